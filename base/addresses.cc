@@ -1,0 +1,86 @@
+#include "base/addresses.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+
+namespace drawbridge {
+
+IpPrefix IpPrefix::Network() const {
+  IpPrefix network = *this;
+  int bits_left = length;
+  for (char& byte : network.bytes) {
+    byte = static_cast<char>(byte & (0xff00 >> std::clamp(bits_left, 0, 8)));
+    bits_left -= 8;
+  }
+  return network;
+}
+
+std::string IpPrefix::ToString() const {
+  std::array<char, INET6_ADDRSTRLEN> text = {};
+  inet_ntop(family, bytes.data(), text.data(), text.size());
+  return absl::StrCat(text.data(), "/", length);
+}
+
+std::optional<IpPrefix> ParseIpAddress(absl::string_view text) {
+  const bool is_v6 = absl::StrContains(text, ':');
+  IpPrefix address{.family = is_v6 ? AF_INET6 : AF_INET,
+                   .bytes = std::string(is_v6 ? 16 : 4, '\0'),
+                   .length = is_v6 ? 128 : 32};
+  if (absl::StrContains(text, '\0') ||
+      inet_pton(address.family, std::string(text).c_str(),
+                address.bytes.data()) != 1)
+    return std::nullopt;
+  return address;
+}
+
+std::optional<IpPrefix> ParseIpPrefix(absl::string_view text) {
+  std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(text, absl::MaxSplits('/', 1));
+  std::optional<IpPrefix> prefix = ParseIpAddress(parts.first);
+  int length = 0;
+  if (!prefix || !std::ranges::all_of(parts.second, absl::ascii_isdigit) ||
+      !absl::SimpleAtoi(parts.second, &length) || length > prefix->length) {
+    return std::nullopt;
+  }
+  prefix->length = length;
+  return prefix;
+}
+
+std::optional<std::string> ParseHardwareAddress(absl::string_view text) {
+  const size_t group_size = absl::StrContains(text, '.') ? 4 : 2;
+  std::string hex;
+  for (absl::string_view group : absl::StrSplit(text, absl::ByAnyChar(":-."))) {
+    if (group.size() != group_size ||
+        !std::ranges::all_of(group, absl::ascii_isxdigit))
+      return std::nullopt;
+    absl::StrAppend(&hex, group);
+  }
+  if (hex.size() != 12 && hex.size() != 16 && hex.size() != 40)
+    return std::nullopt;
+  return absl::HexStringToBytes(hex);
+}
+
+std::string FormatHardwareAddress(absl::string_view bytes) {
+  return absl::StrJoin(bytes, ":", [](std::string* text, char byte) {
+    absl::StrAppendFormat(text, "%02x", static_cast<uint8_t>(byte));
+  });
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,40 @@
+// IP and hardware addresses, between text and the kernel's bytes.
+
+#ifndef DRAWBRIDGE_BASE_ADDRESSES_H_
+#define DRAWBRIDGE_BASE_ADDRESSES_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace drawbridge {
+
+struct IpPrefix {
+  // AF_INET or AF_INET6.
+  int family = 0;
+  // 4 or 16, in network order.
+  std::string bytes;
+  int length = 0;
+
+  // The same prefix with the host bits cleared.
+  IpPrefix Network() const;
+  // The canonical ADDRESS/LENGTH.
+  std::string ToString() const;
+};
+
+// A bare address, as a prefix of full length.
+std::optional<IpPrefix> ParseIpAddress(absl::string_view text);
+
+// ADDRESS/LENGTH.
+std::optional<IpPrefix> ParseIpPrefix(absl::string_view text);
+
+// 6, 8 or 20 bytes in either case, as 02:00:5e:..., 02-00-5e-... or 0200.5e....
+std::optional<std::string> ParseHardwareAddress(absl::string_view text);
+
+// Lower-case hex with colons.
+std::string FormatHardwareAddress(absl::string_view bytes);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_BASE_ADDRESSES_H_

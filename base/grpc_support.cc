@@ -1,0 +1,32 @@
+#include "base/grpc_support.h"
+
+#include <cstddef>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
+#include "grpcpp/create_channel_posix.h"
+#include "grpcpp/grpcpp.h"
+
+namespace drawbridge {
+
+void StartGrpc() { grpc_init(); }
+
+grpc::Status ToGrpcStatus(const absl::Status& status) {
+  // The message travels in a header, and gRPC refuses headers over 8 KiB.
+  constexpr size_t kMaxMessageSize = 2048;
+  return {static_cast<grpc::StatusCode>(status.code()),
+          Printable(status.message()).substr(0, kMaxMessageSize)};
+}
+
+absl::Status FromGrpcStatus(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()),
+          Printable(status.error_message())};
+}
+
+std::shared_ptr<grpc::Channel> ChannelFromSocket(UniqueFd connection) {
+  return grpc::CreateInsecureChannelFromFd("local", connection.Release());
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,120 @@
+#include "base/node_config.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "base/testing/matchers.h"
+#include "gmock/gmock.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "gtest/gtest.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+namespace {
+
+using ::google::protobuf::util::MessageDifferencer;
+
+absl::StatusOr<v1::NodeConfig> Parse(const std::string& text,
+                                     const std::string& node = "node1") {
+  return ParseNodeConfig(text, "config.yaml", node);
+}
+
+TEST(NodeConfig, AnEmptyFileGivesTheDefaults) {
+  for (const char* text : {"", "# nothing yet\n", "---\n", "net:\n"}) {
+    const absl::StatusOr<v1::NodeConfig> config = Parse(text);
+    ASSERT_OK(config) << text;
+    EXPECT_TRUE(config->net().enabled());
+    EXPECT_EQ(config->net().driver_name(), "net.drawbridge.dra");
+  }
+}
+
+TEST(NodeConfig, ReadsTheSameHoweverItWasSaved) {
+  const v1::NodeConfig clean =
+      Parse(
+          "net:\n  exclude: [{name: a}]\n  claimLimits: {maxMtu: 9000, "
+          "lockHardwareAddr: true}\n")
+          .value();
+  ASSERT_EQ(clean.net().claim_limits().max_mtu(), 9000U);
+  std::string utf16 = "\xff\xfe";
+  for (char c : std::string("net: {exclude: [{name: a}], claimLimits: {maxMtu: "
+                            "9000, lockHardwareAddr: true}}"))
+    utf16 += {c, '\0'};
+  for (
+      const std::string& text : std::vector<std::string>{
+          "\xef\xbb\xbfnet:\r\n  exclude:\r\n  - name: a\r\n  claimLimits:\r\n "
+          "   maxMtu: 9000\r\n    lockHardwareAddr: true\r\n",
+          "# why\n---\nnet:\n  exclude: [{name: 'a'}]  # this\n  claimLimits: "
+          "{maxMtu: \"9000\", lockHardwareAddr: \"True\"}\n---\n",
+          R"({"net": {"exclude": [{"name": "a"}], "claimLimits": {"maxMtu": 9000, "lockHardwareAddr": true}}})",
+          "net:\n  exclude: [{name: a}]\n  claimLimits: {<<: {maxMtu: 1, "
+          "lockHardwareAddr: yes}, maxMtu: 9000}",
+          utf16}) {
+    const absl::StatusOr<v1::NodeConfig> config = Parse(text);
+    ASSERT_OK(config) << text;
+    EXPECT_TRUE(MessageDifferencer::Equals(*config, clean)) << text;
+  }
+}
+
+TEST(NodeConfig, AnOverrideChangesOnlyItsFieldsOnItsNodes) {
+  const std::string text = R"(
+net: {exclude: [{name: a}], claimLimits: {maxMtu: 1500, lockHardwareAddr: true}}
+overrides:
+  - nodes: ["gpu-*"]
+    net: {exclude: [], claimLimits: {maxMtu: 9000}}
+)";
+  const v1::NetConfig gpu = Parse(text, "gpu-7")->net();
+  EXPECT_EQ(gpu.exclude_size(), 0);
+  EXPECT_EQ(gpu.claim_limits().max_mtu(), 9000U);
+  EXPECT_TRUE(gpu.claim_limits().lock_hardware_addr());
+  const v1::NetConfig other = Parse(text, "cpu-1")->net();
+  EXPECT_EQ(other.exclude_size(), 1);
+  EXPECT_EQ(other.claim_limits().max_mtu(), 1500U);
+}
+
+TEST(NodeConfig, NamesTheLineAndTheCause) {
+  for (const auto& [text, message] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"net:\n  exlude: []\n",
+            "config.yaml:2: net.exlude: unknown field; expected one of "
+            "enabled, driverName, exclude"},
+           {"net: {}\nnet: {}\n", "config.yaml:2: net: given twice"},
+           {"net:\n  enabled: maybe\n",
+            "config.yaml:2: net.enabled: expected true or false, not "
+            "\"maybe\""},
+           {"net: {claimLimits: {maxMtu: -1}}",
+            "net.claimLimits.maxMtu: expected a whole number"},
+           {"net: {exclude: eth0}", "net.exclude: expected a list"},
+           {"net:\n  exclude:\n    - {}\n",
+            "config.yaml:3: net.exclude[0]: give a name or a pciAddress"},
+           {"net: {driverName: Dra.Net}",
+            "net.driverName: expected a lower-case DNS name"},
+           {"overrides: [{nodes: [other], net: {driverName: _}}]",
+            "overrides[0].net.driverName"},
+           {"overrides: [{net: {}}]",
+            "overrides[0].nodes: name at least one node"},
+           {"version: 2", "version: this release reads version 1"},
+           {"net: {}\n---\nnet: {}\n", "config.yaml:3: a second YAML document"},
+           {"net: [\n", "config.yaml:2: not valid YAML"},
+           {"\"\\e[2J\": 1", "\\x1b[2J: unknown field"},
+           {"words", "expected fields"}}) {
+    EXPECT_THAT(Parse(text), IsInvalid(message)) << text;
+  }
+}
+
+TEST(NodeConfig, RefusesWhatWouldTakeLongToRead) {
+  EXPECT_THAT(Parse(std::string(100'000, '[')),
+              IsInvalid("nested deeper than 64"));
+  EXPECT_THAT(Parse("net: &loop [*loop]"), IsInvalid("nested deeper than 64"));
+  std::string laughs = "a0: &a0 [x, x]\n";
+  for (int i = 1; i < 40; ++i)
+    absl::StrAppendFormat(&laughs, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1,
+                          i - 1);
+  EXPECT_THAT(Parse(laughs), IsInvalid("more than 100000 values"));
+}
+
+}  // namespace
+
+}  // namespace drawbridge

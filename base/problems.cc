@@ -1,0 +1,46 @@
+#include "base/problems.h"
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
+#include "base/text.h"
+
+namespace drawbridge {
+
+void Problems::Add(const std::string& field, absl::string_view problem) {
+  if (++count_ > kMaxReported) return;
+  std::string message;
+  if (!file_.empty()) {
+    // A field that is missing is reported at the line of what should hold it.
+    std::string known = field;
+    while (!known.empty() && !lines_.contains(known)) {
+      size_t last = known.find_last_of(".[");
+      known.resize(last == std::string::npos ? 0 : last);
+    }
+    absl::StrAppend(&message, file_, ":");
+    if (lines_.contains(known)) absl::StrAppend(&message, lines_[known], ":");
+    message += " ";
+  }
+  absl::StrAppend(&message, field, field.empty() ? "" : ": ", problem);
+  messages_.push_back(Printable(message));
+}
+
+absl::Status Problems::ToStatus() const {
+  if (empty()) return absl::OkStatus();
+  std::vector<std::string> lines = messages_;
+  if (count_ > kMaxReported)
+    lines.push_back(absl::StrCat("and ", count_ - kMaxReported, " more"));
+  return absl::InvalidArgumentError(
+      absl::StrJoin(lines, file_.empty() ? "; " : "\n"));
+}
+
+std::string ItemPath(absl::string_view list, size_t index) {
+  return absl::StrCat(list, "[", index, "]");
+}
+
+}  // namespace drawbridge

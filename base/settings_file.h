@@ -1,0 +1,39 @@
+// What the host policy and the node configuration have in common.
+
+#ifndef DRAWBRIDGE_BASE_SETTINGS_FILE_H_
+#define DRAWBRIDGE_BASE_SETTINGS_FILE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "base/problems.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "yaml-cpp/yaml.h"
+
+namespace drawbridge {
+
+using DeviceSelectors = google::protobuf::RepeatedPtrField<v1::DeviceSelector>;
+
+// The file's one document; an empty mapping if it has none.
+absl::StatusOr<YAML::Node> ParseSettingsFile(const std::string& text,
+                                             absl::string_view name);
+
+// Both files are at version 1, which may be left out.
+template <typename Settings>
+void CheckSettingsVersion(const Settings& settings, Problems* problems) {
+  if (settings.has_version() && settings.version() != 1)
+    problems->Add("version", "this release reads version 1");
+}
+
+// An empty selector is a problem, so that a slip cannot match every device.
+void CheckSelectors(const DeviceSelectors& selectors, const std::string& path,
+                    Problems* problems);
+
+bool AnySelectorMatches(const DeviceSelectors& selectors,
+                        const v1::Device& device);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_BASE_SETTINGS_FILE_H_

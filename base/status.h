@@ -1,0 +1,42 @@
+// The error policy: a fault outside the program is an absl::Status that gains
+// context as it rises, a broken invariant is a CHECK, and nothing that a caller
+// sends ends the process.
+
+#ifndef DRAWBRIDGE_BASE_STATUS_H_
+#define DRAWBRIDGE_BASE_STATUS_H_
+
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+
+namespace drawbridge {
+
+// The current errno, as the failure of `action`.
+absl::Status ErrnoStatus(absl::string_view action);
+
+// `status` with "context: " before its message. OK stays OK.
+absl::Status WithContext(const absl::Status& status, absl::string_view context);
+
+// Logs a failure that the caller can do nothing about.
+void LogIfError(const absl::Status& status, absl::string_view context);
+
+}  // namespace drawbridge
+
+#define RETURN_IF_ERROR(expression)                                            \
+  do {                                                                         \
+    if (absl::Status returned = (expression); !returned.ok()) return returned; \
+  } while (false)
+
+#define DRAWBRIDGE_JOIN_TOKENS(a, b) a##b
+#define DRAWBRIDGE_JOIN(a, b) DRAWBRIDGE_JOIN_TOKENS(a, b)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define ASSIGN_OR_RETURN(target, expression)              \
+  auto DRAWBRIDGE_JOIN(result_, __LINE__) = (expression); \
+  if (!DRAWBRIDGE_JOIN(result_, __LINE__).ok())           \
+    return DRAWBRIDGE_JOIN(result_, __LINE__).status();   \
+  target = *std::move(DRAWBRIDGE_JOIN(result_, __LINE__))
+// NOLINTEND(bugprone-macro-parentheses)
+
+#endif  // DRAWBRIDGE_BASE_STATUS_H_

@@ -1,0 +1,45 @@
+#include "base/testing/scratch_directory.h"
+
+#include <sys/stat.h>
+
+#include <cstdlib>  // IWYU pragma: keep
+#include <filesystem>
+#include <string>
+#include <system_error>
+
+#include "base/files.h"
+#include "glog/logging.h"
+
+namespace drawbridge {
+
+ScratchDirectory::ScratchDirectory() {
+  PCHECK(mkdtemp(path_.data()) != nullptr);
+  PCHECK(chmod(path_.c_str(), 0755) == 0);
+}
+
+ScratchDirectory::~ScratchDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string ScratchDirectory::Write(const std::string& relative,
+                                    const std::string& contents) const {
+  std::string path = MakeParents(relative);
+  CHECK(ReplaceFile(path, contents).ok());
+  return path;
+}
+
+std::string ScratchDirectory::Symlink(const std::string& relative,
+                                      const std::string& target) const {
+  std::string path = MakeParents(relative);
+  std::filesystem::create_symlink(target, path);
+  return path;
+}
+
+std::string ScratchDirectory::MakeParents(const std::string& relative) const {
+  std::filesystem::create_directories(
+      std::filesystem::path(Path(relative)).parent_path());
+  return Path(relative);
+}
+
+}  // namespace drawbridge

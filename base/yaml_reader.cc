@@ -1,0 +1,182 @@
+#include "base/yaml_reader.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
+#include "base/problems.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "google/protobuf/descriptor.h"
+#include "google/protobuf/message.h"
+#include "yaml-cpp/depthguard.h"
+#include "yaml-cpp/yaml.h"
+
+namespace drawbridge {
+namespace {
+
+using ::google::protobuf::FieldDescriptor;
+
+// Checks the limits, and replaces each "<<" by the entries that it stands for.
+absl::Status Expand(YAML::Node node, int depth, int* values_left) {
+  if (depth > kMaxYamlDepth)
+    return absl::InvalidArgumentError(
+        absl::StrCat("nested deeper than ", kMaxYamlDepth, " levels"));
+  if (--*values_left < 0)
+    return absl::InvalidArgumentError(
+        absl::StrCat("more than ", kMaxYamlValues, " values"));
+  std::vector<YAML::Node> merged;
+  for (const auto& entry : node) {
+    const YAML::Node& item = entry;
+    RETURN_IF_ERROR(
+        Expand(node.IsMap() ? entry.second : item, depth + 1, values_left));
+    if (!node.IsMap() || entry.first.Scalar() != "<<") continue;
+    if (entry.second.IsMap()) merged.push_back(entry.second);
+    for (size_t i = 0; entry.second.IsSequence() && i < entry.second.size();
+         ++i)
+      merged.push_back(entry.second[i]);
+  }
+  if (merged.empty() || !std::ranges::all_of(merged, &YAML::Node::IsMap))
+    return absl::OkStatus();
+  node.remove("<<");
+  std::set<std::string> keys;
+  for (const auto& entry : node) keys.insert(entry.first.Scalar());
+  for (const YAML::Node& source : merged) {
+    for (const auto& entry : source) {
+      if (keys.insert(entry.first.Scalar()).second)
+        node.force_insert(entry.first, entry.second);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Reads a field's value, or one more item of it if it is a list.
+void ReadOneValue(const YAML::Node& node, const std::string& path,
+                  const FieldDescriptor* field,
+                  google::protobuf::Message* message, Problems* problems) {
+  const google::protobuf::Reflection* access = message->GetReflection();
+  const bool is_item = field->is_repeated();
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
+    ReadYamlInto(node, path,
+                 is_item ? access->AddMessage(message, field)
+                         : access->MutableMessage(message, field),
+                 problems);
+    return;
+  }
+  if (!node.IsScalar()) {
+    problems->Add(path, "expected a single value");
+    return;
+  }
+  const std::string& text = node.Scalar();
+  uint32_t number = 0;
+  bool on = false;
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+    if (text != Printable(text)) {
+      problems->Add(path,
+                    absl::StrCat(Quoted(text), " is not printable ASCII"));
+    } else if (is_item) {
+      access->AddString(message, field, text);
+    } else {
+      access->SetString(message, field, text);
+    }
+  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
+    if (!YAML::convert<bool>::decode(node, on))
+      problems->Add(path,
+                    absl::StrCat("expected true or false, not ", Quoted(text)));
+    access->SetBool(message, field, on);
+  } else if (!absl::SimpleAtoi(text, &number)) {
+    problems->Add(
+        path, absl::StrCat("expected a whole number from 0 to 4294967295, not ",
+                           Quoted(text)));
+  } else if (is_item) {
+    access->AddUInt32(message, field, number);
+  } else {
+    access->SetUInt32(message, field, number);
+  }
+}
+
+void ReadField(const YAML::Node& node, const std::string& path,
+               const FieldDescriptor* field, google::protobuf::Message* message,
+               Problems* problems) {
+  if (node.IsNull()) return;
+  if (!field->is_repeated()) {
+    ReadOneValue(node, path, field, message, problems);
+    return;
+  }
+  if (!node.IsSequence()) {
+    problems->Add(path, "expected a list, such as [a, b]");
+    return;
+  }
+  message->GetReflection()->ClearField(message, field);
+  size_t index = 0;
+  for (const YAML::Node& item : node) {
+    std::string item_path = ItemPath(path, index++);
+    problems->SetLine(item_path, item.Mark().line + 1);
+    ReadOneValue(item, item_path, field, message, problems);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
+    const std::string& text, absl::string_view name) {
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(text);
+  } catch (const YAML::DeepRecursion&) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        Printable(name), ": nested deeper than ", kMaxYamlDepth, " levels"));
+  } catch (const YAML::Exception& error) {
+    return absl::InvalidArgumentError(Printable(absl::StrCat(
+        name, ":", error.mark.line + 1, ": not valid YAML: ", error.msg)));
+  }
+  std::vector<YAML::Node> filled;
+  int values_left = kMaxYamlValues;
+  for (const YAML::Node& document : documents) {
+    RETURN_IF_ERROR(
+        WithContext(Expand(document, 0, &values_left), Printable(name)));
+    if (!document.IsNull()) filled.push_back(document);
+  }
+  return filled;
+}
+
+void ReadYamlInto(const YAML::Node& node, const std::string& path,
+                  google::protobuf::Message* message, Problems* problems) {
+  if (!node.IsMap()) {
+    problems->Add(path, "expected fields, written as name: value");
+    return;
+  }
+  std::map<std::string, const FieldDescriptor*> fields;
+  std::vector<std::string> names;
+  for (int i = 0; i < message->GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = message->GetDescriptor()->field(i);
+    fields[names.emplace_back(field->json_name())] = field;
+  }
+  std::set<std::string> seen;
+  for (const auto& entry : node) {
+    const std::string& key = entry.first.Scalar();
+    std::string field_path =
+        absl::StrCat(path, path.empty() ? "" : ".", key.substr(0, 100));
+    problems->SetLine(field_path, entry.first.Mark().line + 1);
+    if (!fields.contains(key)) {
+      problems->Add(field_path, absl::StrCat("unknown field; expected one of ",
+                                             absl::StrJoin(names, ", ")));
+    } else if (!seen.insert(key).second) {
+      problems->Add(field_path, "given twice");
+    } else {
+      ReadField(entry.second, field_path, fields[key], message, problems);
+    }
+  }
+}
+
+}  // namespace drawbridge

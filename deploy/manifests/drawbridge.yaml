@@ -1,0 +1,207 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: drawbridge
+  labels:
+    # For the host's network and folders, and the helper's two capabilities.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: drawbridge-agent
+  namespace: drawbridge
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: drawbridge-agent
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status]
+    verbs: [patch]
+  # Kubernetes 1.36 also asks for this one.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/driver]
+    resourceNames: [net.drawbridge.dra]
+    verbs: ["associated-node:patch"]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: drawbridge-agent
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: drawbridge-agent
+subjects:
+  - kind: ServiceAccount
+    name: drawbridge-agent
+    namespace: drawbridge
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: net.drawbridge.dra
+spec:
+  selectors:
+    - cel:
+        expression: device.driver == "net.drawbridge.dra"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: drawbridge
+  namespace: drawbridge
+data:
+  config.yaml: |
+    version: 1
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: drawbridge
+  namespace: drawbridge
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: drawbridge
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: drawbridge
+    spec:
+      serviceAccountName: drawbridge-agent
+      # The token is mounted below, for the agent alone.
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      hostNetwork: true
+      priorityClassName: system-node-critical
+      tolerations:
+        - operator: Exists
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
+      initContainers:
+        - name: folders
+          image: localhost/drawbridge:0.1.0
+          command: [drawbridge-agent, --kubelet-root=/var/lib/kubelet, --chown-to=1717]
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [CHOWN]}
+          volumeMounts:
+            - {name: registration, mountPath: /var/lib/kubelet/plugins_registry/drawbridge}
+            - {name: plugin, mountPath: /var/lib/kubelet/plugins/drawbridge}
+      containers:
+        - name: helper
+          image: localhost/drawbridge:0.1.0
+          command:
+            - drawbridge-helper
+            - --config=/etc/drawbridge/config.yaml
+            - --node-name=$(NODE_NAME)
+            - --node-ips=$(NODE_IPS)
+            - --agent-uid=1717
+            - --sysctl-dir=/run/sysctl
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - name: NODE_IPS
+              valueFrom: {fieldRef: {fieldPath: status.hostIPs}}
+          securityContext:
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [NET_ADMIN, SYS_ADMIN]}
+            appArmorProfile: {type: Unconfined}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+          volumeMounts:
+            - {name: config, mountPath: /etc/drawbridge, readOnly: true}
+            - {name: helper-socket, mountPath: /run/drawbridge-pod}
+            - {name: host-helper-socket, mountPath: /run/drawbridge, readOnly: true}
+            - {name: cdi, mountPath: /run/cdi}
+            - {name: nri, mountPath: /run/nri, readOnly: true}
+            - {name: netns, mountPath: /run/netns, mountPropagation: HostToContainer}
+            - {name: sysctl, mountPath: /run/sysctl}
+            - {name: journal, mountPath: /var/lib/drawbridge}
+        - name: agent
+          image: localhost/drawbridge:0.1.0
+          command:
+            - drawbridge-agent
+            - --config=/etc/drawbridge/config.yaml
+            - --node-name=$(NODE_NAME)
+            - --kubelet-root=/var/lib/kubelet
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+          ports:
+            - {name: http, containerPort: 9478}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          securityContext:
+            # Below 2000, since some rootless nodes map no higher uid.
+            runAsUser: 1717
+            runAsGroup: 1717
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+          volumeMounts:
+            - {name: config, mountPath: /etc/drawbridge, readOnly: true}
+            - {name: helper-socket, mountPath: /run/drawbridge-pod, readOnly: true}
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            - {name: registration, mountPath: /var/lib/kubelet/plugins_registry/drawbridge}
+            - {name: plugin, mountPath: /var/lib/kubelet/plugins/drawbridge}
+      volumes:
+        - name: config
+          configMap: {name: drawbridge}
+        - name: helper-socket
+          emptyDir: {}
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 3600}
+              - configMap:
+                  name: kube-root-ca.crt
+                  items: [{key: ca.crt, path: ca.crt}]
+        - name: registration
+          hostPath: {path: /var/lib/kubelet/plugins_registry/drawbridge, type: DirectoryOrCreate}
+        - name: plugin
+          hostPath: {path: /var/lib/kubelet/plugins/drawbridge, type: DirectoryOrCreate}
+        - name: host-helper-socket
+          hostPath: {path: /run/drawbridge, type: DirectoryOrCreate}
+        - name: cdi
+          hostPath: {path: /run/cdi, type: DirectoryOrCreate}
+        - name: nri
+          hostPath: {path: /run/nri, type: DirectoryOrCreate}
+        - name: netns
+          hostPath: {path: /run/netns, type: DirectoryOrCreate}
+        - name: sysctl
+          hostPath: {path: /proc/sys/net, type: Directory}
+        - name: journal
+          hostPath: {path: /var/lib/drawbridge, type: DirectoryOrCreate}

@@ -1,0 +1,118 @@
+#include "privileged-helper/discovery/survey.h"
+
+#include <net/if_arp.h>
+
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/addresses.h"
+#include "base/sysfs.h"
+#include "base/testing/scratch_directory.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Pair;
+
+class SurveyTest : public ::testing::Test {
+ protected:
+  v1::Link& AddLink(const std::string& name, const std::string& kind) {
+    v1::Link& link = links_.emplace_back();
+    link.set_index(static_cast<int>(links_.size()));
+    link.set_name(name);
+    link.set_kind(kind);
+    link.set_hardware_type(ARPHRD_ETHER);
+    return link;
+  }
+
+  // `parent` is below sys/devices.
+  v1::Link& AddHardware(const std::string& name, const std::string& parent,
+                        int port = 0) {
+    const std::string folder =
+        absl::StrCat("sys/devices/", parent, "/net/", name);
+    tree_.Write(folder + "/dev_port", absl::StrCat(port, "\n"));
+    tree_.Symlink(folder + "/device", "../..");
+    tree_.Symlink("sys/class/net/" + name, tree_.Path(folder));
+    return AddLink(name, "");
+  }
+
+  std::vector<v1::Device> Describe(
+      const std::set<int>& uplinks = {},
+      std::vector<IpPrefix> node_addresses = {}) const {
+    return DescribeLinks(links_, uplinks,
+                         {.sysfs = Sysfs(tree_.path()),
+                          .node_addresses = std::move(node_addresses)});
+  }
+
+  static std::vector<std::string> Offered(
+      const std::vector<v1::Device>& devices) {
+    std::vector<std::string> names;
+    for (const v1::Device& device : devices) {
+      if (device.withheld().empty()) names.push_back(device.link().name());
+    }
+    return names;
+  }
+
+  ScratchDirectory tree_;
+  std::vector<v1::Link> links_;
+};
+
+TEST_F(SurveyTest, WithholdsAllThatTheUplinkRestsOn) {
+  AddHardware("eno1", "pci0000:00/0000:00:01.0").set_master_index(3);
+  AddHardware("eno2", "pci0000:00/0000:00:02.0").set_master_index(3);
+  AddLink("bond0", "bond");
+  AddLink("bond0.7", "vlan").set_lower_index(3);
+  AddHardware("fast0", "pci0000:00/0000:00:03.0");
+  const std::vector<v1::Device> devices = Describe({4});
+  EXPECT_THAT(Offered(devices), ElementsAre("fast0"));
+  for (const v1::Device& device : devices)
+    EXPECT_EQ(device.withheld(), device.link().name() == "fast0"
+                                     ? ""
+                                     : "the uplink, or part of it");
+}
+
+TEST_F(SurveyTest, TheLinkWithTheNodesAddressIsAnUplinkWithoutARoute) {
+  AddLink("a", "veth").add_addresses("192.0.2.11/24");
+  AddLink("b", "veth").add_addresses("192.0.2.12/24");
+  EXPECT_THAT(Offered(Describe({}, {*ParseIpAddress("192.0.2.11")})),
+              ElementsAre("b"));
+}
+
+TEST_F(SurveyTest, WithholdsLinksThatAreInUse) {
+  AddLink("br0", "bridge");
+  AddLink("member", "veth").set_master_index(1);
+  AddLink("parent", "veth");
+  AddLink("child", "macvlan").set_lower_index(3);
+  AddLink("lo", "").set_hardware_type(ARPHRD_LOOPBACK);
+  EXPECT_THAT(Offered(Describe()), ElementsAre("child"));
+}
+
+TEST_F(SurveyTest, KnowsHardwareByWhereItSits) {
+  AddHardware("a", "pci0000:00/0000:00:01.0");
+  AddHardware("b", "pci0000:00/0000:00:01.0", 1);
+  AddHardware("c", "pci0000:00/0000:00:02.0/virtio3");
+  AddHardware("d", "pci0000:00/0000:00:14.0/usb1/1-1/1-1:1.0");
+  std::vector<std::pair<std::string, bool>> resettable;
+  for (const v1::Device& device : Describe())
+    resettable.emplace_back(device.id(), device.resettable());
+  EXPECT_THAT(resettable, ElementsAre(Pair("link/d", false),
+                                      Pair("pci/0000:00:01.0", false),
+                                      Pair("pci/0000:00:01.0/1", false),
+                                      Pair("pci/0000:00:02.0", true)));
+}
+
+TEST_F(SurveyTest, AnIdIsPrintableWhateverTheName) {
+  AddLink("\xff\x1b", "veth");
+  EXPECT_EQ(Describe().at(0).id(), "link/\\xff\\x1b");
+}
+
+}  // namespace
+
+}  // namespace drawbridge

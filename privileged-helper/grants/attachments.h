@@ -1,0 +1,77 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_ATTACHMENTS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_ATTACHMENTS_H_
+
+#include <map>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "privileged-helper/grants/cdi_specs.h"
+#include "privileged-helper/grants/pod_links.h"
+#include "privileged-helper/grants/sandbox_table.h"
+#include "privileged-helper/journal/journal.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+
+using GrantJournal = Journal<v1::GrantRecord>;
+
+// Keeps each grant's links in the sandbox of its pod while there is one, and
+// out of it otherwise. A grant has a CDI spec only while they are in.
+class Attachments {
+ public:
+  Attachments(GrantJournal* journal, PodLinks* links, CdiSpecs* specs,
+              const SandboxTable* sandboxes)
+      : journal_(journal),
+        links_(links),
+        specs_(specs),
+        sandboxes_(sandboxes) {}
+
+  // At start-up: takes hold of the namespaces that still have our links, and
+  // withdraws every spec that cannot be vouched for.
+  absl::Status Recover();
+
+  // These two need the grant's lock. What Converge cannot do now is tried again
+  // in the background.
+  absl::Status Converge(const std::string& grant_name);
+  absl::Status Withdraw(v1::GrantRecord* record);
+
+  // Tries again until stopped.
+  void RetryFailures(const std::stop_token& stop);
+
+ private:
+  // What the journal cannot hold.
+  struct Live {
+    // Held open until the links are out, since virtual ones would die with it.
+    std::optional<NetNamespace> pod;
+    // Settings that the kernel has refused are not tried again before this.
+    absl::Time refused_until = absl::InfinitePast();
+  };
+
+  Live& LiveState(const std::string& grant_name);
+  absl::Status ConvergeOnce(v1::GrantRecord record);
+  absl::Status Attach(v1::GrantRecord* record, const v1::Sandbox& sandbox,
+                      NetNamespace pod);
+  absl::Status Detach(v1::GrantRecord* record);
+  void Fail(v1::GrantRecord* record, const std::string& pod_uid,
+            const absl::Status& cause);
+
+  GrantJournal* journal_;
+  PodLinks* links_;
+  CdiSpecs* specs_;
+  const SandboxTable* sandboxes_;
+  absl::Mutex mutex_;
+  // Each entry belongs to whoever holds its grant's lock.
+  std::map<std::string, Live> live_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> to_retry_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_ATTACHMENTS_H_

@@ -1,0 +1,153 @@
+#include "privileged-helper/grants/cdi_specs.h"
+
+#include <poll.h>
+#include <sys/inotify.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "google/protobuf/util/json_util.h"
+#include "proto/cdi.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr absl::string_view kFilePrefix = "drawbridge.dra-";
+constexpr absl::string_view kFileSuffix = ".json";
+
+std::string FamilyName(const v1::GrantKey& key) {
+  return absl::AsciiStrToLower(
+      absl::StripPrefix(v1::Family_Name(key.family()), "FAMILY_"));
+}
+
+std::string Kind(const v1::GrantKey& key) {
+  return "drawbridge.dra/" + FamilyName(key);
+}
+
+std::string DeviceName(const v1::GrantKey& key, int index) {
+  return absl::StrCat(key.claim_uid(), "-", index);
+}
+
+cdi::Spec SpecOf(const v1::GrantRecord& record) {
+  const v1::GrantKey& key = record.request().key();
+  cdi::Spec spec;
+  spec.set_cdi_version(
+      "0.5.0");  // The first to allow a name that starts with a digit.
+  spec.set_kind(Kind(key));
+  for (int i = 0; i < record.status().links_size(); ++i) {
+    cdi::Device* device = spec.add_devices();
+    device->set_name(DeviceName(key, i));
+    device->mutable_container_edits()->add_env(absl::StrCat(
+        CdiVariablePrefix(key), i, "=", record.status().links(i).name()));
+  }
+  // Should the sandbox be replaced while the helper is down, this spec would
+  // let containers into one that has no link. So it also asks for /dev/null,
+  // which every container has, by a path that ends with the sandbox's process.
+  if (record.sandbox().pid() != 0) {
+    cdi::DeviceNode* guard = spec.mutable_container_edits()->add_device_nodes();
+    guard->set_path("/dev/null");
+    guard->set_host_path(
+        absl::StrCat("/proc/", record.sandbox().pid(), "/root/dev/null"));
+    guard->set_file_mode(0666);
+  }
+  return spec;
+}
+
+}  // namespace
+
+std::string GrantName(const v1::GrantKey& key) {
+  return absl::StrCat(FamilyName(key), "-", key.claim_uid());
+}
+
+std::string CdiDeviceId(const v1::GrantKey& key, int index) {
+  return absl::StrCat(Kind(key), "=", DeviceName(key, index));
+}
+
+std::string CdiVariablePrefix(const v1::GrantKey& key) {
+  return absl::AsciiStrToUpper(absl::StrReplaceAll(
+      absl::StrCat("DRAWBRIDGE_", GrantName(key), "_"), {{"-", "_"}}));
+}
+
+absl::Status CdiSpecs::Open(const std::string& folder) {
+  folder_ = folder;
+  RETURN_IF_ERROR(MakeDirectories(folder, 0755));
+  // Watching only saves a retry, so a machine that is out of watches goes
+  // without.
+  events_ = UniqueFd(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  if (inotify_add_watch(events_.get(), folder.c_str(), IN_OPEN) < 0)
+    LogIfError(ErrnoStatus("inotify"), "not watching the CDI folder");
+  return absl::OkStatus();
+}
+
+std::string CdiSpecs::PathOf(const std::string& grant_name) const {
+  return absl::StrCat(folder_, "/", kFilePrefix, grant_name, kFileSuffix);
+}
+
+absl::Status CdiSpecs::Write(const v1::GrantRecord& record) {
+  std::string json;
+  if (!google::protobuf::util::MessageToJsonString(SpecOf(record), &json).ok())
+    return absl::InternalError("cannot encode a CDI spec");
+  const std::string path = PathOf(record.header().key());
+  absl::MutexLock lock(&write_mutex_);
+  if (ReadValue(path) == json) return absl::OkStatus();
+  for (std::array<char, 4096> old;
+       read(events_.get(), old.data(), old.size()) > 0;)
+    continue;
+  RETURN_IF_ERROR(ReplaceFile(path, json));
+  WaitUntilOpened(std::filesystem::path(path).filename());
+  return absl::OkStatus();
+}
+
+// containerd reads the folder in the background, and fails a container that it
+// creates before then. Once it has opened the file, it finishes first.
+void CdiSpecs::WaitUntilOpened(const std::string& file_name) const {
+  constexpr int kPatienceMilliseconds = 50;
+  const absl::Time limit =
+      absl::Now() + absl::Milliseconds(kPatienceMilliseconds);
+  pollfd waiting{.fd = events_.get(), .events = POLLIN};
+  std::array<char, 4096> buffer;
+  while (absl::Now() < limit && poll(&waiting, 1, kPatienceMilliseconds) > 0) {
+    const absl::string_view events(
+        buffer.data(), std::max<ssize_t>(0, read(events_.get(), buffer.data(),
+                                                 buffer.size())));
+    // An event carries the name, ended by a zero byte.
+    if (absl::StrContains(
+            events, absl::string_view(file_name.c_str(), file_name.size() + 1)))
+      return;
+  }
+}
+
+absl::Status CdiSpecs::Remove(const std::string& grant_name) {
+  return RemoveFile(PathOf(grant_name));
+}
+
+std::vector<std::string> CdiSpecs::List() const {
+  std::vector<std::string> grant_names;
+  for (const std::string& file : ListDirectory(folder_)) {
+    absl::string_view name = file;
+    if (absl::ConsumePrefix(&name, kFilePrefix) &&
+        absl::ConsumeSuffix(&name, kFileSuffix))
+      grant_names.emplace_back(name);
+  }
+  return grant_names;
+}
+
+}  // namespace drawbridge

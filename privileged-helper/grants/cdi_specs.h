@@ -1,0 +1,49 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "base/unique_fd.h"
+#include "proto/helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+
+// "net-<claim uid>": a grant's key in the journal and in file names.
+std::string GrantName(const v1::GrantKey& key);
+
+// The CDI device that stands for a grant's device number `index`.
+std::string CdiDeviceId(const v1::GrantKey& key, int index);
+
+// The start of the environment variables that a grant's CDI devices set.
+std::string CdiVariablePrefix(const v1::GrantKey& key);
+
+// The spec files of grants, in the runtime's CDI folder. A container that names
+// a claim cannot start while its spec is missing.
+class CdiSpecs {
+ public:
+  absl::Status Open(const std::string& folder);
+
+  // Returns once the runtime has seen the spec, or shows no sign of looking.
+  absl::Status Write(const v1::GrantRecord& record);
+  absl::Status Remove(const std::string& grant_name);
+
+  // The grants that have a spec.
+  std::vector<std::string> List() const;
+
+ private:
+  std::string PathOf(const std::string& grant_name) const;
+  void WaitUntilOpened(const std::string& file_name) const;
+
+  std::string folder_;
+  // One write at a time reads the events.
+  absl::Mutex write_mutex_;
+  UniqueFd events_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_

@@ -1,0 +1,53 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_LINKS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_LINKS_H_
+
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/change_signal.h"
+#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+
+// The links that the host helper lends. Without a host helper there are none,
+// until one appears.
+class HostLinks final : public LinkSource {
+ public:
+  // Waits briefly for the first answer, so that a restart does not withdraw the
+  // host's devices only to offer them again.
+  HostLinks(std::string socket_path, std::string node_name,
+            ChangeSignal* changes);
+
+  std::vector<v1::Device> Devices() const override;
+  absl::Status Reserve(const std::string& device_id) override;
+  absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
+                                 const std::string& name,
+                                 const NetNamespace& pod) override;
+  absl::Status GiveBack(const std::string& device_id, const NetNamespace& from,
+                        bool end_lease) override;
+
+ private:
+  void Watch(const std::stop_token& stop);
+  void SetDevices(const v1::DeviceList& list);
+
+  const std::string socket_path_;
+  const std::string node_name_;
+  ChangeSignal* changes_;
+  mutable absl::Mutex mutex_;
+  bool has_answer_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);
+  std::jthread thread_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_LINKS_H_

@@ -1,0 +1,46 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_LINK_SOURCE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_LINK_SOURCE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+
+// Somewhere that the helper gets links from. Every call can be repeated.
+class LinkSource {
+ public:
+  virtual ~LinkSource() = default;
+
+  // Also those that this node has reserved or borrowed.
+  virtual std::vector<v1::Device> Devices() const = 0;
+
+  virtual absl::Status Reserve(const std::string& device_id) = 0;
+
+  // Moves the link into `pod` under `name`.
+  virtual absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
+                                         const std::string& name,
+                                         const NetNamespace& pod) = 0;
+
+  // Takes the link out of `from`, if it is there. NotFound if this node has no
+  // lease on it; DataLoss if it is nowhere to be found.
+  virtual absl::Status GiveBack(const std::string& device_id,
+                                const NetNamespace& from, bool end_lease) = 0;
+};
+
+// The messages that both sources send to their lender.
+v1::LeaseKey MakeLeaseKey(const std::string& node,
+                          const std::string& device_id);
+v1::LendRequest MakeLendRequest(const v1::LeaseKey& key,
+                                const std::string& name);
+v1::GiveBackRequest MakeGiveBackRequest(const v1::LeaseKey& key,
+                                        bool end_lease);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_LINK_SOURCE_H_

@@ -1,0 +1,39 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_LINKS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_LINKS_H_
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+
+// The links of the helper's own network namespace.
+class NodeLinks final : public LinkSource {
+ public:
+  explicit NodeLinks(std::unique_ptr<Lender> lender)
+      : lender_(std::move(lender)) {}
+
+  std::vector<v1::Device> Devices() const override;
+  absl::Status Reserve(const std::string& device_id) override;
+  absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
+                                 const std::string& name,
+                                 const NetNamespace& pod) override;
+  absl::Status GiveBack(const std::string& device_id, const NetNamespace& from,
+                        bool end_lease) override;
+
+ private:
+  std::unique_ptr<Lender> lender_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_LINKS_H_

@@ -1,0 +1,84 @@
+#include "privileged-helper/host/connections.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "glog/logging.h"
+#include "privileged-helper/host/service.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/process/acceptor.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr int kMaxRequestSize = 4096;
+constexpr int kMaxCallsPerConnection = 4;
+
+}  // namespace
+
+absl::Status HostConnections::CheckCaller(uid_t uid) const {
+  // Root can always come in, to revoke.
+  if (uid == 0) return absl::OkStatus();
+  if (served_.size() >= kMaxInAll ||
+      std::cmp_greater_equal(std::ranges::count(served_, uid, &Served::uid),
+                             kMaxPerUser)) {
+    return absl::ResourceExhaustedError("too many connections");
+  }
+  if (host_.policy->Get()->For(uid).rule_count() > 0) return absl::OkStatus();
+  // Someone whom the policy no longer names must still be able to give back.
+  if (std::ranges::count(host_.lender->Leases(), uid, &v1::Lease::uid) > 0)
+    return absl::OkStatus();
+  return absl::PermissionDeniedError("not named in the policy");
+}
+
+void HostConnections::Add(UniqueFd connection, uid_t uid) {
+  served_.remove_if([](const Served& served) { return served.ended.load(); });
+  if (absl::Status status = CheckCaller(uid); !status.ok()) {
+    LOG(WARNING) << "refused uid " << uid
+                 << " a connection: " << status.message();
+    return;
+  }
+  Served& served = served_.emplace_back();
+  served.uid = uid;
+  served.thread =
+      std::jthread([this, &served, connection = std::move(connection)](
+                       const std::stop_token& stop) mutable {
+        LogIfError(Serve(std::move(connection), served.uid, stop),
+                   absl::StrCat("refused uid ", served.uid, " a connection"));
+        served.ended = true;
+      });
+}
+
+absl::Status HostConnections::Serve(UniqueFd connection, uid_t uid,
+                                    const std::stop_token& stop) const {
+  ASSIGN_OR_RETURN(NetNamespace origin, NetNamespace::OfPeer(connection));
+  // gRPC closes the descriptor that it is given without telling us.
+  const UniqueFd watched(fcntl(connection.get(), F_DUPFD_CLOEXEC, 0));
+  if (!watched.valid()) return ErrnoStatus("duplicate the connection");
+
+  std::stop_source hung_up;
+  HostService service(host_, uid, std::move(origin), hung_up.get_token());
+  FedServer server(&service, kMaxRequestSize, kMaxCallsPerConnection);
+  server.AddConnection(std::move(connection));
+
+  const StopEvent stopped(stop);
+  std::array<pollfd, 2> fds = {{{.fd = watched.get(), .events = POLLRDHUP},
+                                {.fd = stopped.fd(), .events = POLLIN}}};
+  TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), -1));
+  hung_up.request_stop();
+  return absl::OkStatus();
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,175 @@
+#include "privileged-helper/host/policy.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "base/files.h"
+#include "base/problems.h"
+#include "base/settings_file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/yaml_reader.h"
+#include "privileged-helper/lending/lender.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "yaml-cpp/yaml.h"
+
+namespace drawbridge {
+namespace {
+
+// A group's entry lists all its members, and a directory's groups are large.
+constexpr size_t kAccountBufferSize = size_t{1} << 20;
+
+// A number stands for itself; anything else is a name for `look_up`.
+template <typename Entry, typename Id>
+std::set<Id> ResolveIds(
+    const google::protobuf::RepeatedPtrField<std::string>& names,
+    int (*look_up)(const char*, Entry*, char*, size_t, Entry**),
+    Id Entry::* id_field, const std::string& path, Problems* problems) {
+  std::set<Id> ids;
+  std::vector<char> buffer(kAccountBufferSize);
+  for (int i = 0; i < names.size(); ++i) {
+    Entry entry{};
+    Entry* found = nullptr;
+    if (Id id = 0; absl::SimpleAtoi(names[i], &id)) {
+      ids.insert(id);
+    } else if (look_up(names[i].c_str(), &entry, buffer.data(), buffer.size(),
+                       &found) == 0 &&
+               found != nullptr) {
+      ids.insert(entry.*id_field);
+    } else {
+      problems->Add(
+          ItemPath(path, i),
+          absl::StrCat("this machine does not know ", Quoted(names[i])));
+    }
+  }
+  return ids;
+}
+
+// From the account database, not from the process: the host's groups rarely
+// reach a rootless container, and a subordinate uid can wear its owner's group.
+std::vector<gid_t> GroupsOf(uid_t uid) {
+  std::vector<char> buffer(16384);
+  passwd entry{};
+  passwd* found = nullptr;
+  if (getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found) != 0 ||
+      found == nullptr)
+    return {};
+  int count = 65536;  // NGROUPS_MAX
+  std::vector<gid_t> groups(count);
+  groups.resize(std::max(
+      0, getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count)));
+  return groups;
+}
+
+}  // namespace
+
+absl::StatusOr<Policy> Policy::Parse(const std::string& text,
+                                     absl::string_view file_name) {
+  ASSIGN_OR_RETURN(const YAML::Node document,
+                   ParseSettingsFile(text, file_name));
+  v1::HostPolicy file;
+  Problems problems{std::string(file_name)};
+  ReadYamlInto(document, "", &file, &problems);
+  RETURN_IF_ERROR(problems.ToStatus());
+
+  Policy policy;
+  CheckSettingsVersion(file, &problems);
+  if (file.has_reservation_seconds())
+    policy.reservation_time_ = absl::Seconds(file.reservation_seconds());
+  if (policy.reservation_time_ == absl::ZeroDuration())
+    problems.Add("reservationSeconds", "must be at least 1");
+  for (int i = 0; i < file.rules_size(); ++i) {
+    const v1::HostPolicy::Rule& rule = file.rules(i);
+    const std::string path = ItemPath("rules", i);
+    if (rule.users().empty() && rule.groups().empty())
+      problems.Add(path, "name at least one of users and groups");
+    if (rule.devices().empty())
+      problems.Add(path + ".devices", "name at least one device");
+    CheckSelectors(rule.devices(), path + ".devices", &problems);
+    policy.rules_.push_back(
+        {rule,
+         ResolveIds(rule.users(), getpwnam_r, &passwd::pw_uid, path + ".users",
+                    &problems),
+         ResolveIds(rule.groups(), getgrnam_r, &group::gr_gid, path + ".groups",
+                    &problems)});
+  }
+  RETURN_IF_ERROR(problems.ToStatus());
+  return policy;
+}
+
+absl::StatusOr<Policy> Policy::Load(const std::string& path) {
+  ASSIGN_OR_RETURN(std::string text, ReadFile(path));
+  struct stat file = {};
+  if (stat(path.c_str(), &file) != 0 ||
+      (file.st_uid != 0 && file.st_uid != geteuid()) ||
+      (file.st_mode & S_IWOTH) != 0 ||
+      (file.st_gid != 0 && file.st_gid != getegid() &&
+       (file.st_mode & S_IWGRP) != 0)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat(Printable(path),
+                     ": must belong to root, and be writable by nobody else"));
+  }
+  return Parse(text, path);
+}
+
+Policy Policy::For(uid_t uid) const {
+  const bool names_groups = std::ranges::any_of(
+      rules_, [](const Rule& rule) { return !rule.gids.empty(); });
+  const std::vector<gid_t> groups =
+      names_groups ? GroupsOf(uid) : std::vector<gid_t>();
+  Policy own = *this;
+  std::erase_if(own.rules_, [&](const Rule& rule) {
+    return !rule.uids.contains(uid) &&
+           std::ranges::none_of(
+               groups, [&](gid_t gid) { return rule.gids.contains(gid); });
+  });
+  return own;
+}
+
+absl::StatusOr<Lender::Trust> Policy::Admit(
+    const v1::Device* device, const std::vector<v1::Device>& held) const {
+  absl::StatusOr<Lender::Trust> verdict = absl::PermissionDeniedError(
+      "the host's policy does not lend you that device");
+  for (const Rule& rule : rules_) {
+    auto is_covered = [&](const v1::Device& one) {
+      return AnySelectorMatches(rule.terms.devices(), one);
+    };
+    if (device == nullptr || !is_covered(*device)) continue;
+    absl::Status refusal;
+    if (!rule.terms.trusted() && !device->resettable()) {
+      refusal = absl::PermissionDeniedError(
+          "the device cannot be reset between users, so the host's policy must "
+          "say that you are trusted");
+    } else if (rule.terms.has_max_devices() &&
+               std::cmp_greater_equal(std::ranges::count_if(held, is_covered),
+                                      rule.terms.max_devices())) {
+      refusal = absl::PermissionDeniedError(
+          absl::StrCat("the host's policy lets you hold at most ",
+                       rule.terms.max_devices(), " of these devices"));
+    } else if (rule.terms.trusted()) {
+      return Lender::Trust::kTrusted;
+    } else {
+      verdict = Lender::Trust::kResetOnReturn;
+    }
+    if (!verdict.ok()) verdict = refusal;
+  }
+  return verdict;
+}
+
+}  // namespace drawbridge

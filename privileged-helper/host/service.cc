@@ -1,0 +1,130 @@
+#include "privileged-helper/host/service.h"
+
+#include <functional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "base/grpc_support.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "glog/logging.h"
+#include "grpcpp/grpcpp.h"
+#include "privileged-helper/host/policy.h"
+#include "privileged-helper/lending/lender.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+namespace {
+
+absl::Status CheckKey(const v1::LeaseKey& key) {
+  if (IsDnsSubdomain(key.node())) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(Quoted(key.node()), " is not a node's name"));
+}
+
+}  // namespace
+
+grpc::Status HostService::Answer(absl::string_view verb,
+                                 absl::string_view subject,
+                                 absl::FunctionRef<absl::Status()> work) const {
+  const absl::Status status = work();
+  LOG_IF(WARNING, !status.ok())
+      << "refused uid " << uid_ << " to " << verb << " " << Quoted(subject)
+      << ": " << Printable(status.message());
+  return ToGrpcStatus(status);
+}
+
+absl::Status HostService::CheckOrigin() const {
+  if (origin_.IsOurs())
+    return absl::PermissionDeniedError(
+        "links are not lent into the host's own network namespace");
+  if (absl::StatusOr<uid_t> owner = origin_.Owner();
+      !owner.ok() || *owner != uid_) {
+    return absl::PermissionDeniedError(
+        "you do not own the user namespace of your network namespace");
+  }
+  return absl::OkStatus();
+}
+
+v1::DeviceList HostService::VisibleDevices() const {
+  const Policy policy = host_.policy->Get()->For(uid_);
+  const std::vector<Lender::Holding> holdings = host_.lender->Holdings();
+  std::vector<v1::Device> held;
+  for (const Lender::Holding& holding : holdings) {
+    if (holding.holder == uid_) held.push_back(holding.device);
+  }
+  v1::DeviceList list;
+  for (const auto& [device, holder] : holdings) {
+    if (holder == uid_ || (!holder && policy.Admit(&device, held).ok()))
+      *list.add_devices() = device;
+  }
+  return list;
+}
+
+grpc::Status HostService::WatchDevices(
+    grpc::ServerContext* context, const v1::WatchDevicesRequest*,
+    grpc::ServerWriter<v1::DeviceList>* writer) {
+  return StreamChanges(context, writer, host_.changes, stop_,
+                       [this] { return VisibleDevices(); });
+}
+
+grpc::Status HostService::Reserve(grpc::ServerContext*, const v1::LeaseKey* key,
+                                  v1::Lease* lease) {
+  return Answer("reserve", key->device_id(), [&]() -> absl::Status {
+    RETURN_IF_ERROR(CheckKey(*key));
+    const Policy policy = host_.policy->Get()->For(uid_);
+    ASSIGN_OR_RETURN(*lease,
+                     host_.lender->Reserve(
+                         uid_, *key, std::bind_front(&Policy::Admit, &policy)));
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status HostService::Lend(grpc::ServerContext*,
+                               const v1::LendRequest* request,
+                               v1::Lease* lease) {
+  return Answer("borrow", request->key().device_id(), [&]() -> absl::Status {
+    RETURN_IF_ERROR(CheckKey(request->key()));
+    RETURN_IF_ERROR(CheckOrigin());
+    const Policy policy = host_.policy->Get()->For(uid_);
+    ASSIGN_OR_RETURN(
+        *lease, host_.lender->Lend(uid_, *request, origin_,
+                                   std::bind_front(&Policy::Admit, &policy)));
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status HostService::GiveBack(grpc::ServerContext*,
+                                   const v1::GiveBackRequest* request,
+                                   v1::GiveBackResponse*) {
+  return Answer("give back", request->key().device_id(), [&]() -> absl::Status {
+    RETURN_IF_ERROR(CheckOrigin());
+    return host_.lender->GiveBack(uid_, *request, origin_);
+  });
+}
+
+grpc::Status HostService::ListLeases(grpc::ServerContext*,
+                                     const v1::ListLeasesRequest*,
+                                     v1::LeaseList* list) {
+  for (const v1::Lease& lease : host_.lender->Leases()) {
+    if (uid_ == 0 || lease.uid() == uid_) *list->add_leases() = lease;
+  }
+  return grpc::Status::OK;
+}
+
+grpc::Status HostService::RevokeLease(grpc::ServerContext*,
+                                      const v1::RevokeLeaseRequest* request,
+                                      v1::RevokeLeaseResponse*) {
+  return Answer("revoke", request->lease_id(), [&] {
+    if (uid_ != 0)
+      return absl::PermissionDeniedError("only root may revoke a lease");
+    return host_.lender->Revoke(request->lease_id(), origin_);
+  });
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,76 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SERVICE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SERVICE_H_
+
+#include <sys/types.h>
+
+#include <stop_token>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "base/change_signal.h"
+#include "grpcpp/grpcpp.h"
+#include "privileged-helper/host/policy.h"
+#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.grpc.pb.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+
+// What all connections share.
+struct HostState {
+  Lender* lender;
+  const CurrentPolicy* policy;
+  // Told of changes to devices, leases and the policy.
+  ChangeSignal* changes;
+};
+
+// The host helper's calls, for one connection. Who is calling, and from which
+// namespace, is fixed here and read from no request.
+class HostService final : public v1::HostHelper::Service {
+ public:
+  // `stop` ends the watches.
+  HostService(HostState host, uid_t uid, NetNamespace origin,
+              std::stop_token stop)
+      : host_(host),
+        uid_(uid),
+        origin_(std::move(origin)),
+        stop_(std::move(stop)) {}
+
+  grpc::Status WatchDevices(
+      grpc::ServerContext* context, const v1::WatchDevicesRequest* request,
+      grpc::ServerWriter<v1::DeviceList>* writer) override;
+  grpc::Status Reserve(grpc::ServerContext* context, const v1::LeaseKey* key,
+                       v1::Lease* lease) override;
+  grpc::Status Lend(grpc::ServerContext* context,
+                    const v1::LendRequest* request, v1::Lease* lease) override;
+  grpc::Status GiveBack(grpc::ServerContext* context,
+                        const v1::GiveBackRequest* request,
+                        v1::GiveBackResponse* response) override;
+  grpc::Status ListLeases(grpc::ServerContext* context,
+                          const v1::ListLeasesRequest* request,
+                          v1::LeaseList* list) override;
+  grpc::Status RevokeLease(grpc::ServerContext* context,
+                           const v1::RevokeLeaseRequest* request,
+                           v1::RevokeLeaseResponse* response) override;
+
+ private:
+  v1::DeviceList VisibleDevices() const;
+  absl::Status CheckOrigin() const;
+
+  // Runs `work`, and logs a refusal.
+  grpc::Status Answer(absl::string_view verb, absl::string_view subject,
+                      absl::FunctionRef<absl::Status()> work) const;
+
+  HostState host_;
+  uid_t uid_;
+  NetNamespace origin_;
+  std::stop_token stop_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SERVICE_H_

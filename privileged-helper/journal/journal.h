@@ -1,0 +1,110 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_JOURNAL_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_JOURNAL_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "base/change_signal.h"
+#include "base/files.h"
+#include "base/keyed_mutex.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "privileged-helper/journal/record_files.h"
+
+namespace drawbridge {
+
+// Records by key, in memory and on disk. Hold Lock(key) from reading a record
+// until its change is saved; the rest is safe from any thread.
+template <typename Record>
+class Journal {
+ public:
+  // Tells `changes` of each change.
+  explicit Journal(ChangeSignal* changes) : changes_(changes) {}
+
+  // Loads the folder, and keeps other processes out of it.
+  absl::Status Open(const std::string& folder) {
+    folder_ = folder;
+    RETURN_IF_ERROR(MakeDirectories(folder, 0700));
+    ASSIGN_OR_RETURN(folder_lock_, LockDirectory(folder));
+    Record record;
+    return ReadRecords(folder, &record, [&] { Keep(record); });
+  }
+
+  [[nodiscard]] KeyedMutex::Unlocker Lock(const std::string& key) {
+    return key_locks_.Lock(key);
+  }
+
+  std::optional<Record> Find(const std::string& key) const {
+    absl::MutexLock lock(&mutex_);
+    auto found = records_.find(key);
+    return found == records_.end() ? std::nullopt
+                                   : std::optional(found->second);
+  }
+
+  // `visit` must not use the journal.
+  void ForEach(absl::FunctionRef<void(const Record&)> visit) const {
+    absl::MutexLock lock(&mutex_);
+    for (const auto& [key, record] : records_) visit(record);
+  }
+
+  std::vector<std::string> KeysWhere(
+      absl::FunctionRef<bool(const Record&)> wanted) const {
+    std::vector<std::string> keys;
+    ForEach([&](const Record& record) {
+      if (wanted(record)) keys.push_back(record.header().key());
+    });
+    return keys;
+  }
+
+  // For an intent: nothing changes unless it is on disk.
+  absl::Status Save(Record* record) {
+    RETURN_IF_ERROR(Write(record));
+    Keep(*record);
+    return absl::OkStatus();
+  }
+
+  // For progress that a restart can work out again, so that a full disk does
+  // not keep a device from coming back.
+  void Note(Record* record) {
+    LogIfError(Write(record), "carrying on from memory");
+    Keep(*record);
+  }
+
+  absl::Status Erase(const std::string& key) {
+    RETURN_IF_ERROR(RemoveRecord(folder_, key));
+    absl::MutexLock lock(&mutex_);
+    records_.erase(key);
+    changes_->Notify();
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Write(Record* record) {
+    record->mutable_header()->set_format_version(kJournalFormatVersion);
+    record->mutable_header()->set_boot_id(CurrentBootId());
+    return WriteRecord(folder_, record->header().key(), *record);
+  }
+
+  void Keep(const Record& record) {
+    absl::MutexLock lock(&mutex_);
+    records_[record.header().key()] = record;
+    changes_->Notify();
+  }
+
+  ChangeSignal* changes_;
+  std::string folder_;
+  UniqueFd folder_lock_;
+  KeyedMutex key_locks_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Record> records_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_JOURNAL_H_

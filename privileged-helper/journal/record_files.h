@@ -1,0 +1,34 @@
+// A folder of records, one JSON file each. Every record's first field is a
+// RecordHeader.
+
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_RECORD_FILES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_RECORD_FILES_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "google/protobuf/message.h"
+
+namespace drawbridge {
+
+inline constexpr uint32_t kJournalFormatVersion = 1;
+
+// Differs after each reboot.
+const std::string& CurrentBootId();
+
+absl::Status WriteRecord(const std::string& folder, const std::string& key,
+                         const google::protobuf::Message& record);
+absl::Status RemoveRecord(const std::string& folder, const std::string& key);
+
+// Parses each file into `record` and calls `take`. A damaged file is renamed to
+// "*.damaged" and skipped. One from a later release is an error, since acting
+// without it could hand a device out twice.
+absl::Status ReadRecords(const std::string& folder,
+                         google::protobuf::Message* record,
+                         absl::FunctionRef<void()> take);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_RECORD_FILES_H_

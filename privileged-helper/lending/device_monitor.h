@@ -1,0 +1,52 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MONITOR_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MONITOR_H_
+
+#include <optional>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "base/change_signal.h"
+#include "base/sysfs.h"
+#include "privileged-helper/discovery/survey.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// Keeps a survey of this namespace current, from netlink events.
+class DeviceMonitor {
+ public:
+  DeviceMonitor(SurveyOptions options, ChangeSignal* changes)
+      : options_(std::move(options)), changes_(changes) {}
+
+  // Subscribes, and takes the first survey.
+  absl::Status Open();
+
+  // Follows events until stopped. Calls `on_pass` after each batch of them, and
+  // at least once a second.
+  void Run(const std::stop_token& stop, absl::FunctionRef<void()> on_pass);
+
+  // Takes a survey now.
+  absl::Status Refresh();
+
+  std::vector<v1::Device> devices() const;
+  const Sysfs& sysfs() const { return options_.sysfs; }
+
+ private:
+  const SurveyOptions options_;
+  ChangeSignal* changes_;
+  std::optional<NetlinkSocket> events_;
+  // Keeps an older survey from replacing a newer one.
+  absl::Mutex refresh_mutex_;
+  mutable absl::Mutex mutex_;
+  std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MONITOR_H_

@@ -1,0 +1,263 @@
+#include "privileged-helper/lending/lender.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/memory/memory.h"
+#include "absl/random/random.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/link_settings.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "glog/logging.h"
+#include "privileged-helper/journal/record_files.h"
+#include "privileged-helper/lending/loans.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
+  return lease.uid() == uid && lease.node() == key.node();
+}
+
+absl::Status LostError() {
+  return absl::DataLossError(
+      "the link is neither where it was lent nor back, and stays charged to "
+      "its borrower");
+}
+
+}  // namespace
+
+Lender::Lender(const Options& options, ChangeSignal* changes)
+    : journal_(changes),
+      monitor_(options.survey, changes),
+      loans_(&journal_, &monitor_, options.sysctl_directory) {}
+
+absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(const Options& options,
+                                                      ChangeSignal* changes) {
+  auto lender = absl::WrapUnique(new Lender(options, changes));
+  RETURN_IF_ERROR(lender->journal_.Open(options.journal_directory));
+  // A reboot has returned and reset everything.
+  for (const std::string& key :
+       lender->journal_.KeysWhere([](const v1::LeaseRecord& record) {
+         return record.header().boot_id() != CurrentBootId();
+       })) {
+    RETURN_IF_ERROR(lender->journal_.Erase(key));
+  }
+  RETURN_IF_ERROR(lender->monitor_.Open());
+  lender->Sweep();
+  lender->thread_ =
+      std::jthread([self = lender.get()](const std::stop_token& stop) {
+        self->monitor_.Run(stop, [self] { self->Sweep(); });
+      });
+  return lender;
+}
+
+std::vector<v1::Lease> Lender::Leases() const {
+  std::vector<v1::Lease> leases;
+  journal_.ForEach(
+      [&](const v1::LeaseRecord& record) { leases.push_back(record.lease()); });
+  return leases;
+}
+
+std::vector<Lender::Holding> Lender::Holdings() const {
+  // Leases first: one ends only after a survey that shows its link restored.
+  const std::vector<v1::Lease> leases = Leases();
+  std::map<std::string, Holding> by_id;
+  for (const v1::Lease& lease : leases) {
+    Holding& holding =
+        by_id[lease.device().id()] = {lease.device(), lease.uid()};
+    if (lease.state() == v1::Lease::LOST)
+      holding.device.set_withheld("its borrower has not returned it");
+  }
+  for (const v1::Device& device : monitor_.devices()) {
+    if (std::ranges::none_of(leases, [&](const v1::Lease& lease) {
+          return IsReturnedDevice(lease, device);
+        })) {
+      by_id.emplace(device.id(), Holding{.device = device});
+    }
+  }
+  std::vector<Holding> holdings;
+  holdings.reserve(by_id.size());
+  for (auto& [id, holding] : by_id) holdings.push_back(std::move(holding));
+  return holdings;
+}
+
+absl::StatusOr<std::optional<v1::LeaseRecord>> Lender::Reconciled(
+    const std::string& device_id) {
+  if (std::optional<v1::LeaseRecord> record = journal_.Find(device_id))
+    RETURN_IF_ERROR(loans_.Reconcile(*std::move(record)));
+  return journal_.Find(device_id);
+}
+
+absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
+                                                 const v1::LeaseKey& key,
+                                                 Admit admit) {
+  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> old,
+                   Reconciled(key.device_id()));
+  const bool is_away = old && old->lease().state() != v1::Lease::RESERVED;
+
+  absl::MutexLock lock(&admission_mutex_);
+  const std::vector<v1::Lease> leases = Leases();
+  std::vector<v1::Device> held;
+  std::optional<v1::Device> device;
+  for (const v1::Device& present : monitor_.devices()) {
+    if (present.id() == key.device_id()) device = present;
+  }
+  if (is_away) device = old->lease().device();
+  for (const v1::Lease& lease : leases) {
+    if (lease.device().id() == key.device_id()) continue;
+    if (lease.uid() == uid) held.push_back(lease.device());
+    // Another lease's hardware, home under a name that its borrower chose.
+    if (device && IsReturnedDevice(lease, *device)) device.reset();
+  }
+  ASSIGN_OR_RETURN(Trust trust, admit(device ? &*device : nullptr, held));
+  CHECK(device.has_value());
+  if (old && !BelongsTo(old->lease(), uid, key)) {
+    return absl::ResourceExhaustedError(
+        old->lease().uid() == uid
+            ? absl::StrCat("your node ", old->lease().node(), " has the device")
+            : "another user has the device");
+  }
+  if (is_away) {
+    if (old->lease().state() == v1::Lease::LOST) return LostError();
+    return *std::move(old);
+  }
+  if (!device->withheld().empty())
+    return absl::FailedPreconditionError(
+        absl::StrCat("the device is not offered: ", device->withheld()));
+
+  v1::LeaseRecord record;
+  record.mutable_header()->set_key(key.device_id());
+  record.set_reset_on_return(trust == Trust::kResetOnReturn);
+  v1::Lease* lease = record.mutable_lease();
+  lease->set_id(
+      old ? old->lease().id()
+          : absl::StrFormat("%08x", absl::Uniform<uint32_t>(absl::BitGen())));
+  lease->set_uid(uid);
+  lease->set_node(key.node());
+  lease->set_since(absl::ToUnixSeconds(absl::Now()));
+  *lease->mutable_device() = *device;
+  if (!old) RETURN_IF_ERROR(journal_.Save(&record));
+  return record;
+}
+
+absl::StatusOr<v1::Lease> Lender::Reserve(uid_t uid, const v1::LeaseKey& key,
+                                          Admit admit) {
+  auto lock = journal_.Lock(key.device_id());
+  const bool is_renewal = journal_.Find(key.device_id()).has_value();
+  ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, key, admit));
+  if (is_renewal) journal_.Note(&record);
+  return record.lease();
+}
+
+absl::StatusOr<v1::Lease> Lender::Lend(uid_t uid,
+                                       const v1::LendRequest& request,
+                                       const NetNamespace& target,
+                                       Admit admit) {
+  if (!IsLinkName(request.link_name()))
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(request.link_name()), " is not a link name"));
+  auto lock = journal_.Lock(request.key().device_id());
+  ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, request.key(), admit));
+  if (record.lease().state() == v1::Lease::RESERVED)
+    RETURN_IF_ERROR(
+        loans_.Send(std::move(record), target, request.link_name()));
+  std::optional<v1::LeaseRecord> lent =
+      journal_.Find(request.key().device_id());
+  if (!lent || lent->lease().state() != v1::Lease::LENT ||
+      lent->lease().namespace_inode() != target.inode()) {
+    return absl::FailedPreconditionError(
+        "the link is in another network namespace");
+  }
+  return lent->lease();
+}
+
+absl::Status Lender::Conclude(const std::string& device_id, bool end_lease) {
+  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record,
+                   Reconciled(device_id));
+  if (!record) return absl::OkStatus();
+  if (record->lease().state() != v1::Lease::RESERVED) return LostError();
+  return end_lease ? journal_.Erase(device_id) : absl::OkStatus();
+}
+
+absl::Status Lender::GiveBack(uid_t uid, const v1::GiveBackRequest& request,
+                              const NetNamespace& source) {
+  const std::string& device_id = request.key().device_id();
+  auto lock = journal_.Lock(device_id);
+  std::optional<v1::LeaseRecord> record = journal_.Find(device_id);
+  if (!record || !BelongsTo(record->lease(), uid, request.key()))
+    return absl::NotFoundError("you hold no lease on that device");
+  ASSIGN_OR_RETURN(record, Reconciled(device_id));
+  if (record && record->lease().state() == v1::Lease::LENT) {
+    RETURN_IF_ERROR(loans_.Fetch(*record, source));
+    // A reset can take seconds, so the next sweep does it.
+    if (record->reset_on_return() && !request.end_lease())
+      return absl::OkStatus();
+  }
+  return Conclude(device_id, request.end_lease());
+}
+
+absl::Status Lender::Revoke(const std::string& lease_id,
+                            const NetNamespace& source) {
+  const std::vector<std::string> keys =
+      journal_.KeysWhere([&](const v1::LeaseRecord& record) {
+        return record.lease().id() == lease_id;
+      });
+  if (keys.empty())
+    return absl::NotFoundError(
+        absl::StrCat("there is no lease ", Quoted(lease_id)));
+  auto lock = journal_.Lock(keys[0]);
+  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, Reconciled(keys[0]));
+  if (!record || record->lease().id() != lease_id) return absl::OkStatus();
+  const v1::Lease::State state = record->lease().state();
+  if (state != v1::Lease::RESERVED &&
+      !(state == v1::Lease::LENT && loans_.Fetch(*record, source).ok())) {
+    RETURN_IF_ERROR(WithContext(
+        loans_.Reset(&*record),
+        "the link is out of reach, and stays charged to its borrower"));
+  }
+  RETURN_IF_ERROR(Conclude(keys[0], /*end_lease=*/true));
+  LOG(INFO) << "revoked " << DescribeLease(record->lease());
+  return absl::OkStatus();
+}
+
+void Lender::Sweep() {
+  for (const std::string& device_id :
+       journal_.KeysWhere([](const v1::LeaseRecord&) { return true; })) {
+    auto lock = journal_.Lock(device_id);
+    absl::StatusOr<std::optional<v1::LeaseRecord>> record =
+        Reconciled(device_id);
+    LogIfError(record.status(), absl::StrCat("check on ", device_id));
+    if (!record.ok() || !record->has_value()) continue;
+    const v1::Lease& lease = (*record)->lease();
+    if (lease.state() == v1::Lease::RESERVED &&
+        absl::ToUnixSeconds(absl::Now()) - lease.since() >
+            reservation_seconds_) {
+      LOG(INFO) << "the reservation of " << DescribeLease(lease)
+                << " has expired";
+      LogIfError(journal_.Erase(device_id), "end a reservation");
+    }
+  }
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,65 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "privileged-helper/journal/journal.h"
+#include "privileged-helper/lending/device_monitor.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+
+// Moves a lease's link out and home again, writing each step down first. The
+// caller holds the record's lock. Where a lease ends, its record is erased.
+//
+//   RESERVED -> LENDING -> LENT -> RETURNING -> RESERVED
+//                           '----> LOST ------> ended, once it turns up
+class Loans {
+ public:
+  // `sysctls` is where /proc/sys/net is mounted.
+  Loans(Journal<v1::LeaseRecord>* journal, DeviceMonitor* monitor,
+        std::string sysctls)
+      : journal_(journal), monitor_(monitor), sysctls_(std::move(sysctls)) {}
+
+  // From RESERVED. On failure the link has not left.
+  absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
+                    const std::string& name);
+
+  // From LENT: moves the link home. Reconcile then restores it.
+  absl::Status Fetch(v1::LeaseRecord record, const NetNamespace& source);
+
+  // Resets the PCI function, which takes it from any borrower.
+  absl::Status Reset(v1::LeaseRecord* record);
+
+  // Brings a record into line with where its link really is, and restores a
+  // link that has come home. This is also how a kill at any step is repaired.
+  absl::Status Reconcile(v1::LeaseRecord record);
+
+ private:
+  void SetState(v1::LeaseRecord* record, v1::Lease::State state);
+  absl::StatusOr<std::optional<v1::Link>> FindAtHome(
+      const v1::LeaseRecord& record);
+  absl::Status Restore(v1::LeaseRecord record, const v1::Link& link);
+  absl::Status GiveUpOn(v1::LeaseRecord record, bool namespace_lives);
+
+  Journal<v1::LeaseRecord>* journal_;
+  DeviceMonitor* monitor_;
+  std::string sysctls_;
+};
+
+// Whether a surveyed `device` is the lease's, come home under another name.
+bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device);
+
+// "lab0 (uid 1000, lease 5f0c1a2b)", for the log.
+std::string DescribeLease(const v1::Lease& lease);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_

@@ -1,0 +1,40 @@
+// Changes to links that more than one caller makes.
+
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_CHANGES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_CHANGES_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
+
+namespace drawbridge {
+
+// Moves a link and names it in one request, so that its old name cannot clash
+// in `target`. It arrives down and without addresses, at `wanted_index` if that
+// is given and free.
+absl::Status MoveLink(NetlinkSocket* source, int index,
+                      const NetNamespace& target, const std::string& name,
+                      int wanted_index = 0);
+
+// The id by which `socket`'s namespace knows `other`.
+absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,
+                                      const NetNamespace& other);
+
+struct NewRoute {
+  // For the message, should the kernel refuse it.
+  std::string description;
+  NetlinkRequest request;
+};
+
+// Adds as many as the kernel takes, in whatever order works, and returns the
+// first refusal. A route that is already there counts as added.
+absl::Status AddRoutes(NetlinkSocket* socket, std::vector<NewRoute> routes);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_CHANGES_H_

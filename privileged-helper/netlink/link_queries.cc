@@ -1,0 +1,155 @@
+#include "privileged-helper/netlink/link_queries.h"
+
+#include <linux/if_link.h>
+#include <linux/rtnetlink.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "base/addresses.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+namespace {
+
+v1::Link ParseLink(absl::string_view payload) {
+  const auto header = FromBytes<ifinfomsg>(payload);
+  const Attributes attributes = Attributes::After<ifinfomsg>(payload);
+  const Attributes details = attributes.Nested(IFLA_LINKINFO);
+  v1::Link link;
+  link.set_index(header.ifi_index);
+  link.set_name(attributes.Text(IFLA_IFNAME));
+  link.set_alias(attributes.Text(IFLA_IFALIAS));
+  link.set_kind(Printable(details.Text(IFLA_INFO_KIND)));
+  link.set_hardware_type(header.ifi_type);
+  link.set_mac(FormatHardwareAddress(attributes.Bytes(IFLA_ADDRESS)));
+  link.set_mtu(attributes.U32(IFLA_MTU));
+  link.set_oper_state(FromBytes<uint8_t>(attributes.Bytes(IFLA_OPERSTATE)));
+  link.set_master_index(attributes.S32(IFLA_MASTER));
+  link.set_leads_elsewhere(attributes.Has(IFLA_LINK_NETNSID));
+  // For a pair, IFLA_LINK is the other end, on which nothing rests.
+  if (link.leads_elsewhere() || link.kind() == "veth" ||
+      link.kind() == "netkit")
+    return link;
+  const int lower = link.kind() == "vxlan"
+                        ? details.Nested(IFLA_INFO_DATA).S32(IFLA_VXLAN_LINK)
+                        : attributes.S32(IFLA_LINK);
+  if (lower != link.index()) link.set_lower_index(lower);
+  return link;
+}
+
+absl::StatusOr<v1::Link> AskForLink(NetlinkSocket* socket,
+                                    NetlinkRequest* request, int namespace_id) {
+  if (namespace_id != kThisNamespace)
+    request->PutU32(IFLA_TARGET_NETNSID, namespace_id);
+  ASSIGN_OR_RETURN(std::string payload, socket->Get(*request));
+  return ParseLink(payload);
+}
+
+}  // namespace
+
+NetlinkRequest LinkRequest(int type, int index, uint32_t flags,
+                           uint32_t flags_to_change) {
+  return {type, 0,
+          BytesOf(ifinfomsg{.ifi_index = index,
+                            .ifi_flags = flags,
+                            .ifi_change = flags_to_change})};
+}
+
+absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket) {
+  ASSIGN_OR_RETURN(std::vector<std::string> payloads,
+                   socket->Dump(RTM_GETLINK, BytesOf(ifinfomsg{})));
+  std::vector<v1::Link> links(payloads.size());
+  std::ranges::transform(payloads, links.begin(), ParseLink);
+  return links;
+}
+
+absl::Status AddAddresses(NetlinkSocket* socket, std::vector<v1::Link>* links) {
+  ASSIGN_OR_RETURN(std::vector<std::string> payloads,
+                   socket->Dump(RTM_GETADDR, BytesOf(ifaddrmsg{})));
+  std::map<uint32_t, v1::Link*> by_index;
+  for (v1::Link& link : *links) by_index[link.index()] = &link;
+  for (const std::string& payload : payloads) {
+    const auto header = FromBytes<ifaddrmsg>(payload);
+    const bool is_ip =
+        header.ifa_family == AF_INET || header.ifa_family == AF_INET6;
+    if (!is_ip || header.ifa_scope != RT_SCOPE_UNIVERSE ||
+        !by_index.contains(header.ifa_index))
+      continue;
+    const Attributes attributes = Attributes::After<ifaddrmsg>(payload);
+    // Where both are there, IFA_ADDRESS is the far end's.
+    const std::string bytes(
+        attributes.Bytes(attributes.Has(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS));
+    by_index[header.ifa_index]->add_addresses(
+        IpPrefix{header.ifa_family, bytes, header.ifa_prefixlen}.ToString());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Link> GetLink(NetlinkSocket* socket, int index,
+                                 int namespace_id) {
+  NetlinkRequest request = LinkRequest(RTM_GETLINK, index);
+  return AskForLink(socket, &request, namespace_id);
+}
+
+absl::StatusOr<v1::Link> GetLinkByName(NetlinkSocket* socket,
+                                       const std::string& name,
+                                       int namespace_id) {
+  return AskForLink(socket,
+                    &LinkRequest(RTM_GETLINK, 0).PutText(IFLA_IFNAME, name),
+                    namespace_id);
+}
+
+std::vector<absl::string_view> SplitHops(absl::string_view multipath) {
+  std::vector<absl::string_view> hops;
+  for (size_t size = 0; (size = FromBytes<rtnexthop>(multipath).rtnh_len) >=
+                        sizeof(rtnexthop);) {
+    hops.push_back(multipath.substr(0, size));
+    multipath.remove_prefix(hops.back().size());
+  }
+  return hops;
+}
+
+std::set<int> LinksOfRoute(const Attributes& route) {
+  std::set<int> indexes;
+  if (route.Has(RTA_OIF)) indexes.insert(route.S32(RTA_OIF));
+  for (absl::string_view hop : SplitHops(route.Bytes(RTA_MULTIPATH)))
+    indexes.insert(FromBytes<rtnexthop>(hop).rtnh_ifindex);
+  return indexes;
+}
+
+absl::StatusOr<std::set<int>> ListDefaultRouteLinks(NetlinkSocket* socket) {
+  auto is_default = [](absl::string_view payload) {
+    const auto route = FromBytes<rtmsg>(payload);
+    return route.rtm_dst_len == 0 && route.rtm_table == RT_TABLE_MAIN &&
+           route.rtm_type == RTN_UNICAST;
+  };
+  ASSIGN_OR_RETURN(std::vector<std::string> routes,
+                   socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}), is_default));
+  std::map<int, std::map<uint32_t, std::set<int>>> by_family_and_metric;
+  for (const std::string& route : routes) {
+    const Attributes attributes = Attributes::After<rtmsg>(route);
+    by_family_and_metric[FromBytes<rtmsg>(route).rtm_family]
+                        [attributes.U32(RTA_PRIORITY)]
+                            .merge(LinksOfRoute(attributes));
+  }
+  std::set<int> indexes;
+  for (auto& [family, by_metric] : by_family_and_metric)
+    indexes.merge(by_metric.begin()->second);
+  return indexes;
+}
+
+}  // namespace drawbridge

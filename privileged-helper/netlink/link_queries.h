@@ -1,0 +1,53 @@
+// Questions about links. None of them needs a privilege in the socket's own
+// namespace.
+
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_QUERIES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_QUERIES_H_
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// In place of a namespace id: the socket's own namespace.
+inline constexpr int kThisNamespace = -1;
+
+// Every link, without its addresses.
+absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket);
+
+// Fills in the addresses of `links`.
+absl::Status AddAddresses(NetlinkSocket* socket, std::vector<v1::Link>* links);
+
+// NotFound if there is no such link; InvalidArgument if no such namespace.
+absl::StatusOr<v1::Link> GetLink(NetlinkSocket* socket, int index,
+                                 int namespace_id = kThisNamespace);
+absl::StatusOr<v1::Link> GetLinkByName(NetlinkSocket* socket,
+                                       const std::string& name,
+                                       int namespace_id = kThisNamespace);
+
+// The indexes of the links that carry the best default routes of the main
+// table, for each IP version. Ties and every hop of a multipath route count.
+absl::StatusOr<std::set<int>> ListDefaultRouteLinks(NetlinkSocket* socket);
+
+// The start of any request about one link.
+NetlinkRequest LinkRequest(int type, int index, uint32_t flags = 0,
+                           uint32_t flags_to_change = 0);
+
+// Each hop of an RTA_MULTIPATH attribute: an rtnexthop and its attributes.
+std::vector<absl::string_view> SplitHops(absl::string_view multipath);
+
+// The indexes of the links that a route leaves by.
+std::set<int> LinksOfRoute(const Attributes& route);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_QUERIES_H_

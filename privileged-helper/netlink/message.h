@@ -1,0 +1,77 @@
+// Building and reading netlink messages. A "payload" is a message without its
+// nlmsghdr: a fixed header, such as ifinfomsg, and then attributes.
+
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+struct nl_msg;
+namespace drawbridge {
+
+template <typename T>
+absl::string_view BytesOf(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+// What `bytes` lacks is left zero.
+template <typename T>
+T FromBytes(absl::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(value));
+  return value;
+}
+
+class NetlinkRequest {
+ public:
+  // `start` is the fixed header, or a whole payload.
+  NetlinkRequest(int type, int flags, absl::string_view start);
+
+  NetlinkRequest& Put(int type, absl::string_view bytes);
+  NetlinkRequest& PutU32(int type, uint32_t value) {
+    return Put(type, BytesOf(value));
+  }
+  NetlinkRequest& PutText(int type, const std::string& text) {
+    return Put(type, {text.c_str(), text.size() + 1});
+  }
+
+  nl_msg* get() const { return message_.get(); }
+
+ private:
+  std::unique_ptr<nl_msg, void (*)(nl_msg*)> message_;
+};
+
+// A view of attributes; the bytes must outlive it. A missing one reads as empty
+// or zero.
+class Attributes {
+ public:
+  explicit Attributes(absl::string_view bytes);
+
+  template <typename Header>
+  static Attributes After(absl::string_view payload) {
+    return Attributes(payload.substr(
+        std::min(payload.size(), (sizeof(Header) + 3) & ~size_t{3})));
+  }
+
+  bool Has(int type) const { return values_.contains(type); }
+  absl::string_view Bytes(int type) const;
+  uint32_t U32(int type) const { return FromBytes<uint32_t>(Bytes(type)); }
+  int32_t S32(int type) const { return FromBytes<int32_t>(Bytes(type)); }
+  std::string Text(int type) const;
+  Attributes Nested(int type) const { return Attributes(Bytes(type)); }
+  const std::map<int, absl::string_view>& all() const { return values_; }
+
+ private:
+  std::map<int, absl::string_view> values_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_

@@ -1,0 +1,67 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_NET_NAMESPACE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_NET_NAMESPACE_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <future>
+#include <string>
+#include <type_traits>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "privileged-helper/netlink/socket.h"
+
+namespace drawbridge {
+
+// An open network namespace. It stays alive as long as this object does.
+class NetNamespace {
+ public:
+  // NotFound also where the path is not a network namespace (any more).
+  static absl::StatusOr<NetNamespace> Open(const std::string& path);
+
+  // The namespace in which the other end of an accepted connection was made.
+  static absl::StatusOr<NetNamespace> OfPeer(const UniqueFd& connection);
+
+  int fd() const { return fd_.get(); }
+  uint64_t inode() const { return inode_; }
+
+  // Whether this process lives in it.
+  bool IsOurs() const;
+
+  // Who made the topmost user namespace between ours and this one. Fails if
+  // there is none, as for a namespace that real root made.
+  absl::StatusOr<uid_t> Owner() const;
+
+  // Calls `open` inside the namespace, on a thread that does nothing else, so
+  // that the socket which it returns belongs there.
+  template <typename Open>
+  std::invoke_result_t<Open> Inside(const Open& open) const {
+    return std::async(std::launch::async,
+                      [&]() -> std::invoke_result_t<Open> {
+                        RETURN_IF_ERROR(Enter());
+                        return open();
+                      })
+        .get();
+  }
+
+  absl::StatusOr<NetlinkSocket> OpenNetlink(
+      int protocol = NETLINK_ROUTE) const {
+    return Inside([protocol] { return NetlinkSocket::Open(protocol); });
+  }
+
+ private:
+  explicit NetNamespace(UniqueFd fd);
+  absl::Status Enter() const;
+
+  UniqueFd fd_;
+  uint64_t inode_;
+};
+
+inline constexpr char kOwnNetNamespace[] = "/proc/self/ns/net";
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_NET_NAMESPACE_H_

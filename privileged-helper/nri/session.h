@@ -1,0 +1,64 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NRI_SESSION_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NRI_SESSION_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "privileged-helper/nri/ttrpc_stream.h"
+#include "proto/journal.pb.h"
+#include "proto/nri.pb.h"
+
+namespace drawbridge {
+
+// What the helper does about the runtime's events. They come one at a time, for
+// every pod of the node. A handler that overruns its deadline is disconnected,
+// and the runtime then carries on as if it had succeeded.
+class RuntimeEvents {
+ public:
+  virtual ~RuntimeEvents() = default;
+
+  // Every sandbox that exists, also stopped ones, on each connection.
+  virtual void Synchronize(const std::vector<v1::Sandbox>& sandboxes,
+                           absl::Time deadline) = 0;
+  // A failure makes the runtime remove the sandbox.
+  virtual absl::Status SandboxStarted(const v1::Sandbox& sandbox,
+                                      absl::Time deadline) = 0;
+  virtual void SandboxStopped(const v1::Sandbox& sandbox,
+                              absl::Time deadline) = 0;
+  // A failure refuses the container, and the kubelet tries again.
+  virtual absl::Status CreatingContainer(const v1::Sandbox& sandbox,
+                                         const nri::Container& container) = 0;
+};
+
+// The NRI conversation of one connection, without its socket.
+class NriSession {
+ public:
+  explicit NriSession(RuntimeEvents* events) : events_(events) {}
+
+  // What to send first.
+  static std::string Greeting();
+
+  // Takes bytes from the runtime, and returns the bytes to send back.
+  absl::StatusOr<std::string> Feed(absl::string_view bytes);
+
+ private:
+  absl::StatusOr<std::string> Call(const nri::TtrpcRequest& request);
+  absl::StatusOr<std::string> Configure(const std::string& payload);
+  absl::StatusOr<std::string> Synchronize(const std::string& payload);
+  absl::Status OnSandboxEvent(nri::Event event, const nri::Pod& pod);
+  absl::Time Deadline() const;
+
+  RuntimeEvents* events_;
+  TtrpcDecoder decoder_;
+  // Older runtimes do not say, and this is their default.
+  absl::Duration request_timeout_ = absl::Seconds(2);
+  std::vector<v1::Sandbox> synchronized_so_far_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NRI_SESSION_H_

@@ -1,0 +1,129 @@
+#include "privileged-helper/nri/session.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/escaping.h"
+#include "absl/time/time.h"
+#include "base/testing/matchers.h"
+#include "gmock/gmock.h"
+#include "google/protobuf/message.h"
+#include "gtest/gtest.h"
+#include "privileged-helper/nri/ttrpc_stream.h"
+#include "proto/journal.pb.h"
+#include "proto/nri.pb.h"
+
+namespace drawbridge {
+namespace {
+
+using ::testing::_;
+using ::testing::Property;
+using ::testing::Return;
+using ::testing::SizeIs;
+
+class MockEvents : public RuntimeEvents {
+ public:
+  MOCK_METHOD(void, Synchronize, (const std::vector<v1::Sandbox>&, absl::Time),
+              (override));
+  MOCK_METHOD(absl::Status, SandboxStarted, (const v1::Sandbox&, absl::Time),
+              (override));
+  MOCK_METHOD(void, SandboxStopped, (const v1::Sandbox&, absl::Time),
+              (override));
+  MOCK_METHOD(absl::Status, CreatingContainer,
+              (const v1::Sandbox&, const nri::Container&), (override));
+};
+
+class NriSessionTest : public ::testing::Test {
+ protected:
+  static std::string Request(const std::string& method,
+                             const std::string& payload) {
+    nri::TtrpcRequest request;
+    request.set_method(method);
+    request.set_payload(payload);
+    return EncodeTtrpc({TtrpcMessage::kPlugin, 1, TtrpcMessage::kRequest,
+                        request.SerializeAsString()});
+  }
+
+  nri::TtrpcResponse Call(const std::string& method,
+                          const google::protobuf::Message& message) {
+    const std::string reply =
+        session_.Feed(Request(method, message.SerializeAsString())).value();
+    nri::TtrpcResponse response;
+    EXPECT_TRUE(
+        response.ParseFromString(TtrpcDecoder().Feed(reply)->at(0).body));
+    return response;
+  }
+
+  ::testing::StrictMock<MockEvents> events_;
+  NriSession session_{&events_};
+};
+
+TEST_F(NriSessionTest, AnswersConfigureByteForByteHoweverTheBytesArrive) {
+  std::string reply;
+  for (char byte : Request("Configure", ""))
+    reply += session_.Feed({&byte, 1}).value();
+  EXPECT_EQ(absl::BytesToHexString(reply),
+            "000000010000000e000000040000000102001202100f");
+}
+
+TEST_F(NriSessionTest, SynchronizesOnceWithEveryChunk) {
+  nri::SynchronizeRequest chunk;
+  for (int i = 0; i < 200; ++i)
+    chunk.add_pods()->set_sandbox_id(std::string(64, 'a'));
+  chunk.set_more(true);
+  EXPECT_EQ(absl::BytesToHexString(Call("Synchronize", chunk).payload()),
+            "1001");
+  EXPECT_CALL(events_, Synchronize(SizeIs(400), _));
+  chunk.set_more(false);
+  EXPECT_EQ(Call("Synchronize", chunk).payload(), "");
+}
+
+TEST_F(NriSessionTest, TakesASandboxEventInEitherForm) {
+  nri::StateChangeRequest change;
+  change.set_event(nri::RUN_POD_SANDBOX);
+  nri::Pod::Namespace* network =
+      change.mutable_pod()->mutable_linux_settings()->add_namespaces();
+  network->set_type("network");
+  network->set_path("/run/netns/a");
+  nri::EventRequest event;
+  *event.mutable_pod() = change.pod();
+  EXPECT_CALL(
+      events_,
+      SandboxStarted(Property(&v1::Sandbox::namespace_path, "/run/netns/a"), _))
+      .WillOnce(Return(absl::OkStatus()))
+      .WillOnce(Return(absl::DeadlineExceededError("slow")));
+  EXPECT_FALSE(Call("StateChange", change).has_status());
+  const nri::TtrpcResponse refusal = Call("RunPodSandbox", event);
+  EXPECT_EQ(refusal.status().code(), 2);
+  EXPECT_EQ(refusal.status().message(), "drawbridge: slow");
+}
+
+TEST_F(NriSessionTest, AnUnknownMethodIsUnimplemented) {
+  EXPECT_EQ(Call("Shiny", nri::EventRequest()).status().code(), 12);
+}
+
+TEST_F(NriSessionTest, EndsOnARefusalOrAnOversizedMessage) {
+  nri::TtrpcResponse refusal;
+  refusal.mutable_status()->set_code(3);
+  EXPECT_FALSE(
+      session_
+          .Feed(EncodeTtrpc({TtrpcMessage::kRuntime, 1, TtrpcMessage::kResponse,
+                             refusal.SerializeAsString()}))
+          .ok());
+  EXPECT_THAT(TtrpcDecoder().Feed(absl::HexStringToBytes("00000001ffffffff")),
+              FailsWith(absl::StatusCode::kOutOfRange, "over 4194304"));
+}
+
+TEST(EncodeTtrpc, SendsNoFrameOver4096Bytes) {
+  const std::string frames =
+      EncodeTtrpc({TtrpcMessage::kPlugin, 1, TtrpcMessage::kResponse,
+                   std::string(4087, 'x')});
+  EXPECT_EQ(absl::BytesToHexString(frames.substr(0, 8)), "0000000100001000");
+  EXPECT_EQ(absl::BytesToHexString(frames.substr(8 + 4096)),
+            "000000010000000178");
+}
+
+}  // namespace
+
+}  // namespace drawbridge

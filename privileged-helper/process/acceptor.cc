@@ -1,0 +1,57 @@
+#include "privileged-helper/process/acceptor.h"
+
+#include <sys/socket.h>
+
+#include <chrono>
+#include <stop_token>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "glog/logging.h"
+#include "grpcpp/grpcpp.h"
+#include "grpcpp/server_posix.h"
+
+namespace drawbridge {
+
+void AcceptConnections(const UniqueFd& listener, const std::stop_token& stop,
+                       absl::FunctionRef<void(UniqueFd, uid_t)> on_connection) {
+  const StopEvent stopped(stop);
+  while (stopped.WaitForInput(listener.get())) {
+    // gRPC hangs on a blocking socket.
+    UniqueFd connection(accept4(listener.get(), nullptr, nullptr,
+                                SOCK_NONBLOCK | SOCK_CLOEXEC));
+    absl::StatusOr<uid_t> uid =
+        connection.valid() ? PeerUid(connection) : ErrnoStatus("accept");
+    if (uid.ok()) {
+      on_connection(std::move(connection), *uid);
+    } else {
+      LogIfError(uid.status(), "dropped a connection");
+      SleepUnlessStopped(absl::Milliseconds(100), stop);
+    }
+  }
+}
+
+FedServer::FedServer(grpc::Service* service, int max_request_size,
+                     int max_calls_per_connection) {
+  grpc::ServerBuilder builder;
+  builder.RegisterService(service);
+  builder.SetMaxReceiveMessageSize(max_request_size);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                             max_calls_per_connection);
+  server_ = builder.BuildAndStart();
+  CHECK(server_ != nullptr);
+}
+
+FedServer::~FedServer() { server_->Shutdown(std::chrono::system_clock::now()); }
+
+void FedServer::AddConnection(UniqueFd connection) {
+  grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
+}
+
+}  // namespace drawbridge

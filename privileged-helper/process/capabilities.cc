@@ -1,0 +1,52 @@
+#include "privileged-helper/process/capabilities.h"
+
+#include <cap-ng.h>
+#include <sys/prctl.h>
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "glog/logging.h"
+
+namespace drawbridge {
+
+absl::Status KeepOnlyNetworkCapabilities() {
+  CHECK(ListDirectory("/proc/self/task").size() == 1)
+      << "a thread started too early";
+  if (capng_get_caps_process() != 0)
+    return ErrnoStatus("read the capabilities");
+  if (!capng_have_capability(CAPNG_PERMITTED, CAP_NET_ADMIN) ||
+      !capng_have_capability(CAPNG_PERMITTED, CAP_SYS_ADMIN)) {
+    return absl::PermissionDeniedError(
+        "this program needs CAP_NET_ADMIN and CAP_SYS_ADMIN");
+  }
+  // Without CAP_SETPCAP, whoever started us has chosen the bounding set.
+  const bool can_bound =
+      capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP) != 0;
+  capng_clear(CAPNG_SELECT_BOTH);
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a bit set.
+  const auto sets = static_cast<capng_type_t>(
+      CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_BOUNDING_SET);
+  if (capng_updatev(CAPNG_ADD, sets, CAP_NET_ADMIN, CAP_SYS_ADMIN, -1) != 0 ||
+      capng_apply(can_bound ? CAPNG_SELECT_BOTH : CAPNG_SELECT_CAPS) != 0 ||
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
+    return ErrnoStatus("drop capabilities");
+  }
+
+  const std::string status = ReadValue("/proc/self/status");
+  const uint64_t kept =
+      (uint64_t{1} << CAP_NET_ADMIN) | (uint64_t{1} << CAP_SYS_ADMIN);
+  for (const char* set : {"CapPrm", "CapEff"}) {
+    if (!absl::StrContains(status, absl::StrFormat("%s:\t%016x", set, kept)))
+      return absl::InternalError(absl::StrCat(set, " is not what was set"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# Each program holds what it should, and no more.
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+
+undo() {
+  kubectl delete validatingwebhookconfigurations --all
+  if [[ -n ${background:-} ]]; then host kill -KILL "$background"; fi
+}
+
+# in_background COMMAND...: runs on the lab's host until the test ends.
+in_background() {
+  # shellcheck disable=SC2016
+  background=$(host sh -c '"$@" >/dev/null 2>&1 3>&- 4>&- & echo $!' sh "$@")
+}
+
+@test "the node is rootless" {
+  prints '^ *0 +61000 +1' node cat /proc/self/uid_map
+  prints '^61000$' host sh -c 'ps -o uid= -C kubelet,containerd,kube-apiserver,etcd | tr -d " " | sort -u'
+}
+
+@test "the agent has the token and no privilege" {
+  pid=$(pid_of agent)
+  prints 'Uid:.1717.*CapPrm:.0{16}.*CapBnd:.0{16}.*NoNewPrivs:.1.*Seccomp:.2' node cat "/proc/$pid/status"
+  prints '^ro,' node findmnt --task "$pid" --noheadings --output OPTIONS /
+  node test -s "/proc/$pid/root/run/secrets/kubernetes.io/serviceaccount/token"
+  for path in run/cdi run/nri run/netns run/drawbridge; do refute node test -e "/proc/$pid/root/$path"; done
+}
+
+@test "the helper has two capabilities, the runtime's sockets, no token and no port" {
+  pid=$(pid_of helper)
+  prints 'CapEff:.0000000000201000.*CapBnd:.0000000000201000.*NoNewPrivs:.1' node cat "/proc/$pid/status"
+  prints '^ro,' node findmnt --task "$pid" --noheadings --output OPTIONS /
+  node test -S "/proc/$pid/root/run/nri/nri.sock"
+  refute node test -e "/proc/$pid/root/run/secrets"
+  prints drawbridge-agen node ss --listening --tcp --udp --processes
+  refute prints drawbridge-help node ss --listening --tcp --udp --processes
+}
+
+@test "the agent's account cannot read secrets, make pods or allocate claims" {
+  can() { kubectl auth can-i --as system:serviceaccount:drawbridge:drawbridge-agent "$@"; }
+  can get resourceclaims
+  refute can get secrets
+  refute can create pods
+  refute can update resourceclaims
+}
+
+@test "the agent serves its probes and metrics" {
+  prints '^ok' agent_get /healthz
+  prints 'drawbridge_devices\{driver="net.drawbridge.dra"\} 2' agent_get /metrics
+  prints 'try /healthz' agent_get /elsewhere
+  prints 'over the limit' node curl --silent --noproxy '*' --data x http://127.0.0.1:9478/healthz
+}
+
+@test "an API server without resource.k8s.io/v1 gets a clear error" {
+  pki=/run/lab/pki
+  in_background kube-apiserver --etcd-servers=http://127.0.0.1:2379 --etcd-prefix=/older --secure-port=6443 \
+    --runtime-config=resource.k8s.io/v1=false --advertise-address=192.0.2.1 --service-cluster-ip-range=203.0.113.0/24 \
+    "--tls-cert-file=$pki/server.crt" "--tls-private-key-file=$pki/server.key" "--client-ca-file=$pki/ca.crt" \
+    --service-account-issuer=lab "--service-account-"{,signing-}"key-file=$pki/service-accounts.key"
+  host sh -c "sed 's/203.0.113.1/&:6443/' $pki/admin.kubeconfig >$pki/older.kubeconfig"
+  eventually kubectl --kubeconfig "$pki/older.kubeconfig" get --raw /readyz
+  run -1 host drawbridge-agent --kubeconfig "$pki/older.kubeconfig" --node-name node1 --http-address ''
+  [[ $output =~ \(v1\.34.*\)\ does\ not\ serve\ resource.k8s.io/v1\;\ Drawbridge\ needs\ Kubernetes\ 1.34\ or\ later ]]
+}
+
+@test "the controller's webhook stops a typo at kubectl apply" {
+  in_background drawbridge-controller --tls-cert /run/lab/pki/server.crt --tls-key /run/lab/pki/server.key
+  jq -n --arg ca "$(host base64 -w0 /run/lab/pki/ca.crt)" '{apiVersion: "admissionregistration.k8s.io/v1",
+    kind: "ValidatingWebhookConfiguration", metadata: {name: "drawbridge"}, webhooks: [{name: "config.drawbridge.dra",
+      admissionReviewVersions: ["v1"], sideEffects: "None", clientConfig: {url: "https://192.0.2.1:9443/validate", caBundle: $ca},
+      rules: [{apiGroups: ["resource.k8s.io"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["resourceclaims"]}]}]}' | create
+  try() { claim c ifName=lab0 "$1" | kubectl create --dry-run=server -f -; }
+  eventually prints 'denied the request: spec.devices.config\[0\].opaque.parameters.interface.mut: unknown field' try '{"interface": {"mut": 1}}'
+  try "$FAST0"
+}

@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# What the tests on the lab share. Each starts with the links lab0 and lab1, and
+# must leave the host and the node as it found them.
+
+# shellcheck source=tests/lib/kubernetes.bash
+source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
+
+lab() { "$ROOT/tools/lab" "$@"; }
+kubectl() { lab kubectl "$@"; }
+host() { lab host "$@"; }
+node() { lab node "$@"; }
+
+# shellcheck disable=SC2034  # The tests use it.
+FAST0='{"interface": {"name": "fast0", "addresses": ["198.18.0.10/24"]}}'
+
+host_state() { host "$ROOT/tools/lab.d/host-state"; }
+
+remember_host() {
+  eventually is_silent host ip -6 address show tentative
+  host_state >"$BATS_TEST_TMPDIR/host"
+}
+
+host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state); }
+
+nothing_is_left() {
+  prints 'No leases' host drawbridge leases &&
+    is_silent node find /run/cdi /var/lib/drawbridge -type f
+}
+
+# reaches_peer POD [N]: through the link labN.
+reaches_peer() { prints "far end of lab${2:-0}" in_pod "$1" wget -q -T 5 -O - "http://198.18.${2:-0}.2/"; }
+
+# The id, in the node, of the process of Drawbridge's container NAME.
+pid_of() { node pgrep --full "^drawbridge-$1 --config"; }
+
+agent_get() { node curl --silent --noproxy '*' "http://127.0.0.1:9478$1"; }
+
+logs_of() { kubectl -n drawbridge logs daemonset/drawbridge -c "$@"; }
+
+drawbridge_is_ready() { prints '^ok' agent_get /readyz && prints 'connected through NRI' logs_of helper; }
+
+setup() {
+  eventually drawbridge_is_ready
+  eventually prints '^lab0 lab1$' device_names
+  remember_host
+}
+
+teardown() {
+  local status=0
+  if [[ -z ${BATS_TEST_COMPLETED:-} ]]; then
+    kubectl get events || true
+    logs_of helper --tail=20 || true
+    logs_of agent --tail=20 || true
+    lab logs host-helper | tail -n 20
+  fi
+  if declare -F undo >/dev/null; then undo || true; fi
+  remove_workloads || status=1
+  eventually nothing_is_left || status=1
+  eventually host_is_unchanged || status=1
+  return "$status"
+}

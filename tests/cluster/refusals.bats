@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# What cannot be done is said clearly, and changes nothing.
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+
+# bats test_tags=runtime
+@test "a route that the kernel refuses gives an event, and leaves the link on the host" {
+  claim c ifName=lab0 '{"interface": {"mtu": 1400, "addresses": ["198.18.0.10/24"]},
+    "routes": [{"destination": "198.19.0.0/16", "gateway": "198.18.99.1"}]}' | create
+  pod p c | create
+  why='link lab0: the kernel refused the route to 198.19.0.0/16 via 198.18.99.1: '
+  eventually prints "AttachFailed: $why" events p
+  eventually prints "FailedCreatePodSandBox: .*$why" events p
+  eventually prints "^False AttachFailed: $why" ready_condition c
+  eventually host_is_unchanged
+  [[ $(kubectl get pod p -o 'jsonpath={.status.phase}') == Pending ]]
+}
+
+@test "when one of a pod's claims fails, the other's link goes back too" {
+  claim good ifName=lab0 | create
+  claim bad ifName=lab1 '{"interface": {"name": "eth0"}}' | create
+  pod p good bad | create
+  eventually prints 'AttachFailed: interface.name: the pod already has a link named eth0' events p
+  eventually host_is_unchanged
+}
+
+@test "an unknown key and a setting beyond the node's limit are named in the claim's status" {
+  claim c ifName=lab0 '{"interface": {"adresses": [], "mtu": 9001}}' | create
+  pod p c | create
+  eventually prints '^False PrepareFailed: .*interface.adresses: unknown field.*interface.mtu: .* at most 9000' ready_condition c
+  prints 'PrepareFailed: .*interface.adresses' events p
+  prints 'PrepareFailed: .*interface.adresses' events c
+  prints 'operation="prepare",result="failure"} [1-9]' agent_get /metrics
+  nothing_is_left
+}
+
+@test "two links of one request cannot share a name" {
+  claim c origin=host "$FAST0" | create '.spec.devices.requests[0].exactly.count = 2'
+  pod p c | create
+  eventually prints 'two links cannot both be named "fast0"' events p
+  nothing_is_left
+}
+
+@test "a hostNetwork pod is refused a link" {
+  claim c ifName=lab0 | create
+  pod p c | create '.spec.hostNetwork = true'
+  eventually prints 'a hostNetwork pod cannot be given a link' events p
+  host_is_unchanged
+}
+
+@test "a second pod of a shared claim does not run without the link" {
+  claim c ifName=lab0 "$FAST0" | create
+  pod first c | create
+  is_running first
+  pod second c | create
+  eventually prints 'a link can be in only one pod' waiting_reason second
+  reaches_peer first
+}
+
+@test "a pod whose link was taken after it was scheduled is told what to do" {
+  claim c ifName=lab0 | create
+  lab stop kubelet
+  pod p c | create
+  kubectl wait --for=condition=PodScheduled pod/p
+  host ip route add default dev lab0
+  lab start kubelet
+  eventually prints '^False PrepareFailed: .*not on offer.*delete the pod and create it again' ready_condition c
+  host ip route delete default dev lab0
+}
+
+@test "root revokes a lease from a running pod, and the pod can still be deleted" {
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create
+  is_running p
+  id=$(lab user drawbridge leases -o json | jq -r '.leases[0].id')
+  prints 'only root may revoke' lab user drawbridge leases revoke "$id"
+  reaches_peer p
+  host drawbridge leases revoke "$id"
+  refute in_pod p ip link show fast0
+  eventually host_is_unchanged
+}

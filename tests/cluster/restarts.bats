@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# Every program may stop at any time.
+# bats file_tags=runtime
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+
+undo() {
+  node rm -f /run/hold-sandboxes
+  node kill -CONT "$(pid_of helper)"
+  lab start host-helper 2>/dev/null
+}
+
+has_new_process() { pid=$(pid_of "$1") && [[ $pid != "$2" ]]; }
+
+kill_container() {
+  local old
+  old=$(pid_of "$1")
+  node kill -KILL "$old"
+  eventually has_new_process "$1" "$old"
+}
+
+kill_service() { lab kill "$1" && lab start "$1"; }
+
+# survives COMMAND...: a pod that asks its peer ten times a second, and ends at
+# the first failure, runs through COMMAND.
+survives() {
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create '.spec.restartPolicy = "Never" | .spec.containers[0].command[2] =
+    "trap exit TERM; while wget -q -T 10 -O /dev/null http://198.18.0.2/; do sleep 0.1; done"'
+  is_running p
+  "$@"
+  eventually drawbridge_is_ready
+  eventually reaches_peer p
+  eventually prints '^lab0 lab1$' device_names
+  prints '^True Attached' ready_condition c
+
+  # New pods are served again too.
+  claim next ifName=lab1 '{"interface": {"addresses": ["198.18.1.10/24"]}}' | create
+  pod next next | create
+  is_running next
+  reaches_peer next 1
+  reaches_peer p
+}
+
+@test "a pod keeps its link while the agent is killed" { survives kill_container agent; }
+
+@test "a pod keeps its link while the helper is killed" { survives kill_container helper; }
+
+@test "a pod keeps its link while the host helper is killed" { survives kill_service host-helper; }
+
+@test "a pod keeps its link while the kubelet is killed" { survives kill_service kubelet; }
+
+@test "a pod keeps its link while containerd is killed" { survives kill_service containerd; }
+
+@test "a pod keeps its link while Drawbridge's own pod is replaced" {
+  survives kubectl -n drawbridge delete pods --all
+}
+
+# Sandboxes wait for the lock of the CNI's address store.
+hold_sandboxes() {
+  node sh -c 'mkdir -p /var/lib/cni/networks/lab && setsid --fork flock /var/lib/cni/networks/lab/lock \
+    sh -c "touch /run/hold-sandboxes; while [ -e /run/hold-sandboxes ]; do sleep 0.1; done" >/dev/null 2>&1 3>&- 4>&-'
+  eventually node test -e /run/hold-sandboxes
+}
+
+@test "with the helper stopped after prepare, the container waits for its link" {
+  hold_sandboxes
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create '.spec.restartPolicy = "Never" | .spec.containers[0].command[2] |= "ip link show fast0 || exit 1; " + .'
+  eventually prints 'prepare default/c: done' logs_of agent --since=5s
+  eventually prints reserved host drawbridge leases
+  node kill -STOP "$(pid_of helper)"
+  node rm /run/hold-sandboxes
+  eventually prints 'unresolvable CDI devices' waiting_reason p
+  host_is_unchanged
+
+  kill_container helper
+  is_running p
+  reaches_peer p
+}
+
+@test "with the helper stopped, a replaced sandbox starts no container" {
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create
+  is_running p
+  node kill -STOP "$(pid_of helper)"
+  node kill -KILL "$(node sh -c 'cat /var/lib/drawbridge/grants/*.json' | jq .sandbox.pid)"
+  eventually prints 'CDI.*/root/dev/null' waiting_reason p
+
+  node kill -CONT "$(pid_of helper)"
+  eventually reaches_peer p
+}
+
+@test "without a host helper its free links are withdrawn, and a lent one waits for it" {
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create
+  is_running p
+  lab stop host-helper
+  eventually prints '^lab0$' device_names
+  prints '^ok' agent_get /readyz
+  kubectl delete pod p --wait=false
+  eventually prints '^False Detached' ready_condition c
+  lab start host-helper
+  kubectl wait --for=delete --timeout=90s pod/p
+}

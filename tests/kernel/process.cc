@@ -1,0 +1,99 @@
+#include "tests/kernel/process.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <boost/process.hpp>
+#include <csignal>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/files.h"
+#include "base/testing/matchers.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "glog/logging.h"
+#include "gtest/gtest.h"
+#include "privileged-helper/netlink/net_namespace.h"
+
+namespace drawbridge {
+namespace {
+
+namespace bp = ::boost::process;
+
+}  // namespace
+
+std::string Shell(const std::string& script) {
+  bp::ipstream output;
+  bp::child shell("/bin/sh", "-ec", script,
+                  (bp::std_out & bp::std_err) > output);
+  std::ostringstream text;
+  text << output.rdbuf();
+  shell.wait();
+  EXPECT_EQ(shell.exit_code(), 0) << script << "\n" << text.str();
+  return text.str();
+}
+
+struct Process::Child {
+  bp::child process;
+};
+
+Process::Process(const std::vector<std::string>& command,
+                 const std::string& log_file) {
+  std::vector<std::string> arguments = {"-c", R"(exec "$@" >>"$0" 2>&1)",
+                                        log_file};
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  child_ = std::make_unique<Child>(bp::child("/bin/sh", arguments));
+}
+
+Process::~Process() {
+  Signal(SIGKILL);
+  child_->process.wait();
+}
+
+int Process::pid() const { return child_->process.id(); }
+
+void Process::Signal(int signal) const { kill(pid(), signal); }
+
+UniqueFd ConnectAs(uid_t uid, int pid, const std::string& socket_path) {
+  const NetNamespace place =
+      NetNamespace::Open(pid == 0 ? kOwnNetNamespace
+                                  : absl::StrCat("/proc/", pid, "/ns/net"))
+          .value();
+  absl::StatusOr<UniqueFd> connection = place.Inside([&] {
+    // The C library's setresuid would change every thread.
+    PCHECK(syscall(SYS_setresuid, uid, uid, uid) == 0);
+    return ConnectToUnixSocket(socket_path);
+  });
+  return std::move(connection).value();
+}
+
+Tenant::Tenant(uid_t uid)
+    : uid_(uid),
+      holder_({"setpriv", absl::StrCat("--reuid=", uid),
+               absl::StrCat("--regid=", uid), "--clear-groups", "unshare",
+               "--user", "--net", "sleep", "infinity"},
+              "/dev/null") {
+  CHECK(Eventually([&] {
+    return ReadValue(absl::StrCat("/proc/", pid(), "/comm")) == "sleep";
+  }));
+}
+
+std::string Tenant::Run(const std::string& script) const {
+  return Shell(
+      absl::StrCat("nsenter --target ", pid(), " --net sh -ec '", script, "'"));
+}
+
+void RequirePrivateNetwork() {
+  static const bool kIsPrivate = geteuid() == 0 && getppid() == 1 &&
+                                 Shell("ip -brief link show up").empty();
+  CHECK(kIsPrivate) << "run this through `tools/test kernel`, which gives it "
+                       "namespaces of its own";
+}
+
+}  // namespace drawbridge

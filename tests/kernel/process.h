@@ -1,0 +1,56 @@
+#ifndef DRAWBRIDGE_TESTS_KERNEL_PROCESS_H_
+#define DRAWBRIDGE_TESTS_KERNEL_PROCESS_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+
+namespace drawbridge {
+
+// Runs a shell script to its end, and returns what it printed. A failure fails
+// the test.
+std::string Shell(const std::string& script);
+
+// A program that runs until it is stopped or destroyed.
+class Process {
+ public:
+  // Both its outputs are appended to `log_file`.
+  Process(const std::vector<std::string>& command, const std::string& log_file);
+  ~Process();
+
+  int pid() const;
+  void Signal(int signal) const;
+
+ private:
+  struct Child;
+  std::unique_ptr<Child> child_;
+};
+
+// Calls `connect` as `uid`, inside the network namespace of process `pid`, or
+// inside ours for 0.
+UniqueFd ConnectAs(uid_t uid, int pid, const std::string& socket_path);
+
+// A user's own user and network namespace, such as a rootless node's.
+class Tenant {
+ public:
+  explicit Tenant(uid_t uid);
+
+  uid_t uid() const { return uid_; }
+  int pid() const { return holder_.pid(); }
+
+  // Runs a shell script in the network namespace.
+  std::string Run(const std::string& script) const;
+
+ private:
+  uid_t uid_;
+  Process holder_;
+};
+
+// Ends the test program unless it has a network namespace to itself.
+void RequirePrivateNetwork();
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_TESTS_KERNEL_PROCESS_H_

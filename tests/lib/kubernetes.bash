@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Shorthand for tests that use a cluster. The caller defines `kubectl`.
+
+# shellcheck source=tools/lib/common.sh
+source "$BATS_TEST_DIRNAME/../../tools/lib/common.sh"
+bats_require_minimum_version 1.8.0
+cd "$ROOT" || exit
+DRIVER=net.drawbridge.dra
+
+eventually() { wait_until 90 "$*" "$@"; }
+
+# prints PATTERN COMMAND...: whether its output matches; if not, shows it.
+prints() {
+  local output
+  output=$("${@:2}" 2>&1) || true
+  [[ $output =~ $1 ]] || { echo "expected /$1/ in: $output" && false; }
+}
+
+# is_silent COMMAND...
+is_silent() { prints '^$' "$@"; }
+
+# refute COMMAND...: "!" alone does not fail a bats test.
+refute() { ! "$@"; }
+
+# slices JQ_FILTER: applied to the list of all slices.
+slices() { kubectl get resourceslices -o json | jq -r --arg d "$DRIVER" ".items | $1"; }
+
+device_names() { slices '[.[].spec.devices[]?.name] | sort | join(" ")'; }
+
+# attribute DEVICE NAME: with no domain, NAME is the driver's.
+attribute() {
+  local name=$2
+  [[ $name == */* ]] || name=$DRIVER/$name
+  slices ".[].spec.devices[]? | select(.name == \"$1\").attributes[\"$name\"] // empty | .[]"
+}
+
+is_published() { prints "(^| )$1( |$)" device_names; }
+
+# claim NAME ATTRIBUTE=VALUE [PARAMETERS_JSON]: a ResourceClaim for one device.
+claim() {
+  jq -n --arg name "$1" --arg driver "$DRIVER" --argjson parameters "${3:-null}" \
+    --arg expression "device.attributes['$DRIVER'].?${2%%=*}.orValue('') == '${2#*=}'" \
+    '{apiVersion: "resource.k8s.io/v1", kind: "ResourceClaim", metadata: {name: $name}, spec: {devices: {
+      requests: [{name: "link", exactly: {deviceClassName: $driver, selectors: [{cel: {expression: $expression}}]}}],
+      config: (if $parameters then [{opaque: {driver: $driver, parameters: $parameters}}] else [] end)}}}'
+}
+
+# pod NAME CLAIM...: a pod whose one container names the claims.
+pod() {
+  jq -n --arg name "$1" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name}, spec: {
+    terminationGracePeriodSeconds: 1,
+    resourceClaims: [$ARGS.positional[] | {name: ., resourceClaimName: .}],
+    containers: [{name: "main", image: "lab/tools:1", command: ["sh", "-c", "trap exit TERM; sleep inf & wait"],
+      resources: {claims: [$ARGS.positional[] | {name: .}]}}]}}' --args "${@:2}"
+}
+
+# create [JQ_FILTER]: creates the object on standard input, changed by the filter.
+create() { jq "${1:-.}" | kubectl create -f -; }
+
+is_running() { kubectl wait --for=condition=Ready --timeout=$((90 * ${DRAWBRIDGE_PATIENCE:-1}))s "${@/#/pod/}"; }
+
+in_pod() { kubectl exec "$1" -- "${@:2}"; }
+
+# events NAME: the reasons and messages of an object's events.
+events() {
+  kubectl get events --field-selector "involvedObject.name=$1" -o json | jq -r '.items[] | "\(.reason): \(.message)"'
+}
+
+# claim_status NAME JQ_FILTER: applied to each entry of status.devices.
+claim_status() { kubectl get resourceclaim "$1" -o json | jq -cr ".status.devices[]? | $2"; }
+
+ready_condition() { claim_status "$1" '.conditions[] | select(.type == "Ready") | "\(.status) \(.reason): \(.message)"'; }
+
+# waiting_reason POD
+waiting_reason() { kubectl get pod "$1" -o jsonpath='{.status.containerStatuses[0].state.waiting}'; }
+
+remove_workloads() {
+  kubectl delete pods --all --timeout=$((120 * ${DRAWBRIDGE_PATIENCE:-1}))s
+  kubectl delete resourceclaims,resourceclaimtemplates,events --all
+}

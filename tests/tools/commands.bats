@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# The programs and scripts, as a newcomer meets them.
+
+# shellcheck source=tests/lib/kubernetes.bash
+source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
+PROGRAMS=(drawbridge drawbridge-agent drawbridge-controller drawbridge-helper drawbridge-host-helper)
+
+# What a demo could leave behind on this machine.
+machine_state() {
+  ip -brief link
+  cut -d' ' -f5 /proc/self/mountinfo
+  find /sys/fs/cgroup /run -maxdepth 4 -name '*demo-*' 2>/dev/null
+  pgrep --uid 61000 --list-name --full 'lab/|kube' | cut -d' ' -f2 | sort
+}
+
+@test "every program has --help and --version, and names a flag that it does not know" {
+  for program in "${PROGRAMS[@]}"; do
+    prints "^Usage: $program " "out/bin/$program" --help
+    prints "^$program [0-9]+\.[0-9]+\.[0-9]+$" "out/bin/$program" --version
+    run -2 "out/bin/$program" --nonsense
+    [[ $output == *'unknown flag "--nonsense"'* ]]
+  done
+}
+
+@test "the reference lists every flag" {
+  for command in "${PROGRAMS[@]}" "drawbridge devices" "drawbridge leases"; do
+    # shellcheck disable=SC2086  # A command may be two words.
+    for flag in $(out/bin/$command --help | grep -oP '^  (-., )?\K--[a-z-]+'); do
+      prints "\`$flag" cat docs/flags.md
+    done
+  done
+}
+
+@test "the helpers load no HTTP or TLS library, and the others no netlink library" {
+  for program in drawbridge-helper drawbridge-host-helper; do
+    prints libnl ldd "out/bin/$program"
+    refute prints 'libcurl|libssl|prometheus' ldd "out/bin/$program"
+  done
+  for program in drawbridge-agent drawbridge-controller; do refute prints 'libnl|libibverbs|libcap-ng' ldd "out/bin/$program"; done
+}
+
+@test "--check-config passes the example policy, and names a fault's line" {
+  install -m 644 usernetes/policy.example.yaml "$BATS_TEST_TMPDIR/policy.yaml"
+  prints 'valid, 2 rules' out/bin/drawbridge-host-helper --check-config "$BATS_TEST_TMPDIR/policy.yaml"
+  sed -i 's/maxDevices/maxDevice/' "$BATS_TEST_TMPDIR/policy.yaml"
+  run -1 out/bin/drawbridge-host-helper --check-config --policy "$BATS_TEST_TMPDIR/policy.yaml"
+  [[ $output == *'policy.yaml:10: rules[0].maxDevice: unknown field'* ]]
+}
+
+@test "drawbridge devices needs no root and no cluster" {
+  # shellcheck disable=SC2016
+  run -0 unshare --net --mount sh -ec 'mount -n -t sysfs sysfs /sys; ip link add eth0.100 type veth peer name far
+    exec 9<"$0"; setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/9 devices -o json --host-socket /absent' out/bin/drawbridge
+  [[ $(jq -c '[.kind, .items[].kind, .items[].spec.devices[].name]' <<<"$output") == '["List","ResourceSlice","far","net-mv2gqmbogeyda"]' ]]
+}
+
+@test "set-up says what to install when it finds no conda" {
+  run -1 env -i PATH=/usr/bin:/bin "DRAWBRIDGE_CACHE=$BATS_TEST_TMPDIR" tools/setup build
+  [[ $output == *'none of micromamba, mamba and conda is on PATH'* ]]
+}
+
+@test "the demo shows its four steps, and leaves nothing behind" {
+  before=$(machine_state)
+  run -0 tools/demo
+  [[ $output == *'== 1.'*'lab0: '*'== 2.'*'inet 198.18.0.10/24'*'== 3.'*'hello from the far end'*'== 4.'*'exactly as before'* ]]
+  [[ $(machine_state) == "$before" ]]
+}
+
+@test "the demo leaves nothing behind after Ctrl-C, early or late" {
+  before=$(machine_state)
+  for moment in 'starting a rootless node' '== 2.'; do
+    # As at a terminal: a process group of its own, which all gets the signal.
+    env --default-signal=INT setsid tools/demo >"$BATS_TEST_TMPDIR/log" 2>&1 3>&- &
+    eventually grep -F "$moment" "$BATS_TEST_TMPDIR/log"
+    [[ $(machine_state) != "$before" ]]
+    kill -INT -- "-$!"
+    status=0
+    wait "$!" || status=$?
+    [[ $status == 130 && $(machine_state) == "$before" ]]
+  done
+}

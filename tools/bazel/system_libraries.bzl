@@ -1,0 +1,70 @@
+"""The system's libraries as @system//:NAME, each visible only where it may be used."""
+
+_EVERYONE = "//visibility:public"
+_PRIVILEGED = "@drawbridge//:privileged"
+_UNPRIVILEGED = "@drawbridge//:unprivileged"
+
+_ABSL = [
+    "absl_cleanup",
+    "absl_random_random",
+    "absl_statusor",
+    "absl_str_format",
+    "absl_strings",
+    "absl_synchronization",
+    "absl_time",
+]
+
+# Name: (who may use it, pkg-config modules, further linker options).
+_LIBRARIES = {
+    "absl": (_EVERYONE, _ABSL, []),
+    "beast": (_UNPRIVILEGED, ["openssl"], []),
+    "boost_process": (_EVERYONE, [], []),
+    "cap_ng": (_PRIVILEGED, ["libcap-ng"], []),
+    "curl": (_UNPRIVILEGED, ["libcurl"], []),
+    "glog": (_EVERYONE, ["libglog"], []),
+    # The build without TLS: every gRPC socket here is a local one.
+    "grpc": (_EVERYONE, ["grpc++_unsecure", "protobuf"], []),
+    "gtest": (_EVERYONE, ["gmock"], []),
+    "gtest_main": (_EVERYONE, ["gmock_main"], []),
+    "json": (_UNPRIVILEGED, ["nlohmann_json"], []),
+    "libnl": (_PRIVILEGED, ["libnl-3.0"], []),
+    "prometheus": (_UNPRIVILEGED, [], ["-lprometheus-cpp-core"]),
+    "protobuf": (_EVERYONE, ["protobuf"], []),
+    "yaml": (_EVERYONE, ["yaml-cpp"], []),
+}
+
+_TARGET = """
+cc_library(
+    name = {name},
+    hdrs = glob([{name} + "/**/*.h"], allow_empty = True),
+    includes = {includes},
+    linkopts = {linkopts},
+    visibility = [{visibility}],
+)
+"""
+
+def _pkg_config(context, option, modules):
+    if not modules:
+        return []
+    result = context.execute(["pkg-config", option] + modules)
+    if result.return_code != 0:
+        fail("a library is missing; run `make build`, which installs it:\n" + result.stderr)
+    return [word for word in result.stdout.strip().split(" ") if word]
+
+def _system_libraries(context):
+    targets = []
+    for name, (visibility, modules, linkopts) in _LIBRARIES.items():
+        includes = []
+        for index, option in enumerate(_pkg_config(context, "--cflags-only-I", modules)):
+            if option.startswith("-I/usr/include/") and "-linux-" not in option:
+                includes.append("%s/%d" % (name, index))
+                context.symlink(option[2:], includes[-1])
+        targets.append(_TARGET.format(
+            name = repr(name),
+            includes = repr(includes),
+            linkopts = repr(_pkg_config(context, "--libs", modules) + linkopts + ["-pthread"]),
+            visibility = repr(visibility),
+        ))
+    context.file("BUILD.bazel", "".join(targets))
+
+system_libraries = repository_rule(implementation = _system_libraries, local = True)

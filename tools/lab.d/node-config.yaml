@@ -1,0 +1,7 @@
+# The lab's node configuration.
+version: 1
+net:
+  # A link made inside the node under this name is offered, whatever its kind.
+  notCni: [{name: "lab*"}]
+  claimLimits:
+    maxMtu: 9000

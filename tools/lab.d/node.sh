@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# A rootless node: a kubelet and containerd in a user namespace, as in Usernetes.
+
+# in_node NODE COMMAND...
+in_node() (
+  local node=$1
+  shift
+  host_pid >/dev/null || die "the lab is not up; run tools/lab up"
+  join_cgroups "$node"
+  in_host nsenter --target "$(<"$(host_file "$LAB/node$node/pid")")" --all \
+    env "PATH=$LAB_PATH" HOME=/var/lib KUBECACHEDIR=/var/lib/kubectl "${KEEP_FOLDER[@]}" "$@"
+)
+
+# write_node_files NODE
+write_node_files() {
+  local folder=$LAB/node$1 files
+  files=$(host_file "$folder")
+  mkdir -p "$files/cni"
+  cat >"$files/cni/10-lab.conflist" <<END
+{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
+  "ipam": {"type": "host-local", "subnet": "$(node_pod_range "$1")"}}]}
+END
+  cat >"$files/containerd.toml" <<END
+version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "lab/tools:1"
+enable_cdi = true
+restrict_oom_score_adj = true
+disable_apparmor = true
+disable_hugetlb_controller = true
+[plugins."io.containerd.grpc.v1.cri".cni]
+bin_dir = "$LAB/kubernetes/lib/cni"
+conf_dir = "$folder/cni"
+[plugins."io.containerd.nri.v1.nri"]
+disable = false
+END
+  cat >"$files/kubelet.yaml" <<END
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+featureGates: {KubeletInUserNamespace: true, KubeletCrashLoopBackOffMax: true}
+# Tests restart containers often, and should not wait minutes for them.
+crashLoopBackOff: {maxContainerRestartPeriod: 1s}
+authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
+authorization: {mode: AlwaysAllow}
+cgroupDriver: cgroupfs
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+evictionHard: {nodefs.available: 0%, imagefs.available: 0%}
+failSwapOn: false
+imageGCHighThresholdPercent: 100
+localStorageCapacityIsolation: false
+makeIPTablesUtilChains: false
+resolvConf: ""
+volumePluginDir: /var/lib/volume-plugins
+END
+  chown -R "$(node_uid "$1")" "$files"
+}
+
+# The user makes the namespaces, and root then maps their ids, as newuidmap would.
+# start_node_namespaces NODE
+start_node_namespaces() {
+  local node=$1 folder=$LAB/node$1 hierarchies pid map
+  mapfile -t hierarchies < <(cgroup_hierarchies)
+  in_host mkfifo -m 666 "$folder/mapped"
+  # shellcheck disable=SC2016,SC2046  # The inner shell expands these.
+  (
+    join_cgroups "$node"
+    detached "node$node" in_host setsid --fork $(as_user "$node") unshare --user sh -c '
+      echo $$ >"$0/outer-pid" && read -r _ <"$0/mapped" &&
+        exec unshare --net --mount --pid --cgroup --uts --ipc --fork --kill-child "$@"' \
+      "$folder" "$LAB/scripts/node-init" "$node" "${hierarchies[@]}"
+  )
+  wait_until 10 "the node's user namespace" test -s "$(host_file "$folder/outer-pid")"
+  pid=$(<"$(host_file "$folder/outer-pid")")
+  # A map must arrive in one write.
+  printf '0 %d 1\n1 %d 65536\n' "$(node_uid "$node")" "$(node_first_subordinate_id "$node")" >"$(host_file "$folder/ids")"
+  for map in uid_map gid_map; do cat "$(host_file "$folder/ids")" >"$(host_file "/proc/$pid/$map")"; done
+  echo >"$(host_file "$folder/mapped")"
+  wait_until 10 "the node's namespaces" test -s "$(host_file "$folder/pid")"
+  enable_controllers "$node"
+}
+
+# start_node NODE
+start_node() {
+  local node=$1 image
+  write_node_files "$node"
+  delegate_cgroups "$node"
+  start_node_namespaces "$node"
+  in_host ip link add "node$node" up master nodes0 type veth peer name eth0 netns "$(<"$(host_file "$LAB/node$node/pid")")"
+  in_node "$node" ip -batch - <<END
+link set lo up
+link set eth0 up
+address add $(node_ip "$node")/24 dev eth0
+route add default via $HOST_IP
+END
+  start_service containerd "$node"
+  wait_until 30 containerd in_node "$node" ctr --connect-timeout 1s version
+  for image in "$(host_file "$LAB/images")"/*.tar; do
+    detached images in_node "$node" ctr --namespace k8s.io images import "$LAB/images/${image##*/}"
+  done
+  start_service kubelet "$node"
+}

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What every script needs: where things are, how to speak, how to become root.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# Tools and build results live outside the checkout, so that clones share them.
+export DRAWBRIDGE_CACHE=${DRAWBRIDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drawbridge}
+PATH=$PATH:/usr/sbin:/sbin
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# announce_root REASON: says, once, that sudo is about to be used, and why.
+announce_root() {
+  [[ $EUID != 0 && -z ${DRAWBRIDGE_ROOT_ANNOUNCED:-} ]] || return 0
+  command -v sudo >/dev/null || die "root is needed to $1, and sudo is not installed"
+  say "using sudo to $1"
+  export DRAWBRIDGE_ROOT_ANNOUNCED=1
+}
+
+# as_root REASON COMMAND...: runs COMMAND as root, with this project's variables.
+as_root() {
+  announce_root "$1"
+  shift
+  if [[ $EUID == 0 ]]; then
+    "$@"
+    return
+  fi
+  local name kept=()
+  for name in CI "${!DRAWBRIDGE_@}"; do kept+=("$name=${!name:-}"); done
+  sudo env "${kept[@]}" "$@"
+}
+
+# wait_until SECONDS WHAT COMMAND...: repeats COMMAND until it succeeds. On a
+# time-out it shows the last attempt's output and fails.
+wait_until() {
+  local limit=$(($1 * ${DRAWBRIDGE_PATIENCE:-1})) what=$2 started=$SECONDS output
+  shift 2
+  until output=$("$@" 2>&1); do
+    if ((SECONDS - started >= limit)); then
+      printf 'gave up after %d s waiting for %s\n%s\n' "$limit" "$what" "$output" >&2
+      return 1
+    fi
+    sleep 0.2
+  done
+}
+
+bazel() {
+  local tools=$DRAWBRIDGE_CACHE/conda/build command=$1
+  shift
+  case $command in build | test) set -- --disk_cache="$DRAWBRIDGE_CACHE/bazel-disk" "$@" ;; esac
+  # conda-forge's Bazel works only from the copy that is unpacked under share/.
+  (cd "$ROOT" && JAVA_HOME=$tools/lib/jvm CC=/usr/bin/gcc "$tools/bin/bazel-real" \
+    --output_user_root="$tools/share/bazel" --max_idle_secs=600 "$command" "$@")
+}
+
+# bazel_collect TARGET FOLDER: copies what TARGET has built into FOLDER.
+bazel_collect() {
+  local base file
+  base=$(bazel info execution_root)
+  for file in $(bazel cquery --ui_event_filters=-info --noshow_progress --output=files "$1"); do
+    install -D --compare -m 755 -t "$2" "$base/$file"
+  done
+}

@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Three ways to get a package. Each does nothing when its work is already done.
+
+# apt_install PACKAGE...
+apt_install() {
+  command -v apt-get >/dev/null || die "set-up needs apt; it is written for Debian 12 and 13"
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing with apt: ${missing[*]}"
+  # One unreachable third-party source should not stop the install.
+  as_root "install Debian packages" apt-get -qq update || true
+  as_root "install Debian packages" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -y --no-remove --no-install-recommends install "${missing[@]}" >/dev/null
+}
+
+# is_current FOLDER RECIPE: whether FOLDER was completed from RECIPE.
+is_current() { [[ -f $1/.recipe && $(<"$1/.recipe") == "$2" ]]; }
+
+conda_program() {
+  local candidate
+  for candidate in "${MAMBA_EXE:-}" micromamba mamba "${CONDA_EXE:-}" conda; do
+    command -v "$candidate" && return
+  done
+  die "Bazel and Kubernetes come from conda-forge, and none of micromamba, mamba and conda is on PATH.
+Install one of them (micromamba is a single file and needs no root), then run this again."
+}
+
+# conda_install NAME SPEC...: an environment at $DRAWBRIDGE_CACHE/conda/NAME.
+conda_install() {
+  local folder=$DRAWBRIDGE_CACHE/conda/$1 program
+  shift
+  is_current "$folder" "$*" && return
+  program=$(conda_program)
+  say "installing from conda-forge: $*"
+  rm -rf "$folder"
+  "$program" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >/dev/null
+  echo "$*" >"$folder/.recipe"
+}
+
+debian_mirror() {
+  local mirror
+  # shellcheck disable=SC2016  # apt expands this, not the shell.
+  mirror=${DRAWBRIDGE_DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+    awk '$2 ~ /^(bookworm|trixie|forky|stable|testing|sid)$/ && !found++ {print $1}')}
+  [[ -n $mirror ]] || die "apt knows no Debian mirror; name one in DRAWBRIDGE_DEBIAN_MIRROR"
+  echo "$mirror"
+}
+
+# debian_unpack NAME SUITE PACKAGE...: unpacks packages of any Debian suite at
+# $DRAWBRIDGE_CACHE/debian/NAME. Nothing is installed, so no service starts and
+# no container engine on the machine is disturbed. apt checks the signatures.
+debian_unpack() (
+  local folder=$DRAWBRIDGE_CACHE/debian/$1 suite=$2 mirror archive
+  shift 2
+  is_current "$folder" "$suite $*" && return
+  say "unpacking from Debian $suite: $*"
+  mirror=$(debian_mirror)
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" || exit
+  mkdir -p lists/partial
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
+  local options=(-qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$scratch/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$scratch"
+    -o "APT::Sandbox::User=$(id -un)")
+  apt-get "${options[@]}" update
+  apt-get "${options[@]}" download "$@"
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  for archive in *.deb; do dpkg-deb --extract "$archive" "$folder"; done
+  echo "$suite $*" >"$folder/.recipe"
+)

@@ -1,0 +1,147 @@
+#include "unprivileged-agent/agent/agent.h"
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/grpc_support.h"
+#include "base/node_config.h"
+#include "base/status.h"
+#include "base/sysfs.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/agent/driver.h"
+#include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/families/families.h"
+#include "unprivileged-agent/http/http_server.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/api_config.h"
+#include "unprivileged-agent/kube/curl_transport.h"
+#include "unprivileged-agent/metrics/metrics.h"
+
+namespace drawbridge {
+namespace {
+
+// The drivers, which the HTTP server asks about from before they exist.
+class Drivers {
+ public:
+  void Set(std::vector<std::unique_ptr<Driver>> drivers) {
+    drivers_ = std::move(drivers);
+    is_set_ = true;
+  }
+
+  bool is_set() const { return is_set_; }
+
+  void ForEach(absl::FunctionRef<void(Driver&)> visit) const {
+    if (!is_set_) return;
+    for (const std::unique_ptr<Driver>& driver : drivers_) visit(*driver);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Driver>> drivers_;
+  std::atomic<bool> is_set_ = false;
+};
+
+HttpResponse Answer(const HttpRequest& request, const Drivers& drivers,
+                    const HelperClient& helper, const Metrics& metrics) {
+  if (request.method != "GET") return {405, "only GET\n"};
+  if (request.path == "/healthz") return {200, "ok\n"};
+  if (request.path == "/metrics") {
+    drivers.ForEach([](const Driver& driver) { driver.UpdateMetrics(); });
+    return {200, metrics.Text(), "text/plain; version=0.0.4"};
+  }
+  if (request.path != "/readyz")
+    return {404, "try /healthz, /readyz or /metrics\n"};
+  if (!drivers.is_set()) return {503, "waiting for the API server\n"};
+  if (!helper.is_connected()) return {503, "waiting for the helper\n"};
+  absl::Status status;
+  drivers.ForEach(
+      [&](const Driver& driver) { status.Update(driver.Readiness()); });
+  return status.ok() ? HttpResponse{200, "ok\n"}
+                     : HttpResponse{503, absl::StrCat(status.message(), "\n")};
+}
+
+// A server that is away is waited for. Any other failure needs a person.
+absl::Status WaitForApiServer(ApiClient* api, const std::stop_token& stop) {
+  Backoff backoff(absl::Milliseconds(250), absl::Seconds(10));
+  while (true) {
+    absl::Status status = RequireResourceApi(api);
+    if (!absl::IsUnavailable(status)) return status;
+    LogIfError(status, "waiting");
+    SleepUnlessStopped(backoff.Next(), stop);
+  }
+}
+
+}  // namespace
+
+absl::Status RunAgent(const AgentSettings& settings,
+                      const std::stop_token& stop) {
+  if (!IsDnsSubdomain(settings.node_name))
+    return absl::InvalidArgumentError(
+        Quoted(settings.node_name) + " is not a node's name; give --node-name");
+  if (!settings.kubelet_root.starts_with('/'))
+    return absl::InvalidArgumentError(
+        "--kubelet-root must be an absolute path");
+  ASSIGN_OR_RETURN(const v1::NodeConfig config,
+                   LoadNodeConfig(settings.config, settings.node_name));
+  ASSIGN_OR_RETURN(ApiConfig api_config, LoadApiConfig(settings.kubeconfig));
+  StartGrpc();
+
+  Metrics metrics;
+  ApiClient api(MakeCurlTransport(std::move(api_config)),
+                std::bind_front(&Metrics::CountApiRequest, &metrics));
+  const std::stop_callback end_api_calls(stop, [&] { api.Shutdown(); });
+  HelperClient helper(settings.helper_socket);
+  Drivers drivers;
+  std::unique_ptr<HttpServer> http;
+  if (!settings.http_address.empty()) {
+    ASSIGN_OR_RETURN(http, HttpServer::Start({.address = settings.http_address},
+                                             [&](const HttpRequest& request) {
+                                               return Answer(request, drivers,
+                                                             helper, metrics);
+                                             }));
+  }
+  if (absl::Status status = WaitForApiServer(&api, stop); !status.ok())
+    return stop.stop_requested() ? absl::OkStatus() : status;
+
+  const AgentContext context{.api = &api,
+                             .helper = &helper,
+                             .metrics = &metrics,
+                             .node_name = settings.node_name,
+                             .kubelet_root = settings.kubelet_root,
+                             .stop = stop};
+  std::vector<std::unique_ptr<Driver>> started;
+  for (std::unique_ptr<DeviceFamily>& family : MakeFamilies(config, Sysfs())) {
+    ASSIGN_OR_RETURN(started.emplace_back(),
+                     Driver::Start(std::move(family), context));
+  }
+  drivers.Set(std::move(started));
+
+  const std::jthread grants([&] {
+    helper.FollowGrants(
+        [&](const v1::GrantList& list) {
+          drivers.ForEach([&](Driver& driver) { driver.OnGrants(list); });
+        },
+        stop);
+  });
+  helper.FollowDevices(
+      [&](const v1::DeviceList& list) {
+        drivers.ForEach([&](Driver& driver) { driver.OnDevices(list); });
+      },
+      stop);
+  return absl::OkStatus();
+}
+
+}  // namespace drawbridge

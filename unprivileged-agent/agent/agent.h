@@ -1,0 +1,28 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_AGENT_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_AGENT_H_
+
+#include <stop_token>
+#include <string>
+
+#include "absl/status/status.h"
+#include "base/daemon.h"
+#include "base/unix_socket.h"
+
+namespace drawbridge {
+
+struct AgentSettings {
+  std::string config;
+  std::string node_name = DefaultNodeName();
+  std::string kubeconfig;
+  std::string kubelet_root = "/var/lib/kubelet";
+  std::string helper_socket = kDefaultHelperSocket;
+  std::string http_address = ":9478";
+};
+
+// Serves every family of the node configuration until `stop` is requested.
+absl::Status RunAgent(const AgentSettings& settings,
+                      const std::stop_token& stop);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_AGENT_H_

@@ -1,0 +1,64 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_DRIVER_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_DRIVER_H_
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "unprivileged-agent/claims/claim_preparer.h"
+#include "unprivileged-agent/claims/claim_reporter.h"
+#include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/devices/device_names.h"
+#include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kubelet/kubelet_plugin.h"
+#include "unprivileged-agent/metrics/metrics.h"
+#include "unprivileged-agent/slices/slice_publisher.h"
+
+namespace drawbridge {
+
+// What the drivers of one agent share.
+struct AgentContext {
+  ApiClient* api;
+  const HelperClient* helper;
+  Metrics* metrics;
+  std::string node_name;
+  std::string kubelet_root;
+  // Requested as the agent begins to stop.
+  std::stop_token stop;
+};
+
+// One family, served as one DRA driver.
+class Driver {
+ public:
+  static absl::StatusOr<std::unique_ptr<Driver>> Start(
+      std::unique_ptr<DeviceFamily> family, const AgentContext& context);
+
+  void OnDevices(const v1::DeviceList& list);
+  void OnGrants(const v1::GrantList& list) { reporter_.OnGrants(list); }
+
+  // OK once registered, while its slices are up to date.
+  absl::Status Readiness() const;
+
+  // Brings the metrics that no event sets up to date.
+  void UpdateMetrics() const;
+
+ private:
+  Driver(std::unique_ptr<DeviceFamily> family, const AgentContext& context);
+
+  std::unique_ptr<DeviceFamily> family_;
+  Metrics* metrics_;
+  DeviceNames names_;
+  SlicePublisher publisher_;
+  ClaimReporter reporter_;
+  ClaimPreparer preparer_;
+  std::unique_ptr<KubeletPlugin> plugin_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_DRIVER_H_

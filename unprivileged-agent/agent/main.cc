@@ -1,0 +1,92 @@
+// drawbridge-agent: the half of the node's pod that speaks to Kubernetes.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "absl/status/status.h"
+#include "absl/strings/numbers.h"
+#include "base/command_line.h"
+#include "base/daemon.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "unprivileged-agent/agent/agent.h"
+#include "unprivileged-agent/kubelet/kubelet_plugin.h"
+
+namespace drawbridge {
+namespace {
+
+// The kubelet's folders belong to root, and the agent does not run as root.
+absl::Status HandOverDirectories(const std::string& kubelet_root,
+                                 const std::string& owner) {
+  uint32_t uid = 0;
+  if (!absl::SimpleAtoi(owner, &uid))
+    return absl::InvalidArgumentError("--chown-to needs a uid, not " +
+                                      Quoted(owner));
+  for (const std::string& folder :
+       {RegistrationDirectory(kubelet_root), PluginDirectory(kubelet_root)}) {
+    RETURN_IF_ERROR(MakeDirectories(folder, 0755));
+    if (lchown(folder.c_str(), uid, uid) != 0)
+      return ErrnoStatus("chown " + Printable(folder));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunUntilSignalled(const AgentSettings& settings) {
+  absl::Status status;
+  std::jthread agent([&](const std::stop_token& stop) {
+    status = RunAgent(settings, stop);
+    kill(getpid(), SIGTERM);  // Wakes the main thread after a failure.
+  });
+  WaitForStopSignal();
+  agent.request_stop();
+  agent.join();
+  return status;
+}
+
+}  // namespace
+
+}  // namespace drawbridge
+
+int main(int argc, char** argv) {
+  drawbridge::AgentSettings settings;
+  std::string chown_to;
+  const drawbridge::CommandLine command{
+      .program = "drawbridge-agent",
+      .usage = "[FLAG...]",
+      .summary =
+          "Publishes a node's devices to Kubernetes and prepares claims for "
+          "the kubelet,\nthrough drawbridge-helper. Needs no privilege.",
+      .flags = {
+          {"config", "FILE",
+           "The node configuration. Without it, the defaults apply.",
+           &settings.config},
+          {"node-name", "NAME", "This node's name.", &settings.node_name},
+          {"kubeconfig", "FILE",
+           "How to reach the API server. Without it, the pod's service "
+           "account.",
+           &settings.kubeconfig},
+          {"kubelet-root", "DIR", "The kubelet's --root-dir.",
+           &settings.kubelet_root},
+          {"helper-socket", "PATH", "Where the helper listens.",
+           &settings.helper_socket},
+          {"http-address", "IP:PORT",
+           "Where to serve /healthz, /readyz and /metrics; empty for nowhere.",
+           &settings.http_address},
+          {"chown-to", "UID",
+           "Give the agent's two kubelet folders to UID, and exit.", &chown_to},
+      }};
+  drawbridge::ParseOrExit(command, argc, argv);
+  if (!chown_to.empty())
+    return drawbridge::ExitStatus(
+        command,
+        drawbridge::HandOverDirectories(settings.kubelet_root, chown_to));
+  drawbridge::InitDaemon(command.program);
+  return drawbridge::ExitStatus(command,
+                                drawbridge::RunUntilSignalled(settings));
+}

@@ -1,0 +1,58 @@
+// What one driver needs to know of a ResourceClaim.
+
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_ALLOCATION_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_ALLOCATION_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+struct ObjectRef {
+  std::string name_space;
+  std::string name;
+  std::string uid;
+};
+
+struct AllocatedDevice {
+  // REQUEST or REQUEST/SUBREQUEST.
+  std::string request;
+  std::string pool;
+  std::string name;
+  std::string share_id;
+  // An observer, which gets nothing and changes nothing.
+  bool admin_access = false;
+  // The opaque parameters that apply, weakest first.
+  std::vector<Json> configs;
+
+  // The request as a container names it.
+  std::string MainRequest() const {
+    return request.substr(0, request.find('/'));
+  }
+};
+
+struct Allocation {
+  ObjectRef claim;
+  std::vector<ObjectRef> pods;
+  std::vector<AllocatedDevice> devices;
+};
+
+std::string ClaimPath(const ObjectRef& claim);
+
+// `driver`'s part of `claim`, which must be the very object that `expected`
+// means.
+absl::StatusOr<Allocation> ReadAllocation(const Json& claim,
+                                          const ObjectRef& expected,
+                                          const std::string& driver);
+
+// The note that goes with a grant, so that the agent need keep no record of its
+// own. It holds only what status and events need.
+std::string ToGrantNote(const Allocation& allocation);
+absl::StatusOr<Allocation> FromGrantNote(const std::string& note);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_ALLOCATION_H_

@@ -1,0 +1,145 @@
+#include "unprivileged-agent/claims/claim_preparer.h"
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/problems.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/helper.pb.h"
+#include "proto/kubelet_dra.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+// The kubelet waits 45 s.
+constexpr absl::Duration kPatience = absl::Seconds(30);
+// A device can be missing for a moment while a helper restarts.
+constexpr absl::Duration kPatienceForDevice = absl::Seconds(5);
+
+absl::Status Persevere(const std::stop_token& stop,
+                       absl::FunctionRef<absl::Status()> attempt) {
+  const absl::Time started = absl::Now();
+  Backoff backoff(absl::Milliseconds(25), absl::Seconds(1));
+  while (true) {
+    absl::Status status = attempt();
+    const absl::Duration spent = absl::Now() - started;
+    const bool may_pass =
+        absl::IsUnavailable(status) || absl::IsAborted(status) ||
+        absl::IsDeadlineExceeded(status) ||
+        (absl::IsNotFound(status) && spent < kPatienceForDevice);
+    if (!may_pass || spent > kPatience ||
+        !SleepUnlessStopped(backoff.Next(), stop))
+      return status;
+  }
+}
+
+}  // namespace
+
+v1::GrantKey ClaimPreparer::KeyOf(const ObjectRef& claim) const {
+  v1::GrantKey key;
+  key.set_family(parts_.family->id());
+  key.set_claim_uid(claim.uid);
+  return key;
+}
+
+absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
+    const Allocation& allocation) const {
+  v1::GrantRequest request;
+  *request.mutable_key() = KeyOf(allocation.claim);
+  request.set_note(ToGrantNote(allocation));
+  for (const ObjectRef& pod : allocation.pods) request.add_pod_uids(pod.uid);
+  for (const AllocatedDevice& device : allocation.devices) {
+    if (device.admin_access) continue;
+    v1::DeviceGrant* grant = request.add_devices();
+    Problems problems;
+    for (const Json& config : device.configs)
+      parts_.family->ReadConfig(config, "", grant, &problems);
+    parts_.family->CheckLimits(*grant, &problems);
+    RETURN_IF_ERROR(WithContext(
+        problems.ToStatus(),
+        absl::StrCat("the configuration of request ", Quoted(device.request))));
+
+    const std::optional<std::string> id = parts_.names->IdOf(device.name);
+    if (device.pool != node_name_ || !id)
+      return absl::NotFoundError(absl::StrCat(
+          "this node has no device ", Quoted(device.pool + "/" + device.name)));
+    grant->set_device_id(*id);
+  }
+  return request;
+}
+
+absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
+    const Allocation& allocation) const {
+  ASSIGN_OR_RETURN(const v1::GrantRequest request, GrantFor(allocation));
+  absl::StatusOr<v1::GrantResponse> granted = v1::GrantResponse();
+  if (!request.devices().empty()) {
+    if (allocation.pods.empty())
+      return absl::FailedPreconditionError("the claim is reserved for no pod");
+    granted = parts_.helper->Grant(request);
+  }
+  if (absl::IsResourceExhausted(granted.status()) ||
+      absl::IsNotFound(granted.status())) {
+    return absl::Status(
+        granted.status().code(),
+        absl::StrCat(
+            granted.status().message(),
+            ". It has been taken or removed since the pod was scheduled: wait "
+            "for it, or delete the pod and create it again to get another"));
+  }
+  RETURN_IF_ERROR(granted.status());
+
+  dra::PrepareResult result;
+  int next_id = 0;
+  for (const AllocatedDevice& device : allocation.devices) {
+    dra::PreparedDevice* prepared = result.add_devices();
+    prepared->add_request_names(device.MainRequest());
+    prepared->set_pool_name(device.pool);
+    prepared->set_device_name(device.name);
+    if (!device.share_id.empty()) prepared->set_share_id(device.share_id);
+    if (!device.admin_access && next_id < granted->cdi_device_ids_size())
+      prepared->add_cdi_device_ids(granted->cdi_device_ids(next_id++));
+  }
+  return result;
+}
+
+absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
+    const ObjectRef& claim, const std::stop_token& stop) {
+  auto lock = claim_locks_.Lock(claim.uid);
+  std::optional<Allocation> allocation;
+  dra::PrepareResult result;
+  const absl::Status status = Persevere(stop, [&]() -> absl::Status {
+    if (!allocation) {
+      const absl::StatusOr<Json> object = parts_.api->Get(ClaimPath(claim));
+      if (absl::IsNotFound(object.status()))
+        return absl::FailedPreconditionError("the claim no longer exists");
+      RETURN_IF_ERROR(object.status());
+      ASSIGN_OR_RETURN(
+          allocation,
+          ReadAllocation(*object, claim, parts_.family->driver_name()));
+    }
+    ASSIGN_OR_RETURN(result, Grant(*allocation));
+    return absl::OkStatus();
+  });
+  if (status.ok()) return result;
+  if (allocation) parts_.reporter->OnPrepareFailed(*allocation, status);
+  return status;
+}
+
+absl::Status ClaimPreparer::Unprepare(const ObjectRef& claim,
+                                      const std::stop_token& stop) {
+  auto lock = claim_locks_.Lock(claim.uid);
+  return Persevere(stop, [&] { return parts_.helper->Revoke(KeyOf(claim)); });
+}
+
+}  // namespace drawbridge

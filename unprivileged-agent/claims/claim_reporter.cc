@@ -1,0 +1,204 @@
+#include "unprivileged-agent/claims/claim_reporter.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "proto/helper.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr size_t kMaxMessageSize = 1024;
+constexpr char kAttached[] = "Attached";
+
+std::string Timestamp(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
+}  // namespace
+
+ClaimReporter::ClaimReporter(ApiClient* client, const DeviceFamily* family,
+                             std::string node_name)
+    : client_(client),
+      family_(family),
+      node_name_(std::move(node_name)),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void ClaimReporter::Enqueue(Report report) {
+  report.message = Printable(report.message).substr(0, kMaxMessageSize);
+  const std::string uid = report.allocation.claim.uid;
+  waiting_.insert_or_assign(uid, std::move(report));
+  changes_.Notify();
+}
+
+void ClaimReporter::OnGrants(const v1::GrantList& list) {
+  absl::MutexLock lock(&mutex_);
+  std::map<std::string, v1::GrantStatus> before = std::exchange(reported_, {});
+  for (const v1::GrantStatus& grant : list.grants()) {
+    // Until a sandbox has come, there is nothing to tell.
+    if (grant.key().family() != family_->id() || grant.pod_uid().empty())
+      continue;
+    reported_[grant.key().claim_uid()] = grant;
+    auto old = before.extract(grant.key().claim_uid());
+    if (old &&
+        google::protobuf::util::MessageDifferencer::Equals(old.mapped(), grant))
+      continue;
+    absl::StatusOr<Allocation> allocation = FromGrantNote(grant.note());
+    LogIfError(allocation.status(),
+               "report on the claim with uid " + grant.key().claim_uid());
+    if (!allocation.ok()) continue;
+
+    Report report{.allocation = *std::move(allocation),
+                  .reason = "Detached",
+                  .message = "the pod's sandbox has stopped",
+                  .time = absl::FromUnixSeconds(grant.since()),
+                  .grant = grant};
+    if (grant.state() == v1::GrantStatus::ATTACHED) {
+      report.reason = kAttached;
+      report.message = "the device is in the pod";
+    } else if (grant.state() == v1::GrantStatus::FAILED) {
+      report.reason = "AttachFailed";
+      report.message = grant.error();
+      report.is_failure = true;
+      std::erase_if(report.allocation.pods, [&](const ObjectRef& pod) {
+        return pod.uid != grant.pod_uid();
+      });
+    }
+    Enqueue(std::move(report));
+  }
+  for (const auto& [uid, ended] : before) {
+    if (absl::StatusOr<Allocation> allocation = FromGrantNote(ended.note());
+        allocation.ok())
+      Enqueue({.allocation = *std::move(allocation)});
+  }
+}
+
+void ClaimReporter::OnPrepareFailed(const Allocation& allocation,
+                                    const absl::Status& cause) {
+  absl::MutexLock lock(&mutex_);
+  Enqueue({.allocation = allocation,
+           .reason = "PrepareFailed",
+           .message = std::string(cause.message()),
+           .time = absl::Now(),
+           .is_failure = true});
+}
+
+void ClaimReporter::Run(const std::stop_token& stop) {
+  Backoff backoff(absl::Milliseconds(250), absl::Seconds(15));
+  uint64_t seen = 0;
+  while (changes_.Wait(&seen, absl::InfiniteDuration(), stop)) {
+    std::map<std::string, Report> batch;
+    {
+      absl::MutexLock lock(&mutex_);
+      batch.swap(waiting_);
+    }
+    while (!batch.empty()) {
+      const absl::Status status = Send(batch.begin()->second);
+      LogIfError(status, "report on the claim " +
+                             batch.begin()->second.allocation.claim.name);
+      if (absl::IsUnavailable(status) || absl::IsUnauthenticated(status)) break;
+      batch.erase(batch.begin());
+      backoff.Reset();
+    }
+    if (batch.empty()) continue;
+    SleepUnlessStopped(backoff.Next(), stop);
+    absl::MutexLock lock(&mutex_);
+    waiting_.merge(batch);
+    seen = 0;
+  }
+}
+
+absl::Status ClaimReporter::Send(const Report& report) const {
+  const ObjectRef& claim = report.allocation.claim;
+  absl::Status result;
+  // The claim may have gone, or an earlier try may have made the event.
+  auto keep = [&](const absl::StatusOr<Json>& reply) {
+    if (!absl::IsNotFound(reply.status()) && !absl::IsAborted(reply.status()))
+      result.Update(reply.status());
+  };
+  if (report.is_failure) {
+    const std::string events = absl::StrCat(
+        "/api/v1/namespaces/", UrlEscape(claim.name_space), "/events");
+    keep(client_->Create(events, EventOf(report, claim, /*is_pod=*/false)));
+    for (const ObjectRef& pod : report.allocation.pods)
+      keep(client_->Create(events, EventOf(report, pod, /*is_pod=*/true)));
+  }
+  keep(client_->Apply(ClaimPath(claim) + "/status", family_->driver_name(),
+                      StatusOf(report)));
+  return result;
+}
+
+Json ClaimReporter::StatusOf(const Report& report) const {
+  const bool is_ready = report.reason == kAttached;
+  Json devices = Json::array();
+  for (const AllocatedDevice& device : report.allocation.devices) {
+    if (report.reason.empty() || device.admin_access) continue;
+    Json entry = is_ready ? family_->DeviceStatus(
+                                report.grant, static_cast<int>(devices.size()))
+                          : Json::object();
+    entry.update({{"driver", family_->driver_name()},
+                  {"pool", device.pool},
+                  {"device", device.name}});
+    if (!device.share_id.empty()) entry["shareID"] = device.share_id;
+    entry["conditions"].push_back(
+        {{"type", "Ready"},
+         {"status", is_ready ? "True" : "False"},
+         {"reason", report.reason},
+         {"message", report.message},
+         {"lastTransitionTime", Timestamp(report.time)}});
+    devices.push_back(std::move(entry));
+  }
+  const ObjectRef& claim = report.allocation.claim;
+  return {{"apiVersion", "resource.k8s.io/v1"},
+          {"kind", "ResourceClaim"},
+          {"metadata", {{"name", claim.name}, {"uid", claim.uid}}},
+          {"status", {{"devices", devices}}}};
+}
+
+Json ClaimReporter::EventOf(const Report& report, const ObjectRef& object,
+                            bool is_pod) const {
+  const std::string time = Timestamp(report.time);
+  // The same failure has the same name, so a restart does not tell it twice.
+  const std::string name = absl::StrCat(
+      ValidDeviceName(object.name), ".",
+      StableHash(absl::StrCat(object.uid, report.allocation.claim.uid,
+                              report.message, time)));
+  return {
+      {"apiVersion", "v1"},
+      {"kind", "Event"},
+      {"metadata", {{"name", name}}},
+      {"involvedObject",
+       {{"apiVersion", is_pod ? "v1" : "resource.k8s.io/v1"},
+        {"kind", is_pod ? "Pod" : "ResourceClaim"},
+        {"namespace", object.name_space},
+        {"name", object.name},
+        {"uid", object.uid}}},
+      {"type", "Warning"},
+      {"reason", report.reason},
+      {"message", report.message},
+      {"source", {{"component", family_->driver_name()}, {"host", node_name_}}},
+      {"firstTimestamp", time},
+      {"lastTimestamp", time},
+      {"count", 1}};
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,95 @@
+#include "unprivileged-agent/claims/helper_client.h"
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/grpc_support.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "proto/device.pb.h"
+#include "proto/helper.grpc.pb.h"
+#include "proto/helper.pb.h"
+
+namespace drawbridge {
+namespace {
+
+using HelperStub = v1::Helper::Stub;
+
+constexpr absl::Duration kHelperTimeout = absl::Seconds(25);
+
+// A connection for each call costs little, and is never stale.
+absl::StatusOr<std::unique_ptr<HelperStub>> Connect(const std::string& path) {
+  absl::StatusOr<UniqueFd> connection = ConnectToUnixSocket(path);
+  if (!connection.ok())
+    return absl::UnavailableError(absl::StrCat("the helper is not running: ",
+                                               connection.status().message()));
+  return std::make_unique<HelperStub>(
+      ChannelFromSocket(*std::move(connection)));
+}
+
+// Calls `follow` again each time that the helper has gone.
+void KeepFollowing(const std::string& path, const std::stop_token& stop,
+                   const std::function<absl::Status(HelperStub*)>& follow) {
+  Backoff backoff(absl::Milliseconds(10), absl::Milliseconds(500));
+  absl::Status previous;
+  do {
+    const absl::Time started = absl::Now();
+    absl::StatusOr<std::unique_ptr<HelperStub>> stub = Connect(path);
+    const absl::Status status =
+        stub.ok() ? WithContext(follow(stub->get()),
+                                "the helper has stopped, or refuses this uid")
+                  : stub.status();
+    if (status != previous && !stop.stop_requested())
+      LogIfError(status, "waiting");
+    previous = status;
+    if (absl::Now() - started > absl::Seconds(1)) backoff.Reset();
+  } while (SleepUnlessStopped(backoff.Next(), stop));
+}
+
+}  // namespace
+
+absl::StatusOr<v1::GrantResponse> HelperClient::Grant(
+    const v1::GrantRequest& request) const {
+  ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
+  return CallUnary(stub.get(), &HelperStub::Grant, request, kHelperTimeout);
+}
+
+absl::Status HelperClient::Revoke(const v1::GrantKey& key) const {
+  ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
+  return CallUnary(stub.get(), &HelperStub::Revoke, key, kHelperTimeout)
+      .status();
+}
+
+void HelperClient::FollowDevices(
+    const std::function<void(const v1::DeviceList&)>& on_list,
+    const std::stop_token& stop) {
+  KeepFollowing(socket_path_, stop, [&](HelperStub* stub) {
+    absl::Cleanup disconnected = [this] { is_connected_ = false; };
+    return FollowStream(stub, &HelperStub::WatchDevices, stop,
+                        [&](const v1::DeviceList& list) {
+                          on_list(list);
+                          is_connected_ = true;
+                        });
+  });
+}
+
+void HelperClient::FollowGrants(
+    const std::function<void(const v1::GrantList&)>& on_list,
+    const std::stop_token& stop) const {
+  KeepFollowing(socket_path_, stop, [&](HelperStub* stub) {
+    return FollowStream(stub, &HelperStub::WatchGrants, stop, on_list);
+  });
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,44 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_HELPER_CLIENT_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_HELPER_CLIENT_H_
+
+#include <atomic>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+
+namespace drawbridge {
+
+// The agent's way to the helper. Safe from any thread. While the helper is
+// down, calls fail as Unavailable.
+class HelperClient {
+ public:
+  explicit HelperClient(std::string socket_path)
+      : socket_path_(std::move(socket_path)) {}
+
+  absl::StatusOr<v1::GrantResponse> Grant(
+      const v1::GrantRequest& request) const;
+  absl::Status Revoke(const v1::GrantKey& key) const;
+
+  // These run until stopped, over any number of the helper's restarts.
+  void FollowDevices(const std::function<void(const v1::DeviceList&)>& on_list,
+                     const std::stop_token& stop);
+  void FollowGrants(const std::function<void(const v1::GrantList&)>& on_list,
+                    const std::stop_token& stop) const;
+
+  // Whether FollowDevices is being served.
+  bool is_connected() const { return is_connected_; }
+
+ private:
+  const std::string socket_path_;
+  std::atomic<bool> is_connected_ = false;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_HELPER_CLIENT_H_

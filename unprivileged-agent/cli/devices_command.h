@@ -1,0 +1,11 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DEVICES_COMMAND_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DEVICES_COMMAND_H_
+
+namespace drawbridge {
+
+// `drawbridge devices`. argv[0] is the command's name. Returns the exit status.
+int DevicesCommand(int argc, char** argv);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DEVICES_COMMAND_H_

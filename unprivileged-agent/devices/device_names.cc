@@ -1,0 +1,82 @@
+#include "unprivileged-agent/devices/device_names.h"
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr int kNamesFormatVersion = 1;
+
+}  // namespace
+
+absl::Status DeviceNames::Open(const std::string& file) {
+  file_ = file;
+  absl::StatusOr<std::string> text = ReadFile(file, 16 * kMaxFileSize);
+  if (absl::IsNotFound(text.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(text.status());
+  const absl::StatusOr<Json> stored = ParseJson(*text);
+  LogIfError(stored.status(),
+             "naming devices afresh, since " + file + " is damaged");
+  if (!stored.ok()) return absl::OkStatus();
+  if (NumberAt(*stored, "formatVersion") > kNamesFormatVersion)
+    return absl::FailedPreconditionError(file + " is from a later release");
+  absl::MutexLock lock(&mutex_);
+  for (const auto& entry : JsonAt(*stored, "names").items()) {
+    if (IsDnsLabel(entry.key()))
+      id_by_name_[entry.key()] = TextAt(entry.value(), "");
+  }
+  return absl::OkStatus();
+}
+
+void DeviceNames::Assign(std::vector<Offer>* offers) {
+  absl::MutexLock lock(&mutex_);
+  std::map<std::string, std::string> name_by_id;
+  for (const auto& [name, id] : id_by_name_) name_by_id[id] = name;
+  bool changed = false;
+  std::set<std::string> present;
+  for (Offer& offer : *offers) {
+    present.insert(offer.id);
+    if (auto known = name_by_id.find(offer.id); known != name_by_id.end()) {
+      offer.name = known->second;
+      continue;
+    }
+    offer.name = ValidDeviceName(offer.name);
+    while (!id_by_name_.emplace(offer.name, offer.id).second)
+      offer.name =
+          ValidDeviceName(absl::StrCat(offer.name, "-", StableHash(offer.id)));
+    changed = true;
+  }
+  if (id_by_name_.size() > present.size() + kMaxAbsent)
+    std::erase_if(id_by_name_, [&](const auto& entry) {
+      return !present.contains(entry.second);
+    });
+  if (changed && !file_.empty()) {
+    LogIfError(
+        ReplaceFile(file_, DumpJson({{"formatVersion", kNamesFormatVersion},
+                                     {"names", id_by_name_}})),
+        "device names may change at the next start");
+  }
+}
+
+std::optional<std::string> DeviceNames::IdOf(const std::string& name) const {
+  absl::MutexLock lock(&mutex_);
+  auto found = id_by_name_.find(name);
+  return found == id_by_name_.end() ? std::nullopt
+                                    : std::optional(found->second);
+}
+
+}  // namespace drawbridge

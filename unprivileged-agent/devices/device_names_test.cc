@@ -1,0 +1,63 @@
+#include "unprivileged-agent/devices/device_names.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/testing/matchers.h"
+#include "base/testing/scratch_directory.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "unprivileged-agent/devices/offer.h"
+
+namespace drawbridge {
+namespace {
+
+using ::testing::ElementsAre;
+
+// Starts afresh from the file, as an agent does, with devices that all want
+// "eth1".
+std::vector<std::string> NamesAfterRestart(
+    const std::string& file, const std::vector<std::string>& ids) {
+  DeviceNames names;
+  EXPECT_OK(names.Open(file));
+  std::vector<Offer> offers(ids.size());
+  std::ranges::transform(ids, offers.begin(), [](const std::string& id) {
+    return Offer{.id = id, .name = "eth1"};
+  });
+  names.Assign(&offers);
+  std::vector<std::string> result;
+  for (const Offer& offer : offers) {
+    EXPECT_EQ(names.IdOf(offer.name), offer.id);
+    result.push_back(offer.name);
+  }
+  return result;
+}
+
+TEST(DeviceNames, ANameStaysWithItsDevice) {
+  ScratchDirectory scratch;
+  const std::string file = scratch.Path("names.json");
+  const std::string second = "eth1-" + StableHash("a");
+  EXPECT_THAT(NamesAfterRestart(file, {"b"}), ElementsAre("eth1"));
+  EXPECT_THAT(NamesAfterRestart(file, {"a"}), ElementsAre(second));
+  EXPECT_THAT(NamesAfterRestart(file, {"a", "b"}), ElementsAre(second, "eth1"));
+}
+
+TEST(DeviceNames, OpensFormatVersion1AndNoLaterOne) {
+  ScratchDirectory scratch;
+  EXPECT_THAT(
+      NamesAfterRestart(
+          scratch.Write("v1", R"({"formatVersion":1,"names":{"old":"a"}})"),
+          {"a"}),
+      ElementsAre("old"));
+  EXPECT_THAT(NamesAfterRestart(scratch.Write("torn", "{"), {"a"}),
+              ElementsAre("eth1"));
+  EXPECT_THAT(
+      DeviceNames().Open(scratch.Write("v2", R"({"formatVersion":2})")),
+      FailsWith(absl::StatusCode::kFailedPrecondition, "later release"));
+}
+
+}  // namespace
+
+}  // namespace drawbridge

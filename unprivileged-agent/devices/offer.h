@@ -1,0 +1,54 @@
+// A device as a family describes it, and as a ResourceSlice must have it. This
+// is the one place where names and values are made valid.
+
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_OFFER_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_OFFER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+inline constexpr size_t kMaxAttributes = 32;
+inline constexpr size_t kMaxAttributeSize = 64;
+
+struct Attribute {
+  // Without a domain, it gets the driver's.
+  std::string name;
+  std::variant<std::string, int64_t, bool> value;
+  // Dropped last when there are too many.
+  bool essential = false;
+};
+
+struct Offer {
+  // The helper's id.
+  std::string id;
+  // What the family would like to call it. Any text will do.
+  std::string name;
+  // The most useful first.
+  std::vector<Attribute> attributes;
+  // The keys of taints that keep new claims away.
+  std::vector<std::string> taints;
+};
+
+// `name` if it is a DNS label; otherwise a label made from it and its hash.
+std::string ValidDeviceName(absl::string_view name);
+
+// Eight hex digits that depend on `text` alone, in every release.
+std::string StableHash(absl::string_view text);
+
+// The sorted items, joined by commas, as far as whole ones fit an attribute.
+std::string JoinToFit(std::vector<std::string> items);
+
+// An entry of spec.devices that the API server accepts.
+Json SliceDevice(const Offer& offer, const std::string& driver);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_OFFER_H_

@@ -1,0 +1,153 @@
+#include "unprivileged-agent/kube/api_config.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
+#include "base/command_line.h"
+#include "base/files.h"
+#include "base/settings_file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "yaml-cpp/yaml.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr char kServiceAccount[] =
+    "/var/run/secrets/kubernetes.io/serviceaccount/";
+
+// A kubeconfig has many fields that are not ours, so it is read leniently.
+YAML::Node Child(const YAML::Node& node, const std::string& key) {
+  return node.IsMap() && node[key] ? node[key] : YAML::Node();
+}
+
+std::string ChildText(const YAML::Node& node, const std::string& key) {
+  return Child(node, key).Scalar();
+}
+
+absl::Status Refuse(const std::string& path, const YAML::Node& where,
+                    absl::string_view problem) {
+  return absl::InvalidArgumentError(Printable(absl::StrCat(
+      path, ":", std::max(where.Mark().line, 0) + 1, ": ", problem)));
+}
+
+// The `kind` entry of the item called `name` in the list of that kind.
+absl::StatusOr<YAML::Node> FindNamed(const std::string& path,
+                                     const YAML::Node& file,
+                                     const std::string& kind,
+                                     const YAML::Node& name) {
+  const YAML::Node list = Child(file, kind + "s");
+  for (size_t i = 0; list.IsSequence() && i < list.size(); ++i) {
+    if (ChildText(list[i], "name") == name.Scalar())
+      return Child(list[i], kind);
+  }
+  return Refuse(
+      path, name,
+      absl::StrCat("there is no ", kind, " named ", Quoted(name.Scalar())));
+}
+
+std::string FileBeside(const std::string& path, const std::string& file) {
+  return file.empty()
+             ? ""
+             : (std::filesystem::path(path).parent_path() / file).string();
+}
+
+absl::StatusOr<Credential> ReadPem(const std::string& path,
+                                   const YAML::Node& owner,
+                                   const std::string& key) {
+  Credential credential{.file = FileBeside(path, ChildText(owner, key))};
+  const YAML::Node encoded = Child(owner, key + "-data");
+  if (!absl::Base64Unescape(encoded.Scalar(), &credential.data))
+    return Refuse(path, encoded, key + "-data is not base64");
+  return credential;
+}
+
+absl::Status ReadCluster(const std::string& path, const YAML::Node& cluster,
+                         ApiConfig* config) {
+  config->server =
+      std::string(absl::StripSuffix(ChildText(cluster, "server"), "/"));
+  if (!config->server.starts_with("https://"))
+    return Refuse(path, cluster, "the cluster's server must be an https URL");
+  if (const YAML::Node skip = Child(cluster, "insecure-skip-tls-verify");
+      skip.as<bool>(false)) {
+    return Refuse(path, skip,
+                  "the server's certificate is always verified; give "
+                  "certificate-authority in place of insecure-skip-tls-verify");
+  }
+  config->tls_server_name = ChildText(cluster, "tls-server-name");
+  config->proxy_url = ChildText(cluster, "proxy-url");
+  ASSIGN_OR_RETURN(config->authority,
+                   ReadPem(path, cluster, "certificate-authority"));
+  return absl::OkStatus();
+}
+
+absl::Status ReadUser(const std::string& path, const YAML::Node& user,
+                      ApiConfig* config) {
+  for (const std::string key : {"exec", "auth-provider", "username", "as"}) {
+    if (!Child(user, key).IsNull())
+      return Refuse(
+          path, Child(user, key),
+          absl::StrCat(
+              Quoted(key),
+              " is not supported; use a token or a client certificate"));
+  }
+  config->token.file = FileBeside(path, ChildText(user, "tokenFile"));
+  if (config->token.file.empty()) config->token.data = ChildText(user, "token");
+  ASSIGN_OR_RETURN(config->client_certificate,
+                   ReadPem(path, user, "client-certificate"));
+  ASSIGN_OR_RETURN(config->client_key, ReadPem(path, user, "client-key"));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Credential::Read() const {
+  if (!data.empty() || file.empty()) return data;
+  return ReadFile(file);
+}
+
+absl::StatusOr<ApiConfig> ParseKubeconfig(const std::string& text,
+                                          const std::string& path) {
+  ASSIGN_OR_RETURN(const YAML::Node file, ParseSettingsFile(text, path));
+  if (ChildText(file, "current-context").empty())
+    return Refuse(path, file, "current-context is not set");
+  ASSIGN_OR_RETURN(
+      const YAML::Node context,
+      FindNamed(path, file, "context", Child(file, "current-context")));
+  ASSIGN_OR_RETURN(const YAML::Node cluster,
+                   FindNamed(path, file, "cluster", Child(context, "cluster")));
+  ASSIGN_OR_RETURN(const YAML::Node user,
+                   FindNamed(path, file, "user", Child(context, "user")));
+  ApiConfig config;
+  RETURN_IF_ERROR(ReadCluster(path, cluster, &config));
+  RETURN_IF_ERROR(ReadUser(path, user, &config));
+  return config;
+}
+
+absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path) {
+  if (!kubeconfig_path.empty()) {
+    ASSIGN_OR_RETURN(std::string text, ReadFile(kubeconfig_path));
+    return ParseKubeconfig(text, kubeconfig_path);
+  }
+  std::string host = Environment("KUBERNETES_SERVICE_HOST");
+  const std::string port = Environment("KUBERNETES_SERVICE_PORT");
+  if (host.empty() || port.empty())
+    return absl::FailedPreconditionError(
+        "not running in a pod; give --kubeconfig");
+  if (absl::StrContains(host, ':')) host = absl::StrCat("[", host, "]");
+  return ApiConfig{
+      .server = absl::StrCat("https://", host, ":", port),
+      .authority = {.file = absl::StrCat(kServiceAccount, "ca.crt")},
+      .token = {.file = absl::StrCat(kServiceAccount, "token")}};
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,43 @@
+// Where the API server is, and how to prove who we are.
+
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CONFIG_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CONFIG_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace drawbridge {
+
+// Given in place, or as a file. A file is read at each use, so it can rotate.
+struct Credential {
+  std::string data;
+  std::string file;
+
+  // Empty if neither is set.
+  absl::StatusOr<std::string> Read() const;
+};
+
+struct ApiConfig {
+  // An https URL, without a final slash.
+  std::string server;
+  // The name that the server's certificate must have, if not the URL's.
+  std::string tls_server_name;
+  std::string proxy_url;
+  // Without it, the system's authorities are trusted.
+  Credential authority;
+  Credential token;
+  Credential client_certificate;
+  Credential client_key;
+};
+
+// The current context of a kubeconfig. Relative paths start beside `path`.
+absl::StatusOr<ApiConfig> ParseKubeconfig(const std::string& text,
+                                          const std::string& path);
+
+// From that kubeconfig, or with an empty path from the pod's service account.
+absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CONFIG_H_

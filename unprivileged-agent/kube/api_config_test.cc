@@ -1,0 +1,60 @@
+#include "unprivileged-agent/kube/api_config.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/testing/matchers.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace drawbridge {
+namespace {
+
+std::string Kubeconfig(const std::string& cluster, const std::string& user) {
+  return absl::StrCat(
+      "current-context: b\r\ncontexts: [{name: a}, {name: b, context: "
+      "{cluster: c, user: u}}]\r\n",
+      "clusters: [{name: c, cluster: {", cluster,
+      "}}]\r\nusers: [{name: u, user: {", user, "}}]\r\n");
+}
+
+TEST(ParseKubeconfig, ReadsTheCurrentContext) {
+  const absl::StatusOr<ApiConfig> config = ParseKubeconfig(
+      Kubeconfig(
+          "server: 'https://[::1]:6443/', certificate-authority-data: UEVN",
+          "token: secret, client-certificate: me.crt, client-key: "
+          "/keys/me.key"),
+      "/etc/kube/config");
+  ASSERT_OK(config);
+  EXPECT_EQ(config->server, "https://[::1]:6443");
+  EXPECT_EQ(config->authority.Read().value(), "PEM");
+  EXPECT_EQ(config->token.Read().value(), "secret");
+  EXPECT_EQ(config->client_certificate.file, "/etc/kube/me.crt");
+  EXPECT_EQ(config->client_key.file, "/keys/me.key");
+}
+
+TEST(ParseKubeconfig, RefusesWhatItCannotDoSafely) {
+  for (const auto& [text, message] :
+       std::vector<std::pair<std::string, std::string>>{
+           {Kubeconfig("server: 'http://a'", ""),
+            "config:3: the cluster's server must be an https URL"},
+           {Kubeconfig("server: 'https://a', insecure-skip-tls-verify: true",
+                       ""),
+            "always verified"},
+           {Kubeconfig("server: 'https://a', certificate-authority-data: '*'",
+                       ""),
+            "not base64"},
+           {Kubeconfig("server: 'https://a'", "exec: {command: x}"),
+            "config:4: \"exec\" is not supported"},
+           {"current-context: x\ncontexts: 7", "no context named \"x\""},
+           {"[1]", "current-context is not set"}}) {
+    EXPECT_THAT(ParseKubeconfig(text, "config"), IsInvalid(message)) << text;
+  }
+}
+
+}  // namespace
+
+}  // namespace drawbridge

@@ -1,0 +1,24 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBELET_DRA_SERVICE_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBELET_DRA_SERVICE_H_
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "grpcpp/grpcpp.h"
+#include "grpcpp/impl/service_type.h"
+#include "unprivileged-agent/claims/claim_preparer.h"
+#include "unprivileged-agent/metrics/metrics.h"
+
+namespace drawbridge {
+
+// The kubelet's DRA service under both its names, v1 first. The claims of one
+// call are handled at once, and each gets its own result.
+std::vector<std::unique_ptr<grpc::Service>> MakeDraServices(
+    const std::string& driver, ClaimPreparer* preparer, Metrics* metrics,
+    const std::stop_token& stop);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBELET_DRA_SERVICE_H_

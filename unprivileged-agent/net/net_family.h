@@ -1,0 +1,41 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/problems.h"
+#include "base/sysfs.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+// Network links, with DraNet's names, attributes and claim configuration.
+class NetFamily final : public DeviceFamily {
+ public:
+  NetFamily(v1::NetConfig config, Sysfs sysfs)
+      : config_(std::move(config)), sysfs_(std::move(sysfs)) {}
+
+  v1::Family id() const override { return v1::FAMILY_NET; }
+  std::string driver_name() const override { return config_.driver_name(); }
+  std::optional<Offer> Describe(const v1::Device& device) const override;
+  void ReadConfig(const Json& parameters, const std::string& path,
+                  v1::DeviceGrant* grant, Problems* problems) const override;
+  void CheckLimits(const v1::DeviceGrant& grant,
+                   Problems* problems) const override;
+  Json DeviceStatus(const v1::GrantStatus& grant, int index) const override;
+
+ private:
+  v1::NetConfig config_;
+  Sysfs sysfs_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_

@@ -1,0 +1,147 @@
+#include "unprivileged-agent/slices/slice_plan.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+// Devices by name, in slices by number.
+using Layout = std::map<int, std::map<std::string, Json>>;
+
+std::string SliceName(const Pool& pool, int number) {
+  // The rest of the 253 characters are for the driver and the number.
+  constexpr size_t kMaxNodePart = 170;
+  const std::string node = pool.node_name.size() <= kMaxNodePart
+                               ? pool.node_name
+                               : ValidDeviceName(pool.node_name);
+  return absl::StrFormat("%s-%s-%03d", node, pool.driver, number);
+}
+
+// The server stamps taints, and restarts tolerations if a stamp is lost.
+Json WithTaintTimes(Json device, const Json& old) {
+  if (!device.contains("taints")) return device;
+  for (Json& taint : device["taints"]) {
+    for (const Json& old_taint : ListAt(old, "taints")) {
+      if (TextAt(old_taint, "key") == TextAt(taint, "key") &&
+          old_taint.contains("timeAdded"))
+        taint["timeAdded"] = old_taint["timeAdded"];
+    }
+  }
+  return device;
+}
+
+Layout LayOut(const Pool& pool, const std::vector<Json>& devices,
+              const SlicesByName& existing) {
+  const bool has_taints = std::ranges::any_of(
+      devices, [](const Json& device) { return device.contains("taints"); });
+  const size_t limit =
+      has_taints ? kMaxDevicesPerTaintedSlice : kMaxDevicesPerSlice;
+  std::map<std::string, Json> unplaced;
+  for (const Json& device : devices) unplaced[TextAt(device, "name")] = device;
+
+  Layout layout;
+  for (const auto& [name, slice] : existing) {
+    int number = 0;
+    if (!absl::SimpleAtoi(name.substr(name.rfind('-') + 1), &number) ||
+        name != SliceName(pool, number))
+      continue;
+    for (const Json& old : ListAt(slice, "spec.devices")) {
+      auto found = unplaced.find(TextAt(old, "name"));
+      if (found == unplaced.end() || layout[number].size() == limit) continue;
+      layout[number][found->first] =
+          WithTaintTimes(std::move(found->second), old);
+      unplaced.erase(found);
+    }
+  }
+  int number = 0;
+  for (auto& [name, device] : unplaced) {
+    while (layout[number].size() == limit) ++number;
+    layout[number][name] = std::move(device);
+  }
+  // An empty slice says that the driver is there and has nothing.
+  if (layout.empty()) layout[0];
+  return layout;
+}
+
+Json MakeSlice(const Pool& pool, int number,
+               const std::map<std::string, Json>& devices) {
+  Json slice = {{"apiVersion", "resource.k8s.io/v1"},
+                {"kind", "ResourceSlice"},
+                {"metadata", {{"name", SliceName(pool, number)}}},
+                {"spec",
+                 {{"driver", pool.driver},
+                  {"nodeName", pool.node_name},
+                  {"devices", Json::array()}}}};
+  if (!pool.node_uid.empty()) {
+    slice["metadata"]["ownerReferences"].push_back({{"apiVersion", "v1"},
+                                                    {"kind", "Node"},
+                                                    {"name", pool.node_name},
+                                                    {"uid", pool.node_uid},
+                                                    {"controller", true}});
+  }
+  for (const auto& [name, device] : devices)
+    slice["spec"]["devices"].push_back(device);
+  return slice;
+}
+
+bool HaveSameContents(const Json& a, const Json& b) {
+  return ListAt(a, "spec.devices") == ListAt(b, "spec.devices") &&
+         ListAt(a, "metadata.ownerReferences") ==
+             ListAt(b, "metadata.ownerReferences");
+}
+
+}  // namespace
+
+SlicePlan PlanSlices(const Pool& pool, const std::vector<Json>& devices,
+                     const SlicesByName& existing, int64_t last_generation) {
+  SlicesByName wanted;
+  for (const auto& [number, members] : LayOut(pool, devices, existing))
+    wanted[SliceName(pool, number)] = MakeSlice(pool, number, members);
+
+  SlicePlan plan{.generation = last_generation};
+  std::set<std::string> unchanged;
+  for (const auto& [name, slice] : existing) {
+    plan.generation =
+        std::max(plan.generation, NumberAt(slice, "spec.pool.generation"));
+    if (!wanted.contains(name)) {
+      plan.to_delete.push_back(name);
+    } else if (HaveSameContents(slice, wanted[name])) {
+      unchanged.insert(name);
+    }
+  }
+  Json pool_spec = {{"name", pool.node_name},
+                    {"generation", plan.generation},
+                    {"resourceSliceCount", wanted.size()}};
+  const bool is_whole = plan.to_delete.empty() &&
+                        existing.size() == wanted.size() &&
+                        std::ranges::all_of(existing, [&](const auto& entry) {
+                          return JsonAt(entry.second, "spec.pool") == pool_spec;
+                        });
+  if (!is_whole || unchanged.size() + 1 < wanted.size()) {
+    pool_spec["generation"] = ++plan.generation;
+    unchanged.clear();
+  }
+  for (auto& [name, slice] : wanted) {
+    if (unchanged.contains(name)) continue;
+    slice["spec"]["pool"] = pool_spec;
+    if (existing.contains(name))
+      slice["metadata"]["resourceVersion"] =
+          TextAt(existing.at(name), "metadata.resourceVersion");
+    plan.to_write.push_back(std::move(slice));
+  }
+  return plan;
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,76 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_SLICES_SLICE_PUBLISHER_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_SLICES_SLICE_PUBLISHER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "base/change_signal.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/slices/slice_plan.h"
+
+namespace drawbridge {
+
+// Keeps one pool's ResourceSlices equal to its devices, whoever else changes or
+// deletes them. The slices stay when it stops.
+class SlicePublisher {
+ public:
+  SlicePublisher(ApiClient* client, std::string driver, std::string node_name);
+
+  // Entries of spec.devices. Nothing is written before the first call.
+  void SetDevices(std::vector<Json> devices);
+
+  // Whether the last attempt to bring the slices up to date succeeded.
+  bool is_current() const { return is_current_; }
+
+  // The device fields that this cluster drops because their gates are off.
+  std::set<std::string> dropped_fields() const;
+
+ private:
+  // What the watch saw of one slice.
+  struct Sighting {
+    std::string name;
+    std::string version;
+    bool deleted = false;
+  };
+
+  void Run(const std::stop_token& stop);
+  void Watch(const std::stop_token& stop);
+  absl::Status Sync();
+  bool IsNews(const Sighting& sighting) const;
+  absl::Status Reload();
+  absl::Status Write(const Json& slice);
+  Collection OwnSlices() const;
+
+  ApiClient* client_;
+  ChangeSignal changes_;
+  std::atomic<bool> is_current_ = false;
+
+  // These belong to the writing thread. `known_` comes only from lists and our
+  // own writes, so a watch that lags cannot mislead it.
+  Pool pool_;
+  std::optional<SlicesByName> known_;
+  int64_t generation_ = 0;
+
+  mutable absl::Mutex mutex_;
+  std::optional<std::vector<Json>> devices_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Sighting> sightings_ ABSL_GUARDED_BY(mutex_);
+  bool watch_restarted_ ABSL_GUARDED_BY(mutex_) = false;
+  std::set<std::string> dropped_fields_ ABSL_GUARDED_BY(mutex_);
+
+  std::jthread writer_;
+  std::jthread watcher_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_SLICES_SLICE_PUBLISHER_H_
