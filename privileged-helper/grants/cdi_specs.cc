@@ -59,14 +59,13 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
         CdiVariablePrefix(key), i, "=", record.status().links(i).name()));
   }
   // Should the sandbox be replaced while the helper is down, this spec would
-  // let containers into one that has no link. So it also asks for /dev/null,
-  // which every container has, by a path that ends with the sandbox's process.
-  if (record.sandbox().pid() != 0) {
-    cdi::DeviceNode* guard = spec.mutable_container_edits()->add_device_nodes();
-    guard->set_path("/dev/null");
-    guard->set_host_path(
-        absl::StrCat("/proc/", record.sandbox().pid(), "/root/dev/null"));
-    guard->set_file_mode(0666);
+  // let containers into one that has no link. So it also mounts a file that
+  // goes with the sandbox: the handle of the container's own network namespace.
+  if (!record.sandbox().namespace_path().empty()) {
+    cdi::Mount* guard = spec.mutable_container_edits()->add_mounts();
+    guard->set_host_path(record.sandbox().namespace_path());
+    guard->set_container_path("/dev/.drawbridge-sandbox");
+    guard->add_options("bind");
   }
   return spec;
 }

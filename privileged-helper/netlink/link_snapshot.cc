@@ -94,6 +94,39 @@ absl::Status RestoreAddress(NetlinkSocket* socket, int index,
   return WithContext(socket->Change(request), "restore an address");
 }
 
+absl::StatusOr<std::vector<std::string>> AddressesOf(NetlinkSocket* socket,
+                                                     int index) {
+  return socket->Dump(
+      RTM_GETADDR, BytesOf(ifaddrmsg{}), [&](absl::string_view payload) {
+        return std::cmp_equal(FromBytes<ifaddrmsg>(payload).ifa_index, index);
+      });
+}
+
+// A link that comes up gets a link-local address from the kernel, which need
+// not be the one that it had.
+absl::Status RemoveNewLinkLocal(NetlinkSocket* socket, int index,
+                                const v1::LinkSnapshot& snapshot) {
+  auto link_local = [](const std::string& payload) {
+    const auto header = FromBytes<ifaddrmsg>(payload);
+    return header.ifa_family == AF_INET6 && header.ifa_scope == RT_SCOPE_LINK
+               ? Attributes::After<ifaddrmsg>(payload).Bytes(IFA_ADDRESS)
+               : "";
+  };
+  std::set<absl::string_view> had = {""};
+  for (const std::string& payload : snapshot.addresses())
+    had.insert(link_local(payload));
+  if (had.size() == 1) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      GetLink(socket, index).status());  // Makes the kernel act on the carrier.
+  ASSIGN_OR_RETURN(const std::vector<std::string> addresses,
+                   AddressesOf(socket, index));
+  for (const std::string& payload : addresses) {
+    if (!had.contains(link_local(payload)))
+      RETURN_IF_ERROR(socket->Change(NetlinkRequest(RTM_DELADDR, 0, payload)));
+  }
+  return absl::OkStatus();
+}
+
 NewRoute RouteToRestore(const std::string& payload, int old_index, int index) {
   auto header = FromBytes<rtmsg>(payload);
   header.rtm_flags &=
@@ -147,12 +180,8 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
   ASSIGN_OR_RETURN(*snapshot.mutable_link(),
                    socket->Get(LinkRequest(RTM_GETLINK, index)));
 
-  auto is_own_address = [&](absl::string_view payload) {
-    return std::cmp_equal(FromBytes<ifaddrmsg>(payload).ifa_index, index);
-  };
-  ASSIGN_OR_RETURN(
-      std::vector<std::string> addresses,
-      socket->Dump(RTM_GETADDR, BytesOf(ifaddrmsg{}), is_own_address));
+  ASSIGN_OR_RETURN(std::vector<std::string> addresses,
+                   AddressesOf(socket, index));
   // The kernel lists IPv4 addresses oldest first, and IPv6 newest first.
   auto v6 =
       std::ranges::stable_partition(addresses, [](const std::string& payload) {
@@ -242,6 +271,7 @@ absl::Status RestoreSnapshot(NetlinkSocket* socket, int index,
   status.Update(AddRoutes(socket, std::move(routes)));
   for (const std::string& payload : snapshot.neighbours())
     status.Update(RestoreNeighbour(socket, index, payload));
+  status.Update(RemoveNewLinkLocal(socket, index, snapshot));
   // Takes the "nodad" mark off again.
   restore_addresses(/*link_scope_only=*/false, /*skip_probe=*/false);
   return status;

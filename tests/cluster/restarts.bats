@@ -86,7 +86,8 @@ hold_sandboxes() {
   is_running p
   node kill -STOP "$(pid_of helper)"
   node kill -KILL "$(node sh -c 'cat /var/lib/drawbridge/grants/*.json' | jq .sandbox.pid)"
-  eventually prints 'CDI.*/root/dev/null' waiting_reason p
+  eventually prints 'Failed: .*drawbridge-sandbox.*no such file' events p
+  refute in_pod p true
 
   node kill -CONT "$(pid_of helper)"
   eventually reaches_peer p

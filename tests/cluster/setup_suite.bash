@@ -4,7 +4,7 @@
 setup_suite() {
   local lab=$BATS_TEST_DIRNAME/../../tools/lab options
   export DRAWBRIDGE_LAB=test-$$
-  read -r -a options <<<"${DRAWBRIDGE_LAB_OPTIONS:-}"
+  IFS=' ' read -r -a options <<<"${DRAWBRIDGE_LAB_OPTIONS:-}"
   "$lab" up --no-build "${options[@]}"
   "$lab" link lab0 0
   "$lab" link lab1 1

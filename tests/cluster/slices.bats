@@ -59,7 +59,7 @@ writes() { agent_get /metrics | awk '/^drawbridge_api_requests_total/ && !/GET/ 
   eventually refute node kill -0 "$old"
   eventually drawbridge_is_ready
   [[ $(writes) == 0 && $(slices '.[].metadata.resourceVersion') == "$version" ]]
-  prints '"exitCode":0' kubectl -n drawbridge get pods -o 'jsonpath={..containerStatuses[?(@.name=="agent")].lastState}'
+  eventually prints '"exitCode":0' kubectl -n drawbridge get pods -o 'jsonpath={..containerStatuses[?(@.name=="agent")].lastState}'
 }
 
 @test "publishing goes on after the API server restarts" {

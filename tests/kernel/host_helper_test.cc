@@ -132,7 +132,7 @@ class HostHelperTest : public ::testing::Test {
     Shell(
         "for name in lab0 lab1 lab2 other0; do ip link delete far-$name "
         "2>/dev/null || true; done");
-    if (HasFailure()) std::cerr << Log();
+    if (HasFailure()) std::cerr << Log() << "\n";
   }
 
   // Kills the one that is running, if any.
@@ -163,9 +163,11 @@ class HostHelperTest : public ::testing::Test {
     return Shell("tools/lab.d/host-state");
   }
 
-  static void ExpectHostState(const std::string& before) {
+  void ExpectHostState(const std::string& before) const {
     Eventually([&] { return Shell("tools/lab.d/host-state") == before; });
-    EXPECT_EQ(Shell("tools/lab.d/host-state"), before);
+    EXPECT_EQ(Shell("tools/lab.d/host-state | diff " +
+                    scratch_.Write("before", before) + " - || true"),
+              "");
   }
 
   std::string Log() const { return ReadValue(scratch_.Path("log")); }

@@ -43,10 +43,6 @@ detached() (
 start_host() {
   detached host setsid --fork unshare "$@" --mount --pid --fork --kill-child "$ROOT/tools/lab.d/host-init"
   wait_until 10 "the lab's namespaces" test -e "$STATE/host.ready"
-  in_host ip -batch - <<END
-link set lo up
-link add nodes0 up type bridge
-END
   install_programs
 }
 
@@ -59,8 +55,8 @@ install_programs() {
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/common" "$LAB/common"
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/containerd-$CONTAINERD" "$LAB/containerd"
   install -D -t "$lab/scripts" "$ROOT"/tools/lab.d/*
-  install -t "$lab/bin" "$ROOT"/out/bin/*
-  ln -s -t "$lab/bin" "$LAB"/kubernetes/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl,runc} \
+  install -t "$lab/bin" "$ROOT"/out/bin/* "$DRAWBRIDGE_CACHE/debian/runc/usr/sbin/runc"
+  ln -s -t "$lab/bin" "$LAB"/kubernetes/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} \
     "$LAB"/common/usr/bin/{etcd,busybox} "$LAB"/containerd/usr/bin/{containerd,containerd-shim-runc-v2,ctr}
 }
 

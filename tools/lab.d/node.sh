@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# A rootless node: a kubelet and containerd in a user namespace, as in Usernetes.
+# A node: a kubelet and containerd in a user namespace, as in Usernetes. With
+# ROOTFUL, they have real root and the host's network instead.
 
 # in_node NODE COMMAND...
 in_node() (
@@ -37,7 +38,7 @@ END
   cat >"$files/kubelet.yaml" <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-featureGates: {KubeletInUserNamespace: true, KubeletCrashLoopBackOffMax: true}
+featureGates: {KubeletInUserNamespace: $($ROOTFUL && echo false || echo true), KubeletCrashLoopBackOffMax: true}
 # Tests restart containers often, and should not wait minutes for them.
 crashLoopBackOff: {maxContainerRestartPeriod: 1s}
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
@@ -55,9 +56,19 @@ END
   chown -R "$(node_uid "$1")" "$files"
 }
 
+# start_rootful_namespaces NODE
+start_rootful_namespaces() (
+  join_cgroups "$1"
+  # shellcheck disable=SC2046  # One word for each hierarchy.
+  detached "node$1" in_host setsid --fork unshare --mount --pid --cgroup --uts --ipc --fork --kill-child \
+    "$LAB/scripts/node-init" "$1" $(cgroup_hierarchies)
+  wait_until 10 "the node's namespaces" test -s "$(host_file "$LAB/node$1/pid")"
+  in_host ip address replace "$(node_ip "$1")/24" dev nodes0
+)
+
 # The user makes the namespaces, and root then maps their ids, as newuidmap would.
-# start_node_namespaces NODE
-start_node_namespaces() {
+# start_rootless_namespaces NODE
+start_rootless_namespaces() {
   local node=$1 folder=$LAB/node$1 hierarchies pid map
   mapfile -t hierarchies < <(cgroup_hierarchies)
   in_host mkfifo -m 666 "$folder/mapped"
@@ -76,15 +87,7 @@ start_node_namespaces() {
   for map in uid_map gid_map; do cat "$(host_file "$folder/ids")" >"$(host_file "/proc/$pid/$map")"; done
   echo >"$(host_file "$folder/mapped")"
   wait_until 10 "the node's namespaces" test -s "$(host_file "$folder/pid")"
-  enable_controllers "$node"
-}
-
-# start_node NODE
-start_node() {
-  local node=$1 image
-  write_node_files "$node"
-  delegate_cgroups "$node"
-  start_node_namespaces "$node"
+  
   in_host ip link add "node$node" up master nodes0 type veth peer name eth0 netns "$(<"$(host_file "$LAB/node$node/pid")")"
   in_node "$node" ip -batch - <<END
 link set lo up
@@ -92,6 +95,21 @@ link set eth0 up
 address add $(node_ip "$node")/24 dev eth0
 route add default via $HOST_IP
 END
+}
+
+# start_node NODE
+start_node() {
+  local node=$1 image
+  write_node_files "$node"
+  delegate_cgroups "$node"
+  if $ROOTFUL; then
+    start_rootful_namespaces "$node"
+  else
+    write_policy "$node"
+    start_service host-helper
+    start_rootless_namespaces "$node"
+  fi
+  enable_controllers "$node"
   start_service containerd "$node"
   wait_until 30 containerd in_node "$node" ctr --connect-timeout 1s version
   for image in "$(host_file "$LAB/images")"/*.tar; do

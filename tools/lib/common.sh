@@ -5,6 +5,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Tools and build results live outside the checkout, so that clones share them.
 export DRAWBRIDGE_CACHE=${DRAWBRIDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drawbridge}
 PATH=$PATH:/usr/sbin:/sbin
+SECONDS=0
 
 say() { printf '==> %s\n' "$*" >&2; }
 

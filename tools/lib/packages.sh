@@ -50,11 +50,12 @@ debian_mirror() {
   echo "$mirror"
 }
 
-# debian_unpack NAME SUITE PACKAGE...: unpacks packages of any Debian suite at
+# debian_unpack NAME SUITE [--with-libraries] PACKAGE...: unpacks packages of any Debian suite at
 # $DRAWBRIDGE_CACHE/debian/NAME. Nothing is installed, so no service starts and
 # no container engine on the machine is disturbed. apt checks the signatures.
+# --with-libraries adds what this machine lacks of the packages' dependencies.
 debian_unpack() (
-  local folder=$DRAWBRIDGE_CACHE/debian/$1 suite=$2 mirror archive
+  local folder=$DRAWBRIDGE_CACHE/debian/$1 suite=$2 mirror archive source
   shift 2
   is_current "$folder" "$suite $*" && return
   say "unpacking from Debian $suite: $*"
@@ -63,12 +64,20 @@ debian_unpack() (
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch" || exit
   mkdir -p lists/partial
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
+  for source in $(printf '%s\n' "$suite" "${suite%-backports}" | uniq); do
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $source main"
+  done >sources.list
   local options=(-qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
     -o "Dir::State::Lists=$scratch/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$scratch"
     -o "APT::Sandbox::User=$(id -un)")
   apt-get "${options[@]}" update
-  apt-get "${options[@]}" download "$@"
+  if [[ $1 == --with-libraries ]]; then
+    mkdir partial
+    apt-get "${options[@]}" -o Dir::State::Status=/var/lib/dpkg/status -o "Dir::Cache::Archives=$scratch" \
+      -o Debug::NoLocking=true --target-release "$suite" --download-only --reinstall --no-install-recommends -y install "${@:2}"
+  else
+    apt-get "${options[@]}" download "$@"
+  fi
   rm -rf "$folder"
   mkdir -p "$folder"
   for archive in *.deb; do dpkg-deb --extract "$archive" "$folder"; done
