@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build demo test test-vm lint format clean
+.PHONY: build demo demo-rdma test test-vm lint format clean
 
 build:
 	@tools/setup build
@@ -8,6 +8,10 @@ build:
 demo: build
 	@tools/setup lab
 	@tools/demo
+
+demo-rdma: build
+	@tools/setup lab vm
+	@tools/demo-rdma
 
 test: build
 	@tools/setup lab test

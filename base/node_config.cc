@@ -1,9 +1,12 @@
 #include "base/node_config.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/files.h"
 #include "base/problems.h"
@@ -17,6 +20,8 @@
 namespace drawbridge {
 namespace {
 
+constexpr uint32_t kMaxShares = 1024;
+
 void CheckNet(const v1::NetConfig& net, const std::string& path,
               Problems* problems) {
   if (net.has_driver_name() &&
@@ -26,6 +31,24 @@ void CheckNet(const v1::NetConfig& net, const std::string& path,
   }
   CheckSelectors(net.exclude(), path + ".exclude", problems);
   CheckSelectors(net.not_cni(), path + ".notCni", problems);
+  for (int i = 0; i < net.shares_size(); ++i) {
+    const v1::NetConfig::Share& share = net.shares(i);
+    const std::string share_path = ItemPath(path + ".shares", i);
+    if (share.devices().empty())
+      problems->Add(share_path + ".devices", "name at least one device");
+    CheckSelectors(share.devices(), share_path + ".devices", problems);
+    if (share.count() < 1 || share.count() > kMaxShares)
+      problems->Add(share_path + ".count",
+                    absl::StrCat("must be from 1 to ", kMaxShares));
+  }
+  for (int i = 0; i < net.rdma().extra_nodes_size(); ++i) {
+    const std::string& node = net.rdma().extra_nodes(i);
+    if (!node.starts_with("/dev/") || node == "/dev/" ||
+        std::filesystem::path(node).lexically_normal().string() != node) {
+      problems->Add(ItemPath(path + ".rdma.extraNodes", i),
+                    "expected a plain path below /dev");
+    }
+  }
 }
 
 }  // namespace

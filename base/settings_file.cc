@@ -18,6 +18,16 @@
 #include "yaml-cpp/yaml.h"
 
 namespace drawbridge {
+namespace {
+
+// lspci leaves out domain 0.
+std::string PciPattern(const std::string& written) {
+  const bool lacks_domain =
+      written.find(':') == 2 && std::ranges::count(written, ':') == 1;
+  return absl::AsciiStrToLower(lacks_domain ? "0000:" + written : written);
+}
+
+}  // namespace
 
 absl::StatusOr<YAML::Node> ParseSettingsFile(const std::string& text,
                                              absl::string_view name) {
@@ -34,10 +44,11 @@ void CheckSelectors(const DeviceSelectors& selectors, const std::string& path,
                     Problems* problems) {
   for (int i = 0; i < selectors.size(); ++i) {
     const v1::DeviceSelector& selector = selectors[i];
-    if (selector.name().empty() && selector.pci_address().empty()) {
-      problems->Add(
-          ItemPath(path, i),
-          "give a name or a pciAddress; name: \"*\" matches every link");
+    if (selector.name().empty() && selector.pci_address().empty() &&
+        selector.rdma_device().empty()) {
+      problems->Add(ItemPath(path, i),
+                    "give a name, a pciAddress or an rdmaDevice; name: \"*\" "
+                    "matches every link");
     }
   }
 }
@@ -52,8 +63,10 @@ bool AnySelectorMatches(const DeviceSelectors& selectors,
       selectors, [&](const v1::DeviceSelector& selector) {
         return (!selector.has_name() ||
                 matches(selector.name(), device.link().name())) &&
+               (!selector.has_rdma_device() ||
+                matches(selector.rdma_device(), device.rdma().name())) &&
                (!selector.has_pci_address() ||
-                matches(absl::AsciiStrToLower(selector.pci_address()),
+                matches(PciPattern(selector.pci_address()),
                         device.pci_address()));
       });
 }

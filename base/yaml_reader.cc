@@ -108,7 +108,11 @@ void ReadOneValue(const YAML::Node& node, const std::string& path,
 void ReadField(const YAML::Node& node, const std::string& path,
                const FieldDescriptor* field, google::protobuf::Message* message,
                Problems* problems) {
-  if (node.IsNull()) return;
+  // An empty section or list is harmless. A limit without a value would be
+  // none.
+  if (node.IsNull() &&
+      (field->is_repeated() || field->message_type() != nullptr))
+    return;
   if (!field->is_repeated()) {
     ReadOneValue(node, path, field, message, problems);
     return;

@@ -1,14 +1,18 @@
 # shellcheck shell=bash
 # Makes container images with no container engine.
 
-# add_programs ROOT PROGRAM...: copies programs to ROOT/usr/bin, and the
-# libraries that they load to where they are on this machine.
-add_programs() {
-  local root=$1
+# add_loaded_files ROOT FILE...: copies programs or libraries, and the libraries
+# that they load, to the same places under ROOT. With FROM set, they are those of
+# the Debian tree in that folder.
+add_loaded_files() {
+  local root=$1 inside=()
   shift
-  install -D -t "$root/usr/bin" "$@"
-  ldd "$@" | awk '/^\t/ {for (i = 1; i <= NF; i++) if ($i ~ /^\//) print $i}' | sort -u |
-    xargs cp --dereference --parents --target-directory "$root"
+  if [[ -n ${FROM:-} ]]; then inside=(chroot "$FROM"); fi
+  {
+    printf '%s\n' "$@"
+    "${inside[@]}" ldd "$@" | awk '/^\t/ {for (i = 1; i <= NF; i++) if ($i ~ /^\//) print $i}'
+  } | sort -u | "${inside[@]}" tar --create --dereference --hard-dereference --files-from - 2>/dev/null |
+    tar --extract --keep-directory-symlink --directory "$root"
 }
 
 # write_image ARCHIVE ROOT COMMAND_JSON NAME...: packs the folder ROOT as an
@@ -37,7 +41,13 @@ write_drawbridge_image() (
   root=$(mktemp -d)
   trap 'rm -rf "$root"' EXIT
   chmod 755 "$root"
-  add_programs "$root" "$2"/drawbridge{,-agent,-helper,-controller}
+  mkdir -p "$root/usr/lib"
+  ln -s usr/lib "$root/lib"
+  install -D -t "$root/usr/bin" "$2"/drawbridge{,-agent,-helper,-controller}
+  # libibverbs loads a provider for each kind of card.
+  # shellcheck disable=SC2046  # Paths of libraries have no spaces.
+  add_loaded_files "$root" $(ldd "$root"/usr/bin/* | awk '$2 == "=>" {print $3}') /usr/lib/*/libibverbs/*.so
+  cp --parents --recursive --target-directory "$root" /etc/libibverbs.d /usr/share/misc/pci.ids
   mkdir "$root/run" "$root/var"
   ln -s ../run "$root/var/run" # Runtimes name a pod's namespace by this path.
   write_image "$1" "$root" '["drawbridge"]' "localhost/drawbridge:$("$2/drawbridge" --version | cut -d' ' -f2)"

@@ -21,6 +21,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
+  # To see which containers name a claim, and which pods share it.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -60,6 +64,15 @@ spec:
   selectors:
     - cel:
         expression: device.driver == "net.drawbridge.dra"
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: rdma.drawbridge.dra
+spec:
+  selectors:
+    - cel:
+        expression: device.driver == "net.drawbridge.dra" && device.attributes["net.drawbridge.dra"].rdma
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -117,6 +130,8 @@ spec:
             - --node-ips=$(NODE_IPS)
             - --agent-uid=1717
             - --sysctl-dir=/run/sysctl
+          # The default is in /dev, which here is the node's own.
+          terminationMessagePath: /run/termination-log
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -133,6 +148,7 @@ spec:
             - {name: config, mountPath: /etc/drawbridge, readOnly: true}
             - {name: helper-socket, mountPath: /run/drawbridge-pod}
             - {name: host-helper-socket, mountPath: /run/drawbridge, readOnly: true}
+            - {name: dev, mountPath: /dev, mountPropagation: HostToContainer}
             - {name: cdi, mountPath: /run/cdi}
             - {name: nri, mountPath: /run/nri, readOnly: true}
             - {name: netns, mountPath: /run/netns, mountPropagation: HostToContainer}
@@ -195,6 +211,8 @@ spec:
           hostPath: {path: /var/lib/kubelet/plugins/drawbridge, type: DirectoryOrCreate}
         - name: host-helper-socket
           hostPath: {path: /run/drawbridge, type: DirectoryOrCreate}
+        - name: dev
+          hostPath: {path: /dev, type: Directory}
         - name: cdi
           hostPath: {path: /run/cdi, type: DirectoryOrCreate}
         - name: nri

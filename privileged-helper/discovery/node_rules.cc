@@ -2,9 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "base/device_parts.h"
 #include "base/settings_file.h"
 #include "base/text.h"
+#include "privileged-helper/discovery/device_nodes.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 
@@ -33,18 +41,89 @@ bool LooksLikeCniLink(const v1::Device& device) {
          });
 }
 
-}  // namespace
+bool MustKeepIpoib(const v1::NetConfig& config, const v1::Device& device) {
+  const bool is_addressed =
+      device.rdma().has_addressed_ipoib() ||
+      (device.link().kind() == "ipoib" && !device.link().addresses().empty());
+  return is_addressed && !config.rdma().move_addressed_ipoib();
+}
 
-void ApplyNodeRules(const v1::NetConfig& config, v1::Device* device) {
-  if (!device->withheld().empty()) return;
+std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
+                              const v1::Device& device,
+                              const DeviceNodes* nodes) {
+  const v1::Rdma& rdma = device.rdma();
+  if (rdma.exclusive() && MustKeepIpoib(config, device))
+    return "moving it would destroy an IPoIB link that has an address; see "
+           "net.rdma.moveAddressedIpoib";
+  if (nodes == nullptr) return "";
+  if (rdma.verbs_node().empty())
+    return "it has no verbs node; load the kernel module ib_uverbs";
+  return std::string(
+      nodes->Find(absl::StrCat(kRdmaNodeFolder, "/", rdma.verbs_node()))
+          .status()
+          .message());
+}
+
+absl::string_view WhyLinkStays(const v1::NetConfig& config,
+                               const v1::Device& device) {
+  if (device.shares() > 0) return "the device is shared";
+  if (device.has_rdma() && config.verbs_only()) return "net.verbsOnly is set";
+  if (MustKeepIpoib(config, device))
+    return "an IPoIB link that has an address; see net.rdma.moveAddressedIpoib";
+  if (LooksLikeCniLink(device) && !AnySelectorMatches(config.not_cni(), device))
+    return "taken for a link of the CNI; see net.notCni";
+  return "";
+}
+
+void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
+                    v1::Device* device) {
+  if (HasUsableRdma(*device))
+    device->mutable_rdma()->set_unusable(
+        WhyRdmaIsUnusable(config, *device, nodes));
+  auto share = std::ranges::find_if(
+      config.shares(), [&](const v1::NetConfig::Share& rule) {
+        return AnySelectorMatches(rule.devices(), *device);
+      });
+  if (share != config.shares().end() && HasUsableRdma(*device) &&
+      !device->rdma().exclusive())
+    device->set_shares(share->count());
+  if (CanMoveLink(*device))
+    device->set_link_stays(std::string(WhyLinkStays(config, *device)));
+
   if (!config.enabled()) {
     device->set_withheld("net.enabled is false");
   } else if (AnySelectorMatches(config.exclude(), *device)) {
     device->set_withheld("matches net.exclude");
-  } else if (LooksLikeCniLink(*device) &&
-             !AnySelectorMatches(config.not_cni(), *device)) {
-    device->set_withheld("taken for a link of the CNI; see net.notCni");
+  } else if (!CanMoveLink(*device) && !HasUsableRdma(*device)) {
+    device->set_withheld(device->has_rdma() ? device->rdma().unusable()
+                                            : device->link_stays());
   }
+}
+
+}  // namespace
+
+v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
+                             const std::vector<v1::Device>& from_host,
+                             const v1::NetConfig& config,
+                             const DeviceNodes* nodes) {
+  std::map<std::string, v1::Device> by_id;
+  for (const v1::Device& device : own) by_id[device.id()] = device;
+  for (v1::Device device : from_host) {
+    // In shared mode the node's own view of a port counts, and is the fresher.
+    v1::Device& known = by_id[device.id()];
+    if (known.has_rdma() && !device.rdma().exclusive()) {
+      known.mutable_rdma()->set_has_addressed_ipoib(
+          device.rdma().has_addressed_ipoib());
+      *device.mutable_rdma() = known.rdma();
+    }
+    known = std::move(device);
+  }
+  v1::DeviceList list;
+  for (auto& [id, device] : by_id) {
+    ApplyNodeRules(config, nodes, &device);
+    *list.add_devices() = std::move(device);
+  }
+  return list;
 }
 
 }  // namespace drawbridge

@@ -1,14 +1,21 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_NODE_RULES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_NODE_RULES_H_
 
+#include <vector>
+
+#include "privileged-helper/discovery/device_nodes.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
 
-// Withholds what a Kubernetes node must keep for itself, and what its
-// configuration excludes.
-void ApplyNodeRules(const v1::NetConfig& config, v1::Device* device);
+// What a node has: its own devices and the host's, with those that both see
+// made one. Whatever the node must keep, cannot use, or excludes by its
+// configuration says why. Device nodes are not checked if `nodes` is null.
+v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
+                             const std::vector<v1::Device>& from_host,
+                             const v1::NetConfig& config,
+                             const DeviceNodes* nodes);
 
 }  // namespace drawbridge
 

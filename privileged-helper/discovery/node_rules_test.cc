@@ -1,26 +1,58 @@
 #include "privileged-helper/discovery/node_rules.h"
 
 #include <string>
+#include <vector>
 
+#include "base/device_parts.h"
 #include "base/node_config.h"
+#include "base/sysfs.h"
+#include "base/testing/scratch_directory.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "privileged-helper/discovery/device_nodes.h"
+#include "privileged-helper/discovery/link_devices.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 namespace {
 
+using ::testing::HasSubstr;
+
 v1::Device Virtual(const std::string& name, const std::string& kind,
                    bool leads_elsewhere = false) {
   v1::Device device;
+  device.set_id("link/" + name);
   device.mutable_link()->set_name(name);
   device.mutable_link()->set_kind(kind);
   device.mutable_link()->set_leads_elsewhere(leads_elsewhere);
   return device;
 }
 
-bool IsOffered(v1::Device device, const std::string& config = "") {
-  ApplyNodeRules(ParseNodeConfig(config, "", "node")->net(), &device);
-  return device.withheld().empty();
+// A card's port, with a link of `kind` unless that is "none".
+v1::Device Card(const std::string& kind) {
+  v1::Device device = Virtual("ib0", kind);
+  if (kind == "none") device.clear_link();
+  device.set_id("pci/0000:82:00.0");
+  device.set_hardware_path("devices/pci0000:80/0000:82:00.0#");
+  device.mutable_rdma()->set_name("mlx5_0");
+  device.mutable_rdma()->set_verbs_node("uverbs0");
+  return device;
+}
+
+v1::DeviceList Inventory(const std::vector<v1::Device>& own,
+                         const std::vector<v1::Device>& from_host,
+                         const std::string& config = "",
+                         const DeviceNodes* nodes = nullptr) {
+  return NodeInventory(own, from_host,
+                       ParseNodeConfig(config, "", "node")->net(), nodes);
+}
+
+v1::Device Ruled(const v1::Device& device, const std::string& config = "") {
+  return Inventory({device}, {}, config).devices(0);
+}
+
+bool IsOffered(const v1::Device& device, const std::string& config = "") {
+  return Ruled(device, config).withheld().empty();
 }
 
 TEST(NodeRules, KeepsTheCnisLinks) {
@@ -44,10 +76,61 @@ TEST(NodeRules, AHostsLinkIsNotThisNodesCnis) {
   EXPECT_FALSE(IsOffered(device, "net: {enabled: false}"));
 }
 
-TEST(NodeRules, NothingBringsBackTheUplink) {
+TEST(NodeRules, NothingBringsBackTheUplinkButItsRdmaIsOffered) {
   v1::Device device = Virtual("eth0", "veth", true);
-  device.set_withheld("the uplink, or part of it");
+  device.set_link_stays(kUplink);
   EXPECT_FALSE(IsOffered(device, "net: {notCni: [{name: eth0}]}"));
+  v1::Device card = Card("");
+  card.set_link_stays(kUplink);
+  EXPECT_TRUE(IsOffered(card));
+  EXPECT_FALSE(CanMoveLink(Ruled(card)));
+}
+
+TEST(NodeRules, WhatTheNodeAndTheHostBothSeeIsOneDevice) {
+  v1::Device own = Card("none");
+  own.mutable_rdma()->set_port_state("DOWN");
+  v1::Device hosts = Card("");
+  hosts.set_origin(v1::Device::HOST);
+  const v1::DeviceList list = Inventory({own}, {hosts});
+  ASSERT_EQ(list.devices_size(), 1);
+  EXPECT_TRUE(CanMoveLink(list.devices(0)));
+  EXPECT_EQ(list.devices(0).origin(), v1::Device::HOST);
+  EXPECT_EQ(list.devices(0).rdma().port_state(), "DOWN");
+}
+
+TEST(NodeRules, AnIpoibLinkWithAnAddressStaysUnlessTheOperatorSaysOtherwise) {
+  const std::string move_it = "net: {rdma: {moveAddressedIpoib: true}}";
+  v1::Device card = Card("ipoib");
+  EXPECT_TRUE(CanMoveLink(Ruled(card)));
+  card.mutable_link()->add_addresses("192.0.2.1/24");
+  EXPECT_TRUE(IsOffered(card));
+  EXPECT_FALSE(CanMoveLink(Ruled(card)));
+  EXPECT_TRUE(CanMoveLink(Ruled(card, move_it)));
+  card.mutable_rdma()->set_exclusive(true);
+  EXPECT_THAT(Ruled(card).withheld(), HasSubstr("would destroy an IPoIB link"));
+  EXPECT_TRUE(IsOffered(card, move_it));
+}
+
+TEST(NodeRules, VerbsOnlyAndSharingKeepTheLink) {
+  EXPECT_FALSE(CanMoveLink(Ruled(Card(""), "net: {verbsOnly: true}")));
+  EXPECT_TRUE(IsOffered(Virtual("test0", "veth"), "net: {verbsOnly: true}"));
+  const std::string shared =
+      "net: {shares: [{devices: [{rdmaDevice: 'mlx5_*'}], count: 8}]}";
+  v1::Device card = Card("");
+  EXPECT_EQ(Ruled(card, shared).shares(), 8U);
+  EXPECT_FALSE(CanMoveLink(Ruled(card, shared)));
+  card.mutable_rdma()->set_exclusive(true);
+  EXPECT_EQ(Ruled(card, shared).shares(), 0U);
+}
+
+TEST(NodeRules, RdmaWithoutItsNodeIsNotOfferedButItsLinkIs) {
+  ScratchDirectory root;
+  const DeviceNodes nodes(Sysfs(root.path()), root.path());
+  EXPECT_EQ(Inventory({Card("none")}, {}, "", &nodes).devices(0).withheld(),
+            "there is no device node /dev/infiniband/uverbs0");
+  const v1::Device with_link = Inventory({Card("")}, {}, "", &nodes).devices(0);
+  EXPECT_EQ(with_link.withheld(), "");
+  EXPECT_FALSE(HasUsableRdma(with_link));
 }
 
 }  // namespace

@@ -1,12 +1,7 @@
 #include "privileged-helper/discovery/survey.h"
 
-#include <net/if_arp.h>
-
 #include <algorithm>
-#include <cstddef>
-#include <filesystem>
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,133 +9,115 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
-#include "base/addresses.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/sysfs.h"
-#include "base/text.h"
+#include "privileged-helper/discovery/link_devices.h"
+#include "privileged-helper/discovery/rdma_devices.h"
+#include "privileged-helper/discovery/survey_facts.h"
+#include "privileged-helper/netlink/ebpf_programs.h"
 #include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/rdma.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 namespace {
 
-bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses) {
-  return std::ranges::any_of(link.addresses(), [&](const std::string& text) {
-    const std::string held = ParseIpPrefix(text).value_or(IpPrefix()).bytes;
-    return std::ranges::find(addresses, held, &IpPrefix::bytes) !=
-           addresses.end();
-  });
-}
-
-// Adds the members and the lower link of each of `indexes`, and theirs in turn.
-std::set<int> WithSupports(std::set<int> indexes,
-                           const std::vector<v1::Link>& links) {
-  for (size_t known = 0; known != indexes.size();) {
-    known = indexes.size();
-    for (const v1::Link& link : links) {
-      if (indexes.contains(link.master_index())) indexes.insert(link.index());
-      if (indexes.contains(link.index()) && link.lower_index() != 0)
-        indexes.insert(link.lower_index());
-    }
+void AddRdmaFacts(const Sysfs& sysfs, SurveyFacts* facts) {
+  const std::vector<std::string> names =
+      ListDirectory(sysfs.Path("class/infiniband"));
+  // Opening the socket would make the kernel load its RDMA modules.
+  if (names.empty()) return;
+  absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_RDMA);
+  if (!socket.ok()) return;
+  facts->rdma_is_exclusive = IsRdmaExclusive(&*socket);
+  for (const std::string& name : names) {
+    if (IsSoftwareRdma(sysfs, name))
+      facts->rdma_bases.insert(
+          GetRdmaPort(&*socket, name, 1).value_or(RdmaPortStatus()).link_index);
   }
-  return indexes;
 }
 
-void AddHardwareFacts(const Sysfs& sysfs, v1::Device* device) {
-  const v1::Link& link = device->link();
-  if (!link.kind().empty() &&
-      (link.kind() != "ipoib" || link.lower_index() != 0 ||
-       link.leads_elsewhere()))
-    return;
-  const std::string folder = absl::StrCat("class/net/", link.name());
-  std::filesystem::path parent = sysfs.Resolve(folder + "/device");
-  if (parent.empty()) return;
-  if (std::string port = sysfs.Read(folder + "/dev_port");
-      !port.empty() && port != "0")
-    device->set_port(port);
-  const size_t link_count =
-      ListDirectory(sysfs.Path(folder + "/device/net")).size();
-
-  // A virtio device is its PCI function, under a number that a reset changes.
-  // A USB adapter is not its controller.
-  if (parent.filename().string().starts_with("virtio"))
-    parent = parent.parent_path();
-  device->set_hardware_path(
-      Printable(absl::StrCat(parent.string(), "#", device->port())));
-  if (!IsPciAddress(parent.filename().string())) return;
-  device->set_pci_address(parent.filename());
-  const std::string active_vfs =
-      sysfs.Read(PciPath(device->pci_address(), "sriov_numvfs"));
-  device->set_resettable(link_count == 1 && device->port().empty() &&
-                         (active_vfs.empty() || active_vfs == "0"));
-}
-
-std::string IdOf(const v1::Device& device) {
-  if (!device.pci_address().empty())
-    return absl::StrCat("pci/", device.pci_address(),
-                        device.port().empty() ? "" : "/", device.port());
-  return absl::StrCat(
-      device.origin() == v1::Device::HOST ? "host-link/" : "link/",
-      absl::CHexEscape(device.link().name()));
-}
-
-absl::string_view WhyWithheld(const v1::Device& device,
-                              const std::set<int>& uplinks,
-                              const std::set<int>& supports) {
-  const v1::Link& link = device.link();
-  if (uplinks.contains(link.index())) return "the uplink, or part of it";
-  if (link.master_index() != 0) return "a member of a bridge, bond or VRF";
-  for (const char* kind : {"bond", "bridge", "openvswitch", "team", "vrf"}) {
-    if (link.kind() == kind)
-      return "the kernel does not move this kind of link";
+// Links that nothing tells apart could not be recognised on their return.
+void SetAsideTwins(std::vector<v1::Device>* links) {
+  std::map<std::string, int> counts;
+  for (const v1::Device& link : *links) ++counts[link.hardware_path()];
+  for (v1::Device& link : *links) {
+    if (link.hardware_path().empty() || counts[link.hardware_path()] == 1)
+      continue;
+    link.set_id(
+        absl::StrCat(link.id(), "/", absl::CHexEscape(link.link().name())));
+    link.clear_hardware_path();
+    link.set_link_stays("it cannot be told from another link of the same port");
   }
-  if (supports.contains(link.index())) return "other links rest on it";
-  if (link.kind().empty() && device.hardware_path().empty())
-    return "not found in sysfs";
-  return "";
+}
+
+// Moving an RDMA device remakes the IPoIB links of all its ports.
+void WeighIpoibLink(const v1::Device& link,
+                    const std::vector<v1::Link>& all_links, v1::Rdma* rdma) {
+  for (const v1::Link& other : all_links) {
+    const bool belongs = other.index() == link.link().index() ||
+                         other.lower_index() == link.link().index();
+    if (belongs && !other.addresses().empty())
+      rdma->set_has_addressed_ipoib(true);
+  }
+  if (rdma->exclusive() && !link.link_stays().empty())
+    rdma->set_unusable(
+        "moving it would destroy an IPoIB link that is in use: " +
+        link.link_stays());
+}
+
+// Moves the port's own link out of `links` and into `port`.
+void JoinLink(const SurveyFacts& facts, std::vector<v1::Device>* links,
+              v1::Device* port) {
+  if (port->hardware_path().empty()) return;
+  for (v1::Device& link : *links) {
+    if (HardwareFolder(link) != HardwareFolder(*port) ||
+        link.link().kind() != "ipoib")
+      continue;
+    if (link.port() == port->port() || port->rdma().exclusive())
+      WeighIpoibLink(link, facts.links, port->mutable_rdma());
+  }
+  auto own = std::ranges::find(*links, port->hardware_path(),
+                               &v1::Device::hardware_path);
+  if (own == links->end()) return;
+  *port->mutable_link() = own->link();
+  port->set_link_stays(own->link_stays());
+  port->set_resettable(own->resettable());
+  links->erase(own);
 }
 
 }  // namespace
 
-std::vector<v1::Device> DescribeLinks(const std::vector<v1::Link>& links,
-                                      std::set<int> uplinks,
-                                      const SurveyOptions& options) {
-  std::set<int> supports;
-  for (const v1::Link& link : links) {
-    supports.insert(link.lower_index());
-    if (HoldsOneOf(link, options.node_addresses)) uplinks.insert(link.index());
+std::vector<v1::Device> DescribeDevices(const SurveyFacts& facts,
+                                        const SurveyOptions& options) {
+  std::vector<v1::Device> links = DescribeLinks(facts, options);
+  SetAsideTwins(&links);
+  std::vector<v1::Device> devices = DescribeRdmaPorts(facts, options);
+  for (v1::Device& port : devices) JoinLink(facts, &links, &port);
+  for (v1::Device& link : links) {
+    if (facts.rdma_is_exclusive && link.link().kind() == "ipoib" &&
+        !link.port().empty())
+      link.set_link_stays("it is remade whenever its RDMA device moves");
+    devices.push_back(std::move(link));
   }
-  uplinks = WithSupports(std::move(uplinks), links);
-
-  std::map<std::string, v1::Device> by_id;
-  for (const v1::Link& link : links) {
-    if (link.hardware_type() == ARPHRD_LOOPBACK) continue;
-    v1::Device device;
-    device.set_origin(options.origin);
-    *device.mutable_link() = link;
-    AddHardwareFacts(options.sysfs, &device);
-    device.set_id(IdOf(device));
-    device.set_withheld(std::string(WhyWithheld(device, uplinks, supports)));
-    auto [entry, is_new] = by_id.emplace(device.id(), device);
-    if (!is_new)
-      entry->second.set_withheld("several links claim the same port");
-  }
-  std::vector<v1::Device> devices;
-  devices.reserve(by_id.size());
-  for (auto& [id, device] : by_id) devices.push_back(std::move(device));
+  std::ranges::sort(devices, {}, &v1::Device::id);
   return devices;
 }
 
 absl::StatusOr<std::vector<v1::Device>> SurveyDevices(
     const SurveyOptions& options) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  ASSIGN_OR_RETURN(std::vector<v1::Link> links, ListLinks(&socket));
-  RETURN_IF_ERROR(AddAddresses(&socket, &links));
-  ASSIGN_OR_RETURN(std::set<int> uplinks, ListDefaultRouteLinks(&socket));
-  return DescribeLinks(links, std::move(uplinks), options);
+  SurveyFacts facts;
+  ASSIGN_OR_RETURN(facts.links, ListLinks(&socket));
+  RETURN_IF_ERROR(AddAddresses(&socket, &facts.links));
+  ASSIGN_OR_RETURN(RoutedLinks routed, ListRoutedLinks(&socket));
+  facts.default_route_links = std::move(routed.uplinks);
+  facts.multipath_links = std::move(routed.multipath);
+  AddEbpfPrograms(&socket, &facts.links);
+  AddRdmaFacts(options.sysfs, &facts);
+  return DescribeDevices(facts, options);
 }
 
 }  // namespace drawbridge

@@ -9,8 +9,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/addresses.h"
+#include "base/device_parts.h"
 #include "base/sysfs.h"
-#include "base/testing/scratch_directory.h"
+#include "base/testing/sysfs_tree.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
@@ -35,32 +36,31 @@ class SurveyTest : public ::testing::Test {
   // `parent` is below sys/devices.
   v1::Link& AddHardware(const std::string& name, const std::string& parent,
                         int port = 0) {
-    const std::string folder =
-        absl::StrCat("sys/devices/", parent, "/net/", name);
-    tree_.Write(folder + "/dev_port", absl::StrCat(port, "\n"));
-    tree_.Symlink(folder + "/device", "../..");
-    tree_.Symlink("sys/class/net/" + name, tree_.Path(folder));
+    tree_.AddLink(name, parent, {{"dev_port", absl::StrCat(port)}});
     return AddLink(name, "");
   }
 
   std::vector<v1::Device> Describe(
       const std::set<int>& uplinks = {},
       std::vector<IpPrefix> node_addresses = {}) const {
-    return DescribeLinks(links_, uplinks,
-                         {.sysfs = Sysfs(tree_.path()),
-                          .node_addresses = std::move(node_addresses)});
+    return DescribeDevices({.links = links_,
+                            .default_route_links = uplinks,
+                            .rdma_is_exclusive = is_exclusive_},
+                           {.sysfs = Sysfs(tree_.path()),
+                            .node_addresses = std::move(node_addresses)});
   }
 
   static std::vector<std::string> Offered(
       const std::vector<v1::Device>& devices) {
     std::vector<std::string> names;
     for (const v1::Device& device : devices) {
-      if (device.withheld().empty()) names.push_back(device.link().name());
+      if (device.link_stays().empty()) names.push_back(device.link().name());
     }
     return names;
   }
 
-  ScratchDirectory tree_;
+  SysfsTree tree_;
+  bool is_exclusive_ = false;
   std::vector<v1::Link> links_;
 };
 
@@ -73,9 +73,9 @@ TEST_F(SurveyTest, WithholdsAllThatTheUplinkRestsOn) {
   const std::vector<v1::Device> devices = Describe({4});
   EXPECT_THAT(Offered(devices), ElementsAre("fast0"));
   for (const v1::Device& device : devices)
-    EXPECT_EQ(device.withheld(), device.link().name() == "fast0"
-                                     ? ""
-                                     : "the uplink, or part of it");
+    EXPECT_EQ(device.link_stays(), device.link().name() == "fast0"
+                                       ? ""
+                                       : "the uplink, or part of it");
 }
 
 TEST_F(SurveyTest, TheLinkWithTheNodesAddressIsAnUplinkWithoutARoute) {
@@ -104,8 +104,29 @@ TEST_F(SurveyTest, KnowsHardwareByWhereItSits) {
     resettable.emplace_back(device.id(), device.resettable());
   EXPECT_THAT(resettable, ElementsAre(Pair("link/d", false),
                                       Pair("pci/0000:00:01.0", false),
-                                      Pair("pci/0000:00:01.0/1", false),
+                                      Pair("pci/0000:00:01.0/port2", false),
                                       Pair("pci/0000:00:02.0", true)));
+}
+
+TEST_F(SurveyTest, LinksThatNothingTellsApartAreBothListedAndBothStay) {
+  AddHardware("a", "pci0000:00/0000:00:01.0");
+  AddHardware("b", "pci0000:00/0000:00:01.0");
+  const std::vector<v1::Device> devices = Describe();
+  ASSERT_EQ(devices.size(), 2U);
+  EXPECT_NE(devices[0].id(), devices[1].id());
+  EXPECT_THAT(Offered(devices), ElementsAre());
+}
+
+TEST_F(SurveyTest, InExclusiveModeACardsPortsGoTogether) {
+  is_exclusive_ = true;
+  tree_.AddRdmaDevice("mlx4_0", "pci0000:00/0000:00:01.0",
+                      {"InfiniBand", "InfiniBand"});
+  AddHardware("ib0", "pci0000:00/0000:00:01.0").set_kind("ipoib");
+  AddHardware("ib1", "pci0000:00/0000:00:01.0", 1).set_kind("ipoib");
+  EXPECT_THAT(Offered(Describe()), ElementsAre("ib0"));
+  EXPECT_TRUE(CanMoveRdma(Describe().at(0)));
+  EXPECT_FALSE(Describe().at(1).has_rdma());
+  EXPECT_FALSE(CanMoveRdma(Describe({2}).at(0)));
 }
 
 TEST_F(SurveyTest, AnIdIsPrintableWhateverTheName) {

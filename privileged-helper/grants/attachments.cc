@@ -1,6 +1,7 @@
 #include "privileged-helper/grants/attachments.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <stop_token>
@@ -10,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -17,18 +19,24 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/journal/record_files.h"
+#include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/net_namespace.h"
-#include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
 namespace {
 
-// The kubelet retries a refused sandbox at once. Without a pause, the link
-// would leave the host and come back every second.
-constexpr absl::Duration kPauseAfterRefusal = absl::Minutes(1);
+// How soon to try a failed attach again. Each try takes the link off the host
+// for a moment, or costs a line in the host's log.
+absl::Duration PauseAfter(const absl::Status& failure) {
+  if (absl::IsInvalidArgument(failure)) return absl::Minutes(1);
+  return absl::IsUnavailable(failure) ? absl::ZeroDuration() : absl::Seconds(5);
+}
 
 void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->set_state(state);
@@ -36,10 +44,24 @@ void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->clear_error();
 }
 
+// A link cannot go to a pod on the node's network, but an RDMA device can.
+absl::StatusOr<NetNamespace> OpenNamespace(const v1::GrantRecord& record,
+                                           const v1::Sandbox& sandbox) {
+  const bool runs_on_node_network =
+      sandbox.namespace_path().empty() && sandbox.pid() != 0;
+  ASSIGN_OR_RETURN(
+      NetNamespace pod,
+      NetNamespace::Open(runs_on_node_network ? kOwnNetNamespace
+                                              : sandbox.namespace_path()));
+  if (pod.IsOurs() && GivesLink(record))
+    return absl::FailedPreconditionError(
+        "a hostNetwork pod cannot be given a link");
+  return pod;
+}
+
 // The record's namespace, unless its path has gone or now means another.
 std::optional<NetNamespace> Reopen(const v1::GrantRecord& record) {
-  absl::StatusOr<NetNamespace> pod =
-      NetNamespace::Open(record.sandbox().namespace_path());
+  absl::StatusOr<NetNamespace> pod = OpenNamespace(record, record.sandbox());
   if (!pod.ok() || pod->inode() != record.namespace_inode())
     return std::nullopt;
   return *std::move(pod);
@@ -70,16 +92,70 @@ absl::Status Attachments::Recover() {
   for (const std::string& name : specs_->List()) {
     if (!attached.contains(name)) RETURN_IF_ERROR(specs_->Remove(name));
   }
+  RefreshAttached(/*with_links=*/true);
   return absl::OkStatus();
 }
 
 absl::Status Attachments::Converge(const std::string& grant_name) {
   std::optional<v1::GrantRecord> record = journal_->Find(grant_name);
-  if (!record || !sandboxes_->known()) return absl::OkStatus();
+  if (!record) return absl::OkStatus();
+  if (!NeedsSandbox(*record)) return Refresh(*std::move(record));
+  if (!sandboxes_->known()) return absl::OkStatus();
   absl::Status status = ConvergeOnce(*std::move(record));
   absl::MutexLock lock(&mutex_);
   if (!status.ok()) to_retry_.insert(grant_name);
   return status;
+}
+
+absl::Status Attachments::CheckLinks(const v1::GrantRecord& record) {
+  Live& live = LiveState(record.header().key());
+  for (const v1::Attachment& attachment : record.status().attachments()) {
+    if (!attachment.has_link() || !live.pod) continue;
+    if (!live.socket) {
+      ASSIGN_OR_RETURN(live.socket, live.pod->OpenNetlink());
+    }
+    if (absl::IsNotFound(
+            GetLink(&*live.socket, attachment.link().index()).status())) {
+      return absl::NotFoundError(
+          absl::StrCat("the link ", attachment.link().name(),
+                       " has left the pod: it was revoked, removed or moved"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Attachments::Refresh(v1::GrantRecord record) {
+  const v1::GrantStatus before = record.status();
+  v1::GrantStatus* status = record.mutable_status();
+  const std::optional<NetNamespace>& pod = LiveState(record.header().key()).pod;
+  absl::Status found = devices_->LookUpRdma(record, pod ? &*pod : nullptr,
+                                            status->mutable_attachments());
+  found.Update(CheckLinks(record));
+  if (!found.ok() && before.state() != v1::GrantStatus::ATTACHED) return found;
+  status->set_state(v1::GrantStatus::ATTACHED);
+  status->set_error(Printable(found.message()));
+  if (!google::protobuf::util::MessageDifferencer::Equals(before, *status)) {
+    status->set_since(absl::ToUnixSeconds(absl::Now()));
+    journal_->Note(&record);
+  }
+  // The nodes of a device that has gone may pass to another.
+  if (!found.ok())
+    LogIfError(specs_->Remove(record.header().key()), "withdraw a CDI spec");
+  return found.ok() ? specs_->Write(record) : found;
+}
+
+void Attachments::RefreshAttached(bool with_links) {
+  auto is_due = [&](const v1::GrantRecord& record) {
+    return record.status().state() == v1::GrantStatus::ATTACHED &&
+           (with_links || GivesRdma(record));
+  };
+  for (const std::string& name : journal_->KeysWhere(is_due)) {
+    auto lock = journal_->Lock(name);
+    // A failure shows in the grant's status.
+    if (std::optional<v1::GrantRecord> record = journal_->Find(name);
+        record && is_due(*record))
+      Refresh(*std::move(record)).IgnoreError();
+  }
 }
 
 absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
@@ -88,24 +164,23 @@ absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
       std::ranges::count(running, record.sandbox().id(), &v1::Sandbox::id) >
           0 &&
       Reopen(record)) {
-    return specs_->Write(record);
+    return Refresh(std::move(record));
   }
   RETURN_IF_ERROR(Detach(&record));
 
   Live& live = LiveState(record.header().key());
   for (const v1::Sandbox& sandbox : running) {
-    absl::StatusOr<NetNamespace> pod =
-        NetNamespace::Open(sandbox.namespace_path());
-    if (!pod.ok() || pod->IsOurs())
-      continue;  // Stopped, or on the node's network.
+    absl::StatusOr<NetNamespace> pod = OpenNamespace(record, sandbox);
+    if (absl::IsFailedPrecondition(pod.status()))
+      Fail(&record, sandbox.pod_uid(), pod.status());
+    if (!pod.ok()) continue;
     if (absl::Now() < live.refused_until &&
         sandbox.pod_uid() == record.status().pod_uid())
       return absl::InvalidArgumentError(record.status().error());
 
     const absl::Status status = Attach(&record, sandbox, *std::move(pod));
     if (status.ok()) return status;
-    if (absl::IsInvalidArgument(status))
-      live.refused_until = absl::Now() + kPauseAfterRefusal;
+    live.refused_until = absl::Now() + PauseAfter(status);
     LogIfError(Detach(&record), "undo a failed attach");
     Fail(&record, sandbox.pod_uid(), status);
     return status;
@@ -120,7 +195,7 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
     if (std::ranges::count(other.request().pod_uids(), sandbox.pod_uid()) == 0)
       return;
     for (const v1::DeviceGrant& device : other.request().devices())
-      promised_names.insert(device.link().interface().name());
+      promised_names.insert(device.net().interface().name());
   });
 
   v1::GrantRecord intent = *record;
@@ -131,11 +206,13 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   const NetNamespace& held =
       LiveState(record->header().key()).pod.emplace(std::move(pod));
 
-  ASSIGN_OR_RETURN(std::vector<v1::Link> links,
-                   links_->Attach(*record, held, std::move(promised_names)));
+  ASSIGN_OR_RETURN(AttachmentList attachments,
+                   devices_->Attach(*record, held, std::move(promised_names)));
+  // Only now, since a move can renumber the nodes.
+  RETURN_IF_ERROR(devices_->LookUpRdma(*record, &held, &attachments));
   SetGrantState(record, v1::GrantStatus::ATTACHED);
   record->mutable_status()->set_pod_uid(sandbox.pod_uid());
-  record->mutable_status()->mutable_links()->Assign(links.begin(), links.end());
+  *record->mutable_status()->mutable_attachments() = std::move(attachments);
   // A restart takes out whatever is not on disk as attached.
   RETURN_IF_ERROR(journal_->Save(record));
   LOG(INFO) << "attached " << record->header().key() << " to pod "
@@ -152,12 +229,13 @@ absl::Status Attachments::Detach(v1::GrantRecord* record) {
     journal_->Note(record);
   }
   std::optional<NetNamespace>& pod = LiveState(name).pod;
-  RETURN_IF_ERROR(links_->Detach(*record, pod ? &*pod : nullptr));
+  RETURN_IF_ERROR(devices_->Detach(*record, pod ? &*pod : nullptr));
+  LiveState(name).socket.reset();
   pod.reset();
   LOG(INFO) << "detached " << name << " from pod "
             << record->sandbox().pod_uid();
   record->clear_sandbox();
-  record->mutable_status()->clear_links();
+  record->mutable_status()->clear_attachments();
   journal_->Note(record);
   return absl::OkStatus();
 }
@@ -177,13 +255,21 @@ void Attachments::Fail(v1::GrantRecord* record, const std::string& pod_uid,
 
 absl::Status Attachments::Withdraw(v1::GrantRecord* record) {
   RETURN_IF_ERROR(Detach(record));
+  RETURN_IF_ERROR(specs_->Remove(record->header().key()));
   absl::MutexLock lock(&mutex_);
   live_.erase(record->header().key());
   return absl::OkStatus();
 }
 
-void Attachments::RetryFailures(const std::stop_token& stop) {
-  while (SleepUnlessStopped(absl::Seconds(1), stop)) {
+void Attachments::Run(ChangeSignal* changes, const std::stop_token& stop) {
+  absl::Time retried = absl::Now();
+  for (uint64_t seen = 0; !stop.stop_requested();) {
+    // What is inside a pod's namespace sends us no events.
+    changes->Wait(&seen, absl::Seconds(1), stop);
+    const bool is_time = absl::Now() - retried >= absl::Seconds(1);
+    RefreshAttached(/*with_links=*/is_time);
+    if (!is_time) continue;
+    retried = absl::Now();
     std::set<std::string> names;
     {
       absl::MutexLock lock(&mutex_);

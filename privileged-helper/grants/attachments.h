@@ -11,25 +11,28 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "base/change_signal.h"
 #include "privileged-helper/grants/cdi_specs.h"
-#include "privileged-helper/grants/pod_links.h"
+#include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/grants/sandbox_table.h"
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
 
 using GrantJournal = Journal<v1::GrantRecord>;
 
-// Keeps each grant's links in the sandbox of its pod while there is one, and
-// out of it otherwise. A grant has a CDI spec only while they are in.
+// Keeps each grant's links, and RDMA devices in exclusive mode, in the sandbox
+// of its pod while there is one, and out of it otherwise. A grant has a CDI
+// spec only while all its devices are where a container would need them.
 class Attachments {
  public:
-  Attachments(GrantJournal* journal, PodLinks* links, CdiSpecs* specs,
+  Attachments(GrantJournal* journal, PodDevices* devices, CdiSpecs* specs,
               const SandboxTable* sandboxes)
       : journal_(journal),
-        links_(links),
+        devices_(devices),
         specs_(specs),
         sandboxes_(sandboxes) {}
 
@@ -42,19 +45,27 @@ class Attachments {
   absl::Status Converge(const std::string& grant_name);
   absl::Status Withdraw(v1::GrantRecord* record);
 
-  // Tries again until stopped.
-  void RetryFailures(const std::stop_token& stop);
+  // Whether the runtime is telling us of its sandboxes.
+  bool hears_runtime() const { return sandboxes_->known(); }
+
+  // Until stopped: tries again, and keeps what is attached under watch.
+  void Run(ChangeSignal* changes, const std::stop_token& stop);
 
  private:
   // What the journal cannot hold.
   struct Live {
     // Held open until the links are out, since virtual ones would die with it.
     std::optional<NetNamespace> pod;
-    // Settings that the kernel has refused are not tried again before this.
+    // Opened in it when first needed.
+    std::optional<NetlinkSocket> socket;
+    // A failed attach is not tried again before this.
     absl::Time refused_until = absl::InfinitePast();
   };
 
   Live& LiveState(const std::string& grant_name);
+  absl::Status Refresh(v1::GrantRecord record);
+  absl::Status CheckLinks(const v1::GrantRecord& record);
+  void RefreshAttached(bool with_links);
   absl::Status ConvergeOnce(v1::GrantRecord record);
   absl::Status Attach(v1::GrantRecord* record, const v1::Sandbox& sandbox,
                       NetNamespace pod);
@@ -63,7 +74,7 @@ class Attachments {
             const absl::Status& cause);
 
   GrantJournal* journal_;
-  PodLinks* links_;
+  PodDevices* devices_;
   CdiSpecs* specs_;
   const SandboxTable* sandboxes_;
   absl::Mutex mutex_;

@@ -13,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
@@ -23,6 +24,7 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "google/protobuf/util/json_util.h"
+#include "privileged-helper/grants/container_edits.h"
 #include "proto/cdi.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -52,18 +54,35 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
   spec.set_cdi_version(
       "0.5.0");  // The first to allow a name that starts with a digit.
   spec.set_kind(Kind(key));
-  for (int i = 0; i < record.status().links_size(); ++i) {
+  for (int i = 0; i < record.status().attachments_size(); ++i) {
+    const v1::Attachment& attachment = record.status().attachments(i);
     cdi::Device* device = spec.add_devices();
     device->set_name(DeviceName(key, i));
+    std::vector<std::string> parts;
+    if (attachment.has_link())
+      parts.push_back("link=" + attachment.link().name());
+    if (attachment.has_rdma())
+      parts.push_back("rdma=" + RdmaPortName(attachment.rdma()));
     device->mutable_container_edits()->add_env(absl::StrCat(
-        CdiVariablePrefix(key), i, "=", record.status().links(i).name()));
+        CdiVariablePrefix(key), i, "=", absl::StrJoin(parts, ",")));
+    for (const v1::DeviceNode& node : attachment.nodes()) {
+      cdi::DeviceNode* entry =
+          device->mutable_container_edits()->add_device_nodes();
+      entry->set_path(node.path());
+      entry->set_type("c");
+      entry->set_major(node.major());
+      entry->set_minor(node.minor());
+      entry->set_permissions("rw");
+      entry->set_file_mode(kDeviceNodeMode);
+    }
   }
   // Should the sandbox be replaced while the helper is down, this spec would
-  // let containers into one that has no link. So it also mounts a file that
-  // goes with the sandbox: the handle of the container's own network namespace.
-  if (!record.sandbox().namespace_path().empty()) {
+  // let containers into one that has no link. So it also mounts a harmless file
+  // that goes with the sandbox: the name of its process.
+  if (record.sandbox().pid() != 0) {
     cdi::Mount* guard = spec.mutable_container_edits()->add_mounts();
-    guard->set_host_path(record.sandbox().namespace_path());
+    guard->set_host_path(
+        absl::StrCat("/proc/", record.sandbox().pid(), "/comm"));
     guard->set_container_path("/dev/.drawbridge-sandbox");
     guard->add_options("bind");
   }

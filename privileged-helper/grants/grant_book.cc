@@ -1,6 +1,7 @@
 #include "privileged-helper/grants/grant_book.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,13 +14,14 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/link_settings.h"
+#include "base/net_settings.h"
 #include "base/problems.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "google/protobuf/util/message_differencer.h"
-#include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/grants/cdi_specs.h"
+#include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/process/memlock.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -48,14 +50,29 @@ bool HaveSameDevices(const v1::GrantRequest& a, const v1::GrantRequest& b) {
 
 v1::DeviceList GrantBook::Devices() const {
   std::map<std::string, v1::Device> by_id;
-  journal_->ForEach([&](const v1::GrantRecord& record) {
-    for (const v1::Device& device : record.devices())
-      by_id[device.id()] = device;
-  });
-  for (v1::Device& device : links_->Devices()) {
-    ApplyNodeRules(config_.net(), &device);
-    if (device.withheld().empty()) by_id.emplace(device.id(), device);
+  const v1::DeviceList inventory = devices_->Inventory();
+  for (const v1::Device& device : inventory.devices()) {
+    if (device.withheld().empty()) by_id[device.id()] = device;
   }
+  // A granted device appears as it was, but for its health.
+  journal_->ForEach([&](const v1::GrantRecord& record) {
+    const v1::GrantStatus& status = record.status();
+    const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
+    for (int i = 0; i < record.devices_size(); ++i) {
+      v1::Device& device = by_id[record.devices(i).id()];
+      const std::string port_state =
+          is_attached ? status.attachments(i).rdma().port_state()
+                      : device.rdma().port_state();
+      device = record.devices(i);
+      if (device.has_rdma() && !port_state.empty())
+        device.mutable_rdma()->set_port_state(port_state);
+      if (is_attached && record.uses(i).link())
+        device.mutable_link()->set_up(true);
+      // Of several devices, the status does not say which is lost.
+      device.set_missing(is_attached && record.devices_size() == 1 &&
+                         !status.error().empty());
+    }
+  });
   v1::DeviceList list;
   for (auto& [id, device] : by_id) *list.add_devices() = std::move(device);
   return list;
@@ -84,14 +101,14 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
   Problems problems;
   if (!std::ranges::all_of(request.pod_uids(), IsUid))
     problems.Add("pods", "not a pod's uid");
-  std::set<std::string> ids;
+  std::set<std::pair<std::string, uint32_t>> ids;
   std::set<std::string> names;
   for (const v1::DeviceGrant& device : request.devices()) {
-    CheckLinkSettings(device.link(), "", &problems);
-    CheckClaimLimits(device.link(), config_.net().claim_limits(), &problems);
-    if (!ids.insert(device.device_id()).second)
+    CheckNetSettings(device.net(), "", &problems);
+    CheckClaimLimits(device.net(), config_.net().claim_limits(), &problems);
+    if (!ids.emplace(device.device_id(), device.share()).second)
       problems.Add("devices", Quoted(device.device_id()) + " is given twice");
-    const std::string& name = device.link().interface().name();
+    const std::string& name = device.net().interface().name();
     if (!name.empty() && !names.insert(name).second)
       problems.Add("interface.name",
                    "two links cannot both be named " + Quoted(name));
@@ -99,34 +116,57 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
   return problems.ToStatus();
 }
 
+absl::Status GrantBook::CheckFree(const v1::DeviceGrant& wanted) const {
+  absl::Status status;
+  journal_->ForEach([&](const v1::GrantRecord& other) {
+    for (const v1::DeviceGrant& held : other.request().devices()) {
+      const bool overlaps = held.share() == wanted.share() ||
+                            held.share() == 0 || wanted.share() == 0;
+      if (held.device_id() != wanted.device_id() || !overlaps) continue;
+      // After a forced deletion, the scheduler runs ahead of the kubelet.
+      status = absl::AbortedError(absl::StrCat(
+          Quoted(held.device_id()), " is still held by the claim with uid ",
+          other.request().key().claim_uid()));
+    }
+  });
+  return status;
+}
+
 absl::StatusOr<v1::GrantRecord> GrantBook::Enter(
     const v1::GrantRequest& request) {
   absl::MutexLock lock(&entry_mutex_);
-  std::map<std::string, std::string> claim_by_device;
-  journal_->ForEach([&](const v1::GrantRecord& other) {
-    for (const v1::Device& device : other.devices())
-      claim_by_device[device.id()] = other.request().key().claim_uid();
-  });
-  const v1::DeviceList offered = Devices();
-
+  const v1::DeviceList inventory = devices_->Inventory();
   v1::GrantRecord record;
   record.mutable_header()->set_key(GrantName(request.key()));
   *record.mutable_request() = request;
   record.mutable_status()->set_since(absl::ToUnixSeconds(absl::Now()));
   for (const v1::DeviceGrant& wanted : request.devices()) {
-    const std::string& id = wanted.device_id();
-    // After a forced deletion, the scheduler runs ahead of the kubelet.
-    if (claim_by_device.contains(id))
-      return absl::AbortedError(
-          absl::StrCat(Quoted(id), " is still held by the claim with uid ",
-                       claim_by_device[id]));
-    auto device = std::ranges::find(offered.devices(), id, &v1::Device::id);
-    if (device == offered.devices().end())
-      return absl::NotFoundError(Quoted(id) + " is not on offer on this node");
+    RETURN_IF_ERROR(CheckFree(wanted));
+    auto device = std::ranges::find(inventory.devices(), wanted.device_id(),
+                                    &v1::Device::id);
+    if (device == inventory.devices().end() || !device->withheld().empty())
+      return absl::NotFoundError(Quoted(wanted.device_id()) +
+                                 " is not on offer on this node");
     *record.add_devices() = *device;
+    ASSIGN_OR_RETURN(*record.add_uses(), ChooseUse(*device, wanted));
   }
+  if (std::optional<uint64_t> limit = MemlockCeiling();
+      limit && GivesRdma(record))
+    record.mutable_status()->set_memlock_limit(*limit);
   RETURN_IF_ERROR(journal_->Save(&record));
   return record;
+}
+
+absl::Status GrantBook::Fulfil(const v1::GrantRecord& record) {
+  if (NeedsSandbox(record) && !attachments_->hears_runtime()) {
+    return absl::UnavailableError(
+        "the helper is not connected to the container runtime; is NRI enabled "
+        "there?");
+  }
+  if (!record.has_sandbox()) RETURN_IF_ERROR(devices_->Reserve(record));
+  const absl::Status status = attachments_->Converge(record.header().key());
+  // The pod's sandbox may be running already. Its failure shows in the status.
+  return NeedsSandbox(record) ? absl::OkStatus() : status;
 }
 
 absl::StatusOr<v1::GrantResponse> GrantBook::Grant(
@@ -141,16 +181,16 @@ absl::StatusOr<v1::GrantResponse> GrantBook::Grant(
           "the claim already has a grant, with other devices or settings");
     *record->mutable_request() = request;
     RETURN_IF_ERROR(journal_->Save(&*record));
-    if (!record->has_sandbox()) RETURN_IF_ERROR(links_->Reserve(*record));
+    RETURN_IF_ERROR(Fulfil(*record));
+  } else if (request.update_only()) {
+    return absl::NotFoundError("the claim has no grant");
   } else {
     ASSIGN_OR_RETURN(record, Enter(request));
-    if (absl::Status status = links_->Reserve(*record); !status.ok()) {
+    if (absl::Status status = Fulfil(*record); !status.ok()) {
       LogIfError(End(*std::move(record)), "undo a failed grant");
       return status;
     }
   }
-  // The pod's sandbox may be running already. A failure shows in the status.
-  attachments_->Converge(name).IgnoreError();
 
   v1::GrantResponse response;
   for (int i = 0; i < request.devices_size(); ++i)
@@ -167,7 +207,7 @@ absl::Status GrantBook::Revoke(const v1::GrantKey& key) {
 
 absl::Status GrantBook::End(v1::GrantRecord record) {
   RETURN_IF_ERROR(attachments_->Withdraw(&record));
-  RETURN_IF_ERROR(links_->Release(record));
+  RETURN_IF_ERROR(devices_->Release(record));
   return journal_->Erase(record.header().key());
 }
 

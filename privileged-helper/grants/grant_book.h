@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "privileged-helper/grants/attachments.h"
-#include "privileged-helper/grants/pod_links.h"
+#include "privileged-helper/grants/pod_devices.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -24,11 +24,11 @@ class GrantBook {
   static constexpr int kMaxPods = 256;
   static constexpr size_t kMaxNoteSize = 65536;
 
-  GrantBook(v1::NodeConfig config, GrantJournal* journal, PodLinks* links,
+  GrantBook(v1::NodeConfig config, GrantJournal* journal, PodDevices* devices,
             Attachments* attachments)
       : config_(std::move(config)),
         journal_(journal),
-        links_(links),
+        devices_(devices),
         attachments_(attachments) {}
 
   // What is on offer, and what is granted whether or not it can be seen now.
@@ -41,12 +41,14 @@ class GrantBook {
 
  private:
   absl::Status Check(const v1::GrantRequest& request) const;
+  absl::Status CheckFree(const v1::DeviceGrant& wanted) const;
+  absl::Status Fulfil(const v1::GrantRecord& record);
   absl::StatusOr<v1::GrantRecord> Enter(const v1::GrantRequest& request);
   absl::Status End(v1::GrantRecord record);
 
   const v1::NodeConfig config_;
   GrantJournal* journal_;
-  PodLinks* links_;
+  PodDevices* devices_;
   Attachments* attachments_;
   // Makes seeing that devices are free and taking them a single step.
   absl::Mutex entry_mutex_;

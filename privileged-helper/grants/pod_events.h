@@ -3,10 +3,10 @@
 
 #include <future>
 #include <list>
-#include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "privileged-helper/grants/attachments.h"
 #include "privileged-helper/grants/sandbox_table.h"
@@ -17,7 +17,7 @@
 namespace drawbridge {
 
 // Turns the runtime's events into attaches and detaches, and keeps containers
-// from starting without their links.
+// from starting without their devices.
 class PodEvents final : public RuntimeEvents {
  public:
   PodEvents(GrantJournal* journal, Attachments* attachments,
@@ -26,24 +26,23 @@ class PodEvents final : public RuntimeEvents {
 
   void Synchronize(const std::vector<v1::Sandbox>& sandboxes,
                    absl::Time deadline) override;
-  absl::Status SandboxStarted(const v1::Sandbox& sandbox,
-                              absl::Time deadline) override;
+  void Disconnected() override { sandboxes_->Forget(); }
+  void SandboxStarted(const v1::Sandbox& sandbox, absl::Time deadline) override;
   void SandboxStopped(const v1::Sandbox& sandbox, absl::Time deadline) override;
-  absl::Status CreatingContainer(const v1::Sandbox& sandbox,
-                                 const nri::Container& container) override;
+  absl::StatusOr<nri::Adjustment> CreatingContainer(
+      const v1::Sandbox& sandbox, const nri::Container& container) override;
 
  private:
-  // The pod's grants, those that failed last time first.
-  std::vector<std::string> GrantsOf(const std::string& pod_uid) const;
-
-  // Work that overruns `deadline` goes on in the background.
-  absl::Status Converge(std::vector<std::string> grant_names,
-                        bool stop_at_failure, absl::Time deadline);
+  // Converges the grants that `wanted` accepts. Work that overruns `deadline`
+  // goes on in the background, while the missing CDI specs hold the containers
+  // back.
+  void Converge(absl::FunctionRef<bool(const v1::GrantRecord&)> wanted,
+                absl::Time deadline);
 
   GrantJournal* journal_;
   Attachments* attachments_;
   SandboxTable* sandboxes_;
-  std::list<std::future<absl::Status>> overdue_;
+  std::list<std::future<void>> overdue_;
 };
 
 }  // namespace drawbridge

@@ -15,7 +15,7 @@ namespace drawbridge {
 // The sandboxes that the runtime says are running. Safe from any thread.
 class SandboxTable {
  public:
-  // Until the first call of this, nothing is known.
+  // From this call until Forget, the table is known to be current.
   void Replace(const std::vector<v1::Sandbox>& sandboxes) {
     absl::MutexLock lock(&mutex_);
     known_ = true;
@@ -35,6 +35,11 @@ class SandboxTable {
     absl::MutexLock lock(&mutex_);
     std::erase_if(sandboxes_,
                   [&](const v1::Sandbox& old) { return old.id() == id; });
+  }
+
+  void Forget() {
+    absl::MutexLock lock(&mutex_);
+    known_ = false;
   }
 
   bool known() const {

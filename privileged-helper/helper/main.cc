@@ -27,16 +27,17 @@
 #include "privileged-helper/grants/attachments.h"
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/grant_book.h"
-#include "privileged-helper/grants/host_links.h"
-#include "privileged-helper/grants/node_links.h"
+#include "privileged-helper/grants/host_source.h"
+#include "privileged-helper/grants/node_source.h"
+#include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/grants/pod_events.h"
-#include "privileged-helper/grants/pod_links.h"
 #include "privileged-helper/grants/sandbox_table.h"
 #include "privileged-helper/helper/service.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/nri/plugin.h"
 #include "privileged-helper/process/acceptor.h"
 #include "privileged-helper/process/capabilities.h"
+#include "privileged-helper/verbs/verbs_probe.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
@@ -76,8 +77,7 @@ absl::StatusOr<Lender::Options> LenderOptions(const Settings& settings) {
 absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(v1::NodeConfig config,
                    LoadNodeConfig(settings.config, settings.node_name));
-  ASSIGN_OR_RETURN(const Lender::Options lender_options,
-                   LenderOptions(settings));
+  ASSIGN_OR_RETURN(Lender::Options lender_options, LenderOptions(settings));
   RETURN_IF_ERROR(KeepOnlyNetworkCapabilities());
   StartGrpc();
 
@@ -86,15 +86,17 @@ absl::Status Run(const Settings& settings) {
   RETURN_IF_ERROR(journal.Open(settings.state_directory + "/grants"));
   CdiSpecs specs;
   RETURN_IF_ERROR(specs.Open(settings.cdi_directory));
+  VerbsProbe verbs;
+  lender_options.addition = &verbs;
   ASSIGN_OR_RETURN(std::unique_ptr<Lender> lender,
                    Lender::Start(lender_options, &changes));
-  NodeLinks node_links(std::move(lender));
-  HostLinks host_links(settings.host_socket, settings.node_name, &changes);
-  PodLinks links(&node_links, &host_links);
+  NodeSource node_source(std::move(lender));
+  HostSource host_source(settings.host_socket, settings.node_name, &changes);
+  PodDevices devices(config.net(), &node_source, &host_source);
   SandboxTable sandboxes;
-  Attachments attachments(&journal, &links, &specs, &sandboxes);
+  Attachments attachments(&journal, &devices, &specs, &sandboxes);
   RETURN_IF_ERROR(attachments.Recover());
-  GrantBook grants(std::move(config), &journal, &links, &attachments);
+  GrantBook grants(std::move(config), &journal, &devices, &attachments);
   PodEvents pod_events(&journal, &attachments, &sandboxes);
 
   ASSIGN_OR_RETURN(const UniqueFd listener,
@@ -102,8 +104,8 @@ absl::Status Run(const Settings& settings) {
   std::stop_source stopping;
   HelperService service(&grants, &changes, stopping.get_token());
   FedServer server(&service, kMaxRequestSize, kMaxCallsPerConnection);
-  const std::jthread retries(
-      [&](const std::stop_token& stop) { attachments.RetryFailures(stop); });
+  const std::jthread upkeep(
+      [&](const std::stop_token& stop) { attachments.Run(&changes, stop); });
   const std::jthread plugin([&](const std::stop_token& stop) {
     RunNriPlugin(settings.nri_socket, &pod_events, stop);
   });

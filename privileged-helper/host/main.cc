@@ -44,6 +44,9 @@ absl::Status CheckConfig(const std::string& path) {
   ASSIGN_OR_RETURN(Policy policy, Policy::Load(path));
   std::cout << Printable(path) << ": valid, " << policy.rule_count()
             << (policy.rule_count() == 1 ? " rule\n" : " rules\n");
+  if (policy.has_untrusted_rule())
+    std::cout << "Note: a rule without `trusted: true` lends only links of PCI "
+                 "functions that can be reset.\n";
   return absl::OkStatus();
 }
 

@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/problems.h"
 #include "base/settings_file.h"
@@ -152,7 +153,9 @@ absl::StatusOr<Lender::Trust> Policy::Admit(
     };
     if (device == nullptr || !is_covered(*device)) continue;
     absl::Status refusal;
-    if (!rule.terms.trusted() && !device->resettable()) {
+    // Moving an RDMA device ends every use of it, so that needs no trust.
+    if (!rule.terms.trusted() && CanMoveLink(*device) &&
+        !device->resettable()) {
       refusal = absl::PermissionDeniedError(
           "the device cannot be reset between users, so the host's policy must "
           "say that you are trusted");

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <set>
@@ -43,6 +44,10 @@ class Policy {
       const v1::Device* device, const std::vector<v1::Device>& held) const;
 
   size_t rule_count() const { return rules_.size(); }
+  bool has_untrusted_rule() const {
+    return std::ranges::any_of(
+        rules_, [](const Rule& rule) { return !rule.terms.trusted(); });
+  }
   absl::Duration reservation_time() const { return reservation_time_; }
 
  private:

@@ -64,7 +64,7 @@ TEST(Policy, KnowsAccountsAndGroupsByName) {
 
 TEST(Policy, AnUntrustedUserGetsOnlyWhatCanBeReset) {
   const std::string policy =
-      "rules: [{users: [1], devices: [{pciAddress: '0000:3B:02.*'}, {name: "
+      "rules: [{users: [1], devices: [{pciAddress: '3B:02.*'}, {name: "
       "lab0}]}]";
   EXPECT_EQ(Ask(policy, 1, Device("vf", "0000:3b:02.1")).value(),
             Lender::Trust::kResetOnReturn);

@@ -60,6 +60,8 @@ v1::DeviceList HostService::VisibleDevices() const {
   }
   v1::DeviceList list;
   for (const auto& [device, holder] : holdings) {
+    // In shared mode, a node finds an RDMA device that has no link by itself.
+    if (!device.has_link() && !device.rdma().exclusive()) continue;
     if (holder == uid_ || (!holder && policy.Admit(&device, held).ok()))
       *list.add_devices() = device;
   }

@@ -1,7 +1,13 @@
 #include "privileged-helper/lending/device_monitor.h"
 
 #include <linux/rtnetlink.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <stop_token>
 #include <utility>
 #include <vector>
@@ -10,43 +16,83 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/change_signal.h"
 #include "base/status.h"
+#include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "privileged-helper/discovery/survey.h"
-#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 namespace {
 
+// Only an open device reports its ports' changes.
+constexpr absl::Duration kUnwatchedPortInterval = absl::Seconds(5);
+
 bool ChangesTheSurvey(int type, absl::string_view payload) {
   const bool is_route = type == RTM_NEWROUTE || type == RTM_DELROUTE;
-  return !is_route || FromBytes<rtmsg>(payload).rtm_dst_len == 0;
+  return !is_route || AffectsRoutedLinks(payload);
 }
 
 }  // namespace
 
 absl::Status DeviceMonitor::Open() {
-  ASSIGN_OR_RETURN(events_, NetlinkSocket::Open());
-  RETURN_IF_ERROR(events_->Subscribe({RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR,
-                                      RTNLGRP_IPV6_IFADDR, RTNLGRP_IPV4_ROUTE,
-                                      RTNLGRP_IPV6_ROUTE}));
+  ASSIGN_OR_RETURN(link_events_, NetlinkSocket::Open());
+  RETURN_IF_ERROR(link_events_->Subscribe(
+      {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
+       RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
+       RTNLGRP_IPV6_RULE, RTNLGRP_TC}));
+  // The kernel's own hot-plug events do not reach a rootless node, but its
+  // device nodes come and go.
+  node_events_ = UniqueFd(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  if (inotify_add_watch(node_events_.get(), "/dev", IN_CREATE) < 0)
+    LogIfError(ErrnoStatus("watch /dev"), "new RDMA devices may go unnoticed");
+  any_events_ = UniqueFd(epoll_create1(EPOLL_CLOEXEC));
+  for (int fd : {link_events_->fd(), node_events_.get(),
+                 addition_ == nullptr ? -1 : addition_->fd()}) {
+    epoll_event interest{.events = EPOLLIN};
+    if (fd >= 0 &&
+        epoll_ctl(any_events_.get(), EPOLL_CTL_ADD, fd, &interest) != 0)
+      return ErrnoStatus("wait for events");
+  }
   return Refresh();
+}
+
+bool DeviceMonitor::DrainEvents() {
+  bool is_stale = link_events_->DrainEvents(ChangesTheSurvey);
+  for (std::array<char, 4096> events;
+       read(node_events_.get(), events.data(), events.size()) > 0;)
+    is_stale = true;
+  pollfd addition{.fd = addition_ == nullptr ? -1 : addition_->fd(),
+                  .events = POLLIN};
+  return is_stale || poll(&addition, 1, 0) > 0;
+}
+
+bool DeviceMonitor::HasUnwatchedPort() const {
+  absl::MutexLock lock(&mutex_);
+  return std::ranges::any_of(devices_, [](const v1::Device& device) {
+    return device.has_rdma() && !device.rdma().has_atomics();
+  });
 }
 
 void DeviceMonitor::Run(const std::stop_token& stop,
                         absl::FunctionRef<void()> on_pass) {
   const StopEvent stopped(stop);
   bool stale = false;
+  absl::Time surveyed = absl::Now();
   while (!stop.stop_requested()) {
-    if (stopped.WaitForInput(events_->fd(), absl::Seconds(1)))
-      stale |= events_->DrainEvents(ChangesTheSurvey);
-    if (stale) {
-      absl::Status status = Refresh();
-      LogIfError(status, "list the links");
-      stale = !status.ok();
+    if (stopped.WaitForInput(any_events_.get(), absl::Seconds(1)))
+      stale |= DrainEvents();
+    if (stale || (absl::Now() - surveyed >= kUnwatchedPortInterval &&
+                  HasUnwatchedPort())) {
+      const absl::Status status = Refresh();
+      LogIfError(status, "list the devices");
+      surveyed = absl::Now();
+      stale = !status.ok() && SleepUnlessStopped(absl::Milliseconds(100), stop);
     }
     on_pass();
   }
@@ -54,7 +100,11 @@ void DeviceMonitor::Run(const std::stop_token& stop,
 
 absl::Status DeviceMonitor::Refresh() {
   absl::MutexLock one_at_a_time(&refresh_mutex_);
+  // The folder appears with the first RDMA device.
+  inotify_add_watch(node_events_.get(), "/dev/infiniband",
+                    IN_CREATE | IN_DELETE | IN_ATTRIB | IN_MOVE);
   ASSIGN_OR_RETURN(std::vector<v1::Device> devices, SurveyDevices(options_));
+  if (addition_ != nullptr) addition_->AddFacts(&devices);
   absl::MutexLock lock(&mutex_);
   devices_ = std::move(devices);
   changes_->Notify();

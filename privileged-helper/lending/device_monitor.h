@@ -12,17 +12,32 @@
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
 #include "base/sysfs.h"
-#include "privileged-helper/discovery/survey.h"
+#include "base/unique_fd.h"
+#include "privileged-helper/discovery/survey_facts.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 
-// Keeps a survey of this namespace current, from netlink events.
+// A further source of facts, with events of its own.
+class SurveyAddition {
+ public:
+  virtual ~SurveyAddition() = default;
+
+  // Called for each survey, one at a time.
+  virtual void AddFacts(std::vector<v1::Device>* devices) = 0;
+
+  // Readable when a new survey is due, until AddFacts has run.
+  virtual int fd() const = 0;
+};
+
+// Keeps a survey of this namespace current, from events.
 class DeviceMonitor {
  public:
-  DeviceMonitor(SurveyOptions options, ChangeSignal* changes)
-      : options_(std::move(options)), changes_(changes) {}
+  // `addition` may be null.
+  DeviceMonitor(SurveyOptions options, SurveyAddition* addition,
+                ChangeSignal* changes)
+      : options_(std::move(options)), addition_(addition), changes_(changes) {}
 
   // Subscribes, and takes the first survey.
   absl::Status Open();
@@ -38,9 +53,16 @@ class DeviceMonitor {
   const Sysfs& sysfs() const { return options_.sysfs; }
 
  private:
+  bool DrainEvents();
+  bool HasUnwatchedPort() const;
+
   const SurveyOptions options_;
+  SurveyAddition* addition_;
   ChangeSignal* changes_;
-  std::optional<NetlinkSocket> events_;
+  std::optional<NetlinkSocket> link_events_;
+  UniqueFd node_events_;
+  // Readable when any source is.
+  UniqueFd any_events_;
   // Keeps an older survey from replacing a newer one.
   absl::Mutex refresh_mutex_;
   mutable absl::Mutex mutex_;

@@ -21,7 +21,8 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "base/link_settings.h"
+#include "base/device_parts.h"
+#include "base/net_settings.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
@@ -39,6 +40,13 @@ bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
   return lease.uid() == uid && lease.node() == key.node();
 }
 
+std::string WhyNothingMoves(const v1::Device& device) {
+  if (device.has_link()) return device.link_stays();
+  return device.rdma().exclusive()
+             ? device.rdma().unusable()
+             : "RDMA is in shared mode, so every namespace has it already";
+}
+
 absl::Status LostError() {
   return absl::DataLossError(
       "the link is neither where it was lent nor back, and stays charged to "
@@ -49,7 +57,7 @@ absl::Status LostError() {
 
 Lender::Lender(const Options& options, ChangeSignal* changes)
     : journal_(changes),
-      monitor_(options.survey, changes),
+      monitor_(options.survey, options.addition, changes),
       loans_(&journal_, &monitor_, options.sysctl_directory) {}
 
 absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(const Options& options,
@@ -90,6 +98,9 @@ std::vector<Lender::Holding> Lender::Holdings() const {
       holding.device.set_withheld("its borrower has not returned it");
   }
   for (const v1::Device& device : monitor_.devices()) {
+    // In shared mode, an RDMA port stays here while its link is away.
+    if (device.has_rdma() && by_id.contains(device.id()))
+      *by_id[device.id()].device.mutable_rdma() = device.rdma();
     if (std::ranges::none_of(leases, [&](const v1::Lease& lease) {
           return IsReturnedDevice(lease, device);
         })) {
@@ -142,9 +153,9 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
     if (old->lease().state() == v1::Lease::LOST) return LostError();
     return *std::move(old);
   }
-  if (!device->withheld().empty())
+  if (!CanMoveLink(*device) && !CanMoveRdma(*device))
     return absl::FailedPreconditionError(
-        absl::StrCat("the device is not offered: ", device->withheld()));
+        absl::StrCat("the device cannot be lent: ", WhyNothingMoves(*device)));
 
   v1::LeaseRecord record;
   record.mutable_header()->set_key(key.device_id());
@@ -174,20 +185,28 @@ absl::StatusOr<v1::Lease> Lender::Lend(uid_t uid,
                                        const v1::LendRequest& request,
                                        const NetNamespace& target,
                                        Admit admit) {
-  if (!IsLinkName(request.link_name()))
+  const bool with_link = !request.link_name().empty() || !request.with_rdma();
+  if (with_link && !IsLinkName(request.link_name()))
     return absl::InvalidArgumentError(
         absl::StrCat(Quoted(request.link_name()), " is not a link name"));
   auto lock = journal_.Lock(request.key().device_id());
   ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, request.key(), admit));
+  const v1::Device& device = record.lease().device();
+  if (with_link && !CanMoveLink(device))
+    return absl::FailedPreconditionError(
+        "the device has no link that can be lent");
+  if (request.with_rdma() && !CanMoveRdma(device))
+    return absl::FailedPreconditionError(
+        "the device has no RDMA device that can be moved");
   if (record.lease().state() == v1::Lease::RESERVED)
-    RETURN_IF_ERROR(
-        loans_.Send(std::move(record), target, request.link_name()));
+    RETURN_IF_ERROR(loans_.Send(std::move(record), target, request));
   std::optional<v1::LeaseRecord> lent =
       journal_.Find(request.key().device_id());
   if (!lent || lent->lease().state() != v1::Lease::LENT ||
-      lent->lease().namespace_inode() != target.inode()) {
+      lent->lease().namespace_inode() != target.inode() ||
+      (with_link && lent->lease().lent_index() == 0)) {
     return absl::FailedPreconditionError(
-        "the link is in another network namespace");
+        "the device is already lent; give it back first");
   }
   return lent->lease();
 }

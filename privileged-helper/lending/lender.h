@@ -18,7 +18,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "privileged-helper/discovery/survey.h"
+#include "privileged-helper/discovery/survey_facts.h"
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/lending/device_monitor.h"
 #include "privileged-helper/lending/loans.h"
@@ -29,9 +29,9 @@
 
 namespace drawbridge {
 
-// Lends this namespace's links, to one holder at a time, and gets them back.
+// Lends this namespace's devices, to one holder at a time, and gets them back.
 // The host helper puts its policy in front of one; the helper uses one for the
-// node's own links. Safe from any thread.
+// node's own. Safe from any thread.
 class Lender {
  public:
   struct Options {
@@ -39,6 +39,7 @@ class Lender {
     // Where /proc/sys/net is mounted.
     std::string sysctl_directory;
     SurveyOptions survey;
+    SurveyAddition* addition = nullptr;
   };
 
   enum class Trust { kTrusted, kResetOnReturn };

@@ -1,5 +1,7 @@
 #include "privileged-helper/lending/loans.h"
 
+#include <linux/rtnetlink.h>
+
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -11,15 +13,17 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/sysfs.h"
-#include "base/text.h"
 #include "glog/logging.h"
+#include "privileged-helper/discovery/survey_facts.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/link_snapshot.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/rdma.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -28,40 +32,76 @@
 namespace drawbridge {
 namespace {
 
+constexpr int kLoopbackIndex = 1;
+
 // A link comes home under this name, which nothing else has, until restored.
 std::string TransitName(const v1::Lease& lease) { return "dbr" + lease.id(); }
 
-// NotFound if the link has left the borrower's namespace, and InvalidArgument
-// if that has died.
+// NotFound unless the link is in the borrower's namespace.
 absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
                                         const v1::LeaseRecord& record) {
   const v1::Lease& lease = record.lease();
-  ASSIGN_OR_RETURN(
-      v1::Link link,
+  if (record.lent_name().empty())
+    return absl::NotFoundError("no link was lent");
+  absl::StatusOr<v1::Link> link =
       lease.lent_index() != 0
           ? GetLink(socket, lease.lent_index(), record.namespace_id())
-          : GetLinkByName(socket, record.lent_name(), record.namespace_id()));
+          : GetLinkByName(socket, record.lent_name(), record.namespace_id());
+  if (absl::IsInvalidArgument(link.status()))
+    return absl::NotFoundError("the namespace has died");
+  RETURN_IF_ERROR(link.status());
   // A borrower can put a link of their own at that index, but cannot make one
   // that passes for hardware.
-  const bool is_stacked = link.lower_index() != 0 || link.leads_elsewhere();
-  if (link.kind() != lease.device().link().kind() ||
-      (is_stacked && !lease.device().hardware_path().empty())) {
+  const bool is_ipoib_child =
+      link->kind() == "ipoib" &&
+      (link->lower_index() != 0 || link->leads_elsewhere());
+  if (link->kind() != lease.device().link().kind() ||
+      (is_ipoib_child && !lease.device().hardware_path().empty())) {
     return absl::NotFoundError("another link has taken its place");
   }
   return link;
 }
 
+// Whether the lease's RDMA device is in the namespace of `socket`.
+absl::StatusOr<bool> HasRdmaDevice(NetlinkSocket* socket,
+                                   const v1::LeaseRecord& record) {
+  ASSIGN_OR_RETURN(const auto indexes, ListRdmaDevices(socket));
+  return std::ranges::any_of(indexes, [&](const auto& entry) {
+    return entry.second == record.rdma_index();
+  });
+}
+
+// Newer kernels remake an IPoIB link beside its RDMA device, under a new name.
+absl::Status NameRemadeLink(const v1::LeaseRecord& record,
+                            const NetNamespace& target) {
+  // The address ends in the port's GUID, and only its start can change.
+  const std::string& old_mac = record.lease().device().link().mac();
+  const std::string guid = old_mac.substr(
+      old_mac.size() -
+      std::min(old_mac.size(), sizeof("00:00:00:00:00:00:00:00")));
+  ASSIGN_OR_RETURN(NetlinkSocket socket, target.OpenNetlink());
+  ASSIGN_OR_RETURN(const std::vector<v1::Link> links, ListLinks(&socket));
+  auto link = std::ranges::find_if(links, [&](const v1::Link& one) {
+    return one.kind() == "ipoib" && one.mac().ends_with(guid);
+  });
+  if (link == links.end())
+    return absl::NotFoundError("the IPoIB link has not been made again");
+  return socket.Change(LinkRequest(RTM_SETLINK, link->index())
+                           .PutText(IFLA_IFNAME, record.lent_name()));
+}
+
 }  // namespace
 
 bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device) {
-  return device.hardware_path() == lease.device().hardware_path() &&
-         (!device.hardware_path().empty() ||
-          device.link().name() == TransitName(lease));
+  return device.has_link() &&
+         (device.link().name() == TransitName(lease) ||
+          (!device.hardware_path().empty() &&
+           device.hardware_path() == lease.device().hardware_path()));
 }
 
 std::string DescribeLease(const v1::Lease& lease) {
-  return absl::StrCat(Printable(lease.device().link().name()), " (uid ",
-                      lease.uid(), ", lease ", lease.id(), ")");
+  return absl::StrCat(KernelName(lease.device()), " (uid ", lease.uid(),
+                      ", lease ", lease.id(), ")");
 }
 
 void Loans::SetState(v1::LeaseRecord* record, v1::Lease::State state) {
@@ -71,53 +111,103 @@ void Loans::SetState(v1::LeaseRecord* record, v1::Lease::State state) {
   journal_->Note(record);
 }
 
-absl::Status Loans::Send(v1::LeaseRecord record, const NetNamespace& target,
-                         const std::string& name) {
-  v1::Lease* lease = record.mutable_lease();
-  const v1::Link& home = lease->device().link();
-  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  ASSIGN_OR_RETURN(v1::Link current, GetLink(&socket, home.index()));
-  if (current.name() != home.name())
-    return absl::AbortedError("the link has just been renamed");
-  ASSIGN_OR_RETURN(int namespace_id, AssignNamespaceId(&socket, target));
-  if (GetLinkByName(&socket, name, namespace_id).ok())
+absl::Status Loans::Prepare(NetlinkSocket* socket, const NetNamespace& target,
+                            const v1::LendRequest& request,
+                            v1::LeaseRecord* record) {
+  const v1::Device& device = record->lease().device();
+  ASSIGN_OR_RETURN(const int namespace_id, AssignNamespaceId(socket, target));
+  record->set_namespace_id(namespace_id);
+  record->set_lent_name(request.link_name());
+  if (!request.link_name().empty() &&
+      GetLinkByName(socket, request.link_name(), namespace_id).ok()) {
     return absl::AlreadyExistsError(
-        absl::StrCat("there is already a link named ", name));
+        absl::StrCat("there is already a link named ", request.link_name()));
+  }
+  // An IPoIB link is wiped by its RDMA device's move, even if it is not lent.
+  if (!request.link_name().empty() || device.link().kind() == "ipoib") {
+    ASSIGN_OR_RETURN(const v1::Link current,
+                     GetLink(socket, device.link().index()));
+    if (current.name() != device.link().name())
+      return absl::AbortedError("the link has just been renamed");
+    ASSIGN_OR_RETURN(*record->mutable_snapshot(),
+                     TakeSnapshot(socket, current.index(), sysctls_));
+  }
+  if (request.with_rdma()) {
+    ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
+    ASSIGN_OR_RETURN(const auto indexes, ListRdmaDevices(&rdma));
+    if (!indexes.contains(device.rdma().name()))
+      return absl::AbortedError("the RDMA device has just been renamed");
+    record->set_rdma_index(indexes.at(device.rdma().name()));
+  }
+  if (device.resettable())
+    record->set_pci_driver(monitor_->sysfs().LinkTargetName(
+        PciPath(device.pci_address(), "driver")));
+  if (request.link_name().empty()) record->set_reset_on_return(false);
+  record->mutable_lease()->set_namespace_inode(target.inode());
+  record->mutable_lease()->clear_lent_index();
+  record->mutable_lease()->set_state(v1::Lease::LENDING);
+  return journal_->Save(record);
+}
 
-  ASSIGN_OR_RETURN(*record.mutable_snapshot(),
-                   TakeSnapshot(&socket, home.index(), sysctls_));
-  if (lease->device().resettable())
-    record.set_pci_driver(monitor_->sysfs().LinkTargetName(
-        PciPath(lease->device().pci_address(), "driver")));
-  record.set_lent_name(name);
-  record.set_namespace_id(namespace_id);
-  lease->set_namespace_inode(target.inode());
-  lease->clear_lent_index();
-  lease->set_state(v1::Lease::LENDING);
-  RETURN_IF_ERROR(journal_->Save(&record));
+absl::Status Loans::SendLink(NetlinkSocket* socket,
+                             const v1::LeaseRecord& record,
+                             const NetNamespace& target) {
+  std::optional<v1::Link> link = record.lease().device().link();
+  if (record.has_rdma_index() && link->kind() == "ipoib") {
+    ASSIGN_OR_RETURN(link, FindAtHome(record));
+    if (!link) return NameRemadeLink(record, target);
+  }
+  return WithContext(
+      MoveLink(socket, link->index(), target, record.lent_name()),
+      "move the link");
+}
 
-  absl::Status moved = WithContext(
-      MoveLink(&socket, home.index(), target, name), "move the link");
-  if (!moved.ok() && GetLink(&socket, home.index()).ok()) {
+absl::Status Loans::Send(v1::LeaseRecord record, const NetNamespace& target,
+                         const v1::LendRequest& request) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  RETURN_IF_ERROR(Prepare(&socket, target, request, &record));
+  absl::Status moved;
+  if (request.with_rdma()) {
+    ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
+    moved = MoveRdmaDevice(&rdma, record.rdma_index(), target);
+  }
+  if (moved.ok() && !request.link_name().empty())
+    moved = SendLink(&socket, record, target);
+  if (!moved.ok() && !request.with_rdma() &&
+      GetLink(&socket, record.lease().device().link().index()).ok()) {
     SetState(&record, v1::Lease::RESERVED);
     return moved;
   }
-  LOG(INFO) << "lent " << DescribeLease(*lease) << " to node " << lease->node();
+  LOG_IF(INFO, moved.ok()) << "lent " << DescribeLease(record.lease())
+                           << " to node " << record.lease().node();
   moved.Update(Reconcile(std::move(record)));
   return moved;
 }
 
 absl::Status Loans::Fetch(v1::LeaseRecord record, const NetNamespace& source) {
-  const v1::Lease& lease = record.lease();
-  if (source.inode() != lease.namespace_inode())
+  if (source.inode() != record.lease().namespace_inode())
     return absl::FailedPreconditionError(
-        "the link was lent into another network namespace");
-  ASSIGN_OR_RETURN(NetlinkSocket socket, source.OpenNetlink());
-  ASSIGN_OR_RETURN(NetNamespace home, NetNamespace::Open(kOwnNetNamespace));
+        "the device was lent into another network namespace");
+  ASSIGN_OR_RETURN(const NetNamespace home,
+                   NetNamespace::Open(kOwnNetNamespace));
   SetState(&record, v1::Lease::RETURNING);
+  // First, since it may take the link with it.
+  if (record.has_rdma_index()) {
+    ASSIGN_OR_RETURN(NetlinkSocket rdma, source.OpenNetlink(NETLINK_RDMA));
+    ASSIGN_OR_RETURN(const bool is_there, HasRdmaDevice(&rdma, record));
+    if (is_there)
+      RETURN_IF_ERROR(MoveRdmaDevice(&rdma, record.rdma_index(), home));
+    record.clear_rdma_index();
+    journal_->Note(&record);
+  }
+  ASSIGN_OR_RETURN(NetlinkSocket here, NetlinkSocket::Open());
+  const absl::StatusOr<v1::Link> link = FindAtBorrower(&here, record);
+  if (!link.ok())
+    return absl::IsNotFound(link.status()) ? absl::OkStatus() : link.status();
+  ASSIGN_OR_RETURN(NetlinkSocket there, source.OpenNetlink());
   return WithContext(
-      MoveLink(&socket, lease.lent_index(), home, TransitName(lease),
-               lease.device().link().index()),
+      MoveLink(&there, link->index(), home, TransitName(record.lease()),
+               record.lease().device().link().index()),
       "move the link back");
 }
 
@@ -126,6 +216,10 @@ absl::Status Loans::Reset(v1::LeaseRecord* record) {
   const std::string& address = record->lease().device().pci_address();
   if (record->pci_driver().empty())
     return absl::FailedPreconditionError("the device cannot be reset");
+  // Set first, so that a restart binds a function that a kill has left unbound.
+  record->set_reset_on_return(true);
+  record->clear_rdma_index();
+  journal_->Note(record);
   if (!sysfs.LinkTargetName(PciPath(address, "driver")).empty())
     RETURN_IF_ERROR(
         WriteValue(sysfs.Path(PciPath(address, "driver/unbind")), address));
@@ -147,9 +241,20 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
     SetState(&record, v1::Lease::LENT);
     return absl::OkStatus();
   }
-  const bool namespace_lives = absl::IsNotFound(away.status());
-  if (!namespace_lives && !absl::IsInvalidArgument(away.status()))
-    return away.status();
+  if (!absl::IsNotFound(away.status())) return away.status();
+
+  // A borrower cannot move an RDMA device on, and a dead namespace returns it.
+  const bool namespace_lives =
+      GetLink(&socket, kLoopbackIndex, record.namespace_id()).ok();
+  if (record.has_rdma_index() && namespace_lives) {
+    ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
+    ASSIGN_OR_RETURN(const bool is_home, HasRdmaDevice(&rdma, record));
+    if (!is_home) {
+      SetState(&record, v1::Lease::LENT);
+      return absl::OkStatus();
+    }
+  }
+  if (!record.has_snapshot()) return Finish(std::move(record));
 
   ASSIGN_OR_RETURN(std::optional<v1::Link> home, FindAtHome(record));
   // What a borrower stacked on the link would outlive the loan, unseen. A
@@ -163,8 +268,12 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
     RETURN_IF_ERROR(Reset(&record));
     ASSIGN_OR_RETURN(home, FindAtHome(record));
   }
-  return home ? Restore(std::move(record), *home)
-              : GiveUpOn(std::move(record), namespace_lives);
+  if (!home) return GiveUpOn(std::move(record), namespace_lives);
+  LogIfError(
+      RestoreSnapshot(&socket, home->index(), record.snapshot(), sysctls_),
+      absl::StrCat("not all of ", DescribeLease(record.lease()),
+                   " could be restored"));
+  return Finish(std::move(record));
 }
 
 absl::StatusOr<std::optional<v1::Link>> Loans::FindAtHome(
@@ -177,22 +286,17 @@ absl::StatusOr<std::optional<v1::Link>> Loans::FindAtHome(
   std::optional<v1::Link> same_name;
   for (const v1::Device& device : monitor_->devices()) {
     if (IsReturnedDevice(lease, device)) return device.link();
-    if (was_moving && device.id() == lease.device().id() &&
-        device.hardware_path() == lease.device().hardware_path())
+    if (was_moving && device.hardware_path().empty() &&
+        device.id() == lease.device().id())
       same_name = device.link();
   }
   return same_name;
 }
 
-absl::Status Loans::Restore(v1::LeaseRecord record, const v1::Link& link) {
-  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  const std::string description = DescribeLease(record.lease());
-  LogIfError(
-      RestoreSnapshot(&socket, link.index(), record.snapshot(), sysctls_),
-      absl::StrCat("not all of ", description, " could be restored"));
+absl::Status Loans::Finish(v1::LeaseRecord record) {
   RETURN_IF_ERROR(monitor_->Refresh());
-  LOG(INFO) << "returned " << description;
-  // A link that came home by itself has lost its borrower.
+  LOG(INFO) << "returned " << DescribeLease(record.lease());
+  // A device that came home by itself has lost its borrower.
   if (record.lease().state() != v1::Lease::RETURNING)
     return journal_->Erase(record.header().key());
   record.clear_snapshot();
@@ -210,10 +314,7 @@ absl::Status Loans::GiveUpOn(v1::LeaseRecord record, bool namespace_lives) {
               std::ranges::find(present, device.id(), &v1::Device::id) !=
                   present.end();
   } else {
-    is_gone = monitor_->sysfs()
-                  .Resolve(device.hardware_path().substr(
-                      0, device.hardware_path().rfind('#')))
-                  .empty();
+    is_gone = monitor_->sysfs().Resolve(HardwareFolder(device)).empty();
   }
   if (is_gone) {
     LOG(WARNING) << DescribeLease(record.lease())

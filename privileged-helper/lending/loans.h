@@ -10,13 +10,14 @@
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/lending/device_monitor.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
 
-// Moves a lease's link out and home again, writing each step down first. The
+// Moves a lease's device out and home again, writing each step down first. The
 // caller holds the record's lock. Where a lease ends, its record is erased.
 //
 //   RESERVED -> LENDING -> LENT -> RETURNING -> RESERVED
@@ -28,11 +29,12 @@ class Loans {
         std::string sysctls)
       : journal_(journal), monitor_(monitor), sysctls_(std::move(sysctls)) {}
 
-  // From RESERVED. On failure the link has not left.
+  // From RESERVED. After a failure, the record says whether part of it has
+  // left.
   absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
-                    const std::string& name);
+                    const v1::LendRequest& request);
 
-  // From LENT: moves the link home. Reconcile then restores it.
+  // From LENT: moves the device home. Reconcile then restores it.
   absl::Status Fetch(v1::LeaseRecord record, const NetNamespace& source);
 
   // Resets the PCI function, which takes it from any borrower.
@@ -44,9 +46,13 @@ class Loans {
 
  private:
   void SetState(v1::LeaseRecord* record, v1::Lease::State state);
+  absl::Status Prepare(NetlinkSocket* socket, const NetNamespace& target,
+                       const v1::LendRequest& request, v1::LeaseRecord* record);
+  absl::Status SendLink(NetlinkSocket* socket, const v1::LeaseRecord& record,
+                        const NetNamespace& target);
   absl::StatusOr<std::optional<v1::Link>> FindAtHome(
       const v1::LeaseRecord& record);
-  absl::Status Restore(v1::LeaseRecord record, const v1::Link& link);
+  absl::Status Finish(v1::LeaseRecord record);
   absl::Status GiveUpOn(v1::LeaseRecord record, bool namespace_lives);
 
   Journal<v1::LeaseRecord>* journal_;

@@ -2,6 +2,7 @@
 
 #include <linux/if_link.h>
 #include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -36,6 +37,7 @@ v1::Link ParseLink(absl::string_view payload) {
   link.set_kind(Printable(details.Text(IFLA_INFO_KIND)));
   link.set_hardware_type(header.ifi_type);
   link.set_mac(FormatHardwareAddress(attributes.Bytes(IFLA_ADDRESS)));
+  link.set_up((header.ifi_flags & IFF_UP) != 0);
   link.set_mtu(attributes.U32(IFLA_MTU));
   link.set_oper_state(FromBytes<uint8_t>(attributes.Bytes(IFLA_OPERSTATE)));
   link.set_master_index(attributes.S32(IFLA_MASTER));
@@ -131,25 +133,50 @@ std::set<int> LinksOfRoute(const Attributes& route) {
   return indexes;
 }
 
-absl::StatusOr<std::set<int>> ListDefaultRouteLinks(NetlinkSocket* socket) {
-  auto is_default = [](absl::string_view payload) {
-    const auto route = FromBytes<rtmsg>(payload);
-    return route.rtm_dst_len == 0 && route.rtm_table == RT_TABLE_MAIN &&
-           route.rtm_type == RTN_UNICAST;
-  };
-  ASSIGN_OR_RETURN(std::vector<std::string> routes,
-                   socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}), is_default));
-  std::map<int, std::map<uint32_t, std::set<int>>> by_family_and_metric;
+bool AffectsRoutedLinks(absl::string_view route) {
+  // A VPN overrides the default route with two halves of it.
+  return FromBytes<rtmsg>(route).rtm_dst_len <= 3 ||
+         Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH);
+}
+
+absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> routes,
+      socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}), [](absl::string_view route) {
+        return AffectsRoutedLinks(route);
+      }));
+  RoutedLinks result;
+  std::map<int, std::map<uint32_t, std::set<int>>>
+      defaults_by_family_and_metric;
   for (const std::string& route : routes) {
+    const auto header = FromBytes<rtmsg>(route);
     const Attributes attributes = Attributes::After<rtmsg>(route);
-    by_family_and_metric[FromBytes<rtmsg>(route).rtm_family]
-                        [attributes.U32(RTA_PRIORITY)]
-                            .merge(LinksOfRoute(attributes));
+    const std::set<int> links = LinksOfRoute(attributes);
+    if (header.rtm_family == AF_INET && links.size() > 1)
+      result.multipath.insert(links.begin(), links.end());
+    if (header.rtm_dst_len != 0 || header.rtm_table != RT_TABLE_MAIN ||
+        header.rtm_type != RTN_UNICAST)
+      continue;
+    defaults_by_family_and_metric[header.rtm_family]
+                                 [attributes.U32(RTA_PRIORITY)]
+                                     .insert(links.begin(), links.end());
   }
-  std::set<int> indexes;
-  for (auto& [family, by_metric] : by_family_and_metric)
-    indexes.merge(by_metric.begin()->second);
-  return indexes;
+  for (auto& [family, by_metric] : defaults_by_family_and_metric)
+    result.uplinks.merge(by_metric.begin()->second);
+
+  // This only consults the tables and their rules; nothing is sent.
+  for (const char* outside : {"64.0.0.0", "160.0.0.0", "2400::"}) {
+    const IpPrefix address = ParseIpAddress(outside).value();
+    const rtmsg header{.rtm_family = static_cast<uint8_t>(address.family),
+                       .rtm_dst_len = static_cast<uint8_t>(address.length)};
+    const std::string route =
+        socket
+            ->Get(NetlinkRequest(RTM_GETROUTE, 0, BytesOf(header))
+                      .Put(RTA_DST, address.bytes))
+            .value_or("");
+    result.uplinks.merge(LinksOfRoute(Attributes::After<rtmsg>(route)));
+  }
+  return result;
 }
 
 }  // namespace drawbridge

@@ -34,9 +34,19 @@ absl::StatusOr<v1::Link> GetLinkByName(NetlinkSocket* socket,
                                        const std::string& name,
                                        int namespace_id = kThisNamespace);
 
-// The indexes of the links that carry the best default routes of the main
-// table, for each IP version. Ties and every hop of a multipath route count.
-absl::StatusOr<std::set<int>> ListDefaultRouteLinks(NetlinkSocket* socket);
+// By index.
+struct RoutedLinks {
+  // Those with the best default routes of the main table, for each IP version,
+  // ties included; and those that the kernel would really use for the outside.
+  std::set<int> uplinks;
+  // Those that share an IPv4 route, which the kernel deletes if either leaves.
+  std::set<int> multipath;
+};
+
+absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket);
+
+// Whether a route can change what ListRoutedLinks says.
+bool AffectsRoutedLinks(absl::string_view route);
 
 // The start of any request about one link.
 NetlinkRequest LinkRequest(int type, int index, uint32_t flags = 0,

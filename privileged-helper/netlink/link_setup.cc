@@ -16,7 +16,8 @@
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
-#include "proto/link_settings.pb.h"
+#include "proto/device.pb.h"
+#include "proto/net_settings.pb.h"
 
 namespace drawbridge {
 namespace {
@@ -34,7 +35,7 @@ absl::Status AddAddress(NetlinkSocket* socket, int index,
           .Put(IFA_LOCAL, address.bytes));
 }
 
-NewRoute RouteToAdd(int index, const v1::LinkSettings::Route& route) {
+NewRoute RouteToAdd(int index, const v1::NetSettings::Route& route) {
   const IpPrefix destination =
       ParseIpPrefix(route.destination()).value().Network();
   const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family),
@@ -63,11 +64,17 @@ NewRoute RouteToAdd(int index, const v1::LinkSettings::Route& route) {
 }  // namespace
 
 absl::Status SetUpLink(NetlinkSocket* socket, int index,
-                       const v1::LinkSettings& settings) {
-  const v1::LinkSettings::Interface& interface = settings.interface();
+                       const v1::NetSettings& settings) {
+  const v1::NetSettings::Interface& interface = settings.interface();
   if (!interface.hardware_addr().empty()) {
     const std::string bytes =
         ParseHardwareAddress(interface.hardware_addr()).value();
+    // The kernel would cut a longer one short.
+    ASSIGN_OR_RETURN(const v1::Link link, GetLink(socket, index));
+    if (FormatHardwareAddress(bytes).size() != link.mac().size())
+      return absl::InvalidArgumentError(absl::StrCat(
+          "interface.hardwareAddr: this link needs one as long as ",
+          link.mac()));
     RETURN_IF_ERROR(WithContext(
         socket->Change(
             LinkRequest(RTM_SETLINK, index).Put(IFLA_ADDRESS, bytes)),
@@ -89,7 +96,7 @@ absl::Status SetUpLink(NetlinkSocket* socket, int index,
                     absl::StrCat("the kernel refused the address ", address)));
   }
   std::vector<NewRoute> routes;
-  for (const v1::LinkSettings::Route& route : settings.routes())
+  for (const v1::NetSettings::Route& route : settings.routes())
     routes.push_back(RouteToAdd(index, route));
   return AddRoutes(socket, std::move(routes));
 }

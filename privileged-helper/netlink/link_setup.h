@@ -3,14 +3,14 @@
 
 #include "absl/status/status.h"
 #include "privileged-helper/netlink/socket.h"
-#include "proto/link_settings.pb.h"
+#include "proto/net_settings.pb.h"
 
 namespace drawbridge {
 
 // Gives a link that has just arrived in a pod all of `settings` but the name,
-// and brings it up. The settings must have passed CheckLinkSettings.
+// and brings it up. The settings must have passed CheckNetSettings.
 absl::Status SetUpLink(NetlinkSocket* socket, int index,
-                       const v1::LinkSettings& settings);
+                       const v1::NetSettings& settings);
 
 }  // namespace drawbridge
 

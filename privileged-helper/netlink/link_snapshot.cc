@@ -196,7 +196,8 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
   auto goes_with_the_link = [&](absl::string_view payload) {
     const auto route = FromBytes<rtmsg>(payload);
     // The kernel makes these again by itself.
-    if (route.rtm_protocol == RTPROT_KERNEL ||
+    if ((route.rtm_protocol == RTPROT_KERNEL &&
+         route.rtm_table == RT_TABLE_LOCAL) ||
         route.rtm_protocol == RTPROT_RA ||
         (route.rtm_flags & RTM_F_CLONED) != 0)
       return false;

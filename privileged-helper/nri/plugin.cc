@@ -62,6 +62,7 @@ void RunNriPlugin(const std::string& socket_path, RuntimeEvents* events,
   // Pods start unguarded until we are back, so the wait is short.
   do {
     const absl::Status status = Converse(socket_path, events, stopped);
+    events->Disconnected();
     if (status != previous)
       LogIfError(status, "NRI (is it enabled in the runtime?)");
     previous = status;

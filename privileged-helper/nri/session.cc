@@ -95,15 +95,17 @@ absl::StatusOr<std::string> NriSession::Call(const nri::TtrpcRequest& request) {
   if (method == "StateChange") {
     ASSIGN_OR_RETURN(auto change,
                      ParseNri<nri::StateChangeRequest>(request.payload()));
-    RETURN_IF_ERROR(OnSandboxEvent(change.event(), change.pod()));
+    OnSandboxEvent(change.event(), change.pod());
     return "";
   }
   if (method == "CreateContainer") {
     ASSIGN_OR_RETURN(auto event,
                      ParseNri<nri::EventRequest>(request.payload()));
-    RETURN_IF_ERROR(
+    nri::CreateContainerResponse response;
+    ASSIGN_OR_RETURN(
+        *response.mutable_adjust(),
         events_->CreatingContainer(SandboxOf(event.pod()), event.container()));
-    return "";
+    return response.SerializeAsString();
   }
   // From NRI 0.12, each event has a method of its own.
   for (const auto& [name, kind] :
@@ -113,7 +115,7 @@ absl::StatusOr<std::string> NriSession::Call(const nri::TtrpcRequest& request) {
     if (method != name) continue;
     ASSIGN_OR_RETURN(auto event,
                      ParseNri<nri::EventRequest>(request.payload()));
-    RETURN_IF_ERROR(OnSandboxEvent(kind, event.pod()));
+    OnSandboxEvent(kind, event.pod());
     return "";
   }
   return absl::UnimplementedError("no method " + Quoted(method));
@@ -144,12 +146,11 @@ absl::StatusOr<std::string> NriSession::Synchronize(
   return response.SerializeAsString();
 }
 
-absl::Status NriSession::OnSandboxEvent(nri::Event event, const nri::Pod& pod) {
+void NriSession::OnSandboxEvent(nri::Event event, const nri::Pod& pod) {
   if (event == nri::RUN_POD_SANDBOX)
-    return events_->SandboxStarted(SandboxOf(pod), Deadline());
+    events_->SandboxStarted(SandboxOf(pod), Deadline());
   if (event == nri::STOP_POD_SANDBOX || event == nri::REMOVE_POD_SANDBOX)
     events_->SandboxStopped(SandboxOf(pod), Deadline());
-  return absl::OkStatus();
 }
 
 // The rest of the time is for the reply to travel on a busy machine.

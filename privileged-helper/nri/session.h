@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
@@ -24,14 +23,16 @@ class RuntimeEvents {
   // Every sandbox that exists, also stopped ones, on each connection.
   virtual void Synchronize(const std::vector<v1::Sandbox>& sandboxes,
                            absl::Time deadline) = 0;
-  // A failure makes the runtime remove the sandbox.
-  virtual absl::Status SandboxStarted(const v1::Sandbox& sandbox,
-                                      absl::Time deadline) = 0;
+  virtual void Disconnected() = 0;
+  // This cannot fail: containerd 2.1 leaks a sandbox that a plugin refuses, and
+  // with two such sandboxes of one pod it does not start again.
+  virtual void SandboxStarted(const v1::Sandbox& sandbox,
+                              absl::Time deadline) = 0;
   virtual void SandboxStopped(const v1::Sandbox& sandbox,
                               absl::Time deadline) = 0;
   // A failure refuses the container, and the kubelet tries again.
-  virtual absl::Status CreatingContainer(const v1::Sandbox& sandbox,
-                                         const nri::Container& container) = 0;
+  virtual absl::StatusOr<nri::Adjustment> CreatingContainer(
+      const v1::Sandbox& sandbox, const nri::Container& container) = 0;
 };
 
 // The NRI conversation of one connection, without its socket.
@@ -49,7 +50,7 @@ class NriSession {
   absl::StatusOr<std::string> Call(const nri::TtrpcRequest& request);
   absl::StatusOr<std::string> Configure(const std::string& payload);
   absl::StatusOr<std::string> Synchronize(const std::string& payload);
-  absl::Status OnSandboxEvent(nri::Event event, const nri::Pod& pod);
+  void OnSandboxEvent(nri::Event event, const nri::Pod& pod);
   absl::Time Deadline() const;
 
   RuntimeEvents* events_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/time/time.h"
 #include "base/testing/matchers.h"
@@ -26,11 +27,12 @@ class MockEvents : public RuntimeEvents {
  public:
   MOCK_METHOD(void, Synchronize, (const std::vector<v1::Sandbox>&, absl::Time),
               (override));
-  MOCK_METHOD(absl::Status, SandboxStarted, (const v1::Sandbox&, absl::Time),
+  MOCK_METHOD(void, Disconnected, (), (override));
+  MOCK_METHOD(void, SandboxStarted, (const v1::Sandbox&, absl::Time),
               (override));
   MOCK_METHOD(void, SandboxStopped, (const v1::Sandbox&, absl::Time),
               (override));
-  MOCK_METHOD(absl::Status, CreatingContainer,
+  MOCK_METHOD(absl::StatusOr<nri::Adjustment>, CreatingContainer,
               (const v1::Sandbox&, const nri::Container&), (override));
 };
 
@@ -91,10 +93,16 @@ TEST_F(NriSessionTest, TakesASandboxEventInEitherForm) {
   EXPECT_CALL(
       events_,
       SandboxStarted(Property(&v1::Sandbox::namespace_path, "/run/netns/a"), _))
-      .WillOnce(Return(absl::OkStatus()))
-      .WillOnce(Return(absl::DeadlineExceededError("slow")));
+      .Times(2);
   EXPECT_FALSE(Call("StateChange", change).has_status());
-  const nri::TtrpcResponse refusal = Call("RunPodSandbox", event);
+  EXPECT_FALSE(Call("RunPodSandbox", event).has_status());
+}
+
+TEST_F(NriSessionTest, RefusesAContainerInAWayThatTheRuntimeHeeds) {
+  EXPECT_CALL(events_, CreatingContainer(_, _))
+      .WillOnce(Return(absl::DeadlineExceededError("slow")));
+  const nri::TtrpcResponse refusal =
+      Call("CreateContainer", nri::EventRequest());
   EXPECT_EQ(refusal.status().code(), 2);
   EXPECT_EQ(refusal.status().message(), "drawbridge: slow");
 }

@@ -120,7 +120,7 @@ TEST_F(ApiServerTest, ThePublisherNoticesAGatedFieldAndThenRests) {
       [&](const std::string& method, int) { writes += method != "GET"; });
   const Offer odd{.name = "\xff Odd",
                   .attributes = {{"no such/name!", std::string(500, '\xfe')}},
-                  .taints = {"down"}};
+                  .trouble = "down"};
   {
     SlicePublisher publisher(&counted, "gated.example", "node1");
     publisher.SetDevices({SliceDevice(odd, "gated.example")});

@@ -35,7 +35,8 @@ demo_cycle() {
   is_running two-links
   prints 'mtu 1400.*02:00:00:00:00:10.*2001:db8::10/64' in_pod two-links ip address show data0
   prints '198.19.0.0/16 via 198.18.1.2 dev storage0' in_pod two-links ip route
-  prints '_0=data0' in_pod two-links env
+  # shellcheck disable=SC2016
+  prints '^data0,storage0$' in_pod two-links sh -c 'echo "$DRAWBRIDGE_LINKS"'
   reaches_peer two-links 0
   reaches_peer two-links 1
   [[ $(device_names) == 'lab0 lab1' ]]

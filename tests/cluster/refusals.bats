@@ -11,18 +11,20 @@ source "$BATS_TEST_DIRNAME/lab.bash"
   pod p c | create
   why='link lab0: the kernel refused the route to 198.19.0.0/16 via 198.18.99.1: '
   eventually prints "AttachFailed: $why" events p
-  eventually prints "FailedCreatePodSandBox: .*$why" events p
   eventually prints "^False AttachFailed: $why" ready_condition c
   eventually host_is_unchanged
   [[ $(kubectl get pod p -o 'jsonpath={.status.phase}') == Pending ]]
+
+  # One sandbox waits, and none is leaked: Drawbridge's pod has the other three tasks.
+  [[ $(node ctr --namespace k8s.io tasks list | grep -c RUNNING) == 4 ]]
 }
 
-@test "when one of a pod's claims fails, the other's link goes back too" {
+@test "when one of a pod's claims fails, no container starts, also one that names none" {
   claim good ifName=lab0 | create
   claim bad ifName=lab1 '{"interface": {"name": "eth0"}}' | create
-  pod p good bad | create
+  pod p good bad | create 'del(.spec.containers[0].resources)'
   eventually prints 'AttachFailed: interface.name: the pod already has a link named eth0' events p
-  eventually host_is_unchanged
+  eventually prints 'drawbridge: claim .* already has a link named eth0' waiting_reason p
 }
 
 @test "an unknown key and a setting beyond the node's limit are named in the claim's status" {
@@ -49,13 +51,17 @@ source "$BATS_TEST_DIRNAME/lab.bash"
   host_is_unchanged
 }
 
-@test "a second pod of a shared claim does not run without the link" {
+@test "a second pod of a shared claim waits for the link, and gets it when the first ends" {
   claim c ifName=lab0 "$FAST0" | create
   pod first c | create
   is_running first
   pod second c | create
-  eventually prints 'a link can be in only one pod' waiting_reason second
+  pod unnamed c | create 'del(.spec.containers[0].resources)'
+  for name in second unnamed; do eventually prints 'a link can be in only one pod' waiting_reason "$name"; done
   reaches_peer first
+  kubectl delete pod unnamed first
+  is_running second
+  reaches_peer second
 }
 
 @test "a pod whose link was taken after it was scheduled is told what to do" {
@@ -78,5 +84,7 @@ source "$BATS_TEST_DIRNAME/lab.bash"
   reaches_peer p
   host drawbridge leases revoke "$id"
   refute in_pod p ip link show fast0
+  eventually prints "^False DeviceLost: the link fast0 has left the pod" ready_condition c
+  is_silent node find /run/cdi -type f
   eventually host_is_unchanged
 }

@@ -1,24 +1,25 @@
 // The real helper, with no host helper, asked for things by an agent that
 // cannot be trusted.
 
-#include <filesystem>
-#include <optional>
+#include <linux/bpf.h>
+#include <net/if.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/time/time.h"
+#include "absl/strings/match.h"
 #include "base/files.h"
-#include "base/grpc_support.h"
 #include "base/testing/matchers.h"
-#include "base/testing/scratch_directory.h"
-#include "base/unix_socket.h"
+#include "base/unique_fd.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "proto/helper.grpc.pb.h"
 #include "proto/helper.pb.h"
-#include "proto/link_settings.pb.h"
+#include "proto/net_settings.pb.h"
+#include "tests/kernel/helper_fixture.h"
 #include "tests/kernel/process.h"
 
 namespace drawbridge {
@@ -27,76 +28,67 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-using Stub = v1::Helper::Stub;
 
-constexpr uid_t kAgent = 1717;
-
-class HelperTest : public ::testing::Test {
+class HelperTest : public HelperFixture {
  protected:
-  static void SetUpTestSuite() {
-    RequirePrivateNetwork();
-    StartGrpc();
-  }
-
   void SetUp() override {
     Shell(
         "for name in good0 uplink0 hidden0 cali0; do ip link add $name up type "
         "veth peer name veth-$name; done; ip route add default dev uplink0");
-    scratch_.Write("config.yaml",
-                   "net: {exclude: [{name: hidden0}], claimLimits: {maxMtu: "
-                   "9000, lockHardwareAddr: true}}");
-    Start();
+    Start(
+        "net: {exclude: [{name: hidden0}], claimLimits: {maxMtu: 9000, "
+        "lockHardwareAddr: true}}");
   }
 
   void TearDown() override {
-    helper_.reset();
     Shell(
         "for name in good0 uplink0 hidden0 cali0; do ip link delete $name; "
         "done");
   }
 
-  void Start() {
-    helper_.reset();
-    std::filesystem::remove(socket_);
-    helper_.emplace(
-        std::vector<std::string>{"out/bin/drawbridge-helper", "--config",
-                                 scratch_.Path("config.yaml"), "--socket",
-                                 socket_, "--state-dir", scratch_.Path("state"),
-                                 "--cdi-dir", scratch_.Path("cdi"),
-                                 "--nri-socket", scratch_.Path("absent"),
-                                 "--host-socket", scratch_.Path("absent")},
-        scratch_.Path("log"));
-    ASSERT_TRUE(Eventually([&] { return ConnectToUnixSocket(socket_).ok(); }))
-        << ReadValue(scratch_.Path("log"));
-  }
-
   static v1::GrantRequest Request(const std::string& claim,
                                   const std::string& link) {
-    v1::GrantRequest request;
-    request.mutable_key()->set_family(v1::FAMILY_NET);
-    request.mutable_key()->set_claim_uid(claim);
-    request.add_pod_uids("pod");
-    request.add_devices()->set_device_id("link/" + link);
-    return request;
+    return RequestFor(claim, "link/" + link);
   }
-
-  absl::StatusOr<v1::GrantResponse> Grant(const v1::GrantRequest& request,
-                                          uid_t uid = kAgent) const {
-    Stub stub(ChannelFromSocket(ConnectAs(uid, 0, socket_)));
-    return CallUnary(&stub, &Stub::Grant, request, absl::Seconds(30));
-  }
-
-  absl::Status Revoke(const std::string& claim) const {
-    Stub stub(ChannelFromSocket(ConnectAs(kAgent, 0, socket_)));
-    return CallUnary(&stub, &Stub::Revoke, Request(claim, "").key(),
-                     absl::Seconds(30))
-        .status();
-  }
-
-  ScratchDirectory scratch_;
-  std::string socket_ = scratch_.Path("socket");
-  std::optional<Process> helper_;
 };
+
+TEST_F(HelperTest, GrantsNoLinkWhileItCannotHearTheRuntime) {
+  runtime_.reset();
+  EXPECT_TRUE(Eventually([&] {
+    return absl::StrContains(Grant(Request("c1", "good0")).status().message(),
+                             "is NRI enabled");
+  }));
+}
+
+TEST_F(HelperTest, NamesTheEbpfProgramsOfALink) {
+  const std::array<bpf_insn, 2> return_zero = {
+      {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
+  bpf_attr load;
+  std::memset(&load, 0, sizeof(load));
+  load.prog_type = BPF_PROG_TYPE_SCHED_CLS;
+  load.insn_cnt = return_zero.size();
+  load.insns = reinterpret_cast<uintptr_t>(return_zero.data());
+  load.license = reinterpret_cast<uintptr_t>("");
+  std::memcpy(load.prog_name, "probe", 5);
+  const UniqueFd program(
+      static_cast<int>(syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load))));
+  ASSERT_TRUE(program.valid());
+  bpf_attr attach;
+  std::memset(&attach, 0, sizeof(attach));
+  attach.target_fd = if_nametoindex("good0");
+  attach.attach_bpf_fd = program.get();
+  attach.attach_type = 46;  // BPF_TCX_INGRESS
+  if (syscall(SYS_bpf, BPF_PROG_ATTACH, &attach, sizeof(attach)) != 0)
+    GTEST_SKIP() << "TCX needs Linux 6.6";
+  EXPECT_THAT(Device("link/good0").link().tc_filters(), IsEmpty());
+
+  Shell(
+      "tc qdisc add dev good0 clsact; tc filter add dev good0 egress bpf "
+      "bytecode '1,6 0 0 0'");
+  ASSERT_TRUE(Eventually(
+      [&] { return Device("link/good0").link().tc_filters_size() == 1; }));
+  EXPECT_THAT(Device("link/good0").link().tcx_programs(), ElementsAre("probe"));
+}
 
 TEST_F(HelperTest, ServesOnlyTheAgentsUid) {
   EXPECT_FALSE(Grant(Request("c1", "good0"), 0).ok());
@@ -116,8 +108,8 @@ TEST_F(HelperTest, GrantsOnlyWhatIsOnOffer) {
 
 TEST_F(HelperTest, ChecksSettingsForItself) {
   v1::GrantRequest request = Request("c1", "good0");
-  v1::LinkSettings::Interface* interface =
-      request.mutable_devices(0)->mutable_link()->mutable_interface();
+  v1::NetSettings::Interface* interface =
+      request.mutable_devices(0)->mutable_net()->mutable_interface();
   interface->set_mtu(9001);
   interface->set_hardware_addr("02:00:00:00:00:01");
   interface->add_addresses("nonsense");
@@ -140,7 +132,7 @@ TEST_F(HelperTest, ADeviceHasOneGrantAlsoAfterAKill) {
               ElementsAre("drawbridge.dra/net=c1-0"));
   scratch_.Write("cdi/drawbridge.dra-net-stale.json", "{}");
   scratch_.Write("cdi/vendor.json", "{}");
-  Start();
+  Start("");
   EXPECT_THAT(Grant(Request("c1", "good0"))->cdi_device_ids(),
               ElementsAre("drawbridge.dra/net=c1-0"));
   EXPECT_THAT(

@@ -1,5 +1,7 @@
 // The real host helper, on the real kernel, with several users.
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstddef>
 #include <filesystem>
@@ -17,6 +19,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/grpc_support.h"
 #include "base/testing/matchers.h"
@@ -26,7 +29,7 @@
 #include "gmock/gmock.h"
 #include "grpcpp/grpcpp.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/host/service.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
@@ -85,7 +88,7 @@ class Caller {
                  [&](const v1::DeviceList& list) {
                    if (!first_is_enough.request_stop()) return;
                    for (const v1::Device& device : list.devices()) {
-                     if (device.withheld().empty())
+                     if (CanMoveLink(device))
                        names.push_back(device.link().name());
                    }
                  })
@@ -198,7 +201,10 @@ TEST_F(HostHelperTest, ALinkComesBackAsItWasWhateverItsBorrowerDid) {
     ip address add 198.18.1.1/24 dev lab1
     ip route add 198.19.0.0/24 via 198.18.0.2 table 100 metric 5 mtu 1300 src 198.18.0.3
     ip route add 198.19.1.0/24 via 198.19.9.9 dev lab0 onlink
-    ip route add 198.19.2.0/24 nexthop via 198.18.0.2 weight 2 nexthop via 198.18.1.2
+    ip route add 198.19.2.0/24 nexthop via 198.18.0.2 weight 2 nexthop via 198.18.0.4
+    ip address add 198.18.8.1/24 dev lab0 noprefixroute
+    ip route add 198.18.8.0/24 dev lab0 proto kernel scope link src 198.18.8.1 metric 100
+    ip route add 198.19.8.0/24 via 198.18.8.2
     ip route add 198.19.3.0/24 via 198.18.1.2 src 198.18.0.1
     ip route add 2001:db8:2::/64 via 2001:db8::2 table 100
     ip rule add iif lab0 table 100 priority 10
@@ -274,6 +280,59 @@ TEST_F(HostHelperTest, NeverLendsTheUplinkAndNoticesWhenItChanges) {
   EXPECT_TRUE(Eventually([&] {
     return In(alice_).Offered() == std::vector<std::string>{"lab0", "lab2"};
   }));
+}
+
+TEST_F(HostHelperTest, KnowsAnUplinkThatHasNoPlainDefaultRoute) {
+  Shell(
+      "ip route add 0.0.0.0/1 dev lab0; ip route add default dev lab1 table "
+      "100; ip route add default dev lab2 table 101");
+  EXPECT_TRUE(Eventually([&] {
+    return In(alice_).Offered() == std::vector<std::string>{"lab1", "lab2"};
+  }));
+  Shell("ip rule add table 100 priority 40000");
+  EXPECT_TRUE(Eventually([&] {
+    return In(alice_).Offered() == std::vector<std::string>{"lab2"};
+  }));
+  Shell("ip rule delete priority 40000");
+}
+
+TEST_F(HostHelperTest, KeepsLinksThatShareARoute) {
+  Shell("ip route add 198.19.0.0/24 nexthop dev lab0 nexthop dev lab1");
+  ASSERT_TRUE(Eventually([&] {
+    return In(alice_).Offered() == std::vector<std::string>{"lab2"};
+  }));
+  EXPECT_THAT(In(alice_).Lend("lab0"),
+              FailsWith(absl::StatusCode::kFailedPrecondition,
+                        "shares with another link"));
+}
+
+TEST_F(HostHelperTest, LeasesOfAnEarlierBootAreDropped) {
+  ASSERT_OK(In(alice_).Reserve("lab0"));
+  Shell(absl::StrCat("sed -i s/", ReadValue("/proc/sys/kernel/random/boot_id"),
+                     "/earlier/ ", scratch_.Path("state/leases/*")));
+  Start();
+  EXPECT_OK(In(bob_).Reserve("lab0"));
+}
+
+TEST_F(HostHelperTest, FinishesALendOrAReturnThatAKillCutShort) {
+  Shell("ip address add 198.18.0.1/24 dev lab0");
+  const std::string before = HostState();
+  auto kill_at = [&](const std::string& edit) {
+    helper_.reset();
+    Shell(absl::StrCat("sed -i -E '", edit, "' ",
+                       scratch_.Path("state/leases/*")));
+  };
+  ASSERT_OK(In(alice_).Lend("lab0"));
+  kill_at(R"(s/"LENT"/"LENDING"/; s/,"lentIndex":[0-9]+//)");
+  Start();
+  const v1::Lease lease = Root().Leases()->leases(0);
+  EXPECT_EQ(lease.state(), v1::Lease::LENT);
+
+  kill_at(R"(s/"LENT"/"RETURNING"/)");
+  alice_.Run(absl::StrCat("ip link set net1 name dbr", lease.id(), " netns ",
+                          getpid()));
+  Start();
+  ExpectHostState(before);
 }
 
 TEST_F(HostHelperTest, ASecondUserCanNeitherSeeNorTakeNorRelease) {

@@ -30,6 +30,7 @@ _LIBRARIES = {
     "libnl": (_PRIVILEGED, ["libnl-3.0"], []),
     "prometheus": (_UNPRIVILEGED, [], ["-lprometheus-cpp-core"]),
     "protobuf": (_EVERYONE, ["protobuf"], []),
+    "verbs": (_PRIVILEGED, ["libibverbs"], []),
     "yaml": (_EVERYONE, ["yaml-cpp"], []),
 }
 

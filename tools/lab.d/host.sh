@@ -82,7 +82,7 @@ write_policy() {
 version: 1
 rules:
   - users: [$(IFS=, && echo "${uids[*]}")]
-    devices: [{name: "lab*"}]
+    devices: [{name: "lab*"}, {rdmaDevice: "*"}]
     trusted: true
 END
 }
@@ -90,6 +90,9 @@ END
 # add_link NAME NUMBER: a host link whose far end is a small web server.
 add_link() {
   local peer=$1-peer page
+  [[ $1 =~ ^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$ ]] || die "a link's name has up to 15 letters, digits, '_', '.' and '-'"
+  if [[ ! $2 =~ ^(0|[1-9][0-9]{0,2})$ ]] || (($2 > 255)); then die "N is a number from 0 to 255"; fi
+  ! in_host ip link show "$1" >/dev/null 2>&1 || die "the host already has a link named $1"
   in_host ip netns add "$peer"
   in_host ip link add "$1" type veth peer name eth0 netns "$peer"
   in_host ip -netns "$peer" address add "198.18.$2.2/24" dev eth0

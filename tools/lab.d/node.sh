@@ -38,7 +38,7 @@ END
   cat >"$files/kubelet.yaml" <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-featureGates: {KubeletInUserNamespace: $($ROOTFUL && echo false || echo true), KubeletCrashLoopBackOffMax: true}
+featureGates: {${KUBELET_GATES[*]/%/: true,} KubeletInUserNamespace: $($ROOTFUL && echo false || echo true), KubeletCrashLoopBackOffMax: true}
 # Tests restart containers often, and should not wait minutes for them.
 crashLoopBackOff: {maxContainerRestartPeriod: 1s}
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}

@@ -58,6 +58,9 @@ bazel() {
     --output_user_root="$tools/share/bazel" --max_idle_secs=600 "$command" "$@")
 }
 
+# Where `tools/setup vm` and `tools/setup lint` leave mpi.h, for the MPI example.
+mpi_headers() { echo "$DRAWBRIDGE_CACHE"/debian/mpi/usr/lib/*/openmpi/include; }
+
 # bazel_collect TARGET FOLDER: copies what TARGET has built into FOLDER.
 bazel_collect() {
   local base file

@@ -23,6 +23,7 @@
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/agent/driver.h"
 #include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
@@ -104,6 +105,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                 std::bind_front(&Metrics::CountApiRequest, &metrics));
   const std::stop_callback end_api_calls(stop, [&] { api.Shutdown(); });
   HelperClient helper(settings.helper_socket);
+  NodePods pods(&api, settings.node_name);
   Drivers drivers;
   std::unique_ptr<HttpServer> http;
   if (!settings.http_address.empty()) {
@@ -118,6 +120,7 @@ absl::Status RunAgent(const AgentSettings& settings,
 
   const AgentContext context{.api = &api,
                              .helper = &helper,
+                             .pods = &pods,
                              .metrics = &metrics,
                              .node_name = settings.node_name,
                              .kubelet_root = settings.kubelet_root,
@@ -129,6 +132,7 @@ absl::Status RunAgent(const AgentSettings& settings,
   }
   drivers.Set(std::move(started));
 
+  const std::jthread pod_watch([&] { pods.Follow(stop); });
   const std::jthread grants([&] {
     helper.FollowGrants(
         [&](const v1::GrantList& list) {

@@ -12,9 +12,10 @@
 #include "base/status.h"
 #include "grpcpp/grpcpp.h"
 #include "proto/device.pb.h"
+#include "proto/helper.pb.h"
 #include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
-#include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 
@@ -30,8 +31,11 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
                  .helper = context.helper,
                  .family = family_.get(),
                  .names = &names_,
+                 .pods = context.pods,
                  .reporter = &reporter_},
-                context.node_name) {}
+                context.node_name),
+      sharing_(family_->id(), context.pods, &preparer_),
+      health_(context.node_name) {}
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
     std::unique_ptr<DeviceFamily> family, const AgentContext& context) {
@@ -41,6 +45,7 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
       PluginDirectory(context.kubelet_root), "/", name, ".names.json")));
   std::vector<std::unique_ptr<grpc::Service>> services =
       MakeDraServices(name, &driver->preparer_, context.metrics, context.stop);
+  services.push_back(driver->health_.MakeService(context.stop));
   ASSIGN_OR_RETURN(
       driver->plugin_,
       KubeletPlugin::Start(context.kubelet_root, name, std::move(services)));
@@ -48,9 +53,15 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
 }
 
 void Driver::OnDevices(const v1::DeviceList& list) {
-  std::vector<Json> devices = DevicesToPublish(*family_, list, &names_);
-  metrics_->SetDeviceCount(family_->driver_name(), devices.size());
-  publisher_.SetDevices(std::move(devices));
+  const std::vector<Offer> offers = NamedOffers(*family_, list, &names_);
+  metrics_->SetDeviceCount(family_->driver_name(), offers.size());
+  publisher_.SetDevices(SliceDevices(offers, family_->driver_name()));
+  health_.Set(offers);
+}
+
+void Driver::OnGrants(const v1::GrantList& list) {
+  reporter_.OnGrants(list);
+  sharing_.OnGrants(list);
 }
 
 absl::Status Driver::Readiness() const {

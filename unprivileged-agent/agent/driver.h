@@ -11,10 +11,13 @@
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/claim_preparer.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
+#include "unprivileged-agent/claims/claim_sharing.h"
 #include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kubelet/health_board.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/slices/slice_publisher.h"
@@ -25,6 +28,7 @@ namespace drawbridge {
 struct AgentContext {
   ApiClient* api;
   const HelperClient* helper;
+  NodePods* pods;
   Metrics* metrics;
   std::string node_name;
   std::string kubelet_root;
@@ -39,7 +43,7 @@ class Driver {
       std::unique_ptr<DeviceFamily> family, const AgentContext& context);
 
   void OnDevices(const v1::DeviceList& list);
-  void OnGrants(const v1::GrantList& list) { reporter_.OnGrants(list); }
+  void OnGrants(const v1::GrantList& list);
 
   // OK once registered, while its slices are up to date.
   absl::Status Readiness() const;
@@ -56,6 +60,8 @@ class Driver {
   SlicePublisher publisher_;
   ClaimReporter reporter_;
   ClaimPreparer preparer_;
+  ClaimSharing sharing_;
+  HealthBoard health_;
   std::unique_ptr<KubeletPlugin> plugin_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <stop_token>
-#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -17,6 +16,7 @@
 #include "proto/helper.pb.h"
 #include "proto/kubelet_dra.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
@@ -53,12 +53,25 @@ v1::GrantKey ClaimPreparer::KeyOf(const ObjectRef& claim) const {
   return key;
 }
 
+absl::StatusOr<Allocation> ClaimPreparer::Read(const ObjectRef& claim) const {
+  const absl::StatusOr<Json> object = parts_.api->Get(ClaimPath(claim));
+  if (absl::IsNotFound(object.status()))
+    return absl::FailedPreconditionError("the claim no longer exists");
+  RETURN_IF_ERROR(object.status());
+  return ReadAllocation(*object, claim, parts_.family->driver_name());
+}
+
 absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
     const Allocation& allocation) const {
   v1::GrantRequest request;
   *request.mutable_key() = KeyOf(allocation.claim);
   request.set_note(ToGrantNote(allocation));
-  for (const ObjectRef& pod : allocation.pods) request.add_pod_uids(pod.uid);
+  for (const ObjectRef& pod : allocation.pods) {
+    request.add_pod_uids(pod.uid);
+    ASSIGN_OR_RETURN(const bool is_unnamed,
+                     parts_.pods->LeavesUnnamed(pod, allocation.claim.name));
+    if (is_unnamed) request.add_whole_pod_uids(pod.uid);
+  }
   for (const AllocatedDevice& device : allocation.devices) {
     if (device.admin_access) continue;
     v1::DeviceGrant* grant = request.add_devices();
@@ -70,11 +83,12 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
         problems.ToStatus(),
         absl::StrCat("the configuration of request ", Quoted(device.request))));
 
-    const std::optional<std::string> id = parts_.names->IdOf(device.name);
-    if (device.pool != node_name_ || !id)
+    const std::optional<DeviceRef> known = parts_.names->Find(device.name);
+    if (device.pool != node_name_ || !known)
       return absl::NotFoundError(absl::StrCat(
           "this node has no device ", Quoted(device.pool + "/" + device.name)));
-    grant->set_device_id(*id);
+    grant->set_device_id(known->id);
+    grant->set_share(known->share);
   }
   return request;
 }
@@ -120,13 +134,7 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
   dra::PrepareResult result;
   const absl::Status status = Persevere(stop, [&]() -> absl::Status {
     if (!allocation) {
-      const absl::StatusOr<Json> object = parts_.api->Get(ClaimPath(claim));
-      if (absl::IsNotFound(object.status()))
-        return absl::FailedPreconditionError("the claim no longer exists");
-      RETURN_IF_ERROR(object.status());
-      ASSIGN_OR_RETURN(
-          allocation,
-          ReadAllocation(*object, claim, parts_.family->driver_name()));
+      ASSIGN_OR_RETURN(allocation, Read(claim));
     }
     ASSIGN_OR_RETURN(result, Grant(*allocation));
     return absl::OkStatus();
@@ -134,6 +142,14 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
   if (status.ok()) return result;
   if (allocation) parts_.reporter->OnPrepareFailed(*allocation, status);
   return status;
+}
+
+absl::Status ClaimPreparer::UpdatePods(const ObjectRef& claim) {
+  auto lock = claim_locks_.Lock(claim.uid);
+  ASSIGN_OR_RETURN(const Allocation allocation, Read(claim));
+  ASSIGN_OR_RETURN(v1::GrantRequest request, GrantFor(allocation));
+  request.set_update_only(true);
+  return parts_.helper->Grant(request).status();
 }
 
 absl::Status ClaimPreparer::Unprepare(const ObjectRef& claim,

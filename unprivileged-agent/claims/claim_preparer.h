@@ -13,6 +13,7 @@
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
 #include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -30,6 +31,7 @@ class ClaimPreparer {
     const HelperClient* helper;
     const DeviceFamily* family;
     const DeviceNames* names;
+    const NodePods* pods;
     ClaimReporter* reporter;
   };
 
@@ -42,7 +44,12 @@ class ClaimPreparer {
                                              const std::stop_token& stop);
   absl::Status Unprepare(const ObjectRef& claim, const std::stop_token& stop);
 
+  // Brings the pods of a prepared claim's grant up to date. The kubelet makes
+  // no call for a pod that joins one.
+  absl::Status UpdatePods(const ObjectRef& claim);
+
  private:
+  absl::StatusOr<Allocation> Read(const ObjectRef& claim) const;
   absl::StatusOr<v1::GrantRequest> GrantFor(const Allocation& allocation) const;
   absl::StatusOr<dra::PrepareResult> Grant(const Allocation& allocation) const;
   v1::GrantKey KeyOf(const ObjectRef& claim) const;

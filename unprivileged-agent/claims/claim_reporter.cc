@@ -30,6 +30,20 @@ namespace {
 constexpr size_t kMaxMessageSize = 1024;
 constexpr char kAttached[] = "Attached";
 
+// MPI libraries register buffers of tens of megabytes from their first message.
+constexpr uint64_t kEnoughMemlock = uint64_t{256} << 20;
+
+std::string MemlockAdvice(uint64_t limit) {
+  return absl::StrCat(
+      "this node lets a container lock only ", limit / 1024,
+      " KiB, which is too little for most RDMA programs. "
+      "That is the hard memlock limit that the node was started with, and "
+      "nothing inside the node can raise it. "
+      "Ask the host's administrator for LimitMEMLOCK=infinity in "
+      "user@.service, or memlock in /etc/security/limits.conf; "
+      "then start the node again, with its memlock ulimit at -1");
+}
+
 std::string Timestamp(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
@@ -55,7 +69,8 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
   std::map<std::string, v1::GrantStatus> before = std::exchange(reported_, {});
   for (const v1::GrantStatus& grant : list.grants()) {
     // Until a sandbox has come, there is nothing to tell.
-    if (grant.key().family() != family_->id() || grant.pod_uid().empty())
+    if (grant.key().family() != family_->id() ||
+        (grant.state() == v1::GrantStatus::WAITING && grant.pod_uid().empty()))
       continue;
     reported_[grant.key().claim_uid()] = grant;
     auto old = before.extract(grant.key().claim_uid());
@@ -73,8 +88,13 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
                   .time = absl::FromUnixSeconds(grant.since()),
                   .grant = grant};
     if (grant.state() == v1::GrantStatus::ATTACHED) {
-      report.reason = kAttached;
-      report.message = "the device is in the pod";
+      report.is_failure = !grant.error().empty();
+      report.reason = report.is_failure ? "DeviceLost" : kAttached;
+      report.message =
+          report.is_failure ? grant.error() : "the device is in the pod";
+      report.is_first = !old ||
+                        old.mapped().state() != v1::GrantStatus::ATTACHED ||
+                        old.mapped().note() != grant.note();
     } else if (grant.state() == v1::GrantStatus::FAILED) {
       report.reason = "AttachFailed";
       report.message = grant.error();
@@ -135,36 +155,46 @@ absl::Status ClaimReporter::Send(const Report& report) const {
     if (!absl::IsNotFound(reply.status()) && !absl::IsAborted(reply.status()))
       result.Update(reply.status());
   };
-  if (report.is_failure) {
+  auto warn = [&](const std::string& reason, const std::string& message) {
     const std::string events = absl::StrCat(
         "/api/v1/namespaces/", UrlEscape(claim.name_space), "/events");
-    keep(client_->Create(events, EventOf(report, claim, /*is_pod=*/false)));
+    keep(client_->Create(events, EventOf(report, reason, message, claim)));
     for (const ObjectRef& pod : report.allocation.pods)
-      keep(client_->Create(events, EventOf(report, pod, /*is_pod=*/true)));
-  }
+      keep(client_->Create(events, EventOf(report, reason, message, pod)));
+  };
+  if (report.is_failure) warn(report.reason, report.message);
+  if (report.is_first && report.grant.has_memlock_limit() &&
+      report.grant.memlock_limit() < kEnoughMemlock)
+    warn("MemlockLow", MemlockAdvice(report.grant.memlock_limit()));
   keep(client_->Apply(ClaimPath(claim) + "/status", family_->driver_name(),
                       StatusOf(report)));
   return result;
 }
 
 Json ClaimReporter::StatusOf(const Report& report) const {
-  const bool is_ready = report.reason == kAttached;
   Json devices = Json::array();
   for (const AllocatedDevice& device : report.allocation.devices) {
     if (report.reason.empty() || device.admin_access) continue;
-    Json entry = is_ready ? family_->DeviceStatus(
-                                report.grant, static_cast<int>(devices.size()))
-                          : Json::object();
+    Json entry = Json::object();
+    Json ready = {{"type", "Ready"},
+                  {"status", "False"},
+                  {"reason", report.reason},
+                  {"message", report.message},
+                  {"lastTransitionTime", Timestamp(report.time)}};
+    if (const int index = static_cast<int>(devices.size());
+        report.reason == kAttached && index < report.grant.attachments_size()) {
+      entry = family_->DeviceStatus(report.grant.attachments(index));
+      const std::string trouble =
+          family_->Trouble(report.grant.attachments(index));
+      ready.update(trouble.empty()
+                       ? Json{{"status", "True"}}
+                       : Json{{"reason", "Unhealthy"}, {"message", trouble}});
+    }
     entry.update({{"driver", family_->driver_name()},
                   {"pool", device.pool},
                   {"device", device.name}});
     if (!device.share_id.empty()) entry["shareID"] = device.share_id;
-    entry["conditions"].push_back(
-        {{"type", "Ready"},
-         {"status", is_ready ? "True" : "False"},
-         {"reason", report.reason},
-         {"message", report.message},
-         {"lastTransitionTime", Timestamp(report.time)}});
+    entry["conditions"].push_back(std::move(ready));
     devices.push_back(std::move(entry));
   }
   const ObjectRef& claim = report.allocation.claim;
@@ -174,14 +204,16 @@ Json ClaimReporter::StatusOf(const Report& report) const {
           {"status", {{"devices", devices}}}};
 }
 
-Json ClaimReporter::EventOf(const Report& report, const ObjectRef& object,
-                            bool is_pod) const {
+Json ClaimReporter::EventOf(const Report& report, const std::string& reason,
+                            const std::string& message,
+                            const ObjectRef& object) const {
+  const bool is_pod = object.uid != report.allocation.claim.uid;
   const std::string time = Timestamp(report.time);
   // The same failure has the same name, so a restart does not tell it twice.
   const std::string name = absl::StrCat(
       ValidDeviceName(object.name), ".",
-      StableHash(absl::StrCat(object.uid, report.allocation.claim.uid,
-                              report.message, time)));
+      StableHash(absl::StrCat(object.uid, report.allocation.claim.uid, message,
+                              time)));
   return {
       {"apiVersion", "v1"},
       {"kind", "Event"},
@@ -193,8 +225,8 @@ Json ClaimReporter::EventOf(const Report& report, const ObjectRef& object,
         {"name", object.name},
         {"uid", object.uid}}},
       {"type", "Warning"},
-      {"reason", report.reason},
-      {"message", report.message},
+      {"reason", reason},
+      {"message", message},
       {"source", {{"component", family_->driver_name()}, {"host", node_name_}}},
       {"firstTimestamp", time},
       {"lastTimestamp", time},

@@ -43,14 +43,16 @@ class ClaimReporter {
     v1::GrantStatus grant;
     // Events go to the claim and these pods.
     bool is_failure = false;
+    // These pods have only just been given the devices.
+    bool is_first = false;
   };
 
   void Enqueue(Report report) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Run(const std::stop_token& stop);
   absl::Status Send(const Report& report) const;
   Json StatusOf(const Report& report) const;
-  Json EventOf(const Report& report, const ObjectRef& object,
-               bool is_pod) const;
+  Json EventOf(const Report& report, const std::string& reason,
+               const std::string& message, const ObjectRef& object) const;
 
   ApiClient* client_;
   const DeviceFamily* family_;

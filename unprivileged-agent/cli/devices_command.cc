@@ -19,10 +19,14 @@
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
+#include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/discovery/survey.h"
+#include "privileged-helper/discovery/survey_facts.h"
+#include "privileged-helper/verbs/verbs_probe.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "unprivileged-agent/cli/captured_facts.h"
 #include "unprivileged-agent/cli/host_client.h"
 #include "unprivileged-agent/cli/output.h"
 #include "unprivileged-agent/devices/device_names.h"
@@ -38,35 +42,42 @@ namespace {
 
 struct DevicesSettings {
   std::string config;
+  std::string sysroot;
   std::string node_name = DefaultNodeName();
   std::string host_socket = kDefaultHostHelperSocket;
   std::string format = "table";
 };
 
 // This namespace's devices, and those that a host helper would lend the caller.
-absl::StatusOr<v1::DeviceList> Discover(const DevicesSettings& settings,
-                                        const v1::NodeConfig& config) {
-  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, SurveyDevices({}));
+absl::StatusOr<v1::DeviceList> DiscoverHere(const DevicesSettings& settings,
+                                            const v1::NetConfig& config) {
+  ASSIGN_OR_RETURN(std::vector<v1::Device> own, SurveyDevices({}));
+  VerbsProbe().AddFacts(&own);
   const absl::StatusOr<v1::DeviceList> from_host =
       ListHostDevices(settings.host_socket);
   if (!from_host.ok() && !absl::IsNotFound(from_host.status()))
     std::cerr << "Note: " << from_host.status().message() << ".\n";
   const v1::DeviceList lent = from_host.value_or(v1::DeviceList());
+  // On the host itself, both see the same virtual link, under different ids.
   for (const v1::Device& device : lent.devices()) {
-    // On the host itself, both see the same link.
-    std::erase_if(devices, [&](const v1::Device& own) {
-      return own.link().name() == device.link().name() &&
-             own.link().mac() == device.link().mac();
+    std::erase_if(own, [&](const v1::Device& one) {
+      return !one.has_rdma() && one.link().name() == device.link().name() &&
+             one.link().mac() == device.link().mac();
     });
-    devices.push_back(device);
   }
-  std::ranges::sort(devices, {}, &v1::Device::id);
-  v1::DeviceList list;
-  for (v1::Device& device : devices) {
-    ApplyNodeRules(config.net(), &device);
-    *list.add_devices() = std::move(device);
-  }
-  return list;
+  const DeviceNodes nodes(Sysfs(), "");
+  return NodeInventory(own, {lent.devices().begin(), lent.devices().end()},
+                       config, &nodes);
+}
+
+absl::StatusOr<v1::DeviceList> Discover(const DevicesSettings& settings,
+                                        const v1::NetConfig& config) {
+  if (settings.sysroot.empty()) return DiscoverHere(settings, config);
+  ASSIGN_OR_RETURN(const SurveyFacts facts,
+                   ReadCapturedFacts(settings.sysroot));
+  return NodeInventory(
+      DescribeDevices(facts, {.sysfs = Sysfs(settings.sysroot)}), {}, config,
+      nullptr);
 }
 
 std::string AttributeText(const Json& device, const std::string& name) {
@@ -81,9 +92,10 @@ std::string OfferedTable(const std::string& driver,
                          const std::vector<Json>& devices) {
   if (devices.empty()) return driver + " would publish no devices.\n";
   const std::vector<std::pair<std::string, std::string>> columns = {
-      {"LINK", "ifName"},   {"ORIGIN", "origin"}, {"TYPE", "type"},
-      {"STATE", "state"},   {"MTU", "mtu"},       {"MAC", "mac"},
-      {"NUMA", "numaNode"}, {"IPV4", "ipv4"}};
+      {"LINK", "ifName"},         {"RDMA", "rdmaDevice"}, {"ORIGIN", "origin"},
+      {"TYPE", "type"},           {"STATE", "state"},     {"MTU", "mtu"},
+      {"LAYER", "linkLayer"},     {"PORT", "portState"},  {"GBPS", "rateGbps"},
+      {"DRIVER", "kernelDriver"}, {"NUMA", "numaNode"},   {"IPV4", "ipv4"}};
   std::vector<TableRow> rows = {{"DEVICE"}};
   for (const Json& device : devices) rows.push_back({TextAt(device, "name")});
   for (const auto& [heading, attribute] : columns) {
@@ -100,11 +112,15 @@ std::string OfferedTable(const std::string& driver,
 }
 
 std::string WithheldTable(const v1::DeviceList& list) {
-  std::vector<TableRow> rows = {{"DEVICE", "LINK", "WHY"}};
+  std::vector<TableRow> rows = {{"DEVICE", "PART", "WHY"}};
   for (const v1::Device& device : list.devices()) {
-    if (!device.withheld().empty())
-      rows.push_back(
-          {NetDeviceName(device), device.link().name(), device.withheld()});
+    auto add = [&](const std::string& part, const std::string& own_reason) {
+      const std::string& why =
+          own_reason.empty() ? device.withheld() : own_reason;
+      if (!why.empty()) rows.push_back({NetDeviceName(device), part, why});
+    };
+    if (device.has_link()) add(device.link().name(), device.link_stays());
+    if (device.has_rdma()) add(device.rdma().name(), device.rdma().unusable());
   }
   return rows.size() == 1 ? "" : "\nNot offered:\n" + FormatTable(rows);
 }
@@ -112,13 +128,14 @@ std::string WithheldTable(const v1::DeviceList& list) {
 absl::Status PrintDevices(const DevicesSettings& settings) {
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
                    LoadNodeConfig(settings.config, settings.node_name));
-  ASSIGN_OR_RETURN(const v1::DeviceList list, Discover(settings, config));
+  ASSIGN_OR_RETURN(const v1::DeviceList list, Discover(settings, config.net()));
   std::vector<std::string> tables;
   Json slices = Json::array();
   for (const std::unique_ptr<DeviceFamily>& family :
-       MakeFamilies(config, Sysfs())) {
+       MakeFamilies(config, Sysfs(settings.sysroot))) {
     DeviceNames names;
-    const std::vector<Json> devices = DevicesToPublish(*family, list, &names);
+    const std::vector<Json> devices =
+        SliceDevices(NamedOffers(*family, list, &names), family->driver_name());
     tables.push_back(OfferedTable(family->driver_name(), devices));
     for (Json& slice : PlanSlices({.driver = family->driver_name(),
                                    .node_name = settings.node_name},
@@ -151,6 +168,10 @@ int DevicesCommand(int argc, char** argv) {
       .flags = {
           {"file", "CONFIG", "A node configuration to apply.", &files, 'f'},
           OutputFlag(&settings.format),
+          {"sysroot", "DIR",
+           "Look at a captured tree, which holds sys/, in place of this "
+           "machine.",
+           &settings.sysroot},
           {"node-name", "NAME",
            "The node's name, for its pool and its overrides.",
            &settings.node_name},

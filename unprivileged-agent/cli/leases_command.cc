@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "base/command_line.h"
+#include "base/device_parts.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
@@ -38,7 +39,7 @@ absl::Status PrintLeases(const std::string& socket_path,
   ASSIGN_OR_RETURN(const v1::LeaseList list, ListHostLeases(socket_path));
   Json leases = Json::array();
   std::vector<TableRow> rows = {
-      {"ID", "USER", "NODE", "DEVICE", "LINK", "STATE", "SINCE"}};
+      {"ID", "USER", "NODE", "DEVICE", "NAME", "STATE", "SINCE"}};
   for (const v1::Lease& lease : list.leases()) {
     const Json& entry = leases.emplace_back(Json{
         {"id", lease.id()},
@@ -46,7 +47,7 @@ absl::Status PrintLeases(const std::string& socket_path,
         {"user", UserName(lease.uid())},
         {"node", lease.node()},
         {"device", NetDeviceName(lease.device())},
-        {"link", Printable(lease.device().link().name())},
+        {"name", KernelName(lease.device())},
         {"state", absl::AsciiStrToLower(v1::Lease::State_Name(lease.state()))},
         {"since", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
                                    absl::FromUnixSeconds(lease.since()),

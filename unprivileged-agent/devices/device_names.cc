@@ -1,5 +1,7 @@
 #include "unprivileged-agent/devices/device_names.h"
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -8,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "base/files.h"
@@ -20,6 +23,12 @@ namespace drawbridge {
 namespace {
 
 constexpr int kNamesFormatVersion = 1;
+
+// "ID", or "SHARE#ID". No id starts with a digit.
+std::string StoredId(const DeviceRef& device) {
+  return device.share == 0 ? device.id
+                           : absl::StrCat(device.share, "#", device.id);
+}
 
 }  // namespace
 
@@ -49,15 +58,16 @@ void DeviceNames::Assign(std::vector<Offer>* offers) {
   bool changed = false;
   std::set<std::string> present;
   for (Offer& offer : *offers) {
-    present.insert(offer.id);
-    if (auto known = name_by_id.find(offer.id); known != name_by_id.end()) {
+    const std::string id = StoredId(offer.device);
+    present.insert(id);
+    if (auto known = name_by_id.find(id); known != name_by_id.end()) {
       offer.name = known->second;
       continue;
     }
     offer.name = ValidDeviceName(offer.name);
-    while (!id_by_name_.emplace(offer.name, offer.id).second)
+    while (!id_by_name_.emplace(offer.name, id).second)
       offer.name =
-          ValidDeviceName(absl::StrCat(offer.name, "-", StableHash(offer.id)));
+          ValidDeviceName(absl::StrCat(offer.name, "-", StableHash(id)));
     changed = true;
   }
   if (id_by_name_.size() > present.size() + kMaxAbsent)
@@ -72,11 +82,17 @@ void DeviceNames::Assign(std::vector<Offer>* offers) {
   }
 }
 
-std::optional<std::string> DeviceNames::IdOf(const std::string& name) const {
+std::optional<DeviceRef> DeviceNames::Find(const std::string& name) const {
   absl::MutexLock lock(&mutex_);
   auto found = id_by_name_.find(name);
-  return found == id_by_name_.end() ? std::nullopt
-                                    : std::optional(found->second);
+  if (found == id_by_name_.end()) return std::nullopt;
+  const std::string& id = found->second;
+  const size_t mark = id.find('#');
+  uint32_t share = 0;
+  if (mark == std::string::npos ||
+      !absl::SimpleAtoi(id.substr(0, mark), &share))
+    return DeviceRef{id};
+  return DeviceRef{id.substr(mark + 1), share};
 }
 
 }  // namespace drawbridge

@@ -28,7 +28,7 @@ class DeviceNames {
   // Replaces each offer's wish by its valid, unique name.
   void Assign(std::vector<Offer>* offers);
 
-  std::optional<std::string> IdOf(const std::string& name) const;
+  std::optional<DeviceRef> Find(const std::string& name) const;
 
  private:
   std::string file_;

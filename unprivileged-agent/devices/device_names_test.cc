@@ -24,12 +24,12 @@ std::vector<std::string> NamesAfterRestart(
   EXPECT_OK(names.Open(file));
   std::vector<Offer> offers(ids.size());
   std::ranges::transform(ids, offers.begin(), [](const std::string& id) {
-    return Offer{.id = id, .name = "eth1"};
+    return Offer{.device = {id}, .name = "eth1"};
   });
   names.Assign(&offers);
   std::vector<std::string> result;
   for (const Offer& offer : offers) {
-    EXPECT_EQ(names.IdOf(offer.name), offer.id);
+    EXPECT_EQ(names.Find(offer.name)->id, offer.device.id);
     result.push_back(offer.name);
   }
   return result;

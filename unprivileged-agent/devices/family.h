@@ -1,8 +1,8 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_FAMILY_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_FAMILY_H_
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/problems.h"
 #include "proto/device.pb.h"
@@ -21,8 +21,8 @@ class DeviceFamily {
   virtual v1::Family id() const = 0;
   virtual std::string driver_name() const = 0;
 
-  // Nothing, if the device is another family's.
-  virtual std::optional<Offer> Describe(const v1::Device& device) const = 0;
+  // One offer, or one for each share; none if the device is another family's.
+  virtual std::vector<Offer> Describe(const v1::Device& device) const = 0;
 
   // Reads one opaque configuration over `grant`. Later ones win, field by
   // field. Field paths start with `path`.
@@ -33,9 +33,11 @@ class DeviceFamily {
   virtual void CheckLimits(const v1::DeviceGrant& grant,
                            Problems* problems) const = 0;
 
-  // The fields of a claim's status.devices entry that say how the grant's
-  // device number `index` is attached.
-  virtual Json DeviceStatus(const v1::GrantStatus& grant, int index) const = 0;
+  // The fields of a claim's status.devices entry that say what the pod has.
+  virtual Json DeviceStatus(const v1::Attachment& attachment) const = 0;
+
+  // Why the pod cannot use what it has; empty if it can.
+  virtual std::string Trouble(const v1::Attachment& attachment) const = 0;
 };
 
 }  // namespace drawbridge

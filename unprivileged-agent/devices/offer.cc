@@ -19,8 +19,6 @@ namespace drawbridge {
 namespace {
 
 constexpr size_t kMaxIdentifierSize = 32;
-// Kubernetes 1.34 allows no more.
-constexpr size_t kMaxTaints = 4;
 
 // DOMAIN/IDENTIFIER, where the identifier is one of C's.
 std::string QualifiedName(const std::string& name, const std::string& driver) {
@@ -87,11 +85,9 @@ Json SliceDevice(const Offer& offer, const std::string& driver) {
                            AttributeValue(attribute));
     }
   }
-  for (size_t i = 0; i < std::min(offer.taints.size(), kMaxTaints); ++i) {
+  if (!offer.trouble.empty())
     device["taints"].push_back(
-        {{"key", absl::StrCat(driver, "/", ValidDeviceName(offer.taints[i]))},
-         {"effect", "NoSchedule"}});
-  }
+        {{"key", driver + "/unhealthy"}, {"effect", "NoSchedule"}});
   return device;
 }
 

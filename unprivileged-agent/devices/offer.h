@@ -26,15 +26,21 @@ struct Attribute {
   bool essential = false;
 };
 
-struct Offer {
-  // The helper's id.
+// A device of the helper's, or one share of it.
+struct DeviceRef {
   std::string id;
+  // From 1; 0 for the whole device.
+  uint32_t share = 0;
+};
+
+struct Offer {
+  DeviceRef device;
   // What the family would like to call it. Any text will do.
   std::string name;
   // The most useful first.
   std::vector<Attribute> attributes;
-  // The keys of taints that keep new claims away.
-  std::vector<std::string> taints;
+  // Why it is unhealthy, which keeps new claims away; empty if it is not.
+  std::string trouble;
 };
 
 // `name` if it is a DNS label; otherwise a label made from it and its hash.

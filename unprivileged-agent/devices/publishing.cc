@@ -1,7 +1,7 @@
 #include "unprivileged-agent/devices/publishing.h"
 
 #include <algorithm>
-#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,18 +13,23 @@
 
 namespace drawbridge {
 
-std::vector<Json> DevicesToPublish(const DeviceFamily& family,
-                                   const v1::DeviceList& list,
-                                   DeviceNames* names) {
+std::vector<Offer> NamedOffers(const DeviceFamily& family,
+                               const v1::DeviceList& list, DeviceNames* names) {
   std::vector<Offer> offers;
   for (const v1::Device& device : list.devices()) {
-    std::optional<Offer> offer = family.Describe(device);
-    if (offer && device.withheld().empty()) offers.push_back(*std::move(offer));
+    if (!device.withheld().empty()) continue;
+    for (Offer& offer : family.Describe(device))
+      offers.push_back(std::move(offer));
   }
   names->Assign(&offers);
+  return offers;
+}
+
+std::vector<Json> SliceDevices(const std::vector<Offer>& offers,
+                               const std::string& driver) {
   std::vector<Json> devices(offers.size());
   std::ranges::transform(offers, devices.begin(), [&](const Offer& offer) {
-    return SliceDevice(offer, family.driver_name());
+    return SliceDevice(offer, driver);
   });
   return devices;
 }

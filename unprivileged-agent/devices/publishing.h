@@ -1,19 +1,25 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_PUBLISHING_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_PUBLISHING_H_
 
+#include <string>
 #include <vector>
 
 #include "proto/device.pb.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 
-// The entries of spec.devices for the family's share of `list`.
-std::vector<Json> DevicesToPublish(const DeviceFamily& family,
-                                   const v1::DeviceList& list,
-                                   DeviceNames* names);
+// The family's offers for what `list` does not withhold, with their final
+// names.
+std::vector<Offer> NamedOffers(const DeviceFamily& family,
+                               const v1::DeviceList& list, DeviceNames* names);
+
+// The entries of spec.devices.
+std::vector<Json> SliceDevices(const std::vector<Offer>& offers,
+                               const std::string& driver);
 
 }  // namespace drawbridge
 

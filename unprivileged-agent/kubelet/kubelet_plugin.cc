@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -75,6 +76,7 @@ class KubeletPlugin::Registration {
     // The kubelet takes the first that it knows.
     info_.add_supported_versions("v1.DRAPlugin");
     info_.add_supported_versions("v1beta1.DRAPlugin");
+    info_.add_supported_versions("v1alpha1.DRAResourceHealth");
   }
 
   // A new socket makes the kubelet start the registration again.
@@ -143,7 +145,12 @@ std::string PluginDirectory(const std::string& kubelet_root) {
 
 KubeletPlugin::KubeletPlugin() = default;
 
-KubeletPlugin::~KubeletPlugin() = default;
+KubeletPlugin::~KubeletPlugin() {
+  // The kubelet never ends its health stream.
+  if (plugin_server_ != nullptr)
+    plugin_server_->Shutdown(std::chrono::system_clock::now() +
+                             std::chrono::seconds(1));
+}
 
 absl::StatusOr<std::unique_ptr<KubeletPlugin>> KubeletPlugin::Start(
     const std::string& kubelet_root, const std::string& driver,

@@ -6,16 +6,20 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
+#include "base/device_parts.h"
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
 #include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/devices/pci.h"
 #include "unprivileged-agent/devices/topology.h"
 
 namespace drawbridge {
@@ -57,50 +61,125 @@ std::string OperState(uint32_t state) {
   return kWords[state < kWords.size() ? state : 0];
 }
 
-void AddLinkAttributes(const v1::Device& device,
-                       std::vector<Attribute>* attributes) {
-  const v1::Link& link = device.link();
-  attributes->insert(attributes->end(),
-                     {
-                         {"ifName", link.name()},
-                         {"type", link.kind().empty() ? "device" : link.kind()},
-                         {"state", OperState(link.oper_state())},
-                         {"mac", link.mac()},
-                         {"mtu", int64_t{link.mtu()}},
-                         {"virtual", device.hardware_path().empty()},
-                         {"encapsulation", Encapsulation(link.hardware_type())},
-                     });
-  std::map<std::string, std::vector<std::string>> addresses;
+// Adds attributes in order of usefulness, leaving out what is unknown.
+class AttributeList {
+ public:
+  explicit AttributeList(std::vector<Attribute> first)
+      : list_(std::move(first)) {}
+
+  void Text(const char* name, const std::string& value) {
+    if (!value.empty()) list_.push_back({name, value});
+  }
+  void Number(const char* name, int64_t value) {
+    if (value > 0) list_.push_back({name, value});
+  }
+  void Add(Attribute attribute) { list_.push_back(std::move(attribute)); }
+  std::vector<Attribute> Take() { return std::move(list_); }
+
+ private:
+  std::vector<Attribute> list_;
+};
+
+std::string TypeOf(const v1::Device& device) {
+  if (CanMoveLink(device))
+    return device.link().kind().empty() ? "device" : device.link().kind();
+  return device.rdma().link_layer() == "InfiniBand" ? "infiniband" : "rdma";
+}
+
+void AddRdma(const v1::Device& device, AttributeList* list) {
+  const v1::Rdma& rdma = device.rdma();
+  list->Text("rdmaDevice", rdma.name());
+  list->Add({"verbsOnly", !CanMoveLink(device)});
+  list->Text("linkLayer", rdma.link_layer());
+  list->Text("portState", absl::AsciiStrToLower(rdma.port_state()));
+  list->Number("rateGbps", rdma.rate_gbps());
+  list->Text("nodeGuid", rdma.node_guid());
+}
+
+void AddLink(const v1::Link& link, AttributeList* list) {
+  list->Text("ifName", link.name());
+  list->Text("state", OperState(link.oper_state()));
+  list->Add({"mac", link.mac()});
+  list->Number("mtu", link.mtu());
+  list->Text("encapsulation", Encapsulation(link.hardware_type()));
+  std::map<bool, std::vector<std::string>> by_is_v6;
   for (const std::string& address : link.addresses())
-    addresses[absl::StrContains(address, ':') ? "ipv6" : "ipv4"].push_back(
-        address);
-  for (const auto& [name, list] : addresses)
-    attributes->push_back({name, JoinToFit(list)});
-  attributes->push_back({"alias", link.alias()});
+    by_is_v6[absl::StrContains(address, ':')].push_back(address);
+  list->Text("ipv4", JoinToFit(by_is_v6[false]));
+  list->Text("ipv6", JoinToFit(by_is_v6[true]));
+}
+
+void AddPci(const PciFunction& function, const PciNames& names,
+            AttributeList* list) {
+  list->Text("pciVendorID", function.vendor_id);
+  list->Text("pciDeviceID", function.device_id);
+  list->Text("kernelDriver", function.driver);
+  if (!function.parent.empty()) list->Add({"isSriovVf", true});
+  list->Text("pfPciAddress", function.parent);
+  if (function.total_vfs > 0) list->Add({"sriovVfs", function.active_vfs});
+  const PciNames::Names known =
+      names.Find(function.vendor_id, function.device_id);
+  list->Text("pciVendor", known.vendor);
+  list->Text("pciDevice", known.device);
+  list->Text("pciSubsystem", function.subsystem_id);
+}
+
+void AddLinkDetails(const v1::Link& link, AttributeList* list) {
+  list->Add(
+      {"ebpf", !link.tc_filters().empty() || !link.tcx_programs().empty()});
+  list->Text("tcFilterNames",
+             JoinToFit({link.tc_filters().begin(), link.tc_filters().end()}));
+  list->Text("tcxProgramNames", JoinToFit({link.tcx_programs().begin(),
+                                           link.tcx_programs().end()}));
+  list->Add({"alias", link.alias()});
+}
+
+void AddRdmaDetails(const v1::Rdma& rdma, AttributeList* list) {
+  list->Number("rdmaPort", rdma.port());
+  list->Text("gid", rdma.gid());
+  if (rdma.has_atomics()) list->Add({"atomics", rdma.atomics()});
+  if (rdma.has_on_demand_paging())
+    list->Add({"onDemandPaging", rdma.on_demand_paging()});
 }
 
 }  // namespace
 
 std::string NetDeviceName(const v1::Device& device) {
-  if (!device.pci_address().empty()) {
+  const std::string port = device.port().empty() ? "" : "-" + device.port();
+  if (!device.pci_address().empty())
     return absl::StrCat(
         "pci-",
         absl::StrReplaceAll(device.pci_address(), {{":", "-"}, {".", "-"}}),
-        device.port().empty() ? "" : "-port", device.port());
-  }
-  const std::string& name = device.link().name();
-  return IsDnsLabel(name) ? name : "net-" + Base32(name);
+        port);
+  if (device.has_rdma())
+    return (IsDnsLabel(device.rdma().name())
+                ? device.rdma().name()
+                : "rdma-" + Base32(device.rdma().name())) +
+           port;
+  return IsDnsLabel(device.link().name())
+             ? device.link().name()
+             : "net-" + Base32(device.link().name());
 }
 
 std::vector<Attribute> NetAttributes(const v1::Device& device,
-                                     const Sysfs& sysfs) {
-  std::vector<Attribute> attributes = PciTopology(sysfs, device.pci_address());
-  attributes.push_back(
-      {"origin", device.origin() == v1::Device::HOST ? "host" : "node"});
-  if (!device.pci_address().empty())
-    attributes.push_back({"pciAddress", device.pci_address()});
-  AddLinkAttributes(device, &attributes);
-  return attributes;
+                                     const Sysfs& sysfs,
+                                     const PciNames& pci_names) {
+  const bool has_link = CanMoveLink(device);
+  const bool has_rdma = HasUsableRdma(device);
+  const PciFunction function = ReadPciFunction(sysfs, device.pci_address());
+  AttributeList list(PciTopology(sysfs, device.pci_address()));
+  list.Text("origin", device.origin() == v1::Device::HOST ? "host" : "node");
+  list.Text("type", TypeOf(device));
+  list.Add({"rdma", has_rdma});
+  list.Add({"virtual", device.hardware_path().empty()});
+  list.Add({"sriov", function.total_vfs > 0});
+  list.Text("pciAddress", device.pci_address());
+  if (has_rdma) AddRdma(device, &list);
+  if (has_link) AddLink(device.link(), &list);
+  AddPci(function, pci_names, &list);
+  if (has_link) AddLinkDetails(device.link(), &list);
+  if (has_rdma) AddRdmaDetails(device.rdma(), &list);
+  return list.Take();
 }
 
 }  // namespace drawbridge

@@ -1,18 +1,20 @@
 #include "unprivileged-agent/net/net_family.h"
 
 #include <algorithm>
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/link_settings.h"
+#include "absl/strings/str_cat.h"
+#include "base/device_parts.h"
+#include "base/net_settings.h"
 #include "base/problems.h"
 #include "base/text.h"
 #include "base/yaml_reader.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
-#include "proto/link_settings.pb.h"
+#include "proto/net_settings.pb.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/net/net_attributes.h"
@@ -20,11 +22,42 @@
 
 namespace drawbridge {
 
-std::optional<Offer> NetFamily::Describe(const v1::Device& device) const {
-  if (!device.has_link()) return std::nullopt;
-  return Offer{.id = device.id(),
-               .name = NetDeviceName(device),
-               .attributes = NetAttributes(device, sysfs_)};
+namespace {
+
+std::string PortTrouble(const v1::Rdma& rdma) {
+  if (rdma.port_state().empty() || rdma.port_state().starts_with("ACTIVE"))
+    return "";
+  return absl::StrCat("port ", rdma.port(), " of ", rdma.name(), " is ",
+                      rdma.port_state());
+}
+
+std::string DeviceTrouble(const v1::Device& device) {
+  if (device.missing()) return "the device is gone";
+  // A RoCE port follows its link, which a pod will bring up.
+  const bool awaits_its_link = CanMoveLink(device) && !device.link().up() &&
+                               device.rdma().link_layer() != "InfiniBand";
+  return HasUsableRdma(device) && !awaits_its_link ? PortTrouble(device.rdma())
+                                                   : "";
+}
+
+}  // namespace
+
+std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
+  if (!device.has_link() && !device.has_rdma()) return {};
+  const Offer whole{.device = {device.id()},
+                    .name = NetDeviceName(device),
+                    .attributes = NetAttributes(device, sysfs_, pci_names_),
+                    .trouble = DeviceTrouble(device)};
+  std::vector<Offer> offers(std::max(device.shares(), 1U), whole);
+  for (uint32_t i = 0; i < device.shares(); ++i) {
+    offers[i].device.share = i + 1;
+    absl::StrAppend(&offers[i].name, "-share", i + 1);
+  }
+  return offers;
+}
+
+std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
+  return PortTrouble(attachment.rdma());
 }
 
 void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
@@ -41,27 +74,32 @@ void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
   if (!documents.ok() || documents->empty()) return;
 
   // Checked alone, so that a problem is reported where it was written.
-  v1::LinkSettings alone;
+  v1::NetSettings alone;
   ReadYamlInto(documents->front(), path, &alone, problems);
-  CheckLinkSettings(alone, path.empty() ? "" : path + ".", problems);
+  CheckNetSettings(alone, path.empty() ? "" : path + ".", problems);
   Problems already_reported;
-  ReadYamlInto(documents->front(), path, grant->mutable_link(),
+  ReadYamlInto(documents->front(), path, grant->mutable_net(),
                &already_reported);
 }
 
 void NetFamily::CheckLimits(const v1::DeviceGrant& grant,
                             Problems* problems) const {
-  CheckClaimLimits(grant.link(), config_.claim_limits(), problems);
+  CheckClaimLimits(grant.net(), config_.claim_limits(), problems);
 }
 
-Json NetFamily::DeviceStatus(const v1::GrantStatus& grant, int index) const {
-  if (index >= grant.links_size()) return Json::object();
-  const v1::Link& link = grant.links(index);
-  Json data = {{"interfaceName", Printable(link.name())}};
+Json NetFamily::DeviceStatus(const v1::Attachment& attachment) const {
+  Json status = Json::object();
+  if (attachment.has_rdma())
+    status["data"] = {{"rdmaDevice", attachment.rdma().name()},
+                      {"rdmaPort", attachment.rdma().port()}};
+  if (!attachment.has_link()) return status;
+  const v1::Link& link = attachment.link();
+  Json& data =
+      status["networkData"] = {{"interfaceName", Printable(link.name())}};
   if (!link.mac().empty()) data["hardwareAddress"] = link.mac();
   for (int i = 0; i < std::min(link.addresses_size(), kMaxLinkAddresses); ++i)
     data["ips"].push_back(link.addresses(i));
-  return {{"networkData", data}};
+  return status;
 }
 
 }  // namespace drawbridge

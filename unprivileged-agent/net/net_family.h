@@ -1,9 +1,9 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 
-#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/problems.h"
 #include "base/sysfs.h"
@@ -12,11 +12,13 @@
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/devices/pci.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 
-// Network links, with DraNet's names, attributes and claim configuration.
+// Links and RDMA ports, with DraNet's names, attributes and claim
+// configuration.
 class NetFamily final : public DeviceFamily {
  public:
   NetFamily(v1::NetConfig config, Sysfs sysfs)
@@ -24,16 +26,18 @@ class NetFamily final : public DeviceFamily {
 
   v1::Family id() const override { return v1::FAMILY_NET; }
   std::string driver_name() const override { return config_.driver_name(); }
-  std::optional<Offer> Describe(const v1::Device& device) const override;
+  std::vector<Offer> Describe(const v1::Device& device) const override;
   void ReadConfig(const Json& parameters, const std::string& path,
                   v1::DeviceGrant* grant, Problems* problems) const override;
   void CheckLimits(const v1::DeviceGrant& grant,
                    Problems* problems) const override;
-  Json DeviceStatus(const v1::GrantStatus& grant, int index) const override;
+  Json DeviceStatus(const v1::Attachment& attachment) const override;
+  std::string Trouble(const v1::Attachment& attachment) const override;
 
  private:
   v1::NetConfig config_;
   Sysfs sysfs_;
+  PciNames pci_names_;
 };
 
 }  // namespace drawbridge

@@ -28,7 +28,7 @@ class NetFamilyTest : public ::testing::Test {
   }
 
   Json Published(const v1::Device& device) const {
-    return SliceDevice(Family().Describe(device).value(), "d");
+    return SliceDevice(Family().Describe(device).at(0), "d");
   }
 
   absl::Status Read(const std::string& parameters) {
@@ -75,14 +75,28 @@ TEST_F(NetFamilyTest, PublishesTopologyWhereItIsKnown) {
               ::testing::Not(::testing::HasSubstr("numaNode")));
 }
 
+TEST_F(NetFamilyTest, APortThatIsDownIsTaintedUnlessThePodWouldBringItUp) {
+  v1::Device device;
+  device.mutable_rdma()->set_name("rxe0");
+  device.mutable_rdma()->set_port_state("ACTIVE");
+  EXPECT_FALSE(Published(device).contains("taints"));
+  device.mutable_rdma()->set_port_state("DOWN");
+  EXPECT_EQ(Published(device)["taints"],
+            Json::parse(R"([{"key": "d/unhealthy", "effect": "NoSchedule"}])"));
+  device.mutable_link()->set_name("eth1");
+  EXPECT_FALSE(Published(device).contains("taints"));
+  device.mutable_link()->set_up(true);
+  EXPECT_TRUE(Published(device).contains("taints"));
+}
+
 TEST_F(NetFamilyTest, ALaterConfigWinsFieldByField) {
   ASSERT_OK(Read(
       R"({"interface": {"name": "class0", "mtu": 9000, "addresses": ["192.0.2.1/24"]}})"));
   ASSERT_OK(Read(
       R"({"apiVersion": "x/v1", "kind": "Any", "interface": {"mtu": "1400", "addresses": ["192.0.2.2/24"]}})"));
-  EXPECT_EQ(grant_.link().interface().name(), "class0");
-  EXPECT_EQ(grant_.link().interface().mtu(), 1400U);
-  EXPECT_THAT(grant_.link().interface().addresses(),
+  EXPECT_EQ(grant_.net().interface().name(), "class0");
+  EXPECT_EQ(grant_.net().interface().mtu(), 1400U);
+  EXPECT_THAT(grant_.net().interface().addresses(),
               ::testing::ElementsAre("192.0.2.2/24"));
 }
 
@@ -109,6 +123,8 @@ TEST_F(NetFamilyTest, NamesEachBadField) {
             "routes[0].gateway: must be of the destination's IP version"},
            {R"({"routes": [{"scope": 7}]})", "routes[0].destination"},
            {R"({"routes": [{"scope": 7}]})", "routes[0].scope"},
+           {R"({"rdma": {"env": ["LD_PRELOAD"]}})",
+            "rdma.env[0]: expected UCX_NET_DEVICES"},
            {R"([])", "expected fields"}}) {
     EXPECT_THAT(Read(parameters), IsInvalid(message)) << parameters;
   }

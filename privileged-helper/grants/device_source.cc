@@ -1,4 +1,4 @@
-#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/grants/device_source.h"
 
 #include <string>
 
@@ -15,10 +15,11 @@ v1::LeaseKey MakeLeaseKey(const std::string& node,
 }
 
 v1::LendRequest MakeLendRequest(const v1::LeaseKey& key,
-                                const std::string& name) {
+                                const std::string& name, bool with_rdma) {
   v1::LendRequest request;
   *request.mutable_key() = key;
   request.set_link_name(name);
+  request.set_with_rdma(with_rdma);
   return request;
 }
 

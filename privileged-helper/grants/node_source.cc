@@ -1,4 +1,4 @@
-#include "privileged-helper/grants/node_links.h"
+#include "privileged-helper/grants/node_source.h"
 
 #include <string>
 #include <utility>
@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
@@ -31,26 +31,28 @@ absl::StatusOr<Lender::Trust> AdmitIfPresent(const v1::Device* device,
 
 }  // namespace
 
-std::vector<v1::Device> NodeLinks::Devices() const {
+std::vector<v1::Device> NodeSource::Devices() const {
   std::vector<v1::Device> devices;
   for (Lender::Holding& holding : lender_->Holdings())
     devices.push_back(std::move(holding.device));
   return devices;
 }
 
-absl::Status NodeLinks::Reserve(const std::string& device_id) {
+absl::Status NodeSource::Reserve(const std::string& device_id) {
   return lender_->Reserve(kSelf, OwnKey(device_id), AdmitIfPresent).status();
 }
 
-absl::StatusOr<v1::Lease> NodeLinks::Lend(const std::string& device_id,
-                                          const std::string& name,
-                                          const NetNamespace& pod) {
-  return lender_->Lend(kSelf, MakeLendRequest(OwnKey(device_id), name), pod,
+absl::StatusOr<v1::Lease> NodeSource::Lend(const std::string& device_id,
+                                           const std::string& name,
+                                           bool with_rdma,
+                                           const NetNamespace& pod) {
+  return lender_->Lend(kSelf,
+                       MakeLendRequest(OwnKey(device_id), name, with_rdma), pod,
                        AdmitIfPresent);
 }
 
-absl::Status NodeLinks::GiveBack(const std::string& device_id,
-                                 const NetNamespace& from, bool end_lease) {
+absl::Status NodeSource::GiveBack(const std::string& device_id,
+                                  const NetNamespace& from, bool end_lease) {
   return lender_->GiveBack(
       kSelf, MakeGiveBackRequest(OwnKey(device_id), end_lease), from);
 }

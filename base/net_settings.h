@@ -1,14 +1,14 @@
-// The rules for a claim's link settings. The agent applies them to tell the
+// The rules for a claim's network settings. The agent applies them to tell the
 // user; the helper applies them again because it does not trust the agent.
 
-#ifndef DRAWBRIDGE_BASE_LINK_SETTINGS_H_
-#define DRAWBRIDGE_BASE_LINK_SETTINGS_H_
+#ifndef DRAWBRIDGE_BASE_NET_SETTINGS_H_
+#define DRAWBRIDGE_BASE_NET_SETTINGS_H_
 
 #include <string>
 
 #include "absl/strings/string_view.h"
 #include "base/problems.h"
-#include "proto/link_settings.pb.h"
+#include "proto/net_settings.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
@@ -17,17 +17,21 @@ namespace drawbridge {
 inline constexpr int kMaxLinkAddresses = 16;
 inline constexpr int kMaxLinkRoutes = 256;
 
+// What rdma.env may name.
+inline constexpr char kUcxVariable[] = "UCX_NET_DEVICES";
+inline constexpr char kNcclVariable[] = "NCCL_IB_HCA";
+
 // Stricter than the kernel, which reads "%d" as a pattern.
 bool IsLinkName(absl::string_view name);
 
 // Field paths start with `prefix`, which is empty or ends in a dot.
-void CheckLinkSettings(const v1::LinkSettings& settings,
-                       const std::string& prefix, Problems* problems);
+void CheckNetSettings(const v1::NetSettings& settings,
+                      const std::string& prefix, Problems* problems);
 
-void CheckClaimLimits(const v1::LinkSettings& settings,
+void CheckClaimLimits(const v1::NetSettings& settings,
                       const v1::NetConfig::ClaimLimits& limits,
                       Problems* problems);
 
 }  // namespace drawbridge
 
-#endif  // DRAWBRIDGE_BASE_LINK_SETTINGS_H_
+#endif  // DRAWBRIDGE_BASE_NET_SETTINGS_H_

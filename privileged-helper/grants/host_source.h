@@ -1,5 +1,5 @@
-#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_LINKS_H_
-#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_LINKS_H_
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_SOURCE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_SOURCE_H_
 
 #include <stop_token>
 #include <string>
@@ -11,26 +11,26 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
-#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 
 namespace drawbridge {
 
-// The links that the host helper lends. Without a host helper there are none,
+// The devices that the host helper lends. Without a host helper there are none,
 // until one appears.
-class HostLinks final : public LinkSource {
+class HostSource final : public DeviceSource {
  public:
   // Waits briefly for the first answer, so that a restart does not withdraw the
   // host's devices only to offer them again.
-  HostLinks(std::string socket_path, std::string node_name,
-            ChangeSignal* changes);
+  HostSource(std::string socket_path, std::string node_name,
+             ChangeSignal* changes);
 
   std::vector<v1::Device> Devices() const override;
   absl::Status Reserve(const std::string& device_id) override;
   absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
-                                 const std::string& name,
+                                 const std::string& name, bool with_rdma,
                                  const NetNamespace& pod) override;
   absl::Status GiveBack(const std::string& device_id, const NetNamespace& from,
                         bool end_lease) override;
@@ -50,4 +50,4 @@ class HostLinks final : public LinkSource {
 
 }  // namespace drawbridge
 
-#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_LINKS_H_
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_SOURCE_H_

@@ -1,5 +1,5 @@
-#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_LINKS_H_
-#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_LINKS_H_
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_SOURCE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_SOURCE_H_
 
 #include <memory>
 #include <string>
@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
@@ -16,16 +16,16 @@
 
 namespace drawbridge {
 
-// The links of the helper's own network namespace.
-class NodeLinks final : public LinkSource {
+// The devices of the helper's own network namespace.
+class NodeSource final : public DeviceSource {
  public:
-  explicit NodeLinks(std::unique_ptr<Lender> lender)
+  explicit NodeSource(std::unique_ptr<Lender> lender)
       : lender_(std::move(lender)) {}
 
   std::vector<v1::Device> Devices() const override;
   absl::Status Reserve(const std::string& device_id) override;
   absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
-                                 const std::string& name,
+                                 const std::string& name, bool with_rdma,
                                  const NetNamespace& pod) override;
   absl::Status GiveBack(const std::string& device_id, const NetNamespace& from,
                         bool end_lease) override;
@@ -36,4 +36,4 @@ class NodeLinks final : public LinkSource {
 
 }  // namespace drawbridge
 
-#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_LINKS_H_
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_NODE_SOURCE_H_

@@ -1,5 +1,5 @@
-#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_LINK_SOURCE_H_
-#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_LINK_SOURCE_H_
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_DEVICE_SOURCE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_DEVICE_SOURCE_H_
 
 #include <string>
 #include <vector>
@@ -12,23 +12,24 @@
 
 namespace drawbridge {
 
-// Somewhere that the helper gets links from. Every call can be repeated.
-class LinkSource {
+// Somewhere that the helper gets devices from. Every call can be repeated.
+class DeviceSource {
  public:
-  virtual ~LinkSource() = default;
+  virtual ~DeviceSource() = default;
 
   // Also those that this node has reserved or borrowed.
   virtual std::vector<v1::Device> Devices() const = 0;
 
   virtual absl::Status Reserve(const std::string& device_id) = 0;
 
-  // Moves the link into `pod` under `name`.
+  // Moves the link into `pod` under `name`, unless that is empty.
   virtual absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
                                          const std::string& name,
+                                         bool with_rdma,
                                          const NetNamespace& pod) = 0;
 
-  // Takes the link out of `from`, if it is there. NotFound if this node has no
-  // lease on it; DataLoss if it is nowhere to be found.
+  // Takes the device out of `from`, if it is there. NotFound if this node has
+  // no lease on it; DataLoss if it is nowhere to be found.
   virtual absl::Status GiveBack(const std::string& device_id,
                                 const NetNamespace& from, bool end_lease) = 0;
 };
@@ -37,10 +38,11 @@ class LinkSource {
 v1::LeaseKey MakeLeaseKey(const std::string& node,
                           const std::string& device_id);
 v1::LendRequest MakeLendRequest(const v1::LeaseKey& key,
-                                const std::string& name);
+                                const std::string& name,
+                                bool with_rdma = false);
 v1::GiveBackRequest MakeGiveBackRequest(const v1::LeaseKey& key,
                                         bool end_lease);
 
 }  // namespace drawbridge
 
-#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_LINK_SOURCE_H_
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_DEVICE_SOURCE_H_

@@ -1,4 +1,4 @@
-#include "base/link_settings.h"
+#include "base/net_settings.h"
 
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -17,7 +17,7 @@
 #include "base/addresses.h"
 #include "base/problems.h"
 #include "base/text.h"
-#include "proto/link_settings.pb.h"
+#include "proto/net_settings.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
@@ -25,7 +25,7 @@ namespace {
 
 constexpr uint32_t kMinMtu = 68;
 
-void CheckInterface(const v1::LinkSettings::Interface& interface,
+void CheckInterface(const v1::NetSettings::Interface& interface,
                     const std::string& path, Problems* problems) {
   if (!interface.name().empty() && !IsLinkName(interface.name())) {
     problems->Add(path + ".name",
@@ -57,7 +57,7 @@ void CheckInterface(const v1::LinkSettings::Interface& interface,
   }
 }
 
-void CheckRoute(const v1::LinkSettings::Route& route, const std::string& path,
+void CheckRoute(const v1::NetSettings::Route& route, const std::string& path,
                 Problems* problems) {
   std::optional<IpPrefix> destination = ParseIpPrefix(route.destination());
   if (!destination) {
@@ -97,9 +97,16 @@ bool IsLinkName(absl::string_view name) {
              });
 }
 
-void CheckLinkSettings(const v1::LinkSettings& settings,
-                       const std::string& prefix, Problems* problems) {
+void CheckNetSettings(const v1::NetSettings& settings,
+                      const std::string& prefix, Problems* problems) {
   CheckInterface(settings.interface(), prefix + "interface", problems);
+  for (int i = 0; i < settings.rdma().env_size(); ++i) {
+    const std::string& name = settings.rdma().env(i);
+    if (name != kUcxVariable && name != kNcclVariable)
+      problems->Add(ItemPath(prefix + "rdma.env", i),
+                    absl::StrCat("expected ", kUcxVariable, " or ",
+                                 kNcclVariable, ", not ", Quoted(name)));
+  }
   if (settings.routes_size() > kMaxLinkRoutes)
     problems->Add(prefix + "routes",
                   absl::StrCat("more than ", kMaxLinkRoutes, " routes"));
@@ -107,7 +114,7 @@ void CheckLinkSettings(const v1::LinkSettings& settings,
     CheckRoute(settings.routes(i), ItemPath(prefix + "routes", i), problems);
 }
 
-void CheckClaimLimits(const v1::LinkSettings& settings,
+void CheckClaimLimits(const v1::NetSettings& settings,
                       const v1::NetConfig::ClaimLimits& limits,
                       Problems* problems) {
   if (limits.lock_hardware_addr() &&
@@ -116,6 +123,14 @@ void CheckClaimLimits(const v1::LinkSettings& settings,
                   "this node's configuration forbids it "
                   "(net.claimLimits.lockHardwareAddr)");
   }
+  if (settings.rdma().umad() && !limits.allow_umad())
+    problems->Add("rdma.umad",
+                  "this node's configuration does not allow it "
+                  "(net.claimLimits.allowUmad)");
+  if (settings.rdma().issm() && !limits.allow_issm())
+    problems->Add("rdma.issm",
+                  "this node's configuration does not allow it "
+                  "(net.claimLimits.allowIssm)");
   if (limits.has_max_mtu() && settings.interface().mtu() > limits.max_mtu()) {
     problems->Add("interface.mtu",
                   absl::StrCat("this node's configuration allows at most ",

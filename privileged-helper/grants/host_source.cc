@@ -1,4 +1,4 @@
-#include "privileged-helper/grants/host_links.h"
+#include "privileged-helper/grants/host_source.h"
 
 #include <stop_token>
 #include <string>
@@ -16,7 +16,7 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
-#include "privileged-helper/grants/link_source.h"
+#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
@@ -48,8 +48,8 @@ auto CallHost(absl::StatusOr<UniqueFd> connection, Method method,
 
 }  // namespace
 
-HostLinks::HostLinks(std::string socket_path, std::string node_name,
-                     ChangeSignal* changes)
+HostSource::HostSource(std::string socket_path, std::string node_name,
+                       ChangeSignal* changes)
     : socket_path_(std::move(socket_path)),
       node_name_(std::move(node_name)),
       changes_(changes),
@@ -58,7 +58,7 @@ HostLinks::HostLinks(std::string socket_path, std::string node_name,
   mutex_.AwaitWithTimeout(absl::Condition(&has_answer_), absl::Seconds(2));
 }
 
-void HostLinks::Watch(const std::stop_token& stop) {
+void HostSource::Watch(const std::stop_token& stop) {
   // Each refused connection costs the host's administrator a log line.
   Backoff while_refused(absl::Milliseconds(250), absl::Seconds(30));
   absl::Duration delay;
@@ -89,7 +89,7 @@ void HostLinks::Watch(const std::stop_token& stop) {
   } while (SleepUnlessStopped(delay, stop));
 }
 
-void HostLinks::SetDevices(const v1::DeviceList& list) {
+void HostSource::SetDevices(const v1::DeviceList& list) {
   absl::MutexLock lock(&mutex_);
   has_answer_ = true;
   if (devices_.empty() && list.devices().empty()) return;
@@ -97,28 +97,29 @@ void HostLinks::SetDevices(const v1::DeviceList& list) {
   changes_->Notify();
 }
 
-std::vector<v1::Device> HostLinks::Devices() const {
+std::vector<v1::Device> HostSource::Devices() const {
   absl::MutexLock lock(&mutex_);
   return devices_;
 }
 
-absl::Status HostLinks::Reserve(const std::string& device_id) {
+absl::Status HostSource::Reserve(const std::string& device_id) {
   return CallHost(ConnectToUnixSocket(socket_path_), &HostStub::Reserve,
                   MakeLeaseKey(node_name_, device_id))
       .status();
 }
 
-absl::StatusOr<v1::Lease> HostLinks::Lend(const std::string& device_id,
-                                          const std::string& name,
-                                          const NetNamespace& pod) {
+absl::StatusOr<v1::Lease> HostSource::Lend(const std::string& device_id,
+                                           const std::string& name,
+                                           bool with_rdma,
+                                           const NetNamespace& pod) {
   return CallHost(
       pod.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
       &HostStub::Lend,
-      MakeLendRequest(MakeLeaseKey(node_name_, device_id), name));
+      MakeLendRequest(MakeLeaseKey(node_name_, device_id), name, with_rdma));
 }
 
-absl::Status HostLinks::GiveBack(const std::string& device_id,
-                                 const NetNamespace& from, bool end_lease) {
+absl::Status HostSource::GiveBack(const std::string& device_id,
+                                  const NetNamespace& from, bool end_lease) {
   return CallHost(
              from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
              &HostStub::GiveBack,

@@ -1,0 +1,33 @@
+// What can be done with each part of a device.
+
+#ifndef DRAWBRIDGE_BASE_DEVICE_PARTS_H_
+#define DRAWBRIDGE_BASE_DEVICE_PARTS_H_
+
+#include <string>
+
+#include "base/text.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+inline bool CanMoveLink(const v1::Device& device) {
+  return device.has_link() && device.link_stays().empty();
+}
+
+inline bool HasUsableRdma(const v1::Device& device) {
+  return device.has_rdma() && device.rdma().unusable().empty();
+}
+
+inline bool CanMoveRdma(const v1::Device& device) {
+  return HasUsableRdma(device) && device.rdma().exclusive();
+}
+
+// "mlx5_0" or "lab0", for messages.
+inline std::string KernelName(const v1::Device& device) {
+  return Printable(device.has_rdma() ? device.rdma().name()
+                                     : device.link().name());
+}
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_BASE_DEVICE_PARTS_H_

@@ -1,0 +1,19 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_LINK_DEVICES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_LINK_DEVICES_H_
+
+#include <vector>
+
+#include "privileged-helper/discovery/survey_facts.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+inline constexpr char kUplink[] = "the uplink, or part of it";
+
+// A device for each link but loopback. `link_stays` is set where it must.
+std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,
+                                      const SurveyOptions& options);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_LINK_DEVICES_H_

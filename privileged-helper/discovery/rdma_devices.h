@@ -1,0 +1,31 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_RDMA_DEVICES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_RDMA_DEVICES_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "base/sysfs.h"
+#include "privileged-helper/discovery/survey_facts.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// A device for each port of each RDMA device in sysfs. In exclusive mode, where
+// the ports can only move together, it is one for the first port.
+std::vector<v1::Device> DescribeRdmaPorts(const SurveyFacts& facts,
+                                          const SurveyOptions& options);
+
+// Whether the device `name` is made in software, on top of a link.
+bool IsSoftwareRdma(const Sysfs& sysfs, const std::string& name);
+
+// The nodes of the RDMA device `name` that start with `kind`: "uverbs", "umad"
+// or "issm". Port 0 means every port. This sees into every namespace.
+std::vector<std::string> RdmaNodeNames(const Sysfs& sysfs,
+                                       const std::string& name,
+                                       absl::string_view kind, uint32_t port);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_RDMA_DEVICES_H_

@@ -1,0 +1,43 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_SURVEY_FACTS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_SURVEY_FACTS_H_
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/addresses.h"
+#include "base/sysfs.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+struct SurveyOptions {
+  v1::Device::Origin origin = v1::Device::NODE;
+  // Must have been mounted from the namespace that is surveyed.
+  Sysfs sysfs = Sysfs();
+  // Links that hold one of these count as uplinks, with or without a route.
+  std::vector<IpPrefix> node_addresses;
+};
+
+// What netlink knows. Links are referred to by index.
+struct SurveyFacts {
+  std::vector<v1::Link> links;
+  std::set<int> default_route_links;
+  std::set<int> multipath_links;
+  // Links on which a software RDMA device rests.
+  std::set<int> rdma_bases;
+  bool rdma_is_exclusive = false;
+};
+
+// Records that `device` is port `port` of the hardware in the sysfs folder
+// `parent`. The first port is "".
+void PlaceDevice(std::filesystem::path parent, const std::string& port,
+                 v1::Device* device);
+
+// The sysfs folder of a device that has been placed; empty for a virtual one.
+std::string HardwareFolder(const v1::Device& device);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_SURVEY_FACTS_H_

@@ -1,0 +1,70 @@
+#include "privileged-helper/grants/device_use.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/device_parts.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/journal.pb.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+
+absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
+                                        const v1::DeviceGrant& wanted) {
+  const v1::NetSettings& settings = wanted.net();
+  v1::DeviceUse use;
+  use.set_link(CanMoveLink(device) && !settings.verbs_only());
+  use.set_rdma(HasUsableRdma(device));
+  if (wanted.share() > device.shares() ||
+      (wanted.share() == 0 && device.shares() > 0)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("this node now offers ", KernelName(device), " in ",
+                     device.shares(), " shares"));
+  }
+  if (!use.rdma() && (settings.verbs_only() || settings.rdma().umad() ||
+                      settings.rdma().issm())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        settings.verbs_only() ? "verbsOnly: " : "rdma: ", KernelName(device),
+        " has no RDMA device that this node can use"));
+  }
+  if (!use.link() &&
+      (settings.interface().ByteSizeLong() > 0 || !settings.routes().empty())) {
+    std::string why =
+        device.has_link() ? device.link_stays() : "this node sees none";
+    if (settings.verbs_only()) why = "verbsOnly is set";
+    return absl::InvalidArgumentError(absl::StrCat(
+        settings.routes().empty() ? "interface" : "routes",
+        ": no link comes with ", KernelName(device), " (", why, ")"));
+  }
+  return use;
+}
+
+bool MovesRdma(const v1::GrantRecord& record, int index) {
+  return record.uses(index).rdma() && record.devices(index).rdma().exclusive();
+}
+
+bool MovesDevice(const v1::GrantRecord& record, int index) {
+  return record.uses(index).link() || MovesRdma(record, index);
+}
+
+bool NeedsSandbox(const v1::GrantRecord& record) {
+  for (int i = 0; i < record.uses_size(); ++i) {
+    if (MovesDevice(record, i)) return true;
+  }
+  return false;
+}
+
+bool GivesLink(const v1::GrantRecord& record) {
+  return std::ranges::any_of(record.uses(), &v1::DeviceUse::link);
+}
+
+bool GivesRdma(const v1::GrantRecord& record) {
+  return std::ranges::any_of(record.uses(), &v1::DeviceUse::rdma);
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,197 @@
+#include "privileged-helper/grants/pod_devices.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/device_parts.h"
+#include "base/net_settings.h"
+#include "base/status.h"
+#include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/link_setup.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/rdma.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+absl::Status About(const v1::Device& device, const absl::Status& status) {
+  return WithContext(status,
+                     absl::StrCat(device.has_rdma() ? "device " : "link ",
+                                  KernelName(device)));
+}
+
+// A name for each link that moves, all settled before any is touched.
+absl::StatusOr<std::vector<std::string>> ChooseNames(
+    const v1::GrantRecord& record, const std::vector<v1::Link>& present,
+    std::set<std::string> taken) {
+  for (const v1::Link& link : present) taken.insert(link.name());
+  std::vector<std::string> names(record.devices_size());
+  for (int i = 0; i < record.devices_size(); ++i) {
+    if (!record.uses(i).link()) continue;
+    std::string& name = names[i] =
+        record.request().devices(i).net().interface().name();
+    if (name.empty()) {
+      name = record.devices(i).link().name();
+      for (int number = 1; !IsLinkName(name) || taken.contains(name); ++number)
+        name = absl::StrCat("net", number);
+    } else if (std::ranges::find(present, name, &v1::Link::name) !=
+               present.end()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "interface.name: the pod already has a link named ", name));
+    }
+    taken.insert(name);
+  }
+  return names;
+}
+
+// Whether the pod certainly holds no link that would die with it.
+bool HasLostItsLinks(const v1::GrantRecord& record, const NetNamespace* pod) {
+  if (pod == nullptr) return true;
+  absl::StatusOr<NetlinkSocket> socket = pod->OpenNetlink();
+  return socket.ok() && !record.status().attachments().empty() &&
+         std::ranges::all_of(
+             record.status().attachments(), [&](const v1::Attachment& one) {
+               return !one.has_link() ||
+                      absl::IsNotFound(
+                          GetLink(&*socket, one.link().index()).status());
+             });
+}
+
+bool IsOutOfOurHands(const absl::Status& status) {
+  return status.ok() || absl::IsNotFound(status) || absl::IsDataLoss(status);
+}
+
+}  // namespace
+
+absl::Status PodDevices::Reserve(const v1::GrantRecord& record) {
+  for (int i = 0; i < record.devices_size(); ++i) {
+    const v1::Device& device = record.devices(i);
+    if (MovesDevice(record, i))
+      RETURN_IF_ERROR(About(device, SourceOf(device)->Reserve(device.id())));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<AttachmentList> PodDevices::Attach(
+    const v1::GrantRecord& record, const NetNamespace& pod,
+    std::set<std::string> promised_names) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, pod.OpenNetlink());
+  ASSIGN_OR_RETURN(const std::vector<v1::Link> present, ListLinks(&socket));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                   ChooseNames(record, present, std::move(promised_names)));
+  std::vector<v1::Link> links(record.devices_size());
+  for (int i = 0; i < record.devices_size(); ++i) {
+    const v1::Device& device = record.devices(i);
+    // A pod on the node's network already sees the node's own RDMA device.
+    if (!MovesDevice(record, i) ||
+        (pod.IsOurs() && device.origin() == v1::Device::NODE))
+      continue;
+    const absl::StatusOr<v1::Lease> lease = SourceOf(device)->Lend(
+        device.id(), names[i], MovesRdma(record, i), pod);
+    RETURN_IF_ERROR(About(device, lease.status()));
+    if (!record.uses(i).link()) continue;
+    // The same settings would be refused again, whatever the kernel's code.
+    if (absl::Status status = SetUpLink(&socket, lease->lent_index(),
+                                        record.request().devices(i).net());
+        !status.ok()) {
+      return About(device, absl::InvalidArgumentError(status.message()));
+    }
+    ASSIGN_OR_RETURN(links[i], GetLink(&socket, lease->lent_index()));
+  }
+  RETURN_IF_ERROR(AddAddresses(&socket, &links));
+  AttachmentList attachments;
+  for (v1::Link& link : links) {
+    v1::Attachment* attachment = attachments.Add();
+    if (link.index() != 0) *attachment->mutable_link() = std::move(link);
+  }
+  return attachments;
+}
+
+absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
+    const v1::Device& device, const NetNamespace* pod) const {
+  if (device.rdma().exclusive() && pod != nullptr) {
+    ASSIGN_OR_RETURN(NetlinkSocket socket, pod->OpenNetlink(NETLINK_RDMA));
+    ASSIGN_OR_RETURN(
+        const RdmaPortStatus port,
+        GetRdmaPort(&socket, device.rdma().name(), device.rdma().port()));
+    v1::Rdma rdma = device.rdma();
+    rdma.set_port_state(port.state);
+    return rdma;
+  }
+  // By id, since a device that is plugged in again can have another name.
+  for (const v1::Device& present : node_->Devices()) {
+    if (present.id() == device.id() && present.has_rdma())
+      return present.rdma();
+  }
+  return absl::NotFoundError(
+      absl::StrCat("the RDMA device ", device.rdma().name(), " is gone"));
+}
+
+absl::Status PodDevices::LookUpRdma(const v1::GrantRecord& record,
+                                    const NetNamespace* pod,
+                                    AttachmentList* attachments) const {
+  while (attachments->size() < record.devices_size()) attachments->Add();
+  for (int i = 0; i < record.devices_size(); ++i) {
+    if (!record.uses(i).rdma()) continue;
+    v1::Attachment* attachment = attachments->Mutable(i);
+    ASSIGN_OR_RETURN(*attachment->mutable_rdma(),
+                     PresentPort(record.devices(i), pod));
+    ASSIGN_OR_RETURN(const std::vector<v1::DeviceNode> nodes,
+                     nodes_.ForRdma(attachment->rdma(),
+                                    record.request().devices(i).net().rdma(),
+                                    config_.rdma().extra_nodes()));
+    attachment->mutable_nodes()->Assign(nodes.begin(), nodes.end());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PodDevices::Detach(const v1::GrantRecord& record,
+                                const NetNamespace* pod) {
+  ASSIGN_OR_RETURN(const NetNamespace node,
+                   NetNamespace::Open(kOwnNetNamespace));
+  absl::Status result;
+  for (int i = 0; i < record.devices_size(); ++i) {
+    if (!MovesDevice(record, i)) continue;
+    const v1::Device& device = record.devices(i);
+    const absl::Status status = SourceOf(device)->GiveBack(
+        device.id(), pod != nullptr ? *pod : node, /*end_lease=*/false);
+    if (!IsOutOfOurHands(status)) result.Update(About(device, status));
+  }
+  // With nothing to lose, a host helper that is gone or no longer knows us must
+  // not keep the pod from ending.
+  return absl::IsUnavailable(result) && HasLostItsLinks(record, pod)
+             ? absl::OkStatus()
+             : result;
+}
+
+absl::Status PodDevices::Release(const v1::GrantRecord& record) {
+  ASSIGN_OR_RETURN(const NetNamespace node,
+                   NetNamespace::Open(kOwnNetNamespace));
+  absl::Status result;
+  for (int i = 0; i < record.devices_size(); ++i) {
+    if (!MovesDevice(record, i)) continue;
+    const v1::Device& device = record.devices(i);
+    const absl::Status status =
+        SourceOf(device)->GiveBack(device.id(), node, /*end_lease=*/true);
+    if (absl::IsUnavailable(status) && device.origin() == v1::Device::HOST) {
+      LogIfError(About(device, status), "leaving a reservation to expire");
+    } else if (!IsOutOfOurHands(status)) {
+      result.Update(About(device, status));
+    }
+  }
+  return result;
+}
+
+}  // namespace drawbridge

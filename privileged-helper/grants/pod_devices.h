@@ -1,0 +1,72 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_DEVICES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_DEVICES_H_
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/sysfs.h"
+#include "privileged-helper/discovery/device_nodes.h"
+#include "privileged-helper/discovery/node_rules.h"
+#include "privileged-helper/grants/device_source.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+
+using AttachmentList = google::protobuf::RepeatedPtrField<v1::Attachment>;
+
+// Takes all the devices of one grant through each step, wherever they come
+// from.
+class PodDevices {
+ public:
+  PodDevices(v1::NetConfig config, DeviceSource* node, DeviceSource* host)
+      : config_(std::move(config)), node_(node), host_(host) {}
+
+  // The devices of both sources, also those that are withheld.
+  v1::DeviceList Inventory() const {
+    return NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
+  }
+
+  absl::Status Reserve(const v1::GrantRecord& record);
+
+  // Moves what has to move, and sets up the links. One whose claim gives no
+  // name keeps its own, unless the pod or `promised_names` has that. After a
+  // failure, call Detach.
+  absl::StatusOr<AttachmentList> Attach(const v1::GrantRecord& record,
+                                        const NetNamespace& pod,
+                                        std::set<std::string> promised_names);
+
+  // Fills in each RDMA port's present state and nodes. `pod` is null where
+  // nothing has moved.
+  absl::Status LookUpRdma(const v1::GrantRecord& record,
+                          const NetNamespace* pod,
+                          AttachmentList* attachments) const;
+
+  // The devices stay reserved. `pod` is null if its namespace has died.
+  absl::Status Detach(const v1::GrantRecord& record, const NetNamespace* pod);
+
+  // Ends the reservations, once the devices are out of the pod.
+  absl::Status Release(const v1::GrantRecord& record);
+
+ private:
+  DeviceSource* SourceOf(const v1::Device& device) const {
+    return device.origin() == v1::Device::HOST ? host_ : node_;
+  }
+  absl::StatusOr<v1::Rdma> PresentPort(const v1::Device& device,
+                                       const NetNamespace* pod) const;
+
+  const v1::NetConfig config_;
+  DeviceSource* node_;
+  DeviceSource* host_;
+  const DeviceNodes nodes_{Sysfs(), ""};
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_DEVICES_H_

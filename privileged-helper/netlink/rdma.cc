@@ -1,0 +1,85 @@
+#include "privileged-helper/netlink/rdma.h"
+
+#include <rdma/rdma_netlink.h>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr int RdmaMessageType(int command) {
+  return RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
+}
+
+NetlinkRequest RdmaRequest(int command) {
+  return {RdmaMessageType(command), 0, ""};
+}
+
+}  // namespace
+
+bool IsRdmaExclusive(NetlinkSocket* socket) {
+  const std::string reply =
+      socket->Get(RdmaRequest(RDMA_NLDEV_CMD_SYS_GET)).value_or("");
+  const Attributes attributes(reply);
+  return attributes.Has(RDMA_NLDEV_SYS_ATTR_NETNS_MODE) &&
+         attributes.U32(RDMA_NLDEV_SYS_ATTR_NETNS_MODE) == 0;
+}
+
+absl::StatusOr<std::map<std::string, uint32_t>> ListRdmaDevices(
+    NetlinkSocket* socket) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> payloads,
+                   socket->Dump(RdmaMessageType(RDMA_NLDEV_CMD_GET), ""));
+  std::map<std::string, uint32_t> indexes;
+  for (const std::string& payload : payloads) {
+    const Attributes attributes(payload);
+    indexes[attributes.Text(RDMA_NLDEV_ATTR_DEV_NAME)] =
+        attributes.U32(RDMA_NLDEV_ATTR_DEV_INDEX);
+  }
+  return indexes;
+}
+
+absl::StatusOr<RdmaPortStatus> GetRdmaPort(NetlinkSocket* socket,
+                                           const std::string& device,
+                                           uint32_t port) {
+  ASSIGN_OR_RETURN(const auto indexes, ListRdmaDevices(socket));
+  if (!indexes.contains(device))
+    return absl::NotFoundError(
+        absl::StrCat("the RDMA device ", Printable(device), " is gone"));
+  ASSIGN_OR_RETURN(
+      const std::string reply,
+      socket->Get(RdmaRequest(RDMA_NLDEV_CMD_PORT_GET)
+                      .PutU32(RDMA_NLDEV_ATTR_DEV_INDEX, indexes.at(device))
+                      .PutU32(RDMA_NLDEV_ATTR_PORT_INDEX, port)));
+  constexpr std::array kStates = {"NOP",   "DOWN",   "INIT",
+                                  "ARMED", "ACTIVE", "ACTIVE_DEFER"};
+  const Attributes attributes(reply);
+  const auto state =
+      FromBytes<uint8_t>(attributes.Bytes(RDMA_NLDEV_ATTR_PORT_STATE));
+  return RdmaPortStatus{
+      .state = kStates[state < kStates.size() ? state : 0],
+      .link_index = attributes.S32(RDMA_NLDEV_ATTR_NDEV_INDEX)};
+}
+
+absl::Status MoveRdmaDevice(NetlinkSocket* source, uint32_t index,
+                            const NetNamespace& target) {
+  return WithContext(
+      source->Change(RdmaRequest(RDMA_NLDEV_CMD_SET)
+                         .PutU32(RDMA_NLDEV_ATTR_DEV_INDEX, index)
+                         .PutU32(RDMA_NLDEV_NET_NS_FD, target.fd())),
+      "move the RDMA device");
+}
+
+}  // namespace drawbridge

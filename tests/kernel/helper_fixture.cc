@@ -1,0 +1,136 @@
+#include "tests/kernel/helper_fixture.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstddef>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "base/grpc_support.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "glog/logging.h"
+#include "google/protobuf/message.h"
+#include "privileged-helper/nri/ttrpc_stream.h"
+#include "proto/device.pb.h"
+#include "proto/helper.grpc.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/nri.pb.h"
+#include "tests/kernel/process.h"
+
+namespace drawbridge {
+namespace {
+
+using HelperStub = v1::Helper::Stub;
+
+constexpr absl::Duration kCallLimit = absl::Seconds(30);
+
+}  // namespace
+
+ScriptedRuntime::ScriptedRuntime(UniqueFd listener) {
+  CHECK(StopEvent({}).WaitForInput(listener.get(), kCallLimit))
+      << "the helper has not started";
+  connection_ =
+      UniqueFd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  CHECK(Call("Synchronize", nri::SynchronizeRequest()).ok());
+}
+
+absl::StatusOr<std::string> ScriptedRuntime::Call(
+    const std::string& method, const google::protobuf::Message& request) {
+  nri::TtrpcRequest call;
+  call.set_method(method);
+  call.set_payload(request.SerializeAsString());
+  const std::string bytes =
+      EncodeTtrpc({TtrpcMessage::kPlugin, 1, TtrpcMessage::kRequest,
+                   call.SerializeAsString()});
+  CHECK(std::cmp_equal(
+      send(connection_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL),
+      bytes.size()));
+  std::array<char, 4096> buffer;
+  for (ssize_t size = 0;
+       (size = recv(connection_.get(), buffer.data(), buffer.size(), 0)) > 0;) {
+    ASSIGN_OR_RETURN(const std::vector<TtrpcMessage> messages,
+                     decoder_.Feed({buffer.data(), static_cast<size_t>(size)}));
+    for (const TtrpcMessage& message : messages) {
+      nri::TtrpcResponse response;
+      if (message.channel != TtrpcMessage::kPlugin ||
+          !response.ParseFromString(message.body))
+        continue;
+      if (response.has_status())
+        return absl::UnknownError(response.status().message());
+      return response.payload();
+    }
+  }
+  return absl::UnavailableError("the helper hung up");
+}
+
+void HelperFixture::SetUpTestSuite() {
+  RequirePrivateNetwork();
+  StartGrpc();
+}
+
+v1::GrantRequest HelperFixture::RequestFor(const std::string& claim,
+                                           const std::string& device_id) {
+  v1::GrantRequest request;
+  request.mutable_key()->set_family(v1::FAMILY_NET);
+  request.mutable_key()->set_claim_uid(claim);
+  request.add_pod_uids("pod");
+  request.add_devices()->set_device_id(device_id);
+  return request;
+}
+
+void HelperFixture::Start(const std::string& config,
+                          const std::string& prelude) {
+  helper_.reset();
+  UniqueFd listener = ListenOnUnixSocket(scratch_.Path("nri")).value();
+  helper_.emplace(
+      std::vector<std::string>{
+          "unshare", "--mount", "sh", "-ec", prelude + "\nexec \"$0\" \"$@\"",
+          "out/bin/drawbridge-helper", "--config",
+          scratch_.Write("config.yaml", config), "--socket",
+          scratch_.Path("socket"), "--state-dir", scratch_.Path("state"),
+          "--cdi-dir", scratch_.Path("cdi"), "--nri-socket",
+          scratch_.Path("nri"), "--host-socket", scratch_.Path("absent")},
+      scratch_.Path("log"));
+  runtime_.emplace(std::move(listener));
+}
+
+absl::StatusOr<v1::GrantResponse> HelperFixture::Grant(
+    const v1::GrantRequest& request, uid_t uid) const {
+  HelperStub stub(
+      ChannelFromSocket(ConnectAs(uid, 0, scratch_.Path("socket"))));
+  return CallUnary(&stub, &HelperStub::Grant, request, kCallLimit);
+}
+
+absl::Status HelperFixture::Revoke(const std::string& claim) const {
+  HelperStub stub(
+      ChannelFromSocket(ConnectAs(kAgent, 0, scratch_.Path("socket"))));
+  return CallUnary(&stub, &HelperStub::Revoke, RequestFor(claim, "").key(),
+                   kCallLimit)
+      .status();
+}
+
+v1::Device HelperFixture::Device(const std::string& id) const {
+  HelperStub stub(
+      ChannelFromSocket(ConnectAs(kAgent, 0, scratch_.Path("socket"))));
+  std::stop_source first_is_enough;
+  v1::Device found;
+  FollowStream(&stub, &HelperStub::WatchDevices, first_is_enough.get_token(),
+               [&](const v1::DeviceList& list) {
+                 first_is_enough.request_stop();
+                 for (const v1::Device& device : list.devices()) {
+                   if (device.id() == id) found = device;
+                 }
+               })
+      .IgnoreError();
+  return found;
+}
+
+}  // namespace drawbridge

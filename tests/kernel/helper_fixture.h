@@ -1,0 +1,62 @@
+#ifndef DRAWBRIDGE_TESTS_KERNEL_HELPER_FIXTURE_H_
+#define DRAWBRIDGE_TESTS_KERNEL_HELPER_FIXTURE_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/testing/scratch_directory.h"
+#include "base/unique_fd.h"
+#include "google/protobuf/message.h"
+#include "gtest/gtest.h"
+#include "privileged-helper/nri/ttrpc_stream.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "tests/kernel/process.h"
+
+namespace drawbridge {
+
+// Speaks NRI to the helper as a runtime would. It stands in for containerd only
+// where the hardware is made up too; tests/cluster has the real one.
+class ScriptedRuntime {
+ public:
+  // Waits for the helper to connect, and tells it that there are no sandboxes.
+  explicit ScriptedRuntime(UniqueFd listener);
+
+  absl::StatusOr<std::string> Call(const std::string& method,
+                                   const google::protobuf::Message& request);
+
+ private:
+  UniqueFd connection_;
+  TtrpcDecoder decoder_;
+};
+
+// The real helper, with no host helper, and the calls of its agent.
+class HelperFixture : public ::testing::Test {
+ protected:
+  static constexpr uid_t kAgent = 1717;
+
+  static void SetUpTestSuite();
+  static v1::GrantRequest RequestFor(const std::string& claim,
+                                     const std::string& device_id);
+
+  // Kills the one that is running, if any. The shell script `prelude` runs
+  // first, in the helper's own mount namespace.
+  void Start(const std::string& config, const std::string& prelude = "");
+
+  absl::StatusOr<v1::GrantResponse> Grant(const v1::GrantRequest& request,
+                                          uid_t uid = kAgent) const;
+  absl::Status Revoke(const std::string& claim) const;
+
+  // Empty unless it is on offer.
+  v1::Device Device(const std::string& id) const;
+
+  ScratchDirectory scratch_;
+  std::optional<Process> helper_;
+  std::optional<ScriptedRuntime> runtime_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_TESTS_KERNEL_HELPER_FIXTURE_H_

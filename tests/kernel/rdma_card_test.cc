@@ -1,0 +1,208 @@
+// The real helper with a made-up card, since no VM has RDMA on a PCI function.
+// Its link is a real veth; its sysfs and its device nodes are not real.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/files.h"
+#include "base/testing/matchers.h"
+#include "base/testing/sysfs_tree.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "proto/helper.pb.h"
+#include "proto/net_settings.pb.h"
+#include "proto/nri.pb.h"
+#include "tests/kernel/helper_fixture.h"
+#include "tests/kernel/process.h"
+
+namespace drawbridge {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr char kRoce[] = "pci/0000:82:00.0";
+constexpr char kSecondPort[] = "pci/0000:83:00.0/port2";
+
+class RdmaCardTest : public HelperFixture {
+ protected:
+  void SetUp() override {
+    Shell("ip link add roce0 up type veth peer name veth-far");
+    tree_.AddRdmaDevice("mlx5_0", "pci0000:80/0000:82:00.0", {"Ethernet"}, 0);
+    tree_.AddLink("roce0", "pci0000:80/0000:82:00.0");
+    tree_.AddRdmaDevice("mlx4_0", "pci0000:80/0000:83:00.0",
+                        {"InfiniBand", "InfiniBand"}, 1);
+  }
+
+  void TearDown() override { Shell("ip link delete veth-far"); }
+
+  void StartWith(const std::string& config) {
+    Start(
+        config,
+        absl::StrCat(
+            "mount -n --bind ", tree_.Path("sys"),
+            R"( /sys; mount -n -t tmpfs tmpfs /dev; mkdir /dev/infiniband /dev/extras
+        for node in urandom extras/a extras/b infiniband/rdma_cm infiniband/uverbs0 infiniband/uverbs1 infiniband/umad1 infiniband/umad2 infiniband/issm2; do mknod /dev/$node c 1 9; done
+        touch /dev/extras/file; mknod /dev/extras/disk b 8 0; ln -s ../urandom /dev/extras/symlink)"));
+  }
+
+  std::string NodesOf(const std::string& claim) const {
+    return Shell(absl::StrCat(
+        "jq -j '[.devices[].containerEdits.deviceNodes[] | select(.fileMode == "
+        "438).path[5:]] | join(\" \")' ",
+        scratch_.Path("cdi/drawbridge.dra-net-" + claim + ".json")));
+  }
+
+  nri::EventRequest PodEvent(
+      const std::vector<std::string>& variables = {}) const {
+    nri::EventRequest event;
+    event.mutable_pod()->set_sandbox_id("sandbox");
+    event.mutable_pod()->set_uid("pod");
+    nri::Pod::Namespace* network =
+        event.mutable_pod()->mutable_linux_settings()->add_namespaces();
+    network->set_type("network");
+    network->set_path(absl::StrCat("/proc/", pod_.pid(), "/ns/net"));
+    event.mutable_container()->mutable_env()->Assign(variables.begin(),
+                                                     variables.end());
+    return event;
+  }
+
+  std::vector<std::string> AddedVariables(
+      const std::vector<std::string>& variables) {
+    nri::CreateContainerResponse response;
+    EXPECT_TRUE(response.ParseFromString(
+        runtime_->Call("CreateContainer", PodEvent(variables)).value()));
+    std::vector<std::string> added;
+    for (const nri::Adjustment::Variable& variable : response.adjust().env())
+      added.push_back(variable.key() + "=" + variable.value());
+    return added;
+  }
+
+  SysfsTree tree_;
+  // The helper can look into the namespaces only of processes that hold no more
+  // than it does.
+  Process pod_{{"unshare", "--net", "setpriv", "--bounding-set=-all", "sleep",
+                "infinity"},
+               "/dev/null"};
+};
+
+TEST_F(RdmaCardTest, ARoceDeviceBringsItsLink) {
+  StartWith("");
+  ASSERT_OK(Grant(RequestFor("c1", kRoce)));
+  EXPECT_THAT(ListDirectory(scratch_.Path("cdi")), ElementsAre());
+  ASSERT_OK(runtime_->Call("RunPodSandbox", PodEvent()));
+  EXPECT_THAT(Shell(absl::StrCat("nsenter --target ", pod_.pid(),
+                                 " --net ip -brief link")),
+              HasSubstr("roce0"));
+  EXPECT_EQ(NodesOf("c1"), "infiniband/uverbs0 infiniband/rdma_cm");
+  EXPECT_THAT(
+      AddedVariables({"DRAWBRIDGE_NET_C1_0=x"}),
+      ElementsAre("DRAWBRIDGE_LINKS=roce0", "DRAWBRIDGE_RDMA_DEVICES=mlx5_0",
+                  "DRAWBRIDGE_RDMA_PORTS=mlx5_0:1"));
+  EXPECT_THAT(AddedVariables({}), ElementsAre());
+  EXPECT_EQ(Device(kRoce).link().name(), "roce0");
+
+  ASSERT_OK(Revoke("c1"));
+  EXPECT_THAT(Shell("ip -brief link show up"), HasSubstr("roce0@"));
+  EXPECT_THAT(ListDirectory(scratch_.Path("cdi")), ElementsAre());
+}
+
+TEST_F(RdmaCardTest, VerbsOnlyLeavesTheLinkAndNeedsNoRuntime) {
+  StartWith("");
+  runtime_.reset();
+  v1::GrantRequest request = RequestFor("c1", kRoce);
+  v1::NetSettings* settings = request.mutable_devices(0)->mutable_net();
+  settings->set_verbs_only(true);
+  settings->mutable_interface()->set_mtu(1500);
+  EXPECT_THAT(
+      Grant(request),
+      IsInvalid("interface: no link comes with mlx5_0 (verbsOnly is set)"));
+  settings->clear_interface();
+  ASSERT_OK(Grant(request));
+  EXPECT_EQ(NodesOf("c1"), "infiniband/uverbs0 infiniband/rdma_cm");
+
+  // As after a reboot, which empties the CDI folder.
+  std::filesystem::remove_all(scratch_.Path("cdi"));
+  StartWith("");
+  ASSERT_OK(runtime_->Call("RunPodSandbox", PodEvent()));
+  EXPECT_EQ(NodesOf("c1"), "infiniband/uverbs0 infiniband/rdma_cm");
+  EXPECT_THAT(Shell(absl::StrCat("nsenter --target ", pod_.pid(),
+                                 " --net ip -brief link")),
+              Not(HasSubstr("roce0")));
+}
+
+TEST_F(RdmaCardTest, ManagementNodesNeedTheNodesLeaveAndTheClaimsWish) {
+  StartWith("net: {claimLimits: {allowUmad: true}}");
+  v1::GrantRequest request = RequestFor("c1", kSecondPort);
+  v1::NetSettings::RdmaSettings* rdma =
+      request.mutable_devices(0)->mutable_net()->mutable_rdma();
+  rdma->set_issm(true);
+  EXPECT_THAT(Grant(request), IsInvalid("allowIssm"));
+  rdma->set_issm(false);
+  rdma->set_umad(true);
+  ASSERT_OK(Grant(request));
+  EXPECT_EQ(NodesOf("c1"),
+            "infiniband/uverbs1 infiniband/umad2 infiniband/rdma_cm");
+
+  request.mutable_key()->set_claim_uid("c2");
+  request.mutable_devices(0)->set_device_id(kRoce);
+  request.mutable_devices(0)->mutable_net()->set_verbs_only(true);
+  EXPECT_THAT(Grant(request),
+              FailsWith(absl::StatusCode::kNotFound,
+                        "no device node /dev/infiniband/umad0"));
+  EXPECT_THAT(ListDirectory(scratch_.Path("state/grants")),
+              ElementsAre("net-c1.json"));
+}
+
+TEST_F(RdmaCardTest, AFolderStandsForItsNodesButNeverAnotherDevices) {
+  StartWith(
+      "net: {rdma: {extraNodes: [/dev/infiniband, /dev/extras/, "
+      "/dev/absent]}}");
+  ASSERT_OK(Grant(RequestFor("c1", kSecondPort)));
+  EXPECT_EQ(NodesOf("c1"),
+            "infiniband/uverbs1 extras/a extras/b infiniband/rdma_cm");
+}
+
+TEST_F(RdmaCardTest, EachShareHasOneGrant) {
+  StartWith("net: {shares: [{devices: [{rdmaDevice: mlx5_0}], count: 2}]}");
+  auto grant = [&](const std::string& claim, uint32_t share) {
+    v1::GrantRequest request = RequestFor(claim, kRoce);
+    request.mutable_devices(0)->set_share(share);
+    return Grant(request);
+  };
+  for (uint32_t share : {0, 3})
+    EXPECT_THAT(
+        grant("c0", share),
+        FailsWith(absl::StatusCode::kFailedPrecondition, "in 2 shares"));
+  EXPECT_OK(grant("c1", 1));
+  EXPECT_OK(grant("c2", 2));
+  EXPECT_THAT(grant("c3", 2),
+              FailsWith(absl::StatusCode::kAborted, "still held"));
+}
+
+TEST_F(RdmaCardTest, VariablesCoverEveryClaimOfAContainerAndOnlyItsPods) {
+  StartWith("net: {verbsOnly: true}");
+  v1::GrantRequest first = RequestFor("c1", kRoce);
+  for (const char* name : {"UCX_NET_DEVICES", "NCCL_IB_HCA"})
+    first.mutable_devices(0)->mutable_net()->mutable_rdma()->add_env(name);
+  ASSERT_OK(Grant(first));
+  ASSERT_OK(Grant(RequestFor("c2", kSecondPort)));
+  EXPECT_THAT(AddedVariables({"DRAWBRIDGE_NET_C1_0=x", "DRAWBRIDGE_NET_C2_0=x",
+                              "UCX_NET_DEVICES=mine"}),
+              ElementsAre("DRAWBRIDGE_RDMA_DEVICES=mlx4_0,mlx5_0",
+                          "DRAWBRIDGE_RDMA_PORTS=mlx4_0:2,mlx5_0:1",
+                          "NCCL_IB_HCA==mlx4_0:2,mlx5_0:1"));
+  nri::EventRequest impostor = PodEvent({"DRAWBRIDGE_NET_C1_0=x"});
+  impostor.mutable_pod()->set_uid("another");
+  EXPECT_THAT(runtime_->Call("CreateContainer", impostor),
+              FailsWith(absl::StatusCode::kUnknown, "not yet among"));
+}
+
+}  // namespace
+
+}  // namespace drawbridge

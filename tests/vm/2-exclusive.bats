@@ -1,0 +1,84 @@
+#!/usr/bin/env bats
+# RDMA in exclusive mode, on a rootless node and then on a rootful one, with the
+# gates for health and taints on.
+
+# shellcheck source=tests/vm/vm.bash
+source "$BATS_TEST_DIRNAME/vm.bash"
+
+GATES=--feature-gates=DRADeviceTaints=true,ResourceHealthStatus=true
+
+setup_file() {
+  guest sh -c 'rdma link delete rxe0; ip link delete roce0; ip link delete roce1; modprobe ib_core' || true
+  # The kernel allows it only while there is no second network namespace.
+  eventually guest rdma system set netns exclusive
+  add_soft_roce 0
+  for service in scheduler apiserver; do lab kill "$service"; done
+  lab start apiserver "$GATES"
+  eventually kubectl get --raw /readyz
+  lab start scheduler --feature-gates=DRADeviceTaints=true
+}
+
+moves_into_a_pod_and_back() {
+  eventually is_published rxe0
+  claim c rdmaDevice=rxe0 | create
+  pod p c | create "$UNPRIVILEGED"
+  is_running p
+  [[ $(verbs_devices p) == rxe0 ]]
+  is_silent guest rdma dev show
+  is_silent guest_lab node rdma dev show
+  pingpong p p
+  is_published rxe0
+  "$@"
+  kubectl delete pod p
+  prints rxe0 guest rdma dev show
+}
+
+serves_a_host_network_pod() {
+  claim c rdmaDevice=rxe0 | create
+  pod p c | create ".spec.hostNetwork = true | $UNPRIVILEGED"
+  is_running p
+  [[ $(verbs_devices p) == rxe0 ]]
+  kubectl delete pod p
+  prints rxe0 guest rdma dev show
+}
+
+@test "rootless: the device moves into the pod through the host helper, and a low memlock limit is told" {
+  guest sh -c 'ulimit -S -l 64; ulimit -H -l 8192; /payload/tools/lab join'
+  has_the_nodes_limit() {
+    prints '^8192$' in_pod p sh -c 'ulimit -l'
+    eventually prints 'MemlockLow: .* only 8192 KiB.*LimitMEMLOCK' events p
+    prints 'rxe0 +lent' guest_lab host drawbridge leases
+  }
+  moves_into_a_pod_and_back has_the_nodes_limit
+  [[ $(attribute rxe0 origin) == host ]]
+}
+
+@test "rootless: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }
+
+@test "rootful: the device moves into the pod, and its port's health reaches the kubelet" {
+  leave
+  guest sh -c 'ulimit -l 8192; /payload/tools/lab join --rootful ResourceHealthStatus'
+  health() { kubectl get pod p -o 'jsonpath={.status.containerStatuses[0].allocatedResourcesStatus[0].resources[0].health}'; }
+  reports_health() {
+    prints '^unlimited$' in_pod p sh -c 'ulimit -l'
+    eventually prints '^Healthy$' health
+    guest ip link set roce0 down
+    eventually prints '^Unhealthy$' health
+    eventually prints '^False Unhealthy' ready_condition c
+  }
+  moves_into_a_pod_and_back reports_health
+  # The device cgroup keeps the helper from opening it, and it is granted all the same.
+  [[ $(attribute rxe0 origin) == node && $(attribute rxe0 atomics) == '' ]]
+}
+
+@test "rootful: a port that is down is kept from new claims until it is up" {
+  eventually prints unhealthy slices '.[].spec.devices[]?.taints[]?.key'
+  claim c rdmaDevice=rxe0 '{"rdma": {"umad": true}}' | create
+  pod p c | create "$UNPRIVILEGED"
+  eventually prints 'FailedScheduling.*cannot allocate' events p
+  guest ip link set roce0 up
+  is_running p
+  in_pod p sh -c 'true <>/dev/infiniband/umad0'
+}
+
+@test "rootful: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }

@@ -1,0 +1,101 @@
+#include "unprivileged-agent/claims/node_pods.h"
+
+#include <set>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "base/status.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+NodePods::Pod NodePods::Summarize(const Json& pod) {
+  std::set<std::string> named_entries;
+  for (const char* list : {"spec.initContainers", "spec.containers"}) {
+    for (const Json& container : ListAt(pod, list)) {
+      for (const Json& claim : ListAt(container, "resources.claims"))
+        named_entries.insert(TextAt(claim, "name"));
+    }
+  }
+  const std::string phase = TextAt(pod, "status.phase");
+  Pod summary{.name_space = TextAt(pod, "metadata.namespace"),
+              .is_ending = phase == "Succeeded" || phase == "Failed" ||
+                           !TextAt(pod, "metadata.deletionTimestamp").empty()};
+  // The claim that was made from a template is named only in the status.
+  for (const char* list :
+       {"spec.resourceClaims", "status.resourceClaimStatuses"}) {
+    for (const Json& entry : ListAt(pod, list)) {
+      const std::string claim = TextAt(entry, "resourceClaimName");
+      if (!claim.empty())
+        summary.claims[claim] |= named_entries.contains(TextAt(entry, "name"));
+    }
+  }
+  return summary;
+}
+
+void NodePods::Note(const Json& pod) {
+  Pod summary = Summarize(pod);
+  if (!summary.claims.empty() &&
+      by_uid_.insert_or_assign(TextAt(pod, "metadata.uid"), std::move(summary))
+          .second)
+    changes_.Notify();
+}
+
+void NodePods::Follow(const std::stop_token& stop) {
+  client_->Follow(
+      {"/api/v1/pods", "spec.nodeName=" + node_name_},
+      [this](const ObjectList& list) {
+        absl::MutexLock lock(&mutex_);
+        by_uid_.clear();
+        for (const Json& pod : list.items) Note(pod);
+      },
+      [this](const std::string& type, const Json& pod) {
+        absl::MutexLock lock(&mutex_);
+        if (type == "DELETED") {
+          by_uid_.erase(TextAt(pod, "metadata.uid"));
+        } else {
+          Note(pod);
+        }
+      },
+      stop);
+}
+
+absl::StatusOr<bool> NodePods::LeavesUnnamed(
+    const ObjectRef& pod, const std::string& claim_name) const {
+  auto leaves_unnamed = [&](const Pod& summary) {
+    return summary.claims.contains(claim_name) &&
+           !summary.claims.at(claim_name);
+  };
+  {
+    absl::MutexLock lock(&mutex_);
+    if (auto known = by_uid_.find(pod.uid); known != by_uid_.end())
+      return leaves_unnamed(known->second);
+  }
+  const absl::StatusOr<Json> object = client_->Get(
+      absl::StrCat("/api/v1/namespaces/", UrlEscape(pod.name_space), "/pods/",
+                   UrlEscape(pod.name)));
+  if (absl::IsNotFound(object.status())) return false;
+  RETURN_IF_ERROR(object.status());
+  return TextAt(*object, "metadata.uid") == pod.uid &&
+         leaves_unnamed(Summarize(*object));
+}
+
+std::set<std::string> NodePods::UsersOf(const ObjectRef& claim) const {
+  absl::MutexLock lock(&mutex_);
+  std::set<std::string> uids;
+  for (const auto& [uid, pod] : by_uid_) {
+    if (!pod.is_ending && pod.name_space == claim.name_space &&
+        pod.claims.contains(claim.name))
+      uids.insert(uid);
+  }
+  return uids;
+}
+
+}  // namespace drawbridge

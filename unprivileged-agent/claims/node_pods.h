@@ -1,0 +1,60 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_NODE_PODS_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_NODE_PODS_H_
+
+#include <map>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/change_signal.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+// Which claims the pods of this node use, and how. Safe from any thread.
+class NodePods {
+ public:
+  NodePods(ApiClient* client, std::string node_name)
+      : client_(client), node_name_(std::move(node_name)) {}
+
+  // Keeps up with the API server until stopped.
+  void Follow(const std::stop_token& stop);
+
+  // Whether the pod lists the claim while none of its containers names it. Asks
+  // the API server about a pod that the watch has not yet shown.
+  absl::StatusOr<bool> LeavesUnnamed(const ObjectRef& pod,
+                                     const std::string& claim_name) const;
+
+  // The uids of the pods that list the claim and are not ending.
+  std::set<std::string> UsersOf(const ObjectRef& claim) const;
+
+  // Told when a pod with claims appears.
+  ChangeSignal* changes() { return &changes_; }
+
+ private:
+  struct Pod {
+    std::string name_space;
+    bool is_ending = false;
+    // By the name of the ResourceClaim: whether a container names it.
+    std::map<std::string, bool> claims;
+  };
+
+  static Pod Summarize(const Json& pod);
+  void Note(const Json& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  ApiClient* client_;
+  const std::string node_name_;
+  ChangeSignal changes_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Pod> by_uid_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_NODE_PODS_H_
