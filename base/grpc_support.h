@@ -31,8 +31,9 @@ absl::Status FromGrpcStatus(const grpc::Status& status);
 
 template <typename Response>
 grpc::Status ReplyWith(absl::StatusOr<Response> result, Response* response) {
-  if (result.ok()) *response = *std::move(result);
-  return ToGrpcStatus(result.status());
+  if (!result.ok()) return ToGrpcStatus(result.status());
+  *response = *std::move(result);
+  return grpc::Status::OK;
 }
 
 // A channel on a connected socket. It never reconnects.

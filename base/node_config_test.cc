@@ -42,8 +42,11 @@ TEST(NodeConfig, ReadsTheSameHoweverItWasSaved) {
   for (char c : std::string("net: {exclude: [{name: a}], claimLimits: {maxMtu: "
                             "9000, lockHardwareAddr: true}}"))
     utf16 += {c, '\0'};
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts are wrapped.
   for (
       const std::string& text : std::vector<std::string>{
+          "# old\rnet:\r  exclude: [{name: a}]\r  claimLimits: {maxMtu: 9000, "
+          "lockHardwareAddr: true}\r",
           "\xef\xbb\xbfnet:\r\n  exclude:\r\n  - name: a\r\n  claimLimits:\r\n "
           "   maxMtu: 9000\r\n    lockHardwareAddr: true\r\n",
           "# why\n---\nnet:\n  exclude: [{name: 'a'}]  # this\n  claimLimits: "
@@ -56,6 +59,7 @@ TEST(NodeConfig, ReadsTheSameHoweverItWasSaved) {
     ASSERT_OK(config) << text;
     EXPECT_TRUE(MessageDifferencer::Equals(*config, clean)) << text;
   }
+  // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
 TEST(NodeConfig, AnOverrideChangesOnlyItsFieldsOnItsNodes) {
@@ -107,7 +111,9 @@ TEST(NodeConfig, NamesTheLineAndTheCause) {
            {"version: 2", "version: this release reads version 1"},
            {"net: {}\n---\nnet: {}\n", "config.yaml:3: a second YAML document"},
            {"net: [\n", "config.yaml:2: not valid YAML"},
-           {"\"\\e[2J\": 1", "\\x1b[2J: unknown field"},
+           {R"("\e[2J": 1)", "\\x1b[2J: unknown field"},
+           {"net:\n\tenabled: true",
+            "config.yaml:2: not valid YAML: this line has a tab"},
            {"words", "expected fields"}}) {
     EXPECT_THAT(Parse(text), IsInvalid(message)) << text;
   }

@@ -10,9 +10,12 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/problems.h"
 #include "base/status.h"
@@ -130,19 +133,45 @@ void ReadField(const YAML::Node& node, const std::string& path,
   }
 }
 
+// yaml-cpp takes a lone carriage return for part of a line, and so of a
+// comment.
+std::string WithPlainLineEnds(const std::string& text) {
+  const bool is_wide = absl::StrContains(text, '\0');
+  return is_wide ? text
+                 : absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+}
+
+// Two causes that cannot be seen in an editor.
+std::string Explain(const YAML::Exception& error, const std::string& text) {
+  const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
+  const absl::string_view line =
+      static_cast<size_t>(error.mark.line) < lines.size()
+          ? lines[error.mark.line]
+          : "";
+  if (absl::StrContains(line, '\t'))
+    return "this line has a tab, and YAML is indented with spaces";
+  return absl::StrContains(text, "\xc2\xa0")
+             ? error.msg +
+                   "; the file has a no-break space, which YAML takes for a "
+                   "letter"
+             : error.msg;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
     const std::string& text, absl::string_view name) {
   std::vector<YAML::Node> documents;
+  const std::string plain = WithPlainLineEnds(text);
   try {
-    documents = YAML::LoadAll(text);
+    documents = YAML::LoadAll(plain);
   } catch (const YAML::DeepRecursion&) {
     return absl::InvalidArgumentError(absl::StrCat(
         Printable(name), ": nested deeper than ", kMaxYamlDepth, " levels"));
   } catch (const YAML::Exception& error) {
-    return absl::InvalidArgumentError(Printable(absl::StrCat(
-        name, ":", error.mark.line + 1, ": not valid YAML: ", error.msg)));
+    return absl::InvalidArgumentError(
+        Printable(absl::StrCat(name, ":", error.mark.line + 1,
+                               ": not valid YAML: ", Explain(error, plain))));
   }
   std::vector<YAML::Node> filled;
   int values_left = kMaxYamlValues;

@@ -14,9 +14,7 @@
 
 namespace drawbridge {
 
-inline const absl::Status& StatusIn(const absl::Status& status) {
-  return status;
-}
+inline absl::Status StatusIn(const absl::Status& status) { return status; }
 
 template <typename T>
 const absl::Status& StatusIn(const absl::StatusOr<T>& result) {

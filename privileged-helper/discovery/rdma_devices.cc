@@ -1,5 +1,6 @@
 #include "privileged-helper/discovery/rdma_devices.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -53,9 +54,17 @@ std::set<uint32_t> PortsOf(const Sysfs& sysfs, const std::string& folder) {
        ListDirectory(sysfs.Path(folder + "/ports"))) {
     if (uint32_t port = 0; absl::SimpleAtoi(entry, &port)) ports.insert(port);
   }
+  const bool is_switch =
+      ports.size() > kMaxEthernetPorts ||
+      std::ranges::any_of(ListDirectory(sysfs.Path(folder + "/device/net")),
+                          [&](const std::string& link) {
+                            return sysfs
+                                .Read(absl::StrCat(folder, "/device/net/", link,
+                                                   "/phys_port_name"))
+                                .starts_with("pf");
+                          });
   if (ports.empty() ||
-      (ports.size() > kMaxEthernetPorts &&
-       sysfs.Read(folder + "/ports/1/link_layer") == "Ethernet"))
+      (is_switch && sysfs.Read(folder + "/ports/1/link_layer") == "Ethernet"))
     return {1};
   return ports;
 }
@@ -92,7 +101,10 @@ std::vector<v1::Device> DescribeRdmaPorts(const SurveyFacts& facts,
        ListDirectory(sysfs.Path("class/infiniband"))) {
     const std::string folder = "class/infiniband/" + name;
     // A sub-device for managing a multi-plane card has no verbs.
-    if (sysfs.Resolve(folder).empty() || name.starts_with("smi")) continue;
+    if (sysfs.Resolve(folder).empty() ||
+        (name.starts_with("smi") &&
+         RdmaNodeNames(sysfs, name, "uverbs", 0).empty()))
+      continue;
     const std::string parent =
         IsSoftwareRdma(sysfs, name) ? "" : sysfs.Resolve(folder + "/device");
     const bool is_first_on_parent = taken_parents.insert(parent).second;

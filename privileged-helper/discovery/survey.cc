@@ -48,7 +48,8 @@ void SetAsideTwins(std::vector<v1::Device>* links) {
       continue;
     link.set_id(
         absl::StrCat(link.id(), "/", absl::CHexEscape(link.link().name())));
-    link.clear_hardware_path();
+    link.set_hardware_path(
+        absl::StrCat(link.hardware_path(), "?", link.link().index()));
     link.set_link_stays("it cannot be told from another link of the same port");
   }
 }
@@ -69,8 +70,8 @@ void WeighIpoibLink(const v1::Device& link,
 }
 
 // Moves the port's own link out of `links` and into `port`.
-void JoinLink(const SurveyFacts& facts, std::vector<v1::Device>* links,
-              v1::Device* port) {
+void JoinLink(const SurveyFacts& facts, const Sysfs& sysfs,
+              std::vector<v1::Device>* links, v1::Device* port) {
   if (port->hardware_path().empty()) return;
   for (v1::Device& link : *links) {
     if (HardwareFolder(link) != HardwareFolder(*port) ||
@@ -81,6 +82,15 @@ void JoinLink(const SurveyFacts& facts, std::vector<v1::Device>* links,
   }
   auto own = std::ranges::find(*links, port->hardware_path(),
                                &v1::Device::hardware_path);
+  // Some drivers number a function's only link after its port on the card.
+  const std::string folder = HardwareFolder(*port);
+  if (own == links->end() && port->port().empty() &&
+      std::ranges::count(*links, folder, HardwareFolder) == 1 &&
+      ListDirectory(sysfs.Path(absl::StrCat("class/infiniband/",
+                                            port->rdma().name(), "/ports")))
+              .size() == 1) {
+    own = std::ranges::find(*links, folder, HardwareFolder);
+  }
   if (own == links->end()) return;
   *port->mutable_link() = own->link();
   port->set_link_stays(own->link_stays());
@@ -95,7 +105,8 @@ std::vector<v1::Device> DescribeDevices(const SurveyFacts& facts,
   std::vector<v1::Device> links = DescribeLinks(facts, options);
   SetAsideTwins(&links);
   std::vector<v1::Device> devices = DescribeRdmaPorts(facts, options);
-  for (v1::Device& port : devices) JoinLink(facts, &links, &port);
+  for (v1::Device& port : devices)
+    JoinLink(facts, options.sysfs, &links, &port);
   for (v1::Device& link : links) {
     if (facts.rdma_is_exclusive && link.link().kind() == "ipoib" &&
         !link.port().empty())

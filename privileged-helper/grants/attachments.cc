@@ -38,6 +38,15 @@ absl::Duration PauseAfter(const absl::Status& failure) {
   return absl::IsUnavailable(failure) ? absl::ZeroDuration() : absl::Seconds(5);
 }
 
+// Everything else relies on a record's lists having one entry for each device.
+bool IsWhole(const v1::GrantRecord& record) {
+  const int count = record.request().devices_size();
+  const bool is_attached = record.status().state() == v1::GrantStatus::ATTACHED;
+  return record.devices_size() == count && record.uses_size() == count &&
+         (record.status().attachments_size() == count ||
+          (!is_attached && record.status().attachments().empty()));
+}
+
 void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->set_state(state);
   record->mutable_status()->set_since(absl::ToUnixSeconds(absl::Now()));
@@ -75,6 +84,11 @@ Attachments::Live& Attachments::LiveState(const std::string& grant_name) {
 }
 
 absl::Status Attachments::Recover() {
+  for (const std::string& name : journal_->KeysWhere(
+           [](const v1::GrantRecord& record) { return !IsWhole(record); })) {
+    LOG(ERROR) << "dropping the damaged grant " << name;
+    RETURN_IF_ERROR(journal_->Erase(name));
+  }
   std::set<std::string> attached;
   for (const std::string& name :
        journal_->KeysWhere([](const v1::GrantRecord& record) {

@@ -59,6 +59,8 @@ v1::DeviceList GrantBook::Devices() const {
     const v1::GrantStatus& status = record.status();
     const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
     for (int i = 0; i < record.devices_size(); ++i) {
+      // The free shares of a device must follow the device, and not this grant.
+      if (record.devices(i).shares() > 0) continue;
       v1::Device& device = by_id[record.devices(i).id()];
       const std::string port_state =
           is_attached ? status.attachments(i).rdma().port_state()

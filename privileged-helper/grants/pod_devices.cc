@@ -1,6 +1,7 @@
 #include "privileged-helper/grants/pod_devices.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -130,11 +131,18 @@ absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
     rdma.set_port_state(port.state);
     return rdma;
   }
-  // By id, since a device that is plugged in again can have another name.
+  // A card that is plugged in again can have another name, and its name or its
+  // place can pass to another card.
+  std::optional<v1::Rdma> found;
   for (const v1::Device& present : node_->Devices()) {
-    if (present.id() == device.id() && present.has_rdma())
-      return present.rdma();
+    const v1::Rdma& rdma = present.rdma();
+    if (rdma.node_guid() != device.rdma().node_guid() ||
+        rdma.port() != device.rdma().port())
+      continue;
+    if (rdma.name() == device.rdma().name()) return rdma;
+    if (present.id() == device.id()) found = rdma;
   }
+  if (found) return *found;
   return absl::NotFoundError(
       absl::StrCat("the RDMA device ", device.rdma().name(), " is gone"));
 }

@@ -154,8 +154,8 @@ absl::StatusOr<Lender::Trust> Policy::Admit(
     if (device == nullptr || !is_covered(*device)) continue;
     absl::Status refusal;
     // Moving an RDMA device ends every use of it, so that needs no trust.
-    if (!rule.terms.trusted() && CanMoveLink(*device) &&
-        !device->resettable()) {
+    const bool needs_trust = CanMoveLink(*device) && !device->resettable();
+    if (!rule.terms.trusted() && needs_trust && !CanMoveRdma(*device)) {
       refusal = absl::PermissionDeniedError(
           "the device cannot be reset between users, so the host's policy must "
           "say that you are trusted");
@@ -168,7 +168,8 @@ absl::StatusOr<Lender::Trust> Policy::Admit(
     } else if (rule.terms.trusted()) {
       return Lender::Trust::kTrusted;
     } else {
-      verdict = Lender::Trust::kResetOnReturn;
+      verdict = needs_trust ? Lender::Trust::kWithoutLink
+                            : Lender::Trust::kResetOnReturn;
     }
     if (!verdict.ok()) verdict = refusal;
   }

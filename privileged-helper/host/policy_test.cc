@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/device_parts.h"
 #include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
 #include "gmock/gmock.h"
@@ -69,6 +70,18 @@ TEST(Policy, AnUntrustedUserGetsOnlyWhatCanBeReset) {
   EXPECT_EQ(Ask(policy, 1, Device("vf", "0000:3b:02.1")).value(),
             Lender::Trust::kResetOnReturn);
   EXPECT_THAT(Ask(policy, 1, Device("lab0")), FailsWith(kDenied, "trusted"));
+}
+
+TEST(Policy, AnUntrustedUserGetsAnExclusiveRdmaDeviceWithoutItsLink) {
+  const std::string policy =
+      "rules: [{users: [1], devices: [{rdmaDevice: 'mlx*'}]}]";
+  v1::Device card = Device("ib0");
+  card.mutable_rdma()->set_name("mlx4_0");
+  EXPECT_THAT(Ask(policy, 1, card), FailsWith(kDenied, "trusted"));
+  card.mutable_rdma()->set_exclusive(true);
+  const v1::Device lent = Lender::OnTerms(card, Ask(policy, 1, card).value());
+  EXPECT_FALSE(CanMoveLink(lent));
+  EXPECT_TRUE(CanMoveRdma(lent));
 }
 
 TEST(Policy, AQuotaCountsTheDevicesOfItsRule) {

@@ -62,8 +62,11 @@ v1::DeviceList HostService::VisibleDevices() const {
   for (const auto& [device, holder] : holdings) {
     // In shared mode, a node finds an RDMA device that has no link by itself.
     if (!device.has_link() && !device.rdma().exclusive()) continue;
-    if (holder == uid_ || (!holder && policy.Admit(&device, held).ok()))
-      *list.add_devices() = device;
+    if (holder == uid_) *list.add_devices() = device;
+    if (holder) continue;
+    if (absl::StatusOr<Lender::Trust> trust = policy.Admit(&device, held);
+        trust.ok())
+      *list.add_devices() = Lender::OnTerms(device, *trust);
   }
   return list;
 }

@@ -80,6 +80,12 @@ absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(const Options& options,
   return lender;
 }
 
+v1::Device Lender::OnTerms(v1::Device device, Trust trust) {
+  if (trust == Trust::kWithoutLink)
+    device.set_link_stays("the host's policy does not trust this user with it");
+  return device;
+}
+
 std::vector<v1::Lease> Lender::Leases() const {
   std::vector<v1::Lease> leases;
   journal_.ForEach(
@@ -167,7 +173,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
   lease->set_uid(uid);
   lease->set_node(key.node());
   lease->set_since(absl::ToUnixSeconds(absl::Now()));
-  *lease->mutable_device() = *device;
+  *lease->mutable_device() = OnTerms(*device, trust);
   if (!old) RETURN_IF_ERROR(journal_.Save(&record));
   return record;
 }
@@ -228,7 +234,9 @@ absl::Status Lender::GiveBack(uid_t uid, const v1::GiveBackRequest& request,
     return absl::NotFoundError("you hold no lease on that device");
   ASSIGN_OR_RETURN(record, Reconciled(device_id));
   if (record && record->lease().state() == v1::Lease::LENT) {
-    RETURN_IF_ERROR(loans_.Fetch(*record, source));
+    // Whatever the kernel's code, it must not read as "you hold no lease".
+    if (absl::Status status = loans_.Fetch(*record, source); !status.ok())
+      return absl::FailedPreconditionError(status.message());
     // A reset can take seconds, so the next sweep does it.
     if (record->reset_on_return() && !request.end_lease())
       return absl::OkStatus();
@@ -249,8 +257,9 @@ absl::Status Lender::Revoke(const std::string& lease_id,
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, Reconciled(keys[0]));
   if (!record || record->lease().id() != lease_id) return absl::OkStatus();
   const v1::Lease::State state = record->lease().state();
-  if (state != v1::Lease::RESERVED &&
-      !(state == v1::Lease::LENT && loans_.Fetch(*record, source).ok())) {
+  const bool is_fetched =
+      state == v1::Lease::LENT && loans_.Fetch(*record, source).ok();
+  if (state != v1::Lease::RESERVED && !is_fetched) {
     RETURN_IF_ERROR(WithContext(
         loans_.Reset(&*record),
         "the link is out of reach, and stays charged to its borrower"));

@@ -42,7 +42,10 @@ class Lender {
     SurveyAddition* addition = nullptr;
   };
 
-  enum class Trust { kTrusted, kResetOnReturn };
+  enum class Trust { kTrusted, kResetOnReturn, kWithoutLink };
+
+  // The device as a borrower with that trust may have it.
+  static v1::Device OnTerms(v1::Device device, Trust trust);
 
   // Decides whether the caller may have `device` beside the ones they hold. For
   // an unknown id it gets null, and must refuse.

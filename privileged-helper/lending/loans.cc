@@ -196,7 +196,8 @@ absl::Status Loans::Fetch(v1::LeaseRecord record, const NetNamespace& source) {
     ASSIGN_OR_RETURN(NetlinkSocket rdma, source.OpenNetlink(NETLINK_RDMA));
     ASSIGN_OR_RETURN(const bool is_there, HasRdmaDevice(&rdma, record));
     if (is_there)
-      RETURN_IF_ERROR(MoveRdmaDevice(&rdma, record.rdma_index(), home));
+      RETURN_IF_ERROR(source.Inside(
+          [&] { return MoveRdmaDevice(&rdma, record.rdma_index(), home); }));
     record.clear_rdma_index();
     journal_->Note(&record);
   }

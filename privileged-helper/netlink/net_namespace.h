@@ -35,14 +35,14 @@ class NetNamespace {
   // there is none, as for a namespace that real root made.
   absl::StatusOr<uid_t> Owner() const;
 
-  // Calls `open` inside the namespace, on a thread that does nothing else, so
-  // that the socket which it returns belongs there.
-  template <typename Open>
-  std::invoke_result_t<Open> Inside(const Open& open) const {
+  // Calls `work` inside the namespace, on a thread that does nothing else. A
+  // socket that it opens belongs there.
+  template <typename Work>
+  std::invoke_result_t<Work> Inside(const Work& work) const {
     return std::async(std::launch::async,
-                      [&]() -> std::invoke_result_t<Open> {
+                      [&]() -> std::invoke_result_t<Work> {
                         RETURN_IF_ERROR(Enter());
-                        return open();
+                        return work();
                       })
         .get();
   }

@@ -33,8 +33,9 @@ absl::StatusOr<RdmaPortStatus> GetRdmaPort(NetlinkSocket* socket,
                                            const std::string& device,
                                            uint32_t port);
 
-// Needs exclusive mode and real root. It ends every use of the device, and may
-// renumber its nodes and remake its IPoIB links.
+// Needs exclusive mode and real root, and the calling thread, not just the
+// socket, in the namespace that has the device. It ends every use of the
+// device, and may renumber its nodes and remake its IPoIB links.
 absl::Status MoveRdmaDevice(NetlinkSocket* source, uint32_t index,
                             const NetNamespace& target);
 

@@ -11,7 +11,7 @@
 #include "privileged-helper/lending/device_monitor.h"
 #include "proto/device.pb.h"
 
-struct ibv_context;
+struct ibv_context;  // NOLINT(readability-identifier-naming)
 namespace drawbridge {
 
 // Keeps each RDMA device open, to ask it what only verbs knows and to hear of

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
 #include "base/unique_fd.h"
@@ -119,6 +120,22 @@ TEST_F(HelperTest, ChecksSettingsForItself) {
   interface->Clear();
   interface->set_mtu(9000);
   EXPECT_OK(Grant(request));
+}
+
+TEST_F(HelperTest, OpensAGrantOfFormatVersion1AndDropsOneWhoseListsDisagree) {
+  const std::string record =
+      R"({"header":{"formatVersion":1,"bootId":"earlier","key":"net-@"},"devices":[{"id":"link/@"}],
+      "request":{"key":{"family":"FAMILY_NET","claimUid":"@"},"podUids":["pod"],"devices":[{"deviceId":"link/@"}]},"uses":[{"link":true}]})";
+  scratch_.Write("state/grants/net-good0.json",
+                 absl::StrReplaceAll(record, {{"@", "good0"}}));
+  scratch_.Write(
+      "state/grants/net-torn.json",
+      absl::StrReplaceAll(record, {{"@", "torn"}, {R"({"link":true})", ""}}));
+  Start("");
+  EXPECT_THAT(Grant(Request("c1", "good0")),
+              FailsWith(absl::StatusCode::kAborted, "claim with uid good0"));
+  EXPECT_THAT(ListDirectory(scratch_.Path("state/grants")),
+              ElementsAre("net-good0.json"));
 }
 
 TEST_F(HelperTest, TakesNoPathForAUid) {

@@ -183,6 +183,18 @@ TEST_F(RdmaCardTest, EachShareHasOneGrant) {
   EXPECT_OK(grant("c2", 2));
   EXPECT_THAT(grant("c3", 2),
               FailsWith(absl::StatusCode::kAborted, "still held"));
+
+  StartWith("net: {exclude: [{rdmaDevice: mlx5_0}]}");
+  EXPECT_EQ(Device(kRoce).id(), "");
+}
+
+TEST_F(RdmaCardTest, AGrantNeverPassesToAnotherCardInItsPlace) {
+  StartWith("");
+  ASSERT_OK(Grant(RequestFor("c1", kSecondPort)));
+  tree_.Write("sys/class/infiniband/mlx4_0/node_guid", "0002:c903:0000:0002");
+  StartWith("");
+  EXPECT_THAT(ListDirectory(scratch_.Path("cdi")), ElementsAre());
+  EXPECT_TRUE(Device(kSecondPort).missing());
 }
 
 TEST_F(RdmaCardTest, VariablesCoverEveryClaimOfAContainerAndOnlyItsPods) {

@@ -13,7 +13,7 @@ setup_file() {
   eventually guest rdma system set netns exclusive
   add_soft_roce 0
   for service in scheduler apiserver; do lab kill "$service"; done
-  lab start apiserver "$GATES"
+  lab start apiserver "$GATES" --runtime-config=resource.k8s.io/v1alpha3=true
   eventually kubectl get --raw /readyz
   lab start scheduler --feature-gates=DRADeviceTaints=true
 }
@@ -31,6 +31,8 @@ moves_into_a_pod_and_back() {
   "$@"
   kubectl delete pod p
   prints rxe0 guest rdma dev show
+  # It was fetched, and did not merely fall back as the namespace died.
+  refute prints 'move the RDMA device' kubectl -n drawbridge logs daemonset/drawbridge -c helper
 }
 
 serves_a_host_network_pod() {
@@ -51,6 +53,25 @@ serves_a_host_network_pod() {
   }
   moves_into_a_pod_and_back has_the_nodes_limit
   [[ $(attribute rxe0 origin) == host ]]
+}
+
+@test "rootless: a pod gets the node that the move has renumbered, and root can take it back" {
+  add_soft_roce 1
+  guest rdma link delete rxe0
+  eventually is_published rxe1
+  guest test -c /dev/infiniband/uverbs1
+  claim c rdmaDevice=rxe1 | create
+  pod p c | create "$UNPRIVILEGED"
+  is_running p
+  [[ $(verbs_devices p) == rxe1 && $(in_pod p ls /dev/infiniband | xargs) == 'rdma_cm uverbs0' ]]
+
+  guest_lab kill host-helper
+  guest_lab start host-helper
+  eventually prints 'rxe1 +lent' guest_lab host drawbridge leases
+  guest_lab host drawbridge leases revoke "$(guest_lab host drawbridge leases -o json | jq -r '.leases[0].id')"
+  prints rxe1 guest rdma dev show
+  eventually prints '^False DeviceLost' ready_condition c
+  guest sh -c 'rdma link add rxe0 type rxe netdev roce0; rdma link delete rxe1'
 }
 
 @test "rootless: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }
@@ -74,11 +95,14 @@ serves_a_host_network_pod() {
 @test "rootful: a port that is down is kept from new claims until it is up" {
   eventually prints unhealthy slices '.[].spec.devices[]?.taints[]?.key'
   claim c rdmaDevice=rxe0 '{"rdma": {"umad": true}}' | create
-  pod p c | create "$UNPRIVILEGED"
+  # No container names the claim, so the nodes come through NRI.
+  pod p c | create "del(.spec.containers[0].resources) | $UNPRIVILEGED"
   eventually prints 'FailedScheduling.*cannot allocate' events p
   guest ip link set roce0 up
   is_running p
-  in_pod p sh -c 'true <>/dev/infiniband/umad0'
+  # shellcheck disable=SC2016
+  in_pod p sh -c 'true <>$(echo /dev/infiniband/umad*)'
+  pingpong p p
 }
 
 @test "rootful: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }

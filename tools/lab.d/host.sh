@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153  # ROOT comes from common.sh.
 # The lab's host: private network, mount and process namespaces that stand in
 # for a shared machine.
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153  # ROOT comes from common.sh.
 # The image of the RDMA examples, cut from the guest's own tree. Needs root.
 
 # write_rdma_image ARCHIVE
@@ -10,7 +10,7 @@ write_rdma_image() (
   mkdir -p "$root"/{etc,usr/{bin,lib}}
   ln -s usr/bin usr/lib "$root"
   install -d -m 1777 "$root/tmp"
-  mapfile -t plugins < <(cd "$tree" && printf '/%s\n' ".$libraries"/{libibverbs/librxe-*,ucx/libuct_ib.so.0})
+  mapfile -t plugins < <(cd "$tree" && printf '/%s\n' ".$libraries"/{libibverbs/librxe-*,ucx/libuct_ib.so.0,pmix2/lib/pmix/*compress_zlib.so})
   FROM=$tree add_loaded_files "$root" /usr/bin/{ibv_devices,ibv_rc_pingpong,mpirun,prte,prted,ssh} /usr/sbin/sshd \
     /usr/lib/openssh/sshd-{auth,session} "$libraries/libmpi.so.40" "${plugins[@]}"
   ln -s prte "$root/usr/bin/prterun"

@@ -132,7 +132,7 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
   auto lock = claim_locks_.Lock(claim.uid);
   std::optional<Allocation> allocation;
   dra::PrepareResult result;
-  const absl::Status status = Persevere(stop, [&]() -> absl::Status {
+  absl::Status status = Persevere(stop, [&]() -> absl::Status {
     if (!allocation) {
       ASSIGN_OR_RETURN(allocation, Read(claim));
     }

@@ -104,6 +104,20 @@ TEST_F(CapturedTreeTest, EachPortOfAFunctionIsADevice) {
   EXPECT_EQ(Published()["pci-0000-82-00-0-port2"]["linkLayer"], "Ethernet");
 }
 
+TEST_F(CapturedTreeTest, AFunctionsOnlyLinkJoinsItsOnlyPortWhateverItsNumber) {
+  tree_.AddRdmaDevice("bnxt_re1", kCard, {"Ethernet"});
+  tree_.AddLink("eth1", kCard, {{"dev_port", "1"}});
+  EXPECT_THAT(Summary(), ElementsAre("pci-0000-82-00-0 eth1 bnxt_re1"));
+}
+
+TEST_F(CapturedTreeTest, ASubfunctionIsADeviceOfItsOwnWithItsCardsTopology) {
+  tree_.AddRdmaDevice("sf0", absl::StrCat(kCard, "/mlx5_core.sf.2"),
+                      {"Ethernet"});
+  const Json device = Published()["sf0"];
+  EXPECT_EQ(device["numaNode"], 1);
+  EXPECT_FALSE(device.contains("pciBusID"));
+}
+
 TEST_F(CapturedTreeTest, PortsThatDifferOnlyByNameAreDevicesToo) {
   tree_.AddLink("a", kCard, {{"phys_port_name", "p0"}});
   tree_.AddLink("b", kCard, {{"phys_port_name", "p1"}});
@@ -120,7 +134,7 @@ TEST_F(CapturedTreeTest, AnIpoibChildIsALinkOfItsOwnAndKeepsItsParentHere) {
 }
 
 TEST_F(CapturedTreeTest, RepresentorsAreNeverTakenForTheFunction) {
-  tree_.AddRdmaDevice("mlx5_0", kCard, std::vector<std::string>(9, "Ethernet"));
+  tree_.AddRdmaDevice("mlx5_0", kCard, std::vector<std::string>(3, "Ethernet"));
   tree_.AddLink("a-rep", kCard, {{"phys_port_name", "pf0vf0"}});
   tree_.AddLink("uplink", kCard, {{"phys_port_name", "p0"}});
   tree_.AddLink("z-rep", kCard, {{"phys_port_name", "c1pf0sf4"}});

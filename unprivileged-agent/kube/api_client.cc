@@ -84,7 +84,7 @@ absl::StatusOr<std::string> ApiClient::Send(const ApiRequest& request,
       return WithContext(response.status(), "cannot reach the API server");
     if (response->code / 100 == 2) return std::move(response->body);
 
-    const absl::Status failure = StatusOfReply(
+    absl::Status failure = StatusOfReply(
         response->code, ParseJson(response->body).value_or(Json()));
     // The token may have been replaced while the request was on its way.
     if (absl::IsUnauthenticated(failure) && retries == 0) continue;

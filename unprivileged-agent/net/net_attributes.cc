@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/device_parts.h"
 #include "base/sysfs.h"
@@ -79,6 +80,23 @@ class AttributeList {
  private:
   std::vector<Attribute> list_;
 };
+
+// What hangs below a PCI function, such as a subfunction, is as near to the
+// CPUs as that is, but does not have its address.
+std::vector<Attribute> TopologyOf(const v1::Device& device,
+                                  const Sysfs& sysfs) {
+  if (!device.pci_address().empty())
+    return PciTopology(sysfs, device.pci_address());
+  std::string above;
+  for (absl::string_view part : absl::StrSplit(device.hardware_path(), '/')) {
+    if (IsPciAddress(part)) above = std::string(part);
+  }
+  std::vector<Attribute> attributes = PciTopology(sysfs, above);
+  std::erase_if(attributes, [](const Attribute& attribute) {
+    return attribute.name.ends_with("/pciBusID");
+  });
+  return attributes;
+}
 
 std::string TypeOf(const v1::Device& device) {
   if (CanMoveLink(device))
@@ -167,7 +185,7 @@ std::vector<Attribute> NetAttributes(const v1::Device& device,
   const bool has_link = CanMoveLink(device);
   const bool has_rdma = HasUsableRdma(device);
   const PciFunction function = ReadPciFunction(sysfs, device.pci_address());
-  AttributeList list(PciTopology(sysfs, device.pci_address()));
+  AttributeList list(TopologyOf(device, sysfs));
   list.Text("origin", device.origin() == v1::Device::HOST ? "host" : "node");
   list.Text("type", TypeOf(device));
   list.Add({"rdma", has_rdma});

@@ -108,7 +108,7 @@ TEST_F(NetFamilyTest, NamesEachBadField) {
             "interface.name: \"pci-0000-27-00-2\" is not a link name"},
            {R"({"interface": {"name": "eth%d"}})", "interface.name"},
            {R"({"interface": {"name": "a\u001b\n"}})",
-            "interface.name: \"a\\x1b\\x0a\" is not printable"},
+            R"(interface.name: "a\x1b\x0a" is not printable)"},
            {R"({"interface": {"addresses": ["192.0.2.1/24", "192.0.2.2"]}})",
             "interface.addresses[1]"},
            {R"({"interface": {"mtu": 67}})",
