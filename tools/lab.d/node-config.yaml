@@ -3,5 +3,7 @@ version: 1
 net:
   # A link made inside the node under this name is offered, whatever its kind.
   notCni: [{name: "lab*"}]
+  # In shared mode, the node would see the real cards of this machine.
+  exclude: [{rdmaDevice: "*"}]
   claimLimits:
     maxMtu: 9000
