@@ -4,8 +4,12 @@
 
 #include <array>
 #include <csignal>
+#include <functional>
+#include <stop_token>
 #include <string>
+#include <thread>
 
+#include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "glog/logging.h"
 
@@ -38,6 +42,19 @@ DaemonSignal WaitForSignal() {
 
 void WaitForStopSignal() {
   while (WaitForSignal() != DaemonSignal::kStop) continue;
+}
+
+absl::Status RunUntilSignalled(
+    const std::function<absl::Status(const std::stop_token&)>& work) {
+  absl::Status status;
+  std::jthread worker([&](const std::stop_token& stop) {
+    status = work(stop);
+    kill(getpid(), SIGTERM);  // Wakes the main thread after a failure.
+  });
+  WaitForStopSignal();
+  worker.request_stop();
+  worker.join();
+  return status;
 }
 
 std::string DefaultNodeName() {

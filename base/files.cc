@@ -49,16 +49,21 @@ absl::StatusOr<UniqueFd> OpenFile(const std::string& path, int flags) {
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_size) {
   ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(path, O_RDONLY));
+  return ReadToEnd(fd.get(), path, max_size);
+}
+
+absl::StatusOr<std::string> ReadToEnd(int fd, const std::string& name,
+                                      size_t max_size) {
   std::string contents;
   std::array<char, 16384> buffer;
   while (contents.size() <= max_size) {
-    ssize_t size = read(fd.get(), buffer.data(), buffer.size());
-    if (size < 0) return ErrnoStatus(absl::StrCat("read ", Printable(path)));
+    ssize_t size = read(fd, buffer.data(), buffer.size());
+    if (size < 0) return ErrnoStatus(absl::StrCat("read ", Printable(name)));
     if (size == 0) return contents;
     contents.append(buffer.data(), size);
   }
   return absl::InvalidArgumentError(absl::StrCat(
-      Printable(path), ": larger than the limit of ", max_size, " bytes"));
+      Printable(name), ": larger than the limit of ", max_size, " bytes"));
 }
 
 std::string ReadValue(const std::string& path) {

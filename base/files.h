@@ -24,6 +24,10 @@ absl::StatusOr<UniqueFd> OpenFile(const std::string& path, int flags);
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      size_t max_size = kMaxFileSize);
 
+// The same for what is already open. `name` is for messages.
+absl::StatusOr<std::string> ReadToEnd(int fd, const std::string& name,
+                                      size_t max_size);
+
 // The contents without surrounding white space, or "" if unreadable: the way
 // to read an optional file of sysfs or procfs.
 std::string ReadValue(const std::string& path);

@@ -50,7 +50,8 @@ grpc::Status StreamChanges(grpc::ServerContext* context,
   uint64_t seen = 0;
   while (!stop.stop_requested() && !context->IsCancelled()) {
     // The synchronous API has no way to be woken when a client leaves.
-    if (!changes->Wait(&seen, absl::Seconds(5), stop)) continue;
+    if (!changes->Wait(&seen, absl::Seconds(5), stop) || context->IsCancelled())
+      continue;
     const Message message = current();
     if (std::string bytes = message.SerializeAsString(); bytes != sent) {
       if (!writer->Write(message)) break;
@@ -74,6 +75,25 @@ absl::Status FollowStream(Stub* stub,
   auto reader = (stub->*method)(&context, Request());
   for (Message message; reader->Read(&message);) on_message(message);
   return FromGrpcStatus(reader->Finish());
+}
+
+// What a watch sends at once.
+template <typename Stub, typename Request, typename Message>
+absl::StatusOr<Message> FirstOfStream(
+    Stub* stub,
+    std::unique_ptr<grpc::ClientReader<Message>> (Stub::*method)(
+        grpc::ClientContext*, const Request&),
+    absl::Duration timeout) {
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+  auto reader = (stub->*method)(&context, Request());
+  Message message;
+  if (!reader->Read(&message)) {
+    RETURN_IF_ERROR(FromGrpcStatus(reader->Finish()));
+    return absl::UnavailableError("the watch sent nothing");
+  }
+  context.TryCancel();
+  return message;
 }
 
 // One call with a deadline.

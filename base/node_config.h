@@ -8,9 +8,22 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "base/problems.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
+
+// The values of cpu.mode. In the last three, a device is one whole core,
+// last-level cache or NUMA node.
+inline constexpr char kIndividualMode[] = "individual";
+inline constexpr char kGroupedMode[] = "grouped";
+inline constexpr char kCoreMode[] = "core";
+inline constexpr char kCacheMode[] = "cache";
+inline constexpr char kNumaNodeMode[] = "numanode";
+
+// Field paths start with `prefix`, which is empty or ends in a dot.
+void CheckCpuConfig(const v1::CpuConfig& cpu, const std::string& prefix,
+                    Problems* problems);
 
 // The settings of the node `node_name`: defaults, then the file, then each
 // override that names the node. A fault in any override fails on every node.

@@ -130,6 +130,32 @@ TEST(NodeConfig, RefusesWhatWouldTakeLongToRead) {
   EXPECT_THAT(Parse(laughs), IsInvalid("more than 100000 values"));
 }
 
+TEST(NodeConfig, OverridesCpusByNodeButNeverTheirMode) {
+  const std::string text =
+      "cpu: {mode: core, reservedCpus: 0}\noverrides:\n- nodes: [big]\n  cpu: "
+      "{reservedCpus: 0-3}\n  gpu: {shares: 2}\n";
+  EXPECT_EQ(ParseNodeConfig(text, "f", "small")->cpu().reserved_cpus(), "0");
+  const v1::NodeConfig big = ParseNodeConfig(text, "f", "big").value();
+  EXPECT_EQ(big.cpu().reserved_cpus(), "0-3");
+  EXPECT_EQ(big.cpu().mode(), "core");
+  EXPECT_EQ(big.gpu().shares(), 2);
+  EXPECT_THAT(ParseNodeConfig(text + "- nodes: [x]\n  cpu: {mode: grouped}",
+                              "f", "big"),
+              IsInvalid("f:7: overrides[1].cpu.mode: must be the same"));
+}
+
+TEST(NodeConfig, NamesWhatIsWrongForCpusAndGpus) {
+  for (const auto& [text, problem] :
+       {std::pair("cpu: {mode: Grouped}",
+                  "cpu.mode: expected one of individual"),
+        std::pair("cpu: {groupBy: core}", "cpu.groupBy: expected one of"),
+        std::pair("cpu: {allowedCpus: 4-2}", "cpu.allowedCpus: \"4-2\" is not"),
+        std::pair("gpu: {shares: 0}", "gpu.shares: must be from 1"),
+        std::pair("gpu: {driverName: net.drawbridge.dra}", "also named"),
+        std::pair("admission: {webhook: off}", "admission.webhook: expected")})
+    EXPECT_THAT(ParseNodeConfig(text, "f", ""), IsInvalid(problem));
+}
+
 }  // namespace
 
 }  // namespace drawbridge

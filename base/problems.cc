@@ -14,6 +14,7 @@ namespace drawbridge {
 
 void Problems::Add(const std::string& field, absl::string_view problem) {
   if (++count_ > kMaxReported) return;
+  by_field_.emplace_back(field, problem);
   std::string message;
   if (!file_.empty()) {
     // A field that is missing is reported at the line of what should hold it.
@@ -28,6 +29,18 @@ void Problems::Add(const std::string& field, absl::string_view problem) {
   }
   absl::StrAppend(&message, field, field.empty() ? "" : ": ", problem);
   messages_.push_back(Printable(message));
+}
+
+void Problems::AddAll(const Problems& others, const std::string& at_field,
+                      absl::string_view context) {
+  for (const auto& [field, problem] : others.by_field_) {
+    if (at_field.empty()) {
+      Add(field, problem);
+    } else {
+      Add(at_field, absl::StrCat(context, ": ", field, ": ", problem));
+    }
+  }
+  count_ += others.count_ - others.by_field_.size();
 }
 
 absl::Status Problems::ToStatus() const {

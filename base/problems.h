@@ -25,7 +25,15 @@ class Problems {
   void SetLine(const std::string& field, int line) { lines_[field] = line; }
 
   void Add(const std::string& field, absl::string_view problem);
+  // Takes over `others`. With `at_field`, they are problems of another
+  // document,
+  // called `context`, which that field refers to.
+  void AddAll(const Problems& others, const std::string& at_field = "",
+              absl::string_view context = "");
+
   bool empty() const { return count_ == 0; }
+  // The first kMaxReported of them.
+  const std::vector<std::string>& messages() const { return messages_; }
 
   // InvalidArgument, with a line for each problem of a file, or OK.
   absl::Status ToStatus() const;
@@ -33,6 +41,7 @@ class Problems {
  private:
   std::string file_;
   std::map<std::string, int> lines_;
+  std::vector<std::pair<std::string, std::string>> by_field_;
   std::vector<std::string> messages_;
   size_t count_ = 0;
 };

@@ -31,18 +31,18 @@ namespace {
 using ::google::protobuf::FieldDescriptor;
 
 // Checks the limits, and replaces each "<<" by the entries that it stands for.
-absl::Status Expand(YAML::Node node, int depth, int* values_left) {
+absl::Status Expand(YAML::Node node, int depth, int max_values, int* values) {
   if (depth > kMaxYamlDepth)
     return absl::InvalidArgumentError(
         absl::StrCat("nested deeper than ", kMaxYamlDepth, " levels"));
-  if (--*values_left < 0)
+  if (++*values > max_values)
     return absl::InvalidArgumentError(
-        absl::StrCat("more than ", kMaxYamlValues, " values"));
+        absl::StrCat("more than ", max_values, " values"));
   std::vector<YAML::Node> merged;
   for (const auto& entry : node) {
     const YAML::Node& item = entry;
-    RETURN_IF_ERROR(
-        Expand(node.IsMap() ? entry.second : item, depth + 1, values_left));
+    RETURN_IF_ERROR(Expand(node.IsMap() ? entry.second : item, depth + 1,
+                           max_values, values));
     if (!node.IsMap() || entry.first.Scalar() != "<<") continue;
     if (entry.second.IsMap()) merged.push_back(entry.second);
     for (size_t i = 0; entry.second.IsSequence() && i < entry.second.size();
@@ -160,7 +160,7 @@ std::string Explain(const YAML::Exception& error, const std::string& text) {
 }  // namespace
 
 absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
-    const std::string& text, absl::string_view name) {
+    const std::string& text, absl::string_view name, int max_values) {
   std::vector<YAML::Node> documents;
   const std::string plain = WithPlainLineEnds(text);
   try {
@@ -174,10 +174,10 @@ absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
                                ": not valid YAML: ", Explain(error, plain))));
   }
   std::vector<YAML::Node> filled;
-  int values_left = kMaxYamlValues;
+  int values = 0;
   for (const YAML::Node& document : documents) {
     RETURN_IF_ERROR(
-        WithContext(Expand(document, 0, &values_left), Printable(name)));
+        WithContext(Expand(document, 0, max_values, &values), Printable(name)));
     if (!document.IsNull()) filled.push_back(document);
   }
   return filled;

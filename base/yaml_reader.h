@@ -21,7 +21,8 @@ inline constexpr int kMaxYamlValues = 100'000;
 // The documents of `text` that are not empty. Accepts a byte order mark, UTF-16
 // and CRLF, and expands aliases and "<<" merges. `name` is for messages.
 absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
-    const std::string& text, absl::string_view name);
+    const std::string& text, absl::string_view name,
+    int max_values = kMaxYamlValues);
 
 // Reads `node`, which is at the field path `path`, over `message`: a mapping
 // changes only the fields that it names, and a list replaces the old list.

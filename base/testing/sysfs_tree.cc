@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/cpu_set.h"
 
 namespace drawbridge {
 
@@ -31,6 +32,35 @@ std::string SysfsTree::AddToClass(const std::string& kind,
     Symlink(absl::StrCat("sys/", folder, "/device"), "../..");
   Symlink(absl::StrCat("sys/class/", kind, "/", name), "../../" + folder);
   return "sys/" + folder;
+}
+
+void SysfsTree::AddCpus(const CpuShape& shape) const {
+  const int cores_per_node = shape.caches * shape.cores;
+  const int cores = shape.sockets * shape.nodes * cores_per_node;
+  // The CPUs of the run of `size` cores that `core` is in.
+  auto group = [&](int core, int size) {
+    CpuSet cpus;
+    for (int cpu = 0; cpu < cores * shape.threads; ++cpu) {
+      if (cpu % cores / size == core / size) cpus.insert(cpu);
+    }
+    return FormatCpuList(cpus);
+  };
+  Write("sys/devices/system/cpu/online", group(0, cores));
+  for (int cpu = 0; cpu < cores * shape.threads; ++cpu) {
+    const int core = cpu % cores;
+    const int node = core / cores_per_node;
+    Write(absl::StrCat("sys/devices/system/node/node", node, "/cpulist"),
+          group(core, cores_per_node));
+    for (const auto& [file, contents] : Files{
+             {"topology/physical_package_id", absl::StrCat(node / shape.nodes)},
+             {"topology/core_id", absl::StrCat(core % cores_per_node)},
+             {"topology/thread_siblings_list", group(core, 1)},
+             {"cache/index3/level", "3"},
+             {"cache/index3/id", absl::StrCat(core / shape.cores)},
+             {"cache/index3/shared_cpu_list", group(core, shape.cores)}})
+      Write(absl::StrCat("sys/devices/system/cpu/cpu", cpu, "/", file),
+            contents + "\n");
+  }
 }
 
 void SysfsTree::AddLink(const std::string& name, const std::string& parent,

@@ -26,10 +26,22 @@ class SysfsTree : public ScratchDirectory {
                      const std::vector<std::string>& link_layers,
                      int first_node = 0) const;
 
- private:
+  // Each NUMA node has `caches` last-level caches of `cores` cores. As on x86,
+  // CPUs are numbered through every core's first thread before any second, and
+  // core ids start again in each node.
+  struct CpuShape {
+    int sockets = 1;
+    int nodes = 1;
+    int caches = 1;
+    int cores = 4;
+    int threads = 2;
+  };
+  void AddCpus(const CpuShape& shape) const;
+
   // Returns the folder, relative to the tree.
   std::string AddToClass(const std::string& kind, const std::string& name,
-                         const std::string& parent, const Files& files) const;
+                         const std::string& parent,
+                         const Files& files = {}) const;
 };
 
 }  // namespace drawbridge

@@ -32,7 +32,7 @@ rules:
     resources: [resourceslices]
     verbs: [list, watch, create, update, delete]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims]
+    resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
     verbs: [get]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status]
@@ -40,7 +40,7 @@ rules:
   # Kubernetes 1.36 also asks for this one.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/driver]
-    resourceNames: [net.drawbridge.dra]
+    resourceNames: [net.drawbridge.dra, cpu.drawbridge.dra, gpu.drawbridge.dra]
     verbs: ["associated-node:patch"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -74,6 +74,24 @@ spec:
     - cel:
         expression: device.driver == "net.drawbridge.dra" && device.attributes["net.drawbridge.dra"].rdma
 ---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: cpu.drawbridge.dra
+spec:
+  selectors:
+    - cel:
+        expression: device.driver == "cpu.drawbridge.dra"
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: gpu.drawbridge.dra
+spec:
+  selectors:
+    - cel:
+        expression: device.driver == "gpu.drawbridge.dra"
+---
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -82,6 +100,8 @@ metadata:
 data:
   config.yaml: |
     version: 1
+    # A vendor's own driver may be serving the GPUs.
+    gpu: {enabled: false}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -130,6 +150,8 @@ spec:
             - --node-ips=$(NODE_IPS)
             - --agent-uid=1717
             - --sysctl-dir=/run/sysctl
+            - --cgroup-dir=/run/node-cgroup
+            - --cpu-manager-state=/run/cpu_manager_state
           # The default is in /dev, which here is the node's own.
           terminationMessagePath: /run/termination-log
           env:
@@ -154,6 +176,9 @@ spec:
             - {name: netns, mountPath: /run/netns, mountPropagation: HostToContainer}
             - {name: sysctl, mountPath: /run/sysctl}
             - {name: journal, mountPath: /var/lib/drawbridge}
+            - {name: vendor-cdi, mountPath: /etc/cdi, readOnly: true}
+            - {name: cgroup, mountPath: /run/node-cgroup, readOnly: true}
+            - {name: cpu-manager-state, mountPath: /run/cpu_manager_state, readOnly: true}
         - name: agent
           image: localhost/drawbridge:0.1.0
           command:
@@ -223,3 +248,9 @@ spec:
           hostPath: {path: /proc/sys/net, type: Directory}
         - name: journal
           hostPath: {path: /var/lib/drawbridge, type: DirectoryOrCreate}
+        - name: vendor-cdi
+          hostPath: {path: /etc/cdi, type: DirectoryOrCreate}
+        - name: cgroup
+          hostPath: {path: /sys/fs/cgroup, type: Directory}
+        - name: cpu-manager-state
+          hostPath: {path: /var/lib/kubelet/cpu_manager_state, type: File}

@@ -21,6 +21,7 @@
 #include "glog/logging.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/journal/record_files.h"
 #include "privileged-helper/netlink/link_queries.h"
@@ -138,13 +139,28 @@ absl::Status Attachments::CheckLinks(const v1::GrantRecord& record) {
   return absl::OkStatus();
 }
 
+absl::Status Attachments::LookUp(v1::GrantRecord* record) {
+  AttachmentList* attachments = record->mutable_status()->mutable_attachments();
+  auto fixed = fixed_.find(record->request().key().family());
+  if (fixed == fixed_.end()) {
+    const std::optional<NetNamespace>& pod =
+        LiveState(record->header().key()).pod;
+    RETURN_IF_ERROR(
+        devices_->LookUpRdma(*record, pod ? &*pod : nullptr, attachments));
+    return CheckLinks(*record);
+  }
+  AttachmentList found;
+  for (int i = 0; i < record->devices_size(); ++i) {
+    ASSIGN_OR_RETURN(*found.Add(), fixed->second->LookUp(*record, i));
+  }
+  *attachments = std::move(found);
+  return absl::OkStatus();
+}
+
 absl::Status Attachments::Refresh(v1::GrantRecord record) {
   const v1::GrantStatus before = record.status();
   v1::GrantStatus* status = record.mutable_status();
-  const std::optional<NetNamespace>& pod = LiveState(record.header().key()).pod;
-  absl::Status found = devices_->LookUpRdma(record, pod ? &*pod : nullptr,
-                                            status->mutable_attachments());
-  found.Update(CheckLinks(record));
+  const absl::Status found = LookUp(&record);
   if (!found.ok() && before.state() != v1::GrantStatus::ATTACHED) return found;
   status->set_state(v1::GrantStatus::ATTACHED);
   status->set_error(Printable(found.message()));
@@ -206,8 +222,7 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
                                  const v1::Sandbox& sandbox, NetNamespace pod) {
   std::set<std::string> promised_names;
   journal_->ForEach([&](const v1::GrantRecord& other) {
-    if (std::ranges::count(other.request().pod_uids(), sandbox.pod_uid()) == 0)
-      return;
+    if (!IsFor(other, sandbox.pod_uid())) return;
     for (const v1::DeviceGrant& device : other.request().devices())
       promised_names.insert(device.net().interface().name());
   });

@@ -6,6 +6,7 @@
 #include <set>
 #include <stop_token>
 #include <string>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
@@ -13,26 +14,26 @@
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "privileged-helper/grants/cdi_specs.h"
+#include "privileged-helper/grants/fixed_family.h"
+#include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/grants/sandbox_table.h"
-#include "privileged-helper/journal/journal.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
 
-using GrantJournal = Journal<v1::GrantRecord>;
-
 // Keeps each grant's links, and RDMA devices in exclusive mode, in the sandbox
 // of its pod while there is one, and out of it otherwise. A grant has a CDI
 // spec only while all its devices are where a container would need them.
 class Attachments {
  public:
-  Attachments(GrantJournal* journal, PodDevices* devices, CdiSpecs* specs,
-              const SandboxTable* sandboxes)
+  Attachments(GrantJournal* journal, PodDevices* devices, FixedFamilies fixed,
+              CdiSpecs* specs, const SandboxTable* sandboxes)
       : journal_(journal),
         devices_(devices),
+        fixed_(std::move(fixed)),
         specs_(specs),
         sandboxes_(sandboxes) {}
 
@@ -64,6 +65,7 @@ class Attachments {
 
   Live& LiveState(const std::string& grant_name);
   absl::Status Refresh(v1::GrantRecord record);
+  absl::Status LookUp(v1::GrantRecord* record);
   absl::Status CheckLinks(const v1::GrantRecord& record);
   void RefreshAttached(bool with_links);
   absl::Status ConvergeOnce(v1::GrantRecord record);
@@ -75,6 +77,7 @@ class Attachments {
 
   GrantJournal* journal_;
   PodDevices* devices_;
+  const FixedFamilies fixed_;
   CdiSpecs* specs_;
   const SandboxTable* sandboxes_;
   absl::Mutex mutex_;

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -20,6 +22,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/cpu_set.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
@@ -28,6 +31,7 @@
 #include "proto/cdi.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/nri.pb.h"
 
 namespace drawbridge {
 namespace {
@@ -48,12 +52,19 @@ std::string DeviceName(const v1::GrantKey& key, int index) {
   return absl::StrCat(key.claim_uid(), "-", index);
 }
 
+// The start of the environment variables that a grant's CDI devices set.
+std::string VariablePrefix(const v1::GrantKey& key) {
+  return absl::AsciiStrToUpper(absl::StrReplaceAll(
+      absl::StrCat("DRAWBRIDGE_", GrantName(key), "_"), {{"-", "_"}}));
+}
+
 cdi::Spec SpecOf(const v1::GrantRecord& record) {
   const v1::GrantKey& key = record.request().key();
   cdi::Spec spec;
   spec.set_cdi_version(
       "0.5.0");  // The first to allow a name that starts with a digit.
   spec.set_kind(Kind(key));
+  CpuSet cpus;
   for (int i = 0; i < record.status().attachments_size(); ++i) {
     const v1::Attachment& attachment = record.status().attachments(i);
     cdi::Device* device = spec.add_devices();
@@ -63,8 +74,13 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
       parts.push_back("link=" + attachment.link().name());
     if (attachment.has_rdma())
       parts.push_back("rdma=" + RdmaPortName(attachment.rdma()));
-    device->mutable_container_edits()->add_env(absl::StrCat(
-        CdiVariablePrefix(key), i, "=", absl::StrJoin(parts, ",")));
+    if (attachment.has_cpu())
+      parts.push_back("cpus=" + attachment.cpu().cpus());
+    if (record.devices(i).has_gpu())
+      parts.push_back("gpu=" + record.devices(i).pci_address());
+    AddAll(CpusIn(attachment.cpu().cpus()), &cpus);
+    device->mutable_container_edits()->add_env(
+        absl::StrCat(VariablePrefix(key), i, "=", absl::StrJoin(parts, ",")));
     for (const v1::DeviceNode& node : attachment.nodes()) {
       cdi::DeviceNode* entry =
           device->mutable_container_edits()->add_device_nodes();
@@ -76,6 +92,10 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
       entry->set_file_mode(kDeviceNodeMode);
     }
   }
+  if (!cpus.empty())
+    spec.mutable_container_edits()->add_env(absl::StrCat(
+        CpusetVariable(key.claim_uid()), "=", FormatCpuList(cpus)));
+
   // Should the sandbox be replaced while the helper is down, this spec would
   // let containers into one that has no link. So it also mounts a harmless file
   // that goes with the sandbox: the name of its process.
@@ -99,9 +119,18 @@ std::string CdiDeviceId(const v1::GrantKey& key, int index) {
   return absl::StrCat(Kind(key), "=", DeviceName(key, index));
 }
 
-std::string CdiVariablePrefix(const v1::GrantKey& key) {
-  return absl::AsciiStrToUpper(absl::StrReplaceAll(
-      absl::StrCat("DRAWBRIDGE_", GrantName(key), "_"), {{"-", "_"}}));
+std::set<int> NamedDevices(const v1::GrantRecord& record,
+                           const nri::Container& container) {
+  const std::string prefix = VariablePrefix(record.request().key());
+  std::set<int> numbers;
+  for (absl::string_view variable : container.env()) {
+    if (int number = 0;
+        absl::ConsumePrefix(&variable, prefix) &&
+        absl::SimpleAtoi(variable.substr(0, variable.find('=')), &number) &&
+        number >= 0 && number < record.devices_size())
+      numbers.insert(number);
+  }
+  return numbers;
 }
 
 absl::Status CdiSpecs::Open(const std::string& folder) {

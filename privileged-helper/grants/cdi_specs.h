@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "base/unique_fd.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/nri.pb.h"
 
 namespace drawbridge {
 
@@ -18,8 +20,15 @@ std::string GrantName(const v1::GrantKey& key);
 // The CDI device that stands for a grant's device number `index`.
 std::string CdiDeviceId(const v1::GrantKey& key, int index);
 
-// The start of the environment variables that a grant's CDI devices set.
-std::string CdiVariablePrefix(const v1::GrantKey& key);
+// The numbers of the grant's devices that the container has named. The runtime
+// has applied CDI by now, but a pod can also set such a variable itself.
+std::set<int> NamedDevices(const v1::GrantRecord& record,
+                           const nri::Container& container);
+
+// dra-driver-cpu's variable for a claim's CPUs.
+inline std::string CpusetVariable(const std::string& claim_uid) {
+  return "DRA_CPUSET_" + claim_uid;
+}
 
 // The spec files of grants, in the runtime's CDI folder. A container that names
 // a claim cannot start while its spec is missing.

@@ -20,12 +20,7 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
   v1::DeviceUse use;
   use.set_link(CanMoveLink(device) && !settings.verbs_only());
   use.set_rdma(HasUsableRdma(device));
-  if (wanted.share() > device.shares() ||
-      (wanted.share() == 0 && device.shares() > 0)) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("this node now offers ", KernelName(device), " in ",
-                     device.shares(), " shares"));
-  }
+
   if (!use.rdma() && (settings.verbs_only() || settings.rdma().umad() ||
                       settings.rdma().issm())) {
     return absl::InvalidArgumentError(absl::StrCat(

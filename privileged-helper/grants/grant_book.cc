@@ -7,13 +7,13 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
-#include "absl/time/time.h"
 #include "base/net_settings.h"
 #include "base/problems.h"
 #include "base/status.h"
@@ -21,6 +21,7 @@
 #include "google/protobuf/util/message_differencer.h"
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/grants/fixed_family.h"
 #include "privileged-helper/process/memlock.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -33,7 +34,8 @@ namespace {
 bool IsUid(const std::string& text) { return IsDnsLabel(text); }
 
 absl::Status CheckGrantKey(const v1::GrantKey& key) {
-  if (key.family() != v1::FAMILY_NET)
+  if (key.family() == v1::FAMILY_UNSPECIFIED ||
+      !v1::Family_IsValid(key.family()))
     return absl::InvalidArgumentError("unknown device family");
   if (!IsUid(key.claim_uid()))
     return absl::InvalidArgumentError(Quoted(key.claim_uid()) +
@@ -54,13 +56,22 @@ v1::DeviceList GrantBook::Devices() const {
   for (const v1::Device& device : inventory.devices()) {
     if (device.withheld().empty()) by_id[device.id()] = device;
   }
+  for (const auto& [id, family] : fixed_) {
+    // The agent tells the operator why there are no CPUs.
+    for (const v1::Device& device : family->Devices()) {
+      if (device.withheld().empty() || device.has_cpu_pool())
+        by_id[device.id()] = device;
+    }
+  }
   // A granted device appears as it was, but for its health.
   journal_->ForEach([&](const v1::GrantRecord& record) {
     const v1::GrantStatus& status = record.status();
     const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
     for (int i = 0; i < record.devices_size(); ++i) {
       // The free shares of a device must follow the device, and not this grant.
-      if (record.devices(i).shares() > 0) continue;
+      if (record.devices(i).shares() > 0 ||
+          record.request().devices(i).has_cpu())
+        continue;
       v1::Device& device = by_id[record.devices(i).id()];
       const std::string port_state =
           is_attached ? status.attachments(i).rdma().port_state()
@@ -108,7 +119,12 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
   for (const v1::DeviceGrant& device : request.devices()) {
     CheckNetSettings(device.net(), "", &problems);
     CheckClaimLimits(device.net(), config_.net().claim_limits(), &problems);
-    if (!ids.emplace(device.device_id(), device.share()).second)
+    const v1::Family family = request.key().family();
+    if (device.has_cpu() != (family == v1::FAMILY_CPU) ||
+        (device.has_net() && family != v1::FAMILY_NET))
+      problems.Add("devices", "the settings are not those of this family");
+    if (!device.has_cpu() &&
+        !ids.emplace(device.device_id(), device.share()).second)
       problems.Add("devices", Quoted(device.device_id()) + " is given twice");
     const std::string& name = device.net().interface().name();
     if (!name.empty() && !names.insert(name).second)
@@ -134,24 +150,40 @@ absl::Status GrantBook::CheckFree(const v1::DeviceGrant& wanted) const {
   return status;
 }
 
+absl::Status GrantBook::Admit(v1::GrantRecord* record) const {
+  const v1::GrantRequest& request = record->request();
+  for (const v1::DeviceGrant& wanted : request.devices()) {
+    // Many claims take CPUs from one group.
+    if (!wanted.has_cpu()) RETURN_IF_ERROR(CheckFree(wanted));
+  }
+  if (auto fixed = fixed_.find(request.key().family()); fixed != fixed_.end()) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Device> devices,
+                     fixed->second->Admit(request));
+    for (const v1::Device& device : devices) {
+      *record->add_devices() = device;
+      record->add_uses();
+    }
+    return absl::OkStatus();
+  }
+  const v1::DeviceList inventory = devices_->Inventory();
+  const std::vector<v1::Device> devices(inventory.devices().begin(),
+                                        inventory.devices().end());
+  for (const v1::DeviceGrant& wanted : request.devices()) {
+    ASSIGN_OR_RETURN(const v1::Device device, FindOffered(devices, wanted));
+    ASSIGN_OR_RETURN(*record->add_uses(), ChooseUse(device, wanted));
+    *record->add_devices() = device;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<v1::GrantRecord> GrantBook::Enter(
     const v1::GrantRequest& request) {
   absl::MutexLock lock(&entry_mutex_);
-  const v1::DeviceList inventory = devices_->Inventory();
   v1::GrantRecord record;
   record.mutable_header()->set_key(GrantName(request.key()));
   *record.mutable_request() = request;
   record.mutable_status()->set_since(absl::ToUnixSeconds(absl::Now()));
-  for (const v1::DeviceGrant& wanted : request.devices()) {
-    RETURN_IF_ERROR(CheckFree(wanted));
-    auto device = std::ranges::find(inventory.devices(), wanted.device_id(),
-                                    &v1::Device::id);
-    if (device == inventory.devices().end() || !device->withheld().empty())
-      return absl::NotFoundError(Quoted(wanted.device_id()) +
-                                 " is not on offer on this node");
-    *record.add_devices() = *device;
-    ASSIGN_OR_RETURN(*record.add_uses(), ChooseUse(*device, wanted));
-  }
+  RETURN_IF_ERROR(Admit(&record));
   if (std::optional<uint64_t> limit = MemlockCeiling();
       limit && GivesRdma(record))
     record.mutable_status()->set_memlock_limit(*limit);
@@ -160,7 +192,8 @@ absl::StatusOr<v1::GrantRecord> GrantBook::Enter(
 }
 
 absl::Status GrantBook::Fulfil(const v1::GrantRecord& record) {
-  if (NeedsSandbox(record) && !attachments_->hears_runtime()) {
+  const bool is_pinned = record.request().key().family() == v1::FAMILY_CPU;
+  if ((NeedsSandbox(record) || is_pinned) && !attachments_->hears_runtime()) {
     return absl::UnavailableError(
         "the helper is not connected to the container runtime; is NRI enabled "
         "there?");
@@ -195,8 +228,13 @@ absl::StatusOr<v1::GrantResponse> GrantBook::Grant(
   }
 
   v1::GrantResponse response;
-  for (int i = 0; i < request.devices_size(); ++i)
+  auto fixed = fixed_.find(request.key().family());
+  for (int i = 0; i < request.devices_size(); ++i) {
     response.add_cdi_device_ids(CdiDeviceId(request.key(), i));
+    response.add_vendor_cdi_device_ids(
+        fixed == fixed_.end() ? ""
+                              : fixed->second->VendorCdiDevice(*record, i));
+  }
   return response;
 }
 

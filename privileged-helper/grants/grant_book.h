@@ -8,6 +8,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "privileged-helper/grants/attachments.h"
+#include "privileged-helper/grants/fixed_family.h"
+#include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/pod_devices.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -25,10 +27,11 @@ class GrantBook {
   static constexpr size_t kMaxNoteSize = 65536;
 
   GrantBook(v1::NodeConfig config, GrantJournal* journal, PodDevices* devices,
-            Attachments* attachments)
+            FixedFamilies fixed, Attachments* attachments)
       : config_(std::move(config)),
         journal_(journal),
         devices_(devices),
+        fixed_(std::move(fixed)),
         attachments_(attachments) {}
 
   // What is on offer, and what is granted whether or not it can be seen now.
@@ -42,6 +45,7 @@ class GrantBook {
  private:
   absl::Status Check(const v1::GrantRequest& request) const;
   absl::Status CheckFree(const v1::DeviceGrant& wanted) const;
+  absl::Status Admit(v1::GrantRecord* record) const;
   absl::Status Fulfil(const v1::GrantRecord& record);
   absl::StatusOr<v1::GrantRecord> Enter(const v1::GrantRequest& request);
   absl::Status End(v1::GrantRecord record);
@@ -49,6 +53,7 @@ class GrantBook {
   const v1::NodeConfig config_;
   GrantJournal* journal_;
   PodDevices* devices_;
+  const FixedFamilies fixed_;
   Attachments* attachments_;
   // Makes seeing that devices are free and taking them a single step.
   absl::Mutex entry_mutex_;

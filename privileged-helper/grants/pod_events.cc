@@ -11,25 +11,20 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
-#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/container_edits.h"
 #include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/grants/grant_journal.h"
+#include "privileged-helper/nri/session.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/nri.pb.h"
 
 namespace drawbridge {
 namespace {
-
-bool IsFor(const v1::GrantRecord& record, const std::string& pod_uid) {
-  return std::ranges::count(record.request().pod_uids(), pod_uid) > 0;
-}
 
 absl::Status CheckAttached(const v1::GrantRecord& record,
                            const v1::Sandbox& sandbox) {
@@ -43,7 +38,9 @@ absl::Status CheckAttached(const v1::GrantRecord& record,
         " can be in only one pod, and the pod with uid ", status.pod_uid(),
         " has it");
   } else if (!IsFor(record, sandbox.pod_uid())) {
-    reason = "this pod is not yet among those that it is reserved for";
+    reason = record.request().key().family() == v1::FAMILY_CPU
+                 ? "CPUs serve one pod at a time, and another has them"
+                 : "this pod is not yet among those that it is reserved for";
   } else if (reason.empty() &&
              (!is_attached || (record.has_sandbox() &&
                                record.sandbox().id() != sandbox.id()))) {
@@ -52,21 +49,6 @@ absl::Status CheckAttached(const v1::GrantRecord& record,
   if (reason.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("claim ", record.request().key().claim_uid(), ": ", reason));
-}
-
-// The numbers of the grant's devices that the container has named. The runtime
-// has applied CDI by now, but a pod can also set such a variable itself.
-std::set<int> NamedDevices(const v1::GrantRecord& record,
-                           const nri::Container& container) {
-  const std::string prefix = CdiVariablePrefix(record.request().key());
-  std::set<int> numbers;
-  for (absl::string_view variable : container.env()) {
-    if (int number = 0;
-        absl::ConsumePrefix(&variable, prefix) &&
-        absl::SimpleAtoi(variable.substr(0, variable.find('=')), &number))
-      numbers.insert(number);
-  }
-  return numbers;
 }
 
 }  // namespace
@@ -90,10 +72,12 @@ void PodEvents::Converge(absl::FunctionRef<bool(const v1::GrantRecord&)> wanted,
     overdue_.push_back(std::move(work));
 }
 
-void PodEvents::Synchronize(const std::vector<v1::Sandbox>& sandboxes,
-                            absl::Time deadline) {
+ContainerUpdates PodEvents::Synchronize(
+    const std::vector<v1::Sandbox>& sandboxes,
+    const std::vector<nri::Container>& containers, absl::Time deadline) {
   sandboxes_->Replace(sandboxes);
   Converge([](const v1::GrantRecord&) { return true; }, deadline);
+  return pinning_->Synchronize(sandboxes, containers);
 }
 
 void PodEvents::SandboxStarted(const v1::Sandbox& sandbox,
@@ -116,7 +100,7 @@ void PodEvents::SandboxStopped(const v1::Sandbox& sandbox,
       deadline);
 }
 
-absl::StatusOr<nri::Adjustment> PodEvents::CreatingContainer(
+absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
     const v1::Sandbox& sandbox, const nri::Container& container) {
   absl::Status status;
   ContainerEdits edits;
@@ -133,7 +117,10 @@ absl::StatusOr<nri::Adjustment> PodEvents::CreatingContainer(
     }
   });
   RETURN_IF_ERROR(status);
-  return edits.ToAdjustment(container);
+  nri::CreateContainerResponse response;
+  *response.mutable_adjust() = edits.ToAdjustment(container);
+  RETURN_IF_ERROR(pinning_->Creating(sandbox, container, &response));
+  return response;
 }
 
 }  // namespace drawbridge

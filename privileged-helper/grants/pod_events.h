@@ -3,12 +3,15 @@
 
 #include <future>
 #include <list>
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "privileged-helper/cpu/cpu_pinning.h"
 #include "privileged-helper/grants/attachments.h"
+#include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/sandbox_table.h"
 #include "privileged-helper/nri/session.h"
 #include "proto/journal.pb.h"
@@ -21,16 +24,28 @@ namespace drawbridge {
 class PodEvents final : public RuntimeEvents {
  public:
   PodEvents(GrantJournal* journal, Attachments* attachments,
-            SandboxTable* sandboxes)
-      : journal_(journal), attachments_(attachments), sandboxes_(sandboxes) {}
+            SandboxTable* sandboxes, CpuPinning* pinning)
+      : journal_(journal),
+        attachments_(attachments),
+        sandboxes_(sandboxes),
+        pinning_(pinning) {}
 
-  void Synchronize(const std::vector<v1::Sandbox>& sandboxes,
-                   absl::Time deadline) override;
+  ContainerUpdates Synchronize(const std::vector<v1::Sandbox>& sandboxes,
+                               const std::vector<nri::Container>& containers,
+                               absl::Time deadline) override;
   void Disconnected() override { sandboxes_->Forget(); }
   void SandboxStarted(const v1::Sandbox& sandbox, absl::Time deadline) override;
   void SandboxStopped(const v1::Sandbox& sandbox, absl::Time deadline) override;
-  absl::StatusOr<nri::Adjustment> CreatingContainer(
+  absl::StatusOr<nri::CreateContainerResponse> CreatingContainer(
       const v1::Sandbox& sandbox, const nri::Container& container) override;
+  void ContainerStarted(const std::string& id) override {
+    pinning_->Started(id);
+  }
+  ContainerUpdates ContainerStopped(const std::string& id) override {
+    pinning_->Ended(id);
+    return pinning_->TakeUpdates();
+  }
+  void ContainerRemoved(const std::string& id) override { pinning_->Ended(id); }
 
  private:
   // Converges the grants that `wanted` accepts. Work that overruns `deadline`
@@ -42,6 +57,7 @@ class PodEvents final : public RuntimeEvents {
   GrantJournal* journal_;
   Attachments* attachments_;
   SandboxTable* sandboxes_;
+  CpuPinning* pinning_;
   std::list<std::future<void>> overdue_;
 };
 

@@ -24,9 +24,15 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
+#include "privileged-helper/cpu/cpu_grants.h"
+#include "privileged-helper/cpu/cpu_pinning.h"
+#include "privileged-helper/discovery/node_cpus.h"
+#include "privileged-helper/gpu/gpu_grants.h"
 #include "privileged-helper/grants/attachments.h"
 #include "privileged-helper/grants/cdi_specs.h"
+#include "privileged-helper/grants/fixed_family.h"
 #include "privileged-helper/grants/grant_book.h"
+#include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/host_source.h"
 #include "privileged-helper/grants/node_source.h"
 #include "privileged-helper/grants/pod_devices.h"
@@ -38,6 +44,7 @@
 #include "privileged-helper/process/acceptor.h"
 #include "privileged-helper/process/capabilities.h"
 #include "privileged-helper/verbs/verbs_probe.h"
+#include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
@@ -57,6 +64,9 @@ struct Settings {
   std::string cdi_directory = "/run/cdi";
   std::string state_directory = "/var/lib/drawbridge";
   std::string sysctl_directory = "/proc/sys/net";
+  std::string vendor_cdi_directory = "/etc/cdi";
+  std::string cgroup_directory = kCgroupFolder;
+  std::string cpu_manager_state = kCpuManagerStateFile;
 };
 
 absl::StatusOr<Lender::Options> LenderOptions(const Settings& settings) {
@@ -93,11 +103,20 @@ absl::Status Run(const Settings& settings) {
   NodeSource node_source(std::move(lender));
   HostSource host_source(settings.host_socket, settings.node_name, &changes);
   PodDevices devices(config.net(), &node_source, &host_source);
+  CpuGrants cpus(
+      {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
+      &journal, &changes);
+  GpuGrants gpus(config.gpu(),
+                 {settings.vendor_cdi_directory, settings.cdi_directory});
+  const FixedFamilies fixed = {{v1::FAMILY_CPU, &cpus},
+                               {v1::FAMILY_GPU, &gpus}};
   SandboxTable sandboxes;
-  Attachments attachments(&journal, &devices, &specs, &sandboxes);
+  Attachments attachments(&journal, &devices, fixed, &specs, &sandboxes);
   RETURN_IF_ERROR(attachments.Recover());
-  GrantBook grants(std::move(config), &journal, &devices, &attachments);
-  PodEvents pod_events(&journal, &attachments, &sandboxes);
+  GrantBook grants(std::move(config), &journal, &devices, fixed, &attachments);
+  CpuPinning pinning(&cpus, &journal,
+                     settings.state_directory + "/cpus-pinned.json");
+  PodEvents pod_events(&journal, &attachments, &sandboxes, &pinning);
 
   ASSIGN_OR_RETURN(const UniqueFd listener,
                    ListenOnUnixSocket(settings.socket));
@@ -106,6 +125,9 @@ absl::Status Run(const Settings& settings) {
   FedServer server(&service, kMaxRequestSize, kMaxCallsPerConnection);
   const std::jthread upkeep(
       [&](const std::stop_token& stop) { attachments.Run(&changes, stop); });
+  const std::jthread rescans([&](const std::stop_token& stop) {
+    WatchFixedFamilies(fixed, &changes, stop);
+  });
   const std::jthread plugin([&](const std::stop_token& stop) {
     RunNriPlugin(settings.nri_socket, &pod_events, stop);
   });
@@ -158,6 +180,14 @@ int main(int argc, char** argv) {
            &settings.state_directory},
           {"sysctl-dir", "DIR", "A writable mount of /proc/sys/net.",
            &settings.sysctl_directory},
+          {"vendor-cdi-dir", "DIR",
+           "A further folder in which GPU vendors' CDI specs may be.",
+           &settings.vendor_cdi_directory},
+          {"cgroup-dir", "DIR", "A mount of the node's /sys/fs/cgroup.",
+           &settings.cgroup_directory},
+          {"cpu-manager-state", "FILE",
+           "The kubelet's file of that name, which need not exist.",
+           &settings.cpu_manager_state},
       }};
   drawbridge::ParseOrExit(command, argc, argv);
   drawbridge::InitDaemon(command.program);

@@ -3,11 +3,9 @@
 #include <linux/rtnetlink.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <stop_token>
 #include <utility>
 #include <vector>
@@ -46,13 +44,9 @@ absl::Status DeviceMonitor::Open() {
       {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
        RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
        RTNLGRP_IPV6_RULE, RTNLGRP_TC}));
-  // The kernel's own hot-plug events do not reach a rootless node, but its
-  // device nodes come and go.
-  node_events_ = UniqueFd(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  if (inotify_add_watch(node_events_.get(), "/dev", IN_CREATE) < 0)
-    LogIfError(ErrnoStatus("watch /dev"), "new RDMA devices may go unnoticed");
+  node_events_.Add("/dev");
   any_events_ = UniqueFd(epoll_create1(EPOLL_CLOEXEC));
-  for (int fd : {link_events_->fd(), node_events_.get(),
+  for (int fd : {link_events_->fd(), node_events_.fd(),
                  addition_ == nullptr ? -1 : addition_->fd()}) {
     epoll_event interest{.events = EPOLLIN};
     if (fd >= 0 &&
@@ -64,9 +58,7 @@ absl::Status DeviceMonitor::Open() {
 
 bool DeviceMonitor::DrainEvents() {
   bool is_stale = link_events_->DrainEvents(ChangesTheSurvey);
-  for (std::array<char, 4096> events;
-       read(node_events_.get(), events.data(), events.size()) > 0;)
-    is_stale = true;
+  is_stale |= node_events_.Drain();
   pollfd addition{.fd = addition_ == nullptr ? -1 : addition_->fd(),
                   .events = POLLIN};
   return is_stale || poll(&addition, 1, 0) > 0;
@@ -101,8 +93,7 @@ void DeviceMonitor::Run(const std::stop_token& stop,
 absl::Status DeviceMonitor::Refresh() {
   absl::MutexLock one_at_a_time(&refresh_mutex_);
   // The folder appears with the first RDMA device.
-  inotify_add_watch(node_events_.get(), "/dev/infiniband",
-                    IN_CREATE | IN_DELETE | IN_ATTRIB | IN_MOVE);
+  node_events_.Add("/dev/infiniband");
   ASSIGN_OR_RETURN(std::vector<v1::Device> devices, SurveyDevices(options_));
   if (addition_ != nullptr) addition_->AddFacts(&devices);
   absl::MutexLock lock(&mutex_);

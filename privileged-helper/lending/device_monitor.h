@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
+#include "base/folder_watch.h"
 #include "base/sysfs.h"
 #include "base/unique_fd.h"
 #include "privileged-helper/discovery/survey_facts.h"
@@ -60,7 +61,7 @@ class DeviceMonitor {
   SurveyAddition* addition_;
   ChangeSignal* changes_;
   std::optional<NetlinkSocket> link_events_;
-  UniqueFd node_events_;
+  FolderWatch node_events_;
   // Readable when any source is.
   UniqueFd any_events_;
   // Keeps an older survey from replacing a newer one.

@@ -95,27 +95,37 @@ absl::StatusOr<std::string> NriSession::Call(const nri::TtrpcRequest& request) {
   if (method == "StateChange") {
     ASSIGN_OR_RETURN(auto change,
                      ParseNri<nri::StateChangeRequest>(request.payload()));
-    OnSandboxEvent(change.event(), change.pod());
+    OnEvent(change.event(), change.pod(), change.container());
     return "";
   }
   if (method == "CreateContainer") {
     ASSIGN_OR_RETURN(auto event,
                      ParseNri<nri::EventRequest>(request.payload()));
-    nri::CreateContainerResponse response;
     ASSIGN_OR_RETURN(
-        *response.mutable_adjust(),
+        const nri::CreateContainerResponse response,
         events_->CreatingContainer(SandboxOf(event.pod()), event.container()));
+    return response.SerializeAsString();
+  }
+  if (method == "StopContainer") {
+    ASSIGN_OR_RETURN(auto event,
+                     ParseNri<nri::EventRequest>(request.payload()));
+    nri::StopContainerResponse response;
+    for (nri::ContainerUpdate& update :
+         events_->ContainerStopped(event.container().id()))
+      *response.add_updates() = std::move(update);
     return response.SerializeAsString();
   }
   // From NRI 0.12, each event has a method of its own.
   for (const auto& [name, kind] :
        {std::pair("RunPodSandbox", nri::RUN_POD_SANDBOX),
         std::pair("StopPodSandbox", nri::STOP_POD_SANDBOX),
-        std::pair("RemovePodSandbox", nri::REMOVE_POD_SANDBOX)}) {
+        std::pair("RemovePodSandbox", nri::REMOVE_POD_SANDBOX),
+        std::pair("PostStartContainer", nri::POST_START_CONTAINER),
+        std::pair("RemoveContainer", nri::REMOVE_CONTAINER)}) {
     if (method != name) continue;
     ASSIGN_OR_RETURN(auto event,
                      ParseNri<nri::EventRequest>(request.payload()));
-    OnSandboxEvent(kind, event.pod());
+    OnEvent(kind, event.pod(), event.container());
     return "";
   }
   return absl::UnimplementedError("no method " + Quoted(method));
@@ -130,7 +140,9 @@ absl::StatusOr<std::string> NriSession::Configure(const std::string& payload) {
   nri::ConfigureResponse response;
   response.set_event_mask(
       EventBit(nri::RUN_POD_SANDBOX) | EventBit(nri::STOP_POD_SANDBOX) |
-      EventBit(nri::REMOVE_POD_SANDBOX) | EventBit(nri::CREATE_CONTAINER));
+      EventBit(nri::REMOVE_POD_SANDBOX) | EventBit(nri::CREATE_CONTAINER) |
+      EventBit(nri::POST_START_CONTAINER) | EventBit(nri::STOP_CONTAINER) |
+      EventBit(nri::REMOVE_CONTAINER));
   return response.SerializeAsString();
 }
 
@@ -138,15 +150,26 @@ absl::StatusOr<std::string> NriSession::Synchronize(
     const std::string& payload) {
   ASSIGN_OR_RETURN(auto request, ParseNri<nri::SynchronizeRequest>(payload));
   for (const nri::Pod& pod : request.pods())
-    synchronized_so_far_.push_back(SandboxOf(pod));
-  if (!request.more())
-    events_->Synchronize(std::exchange(synchronized_so_far_, {}), Deadline());
+    sandboxes_so_far_.push_back(SandboxOf(pod));
+  containers_so_far_.insert(containers_so_far_.end(),
+                            request.containers().begin(),
+                            request.containers().end());
   nri::SynchronizeResponse response;
+  if (!request.more()) {
+    for (nri::ContainerUpdate& update : events_->Synchronize(
+             std::exchange(sandboxes_so_far_, {}),
+             std::exchange(containers_so_far_, {}), Deadline()))
+      *response.add_updates() = std::move(update);
+  }
   response.set_more(request.more());
   return response.SerializeAsString();
 }
 
-void NriSession::OnSandboxEvent(nri::Event event, const nri::Pod& pod) {
+void NriSession::OnEvent(nri::Event event, const nri::Pod& pod,
+                         const nri::Container& container) {
+  if (event == nri::POST_START_CONTAINER)
+    events_->ContainerStarted(container.id());
+  if (event == nri::REMOVE_CONTAINER) events_->ContainerRemoved(container.id());
   if (event == nri::RUN_POD_SANDBOX)
     events_->SandboxStarted(SandboxOf(pod), Deadline());
   if (event == nri::STOP_POD_SANDBOX || event == nri::REMOVE_POD_SANDBOX)

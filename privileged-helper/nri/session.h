@@ -13,6 +13,8 @@
 
 namespace drawbridge {
 
+using ContainerUpdates = std::vector<nri::ContainerUpdate>;
+
 // What the helper does about the runtime's events. They come one at a time, for
 // every pod of the node. A handler that overruns its deadline is disconnected,
 // and the runtime then carries on as if it had succeeded.
@@ -20,9 +22,10 @@ class RuntimeEvents {
  public:
   virtual ~RuntimeEvents() = default;
 
-  // Every sandbox that exists, also stopped ones, on each connection.
-  virtual void Synchronize(const std::vector<v1::Sandbox>& sandboxes,
-                           absl::Time deadline) = 0;
+  // Every sandbox and container that exists, on each connection.
+  virtual ContainerUpdates Synchronize(
+      const std::vector<v1::Sandbox>& sandboxes,
+      const std::vector<nri::Container>& containers, absl::Time deadline) = 0;
   virtual void Disconnected() = 0;
   // This cannot fail: containerd 2.1 leaks a sandbox that a plugin refuses, and
   // with two such sandboxes of one pod it does not start again.
@@ -31,8 +34,12 @@ class RuntimeEvents {
   virtual void SandboxStopped(const v1::Sandbox& sandbox,
                               absl::Time deadline) = 0;
   // A failure refuses the container, and the kubelet tries again.
-  virtual absl::StatusOr<nri::Adjustment> CreatingContainer(
+  virtual absl::StatusOr<nri::CreateContainerResponse> CreatingContainer(
       const v1::Sandbox& sandbox, const nri::Container& container) = 0;
+  virtual void ContainerStarted(const std::string& id) = 0;
+  virtual ContainerUpdates ContainerStopped(const std::string& id) = 0;
+  // Its stop may have gone unreported.
+  virtual void ContainerRemoved(const std::string& id) = 0;
 };
 
 // The NRI conversation of one connection, without its socket.
@@ -50,14 +57,17 @@ class NriSession {
   absl::StatusOr<std::string> Call(const nri::TtrpcRequest& request);
   absl::StatusOr<std::string> Configure(const std::string& payload);
   absl::StatusOr<std::string> Synchronize(const std::string& payload);
-  void OnSandboxEvent(nri::Event event, const nri::Pod& pod);
+  void OnEvent(nri::Event event, const nri::Pod& pod,
+               const nri::Container& container);
   absl::Time Deadline() const;
 
   RuntimeEvents* events_;
   TtrpcDecoder decoder_;
   // Older runtimes do not say, and this is their default.
   absl::Duration request_timeout_ = absl::Seconds(2);
-  std::vector<v1::Sandbox> synchronized_so_far_;
+  // Of a Synchronize that comes in several parts.
+  std::vector<v1::Sandbox> sandboxes_so_far_;
+  std::vector<nri::Container> containers_so_far_;
 };
 
 }  // namespace drawbridge

@@ -25,14 +25,20 @@ using ::testing::SizeIs;
 
 class MockEvents : public RuntimeEvents {
  public:
-  MOCK_METHOD(void, Synchronize, (const std::vector<v1::Sandbox>&, absl::Time),
+  MOCK_METHOD(ContainerUpdates, Synchronize,
+              (const std::vector<v1::Sandbox>&,
+               const std::vector<nri::Container>&, absl::Time),
               (override));
+  MOCK_METHOD(void, ContainerStarted, (const std::string&), (override));
+  MOCK_METHOD(ContainerUpdates, ContainerStopped, (const std::string&),
+              (override));
+  MOCK_METHOD(void, ContainerRemoved, (const std::string&), (override));
   MOCK_METHOD(void, Disconnected, (), (override));
   MOCK_METHOD(void, SandboxStarted, (const v1::Sandbox&, absl::Time),
               (override));
   MOCK_METHOD(void, SandboxStopped, (const v1::Sandbox&, absl::Time),
               (override));
-  MOCK_METHOD(absl::StatusOr<nri::Adjustment>, CreatingContainer,
+  MOCK_METHOD(absl::StatusOr<nri::CreateContainerResponse>, CreatingContainer,
               (const v1::Sandbox&, const nri::Container&), (override));
 };
 
@@ -66,17 +72,18 @@ TEST_F(NriSessionTest, AnswersConfigureByteForByteHoweverTheBytesArrive) {
   for (char byte : Request("Configure", ""))
     reply += session_.Feed({&byte, 1}).value();
   EXPECT_EQ(absl::BytesToHexString(reply),
-            "000000010000000e000000040000000102001202100f");
+            "000000010000000f00000005000000010200120310cf0c");
 }
 
 TEST_F(NriSessionTest, SynchronizesOnceWithEveryChunk) {
   nri::SynchronizeRequest chunk;
   for (int i = 0; i < 200; ++i)
     chunk.add_pods()->set_sandbox_id(std::string(64, 'a'));
+  chunk.add_containers();
   chunk.set_more(true);
   EXPECT_EQ(absl::BytesToHexString(Call("Synchronize", chunk).payload()),
             "1001");
-  EXPECT_CALL(events_, Synchronize(SizeIs(400), _));
+  EXPECT_CALL(events_, Synchronize(SizeIs(400), SizeIs(2), _));
   chunk.set_more(false);
   EXPECT_EQ(Call("Synchronize", chunk).payload(), "");
 }

@@ -5,7 +5,6 @@
 source "$BATS_TEST_DIRNAME/lab.bash"
 
 undo() {
-  kubectl delete validatingwebhookconfigurations --all
   if [[ -n ${background:-} ]]; then host kill -KILL "$background"; fi
 }
 
@@ -65,13 +64,11 @@ in_background() {
   [[ $output =~ \(v1\.34.*\)\ does\ not\ serve\ resource.k8s.io/v1\;\ Drawbridge\ needs\ Kubernetes\ 1.34\ or\ later ]]
 }
 
-@test "the controller's webhook stops a typo at kubectl apply" {
-  in_background drawbridge-controller --tls-cert /run/lab/pki/server.crt --tls-key /run/lab/pki/server.key
-  jq -n --arg ca "$(host base64 -w0 /run/lab/pki/ca.crt)" '{apiVersion: "admissionregistration.k8s.io/v1",
-    kind: "ValidatingWebhookConfiguration", metadata: {name: "drawbridge"}, webhooks: [{name: "config.drawbridge.dra",
-      admissionReviewVersions: ["v1"], sideEffects: "None", clientConfig: {url: "https://192.0.2.1:9443/validate", caBundle: $ca},
-      rules: [{apiGroups: ["resource.k8s.io"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["resourceclaims"]}]}]}' | create
-  try() { claim c ifName=lab0 "$1" | kubectl create --dry-run=server -f -; }
-  eventually prints 'denied the request: spec.devices.config\[0\].opaque.parameters.interface.mut: unknown field' try '{"interface": {"mut": 1}}'
-  try "$FAST0"
+@test "the controller's account reaches only its own Secret and webhooks" {
+  can() { kubectl auth can-i --as system:serviceaccount:drawbridge:drawbridge-controller -n drawbridge "$@"; }
+  for kind in secrets validatingwebhookconfigurations; do
+    can update "$kind/drawbridge-webhook"
+    refute can get "$kind/another"
+    refute can create "$kind"
+  done
 }

@@ -24,7 +24,7 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state); }
 
 nothing_is_left() {
   prints 'No leases' host drawbridge leases &&
-    is_silent node find /run/cdi /var/lib/drawbridge -type f
+    is_silent node find /run/cdi /var/lib/drawbridge -type f ! -name cpus-pinned.json
 }
 
 # reaches_peer POD [N]: through the link labN.
@@ -39,9 +39,50 @@ logs_of() { kubectl -n drawbridge logs daemonset/drawbridge -c "$@"; }
 
 drawbridge_is_ready() { prints '^ok' agent_get /readyz && prints 'connected through NRI' logs_of helper; }
 
+has_new_process() { pid=$(pid_of "$1") && [[ $pid != "$2" ]]; }
+
+kill_container() {
+  local old
+  old=$(pid_of "$1")
+  node kill -KILL "$old"
+  eventually has_new_process "$1" "$old"
+}
+
+kill_service() { lab kill "$1" && lab start "$1" "${@:2}"; }
+
+# try: asks the API server what it would say to the object on standard input.
+try() { kubectl create --dry-run=server -f - "$@" 2>&1; }
+
+webhook_is_heard() { prints 'denied the request|Warning' try < <(cpu_claim c '{"allocationMode": "All"}'); }
+
+# webhook_path PATH: with any but /validate, the API server gets no verdict.
+webhook_path() {
+  kubectl patch validatingwebhookconfiguration drawbridge-webhook --type=json \
+    -p '[{"op": "replace", "path": "/webhooks/0/clientConfig/service/path", "value": "'"$1"'"}]'
+}
+
+silence_webhook() {
+  webhook_path /nowhere
+  eventually refute webhook_is_heard
+}
+
+restart_drawbridge() {
+  kubectl -n drawbridge delete pods --all
+  eventually drawbridge_is_ready
+}
+
+# reconfigure YAML: adds to the lab's node configuration, until the test ends.
+reconfigure() {
+  touch "$BATS_TEST_TMPDIR/reconfigured"
+  kubectl -n drawbridge create configmap drawbridge --dry-run=client -o yaml \
+    --from-literal="config.yaml=$(cat tools/lab.d/node-config.yaml && echo "$1")" | kubectl replace -f -
+  restart_drawbridge
+}
+
 setup() {
   eventually drawbridge_is_ready
   eventually prints '^lab0 lab1$' device_names
+  eventually webhook_is_heard
   remember_host
 }
 
@@ -55,6 +96,8 @@ teardown() {
   fi
   if declare -F undo >/dev/null; then undo || true; fi
   remove_workloads || status=1
+  webhook_path /validate
+  if [[ -e $BATS_TEST_TMPDIR/reconfigured ]]; then reconfigure '' || status=1; fi
   eventually nothing_is_left || status=1
   eventually host_is_unchanged || status=1
   return "$status"

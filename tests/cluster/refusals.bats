@@ -15,8 +15,8 @@ source "$BATS_TEST_DIRNAME/lab.bash"
   eventually host_is_unchanged
   [[ $(kubectl get pod p -o 'jsonpath={.status.phase}') == Pending ]]
 
-  # One sandbox waits, and none is leaked: Drawbridge's pod has the other three tasks.
-  [[ $(node ctr --namespace k8s.io tasks list | grep -c RUNNING) == 4 ]]
+  # One sandbox waits, and none is leaked: Drawbridge's two pods have the other five tasks.
+  [[ $(node ctr --namespace k8s.io tasks list | grep -c RUNNING) == 6 ]]
 }
 
 @test "when one of a pod's claims fails, no container starts, also one that names none" {
@@ -28,6 +28,7 @@ source "$BATS_TEST_DIRNAME/lab.bash"
 }
 
 @test "an unknown key and a setting beyond the node's limit are named in the claim's status" {
+  silence_webhook
   claim c ifName=lab0 '{"interface": {"adresses": [], "mtu": 9001}}' | create
   pod p c | create
   eventually prints '^False PrepareFailed: .*interface.adresses: unknown field.*interface.mtu: .* at most 9000' ready_condition c

@@ -11,17 +11,6 @@ undo() {
   lab start host-helper 2>/dev/null
 }
 
-has_new_process() { pid=$(pid_of "$1") && [[ $pid != "$2" ]]; }
-
-kill_container() {
-  local old
-  old=$(pid_of "$1")
-  node kill -KILL "$old"
-  eventually has_new_process "$1" "$old"
-}
-
-kill_service() { lab kill "$1" && lab start "$1"; }
-
 # survives COMMAND...: a pod that asks its peer ten times a second, and ends at
 # the first failure, runs through COMMAND.
 survives() {

@@ -22,8 +22,11 @@ is_silent() { prints '^$' "$@"; }
 # refute COMMAND...: "!" alone does not fail a bats test.
 refute() { ! "$@"; }
 
-# slices JQ_FILTER: applied to the list of all slices.
-slices() { kubectl get resourceslices -o json | jq -r --arg d "$DRIVER" ".items | $1"; }
+# slices JQ_FILTER: applied to the list of the slices of DRIVER.
+slices() { kubectl get resourceslices --field-selector "spec.driver=$DRIVER" -o json | jq -r ".items | $1"; }
+
+# of FAMILY COMMAND...: runs it for another driver than the network's.
+of() { DRIVER=$1.drawbridge.dra "${@:2}"; }
 
 device_names() { slices '[.[].spec.devices[]?.name] | sort | join(" ")'; }
 
@@ -53,6 +56,19 @@ pod() {
     containers: [{name: "main", image: "lab/tools:1", command: ["sh", "-c", "trap exit TERM; sleep inf & wait"],
       resources: {claims: [$ARGS.positional[] | {name: .}]}}]}}' --args "${@:2}"
 }
+
+# cpu_claim NAME [FIELDS_JSON]: a ResourceClaim for one CPU, or as FIELDS say.
+cpu_claim() {
+  jq -n --arg name "$1" --argjson fields "${2:-null}" '{apiVersion: "resource.k8s.io/v1", kind: "ResourceClaim",
+    metadata: {name: $name}, spec: {devices: {requests: [{name: "cpus",
+      exactly: ({deviceClassName: "cpu.drawbridge.dra"} + $fields)}]}}}'
+}
+
+# cpu_pod NAME CLAIM [REQUEST]: a pod that holds the claim, and requests a CPU.
+cpu_pod() { pod "$1" "$2" | jq --arg cpu "${3:-1}" '.spec.containers[0].resources.requests.cpu = $cpu'; }
+
+# cpus_of POD: where its container may run.
+cpus_of() { in_pod "$1" sed -n 's/^Cpus_allowed_list:.//p' /proc/1/status; }
 
 # create [JQ_FILTER]: creates the object on standard input, changed by the filter.
 create() { jq "${1:-.}" | kubectl create -f -; }

@@ -23,7 +23,7 @@ machine_state() {
 }
 
 @test "the reference lists every flag" {
-  for command in "${PROGRAMS[@]}" "drawbridge devices" "drawbridge leases"; do
+  for command in "${PROGRAMS[@]}" "drawbridge "{devices,leases,topology,validate}; do
     # shellcheck disable=SC2086  # A command may be two words.
     for flag in $(out/bin/$command --help | grep -oP '^  (-., )?\K--[a-z-]+'); do
       prints "\`$flag" cat docs/flags.md
@@ -51,7 +51,25 @@ machine_state() {
   # shellcheck disable=SC2016
   run -0 unshare --net --mount sh -ec 'mount -n -t sysfs sysfs /sys; ip link add eth0.100 type veth peer name far
     exec 9<"$0"; setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/9 devices -o json --host-socket /absent' out/bin/drawbridge
-  [[ $(jq -c '[.kind, .items[].kind, .items[].spec.devices[].name]' <<<"$output") == '["List","ResourceSlice","far","net-mv2gqmbogeyda"]' ]]
+  [[ $(jq -c '[.kind, (.items[0] | .kind, .spec.devices[].name), .items[1].spec.devices[0].name]' <<<"$output") == '["List","ResourceSlice","far","net-mv2gqmbogeyda","cpudev000"]' ]]
+}
+
+@test "drawbridge devices takes the CPU settings as flags" {
+  mkdir -p "$BATS_TEST_TMPDIR/sys/devices/system/cpu"
+  echo 0-7 >"$BATS_TEST_TMPDIR/sys/devices/system/cpu/online"
+  devices=(out/bin/drawbridge devices --sysroot "$BATS_TEST_TMPDIR" --allowed-cpus 2-9)
+  prints 'cpudevnuma000 +5 ' "${devices[@]}" --cpu-mode=grouped --reserved-cpus 0-2
+  prints 'would publish no devices: none of' "${devices[@]}" --reserved-cpus 2-7
+  run -2 "${devices[@]}" --cpu-mode=each
+  [[ $output == *'--cpu-mode: expected one of individual, grouped'* ]]
+}
+
+@test "drawbridge validate passes the examples, and tells invalid from unreadable" {
+  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/rdma examples/mpi deploy/manifests
+  run -1 out/bin/drawbridge validate --cpu-mode=individual -f examples/cpus-grouped.yaml
+  run -1 out/bin/drawbridge validate -f - < <(sed 's/{cpu: 1}/{cpu: 800m}/' examples/cpus.yaml)
+  [[ $output == 'error: standard input:35: spec.containers[0].resources.requests.cpu: must be 1,'*'(Pod "pinned")'* ]]
+  for file in README.md /absent /dev/null /dev/zero; do run -2 out/bin/drawbridge validate -f "$file"; done
 }
 
 @test "set-up says what to install when it finds no conda" {

@@ -28,6 +28,7 @@ _LIBRARIES = {
     "gtest_main": (_EVERYONE, ["gmock_main"], []),
     "json": (_UNPRIVILEGED, ["nlohmann_json"], []),
     "libnl": (_PRIVILEGED, ["libnl-3.0"], []),
+    "openssl": (_UNPRIVILEGED, ["openssl"], []),
     "prometheus": (_UNPRIVILEGED, [], ["-lprometheus-cpp-core"]),
     "protobuf": (_EVERYONE, ["protobuf"], []),
     "verbs": (_PRIVILEGED, ["libibverbs"], []),

@@ -89,6 +89,7 @@ start_rootless_namespaces() {
   wait_until 10 "the node's namespaces" test -s "$(host_file "$folder/pid")"
   
   in_host ip link add "node$node" up master nodes0 type veth peer name eth0 netns "$(<"$(host_file "$LAB/node$node/pid")")"
+  if [[ $node == 1 ]]; then in_host ip route add "$(node_pod_range 1)" via "$(node_ip 1)"; fi
   in_node "$node" ip -batch - <<END
 link set lo up
 link set eth0 up

@@ -18,7 +18,8 @@ describe_service() {
         "--service-account-key-file=$pki/service-accounts.key" --service-account-issuer=lab
         "--service-account-signing-key-file=$pki/service-accounts.key" "--service-cluster-ip-range=$SERVICE_RANGE"
         "--authorization-mode=Node,RBAC" --enable-admission-plugins=NodeRestriction --allow-privileged
-        --kubelet-preferred-address-types=InternalIP)
+        --kubelet-preferred-address-types=InternalIP
+        --enable-aggregator-routing) # With no kube-proxy, it calls a webhook's pod directly.
       ;;
     controller-manager)
       command=(kube-controller-manager "${client[@]}" "--root-ca-file=$pki/ca.crt"

@@ -16,7 +16,6 @@
 #include "base/grpc_support.h"
 #include "base/node_config.h"
 #include "base/status.h"
-#include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -118,7 +117,8 @@ absl::Status RunAgent(const AgentSettings& settings,
   if (absl::Status status = WaitForApiServer(&api, stop); !status.ok())
     return stop.stop_requested() ? absl::OkStatus() : status;
 
-  const AgentContext context{.api = &api,
+  const AgentContext context{.config = &config,
+                             .api = &api,
                              .helper = &helper,
                              .pods = &pods,
                              .metrics = &metrics,
@@ -126,7 +126,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                              .kubelet_root = settings.kubelet_root,
                              .stop = stop};
   std::vector<std::unique_ptr<Driver>> started;
-  for (std::unique_ptr<DeviceFamily>& family : MakeFamilies(config, Sysfs())) {
+  for (std::unique_ptr<DeviceFamily>& family : EnabledFamilies(config)) {
     ASSIGN_OR_RETURN(started.emplace_back(),
                      Driver::Start(std::move(family), context));
   }

@@ -10,9 +10,14 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "base/sysfs.h"
+#include "glog/logging.h"
 #include "grpcpp/grpcpp.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "unprivileged-agent/claims/grant_refiner.h"
+#include "unprivileged-agent/cpu/cpu_family.h"
+#include "unprivileged-agent/cpu/cpu_refiner.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
@@ -21,9 +26,23 @@
 
 namespace drawbridge {
 
+namespace {
+
+std::unique_ptr<GrantRefiner> RefinerFor(const DeviceFamily* family,
+                                         const AgentContext& context) {
+  const auto* cpus = dynamic_cast<const CpuFamily*>(family);
+  if (cpus == nullptr) return nullptr;
+  return std::make_unique<CpuRefiner>(*context.config, cpus, context.api,
+                                      context.helper);
+}
+
+}  // namespace
+
 Driver::Driver(std::unique_ptr<DeviceFamily> family,
                const AgentContext& context)
     : family_(std::move(family)),
+      refiner_(RefinerFor(family_.get(), context)),
+      numa_(context.config->topology(), Sysfs()),
       metrics_(context.metrics),
       publisher_(context.api, family_->driver_name(), context.node_name),
       reporter_(context.api, family_.get(), context.node_name),
@@ -32,7 +51,8 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
                  .family = family_.get(),
                  .names = &names_,
                  .pods = context.pods,
-                 .reporter = &reporter_},
+                 .reporter = &reporter_,
+                 .refiner = refiner_.get()},
                 context.node_name),
       sharing_(family_->id(), context.pods, &preparer_),
       health_(context.node_name) {}
@@ -53,7 +73,10 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
 }
 
 void Driver::OnDevices(const v1::DeviceList& list) {
-  const std::vector<Offer> offers = NamedOffers(*family_, list, &names_);
+  const std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
+  const std::string why = family_->WhyNoOffers(list);
+  LOG_IF(WARNING, std::exchange(why_no_offers_, why) != why && !why.empty())
+      << family_->driver_name() << " offers nothing: " << why;
   metrics_->SetDeviceCount(family_->driver_name(), offers.size());
   publisher_.SetDevices(SliceDevices(offers, family_->driver_name()));
   health_.Set(offers);

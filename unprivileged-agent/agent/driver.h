@@ -9,13 +9,16 @@
 #include "absl/status/statusor.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
 #include "unprivileged-agent/claims/claim_preparer.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
 #include "unprivileged-agent/claims/claim_sharing.h"
+#include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/devices/topology.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kubelet/health_board.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
@@ -26,6 +29,7 @@ namespace drawbridge {
 
 // What the drivers of one agent share.
 struct AgentContext {
+  const v1::NodeConfig* config;
   ApiClient* api;
   const HelperClient* helper;
   NodePods* pods;
@@ -55,6 +59,10 @@ class Driver {
   Driver(std::unique_ptr<DeviceFamily> family, const AgentContext& context);
 
   std::unique_ptr<DeviceFamily> family_;
+  std::unique_ptr<GrantRefiner> refiner_;
+  const NumaRules numa_;
+  // As last logged.
+  std::string why_no_offers_;
   Metrics* metrics_;
   DeviceNames names_;
   SlicePublisher publisher_;

@@ -4,9 +4,8 @@
 
 #include <csignal>
 #include <cstdint>
-#include <stop_token>
+#include <functional>
 #include <string>
-#include <thread>
 
 #include "absl/status/status.h"
 #include "absl/strings/numbers.h"
@@ -35,18 +34,6 @@ absl::Status HandOverDirectories(const std::string& kubelet_root,
       return ErrnoStatus("chown " + Printable(folder));
   }
   return absl::OkStatus();
-}
-
-absl::Status RunUntilSignalled(const AgentSettings& settings) {
-  absl::Status status;
-  std::jthread agent([&](const std::stop_token& stop) {
-    status = RunAgent(settings, stop);
-    kill(getpid(), SIGTERM);  // Wakes the main thread after a failure.
-  });
-  WaitForStopSignal();
-  agent.request_stop();
-  agent.join();
-  return status;
 }
 
 }  // namespace
@@ -87,6 +74,7 @@ int main(int argc, char** argv) {
         command,
         drawbridge::HandOverDirectories(settings.kubelet_root, chown_to));
   drawbridge::InitDaemon(command.program);
-  return drawbridge::ExitStatus(command,
-                                drawbridge::RunUntilSignalled(settings));
+  return drawbridge::ExitStatus(
+      command, drawbridge::RunUntilSignalled(
+                   std::bind_front(drawbridge::RunAgent, settings)));
 }

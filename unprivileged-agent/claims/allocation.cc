@@ -43,7 +43,8 @@ AllocatedDevice ReadDevice(const Json& entry) {
           .pool = TextAt(entry, "pool"),
           .name = TextAt(entry, "device"),
           .share_id = TextAt(entry, "shareID"),
-          .admin_access = JsonAt(entry, "adminAccess") == true};
+          .admin_access = JsonAt(entry, "adminAccess") == true,
+          .consumed_capacity = JsonAt(entry, "consumedCapacity")};
 }
 
 }  // namespace
@@ -61,7 +62,7 @@ absl::StatusOr<Allocation> ReadAllocation(const Json& claim,
         "the claim has been replaced by another of the same name");
   if (JsonAt(claim, "status.allocation").is_null())
     return absl::FailedPreconditionError("the claim is not allocated");
-  Allocation allocation{.claim = expected};
+  Allocation allocation{.claim = expected, .object = claim};
   for (const Json& consumer : ListAt(claim, "status.reservedFor")) {
     if (TextAt(consumer, "resource") == "pods" &&
         TextAt(consumer, "apiGroup").empty()) {

@@ -27,6 +27,8 @@ struct AllocatedDevice {
   bool admin_access = false;
   // The opaque parameters that apply, weakest first.
   std::vector<Json> configs;
+  // Quantities by name, for a device that many claims share.
+  Json consumed_capacity;
 
   // The request as a container names it.
   std::string MainRequest() const {
@@ -38,6 +40,8 @@ struct Allocation {
   ObjectRef claim;
   std::vector<ObjectRef> pods;
   std::vector<AllocatedDevice> devices;
+  // The whole ResourceClaim. A note does not have it.
+  Json object;
 };
 
 std::string ClaimPath(const ObjectRef& claim);

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <stop_token>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -58,12 +59,18 @@ absl::StatusOr<Allocation> ClaimPreparer::Read(const ObjectRef& claim) const {
   if (absl::IsNotFound(object.status()))
     return absl::FailedPreconditionError("the claim no longer exists");
   RETURN_IF_ERROR(object.status());
-  return ReadAllocation(*object, claim, parts_.family->driver_name());
+  ASSIGN_OR_RETURN(
+      Allocation allocation,
+      ReadAllocation(*object, claim, parts_.family->driver_name()));
+  if (parts_.family->serves_one_pod() && allocation.pods.size() > 1)
+    allocation.pods.resize(1);
+  return allocation;
 }
 
 absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
-    const Allocation& allocation) const {
+    const Allocation& allocation, bool update_only) const {
   v1::GrantRequest request;
+  request.set_update_only(update_only);
   *request.mutable_key() = KeyOf(allocation.claim);
   request.set_note(ToGrantNote(allocation));
   for (const ObjectRef& pod : allocation.pods) {
@@ -90,12 +97,19 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
     grant->set_device_id(known->id);
     grant->set_share(known->share);
   }
+  if (parts_.refiner != nullptr) {
+    std::string warning;
+    RETURN_IF_ERROR(parts_.refiner->Refine(allocation, &request, &warning));
+    if (!warning.empty() && !update_only)
+      parts_.reporter->OnWarning(allocation, warning);
+  }
   return request;
 }
 
 absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
     const Allocation& allocation) const {
-  ASSIGN_OR_RETURN(const v1::GrantRequest request, GrantFor(allocation));
+  ASSIGN_OR_RETURN(const v1::GrantRequest request,
+                   GrantFor(allocation, /*update_only=*/false));
   absl::StatusOr<v1::GrantResponse> granted = v1::GrantResponse();
   if (!request.devices().empty()) {
     if (allocation.pods.empty())
@@ -121,8 +135,13 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
     prepared->set_pool_name(device.pool);
     prepared->set_device_name(device.name);
     if (!device.share_id.empty()) prepared->set_share_id(device.share_id);
-    if (!device.admin_access && next_id < granted->cdi_device_ids_size())
-      prepared->add_cdi_device_ids(granted->cdi_device_ids(next_id++));
+    if (device.admin_access) continue;
+    for (const auto* ids :
+         {&granted->cdi_device_ids(), &granted->vendor_cdi_device_ids()}) {
+      if (next_id < ids->size() && !ids->at(next_id).empty())
+        prepared->add_cdi_device_ids(ids->at(next_id));
+    }
+    ++next_id;
   }
   return result;
 }
@@ -133,7 +152,8 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
   std::optional<Allocation> allocation;
   dra::PrepareResult result;
   absl::Status status = Persevere(stop, [&]() -> absl::Status {
-    if (!allocation) {
+    // What stands in the way can be a pod that the claim is about to lose.
+    if (!allocation || parts_.family->serves_one_pod()) {
       ASSIGN_OR_RETURN(allocation, Read(claim));
     }
     ASSIGN_OR_RETURN(result, Grant(*allocation));
@@ -147,8 +167,8 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
 absl::Status ClaimPreparer::UpdatePods(const ObjectRef& claim) {
   auto lock = claim_locks_.Lock(claim.uid);
   ASSIGN_OR_RETURN(const Allocation allocation, Read(claim));
-  ASSIGN_OR_RETURN(v1::GrantRequest request, GrantFor(allocation));
-  request.set_update_only(true);
+  ASSIGN_OR_RETURN(const v1::GrantRequest request,
+                   GrantFor(allocation, /*update_only=*/true));
   return parts_.helper->Grant(request).status();
 }
 

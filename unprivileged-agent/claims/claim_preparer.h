@@ -12,6 +12,7 @@
 #include "proto/kubelet_dra.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
+#include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/devices/device_names.h"
@@ -33,6 +34,8 @@ class ClaimPreparer {
     const DeviceNames* names;
     const NodePods* pods;
     ClaimReporter* reporter;
+    // May be null.
+    GrantRefiner* refiner;
   };
 
   ClaimPreparer(Parts parts, std::string node_name)
@@ -50,7 +53,8 @@ class ClaimPreparer {
 
  private:
   absl::StatusOr<Allocation> Read(const ObjectRef& claim) const;
-  absl::StatusOr<v1::GrantRequest> GrantFor(const Allocation& allocation) const;
+  absl::StatusOr<v1::GrantRequest> GrantFor(const Allocation& allocation,
+                                            bool update_only) const;
   absl::StatusOr<dra::PrepareResult> Grant(const Allocation& allocation) const;
   v1::GrantKey KeyOf(const ObjectRef& claim) const;
 

@@ -59,8 +59,9 @@ ClaimReporter::ClaimReporter(ApiClient* client, const DeviceFamily* family,
 
 void ClaimReporter::Enqueue(Report report) {
   report.message = Printable(report.message).substr(0, kMaxMessageSize);
-  const std::string uid = report.allocation.claim.uid;
-  waiting_.insert_or_assign(uid, std::move(report));
+  const std::string key =
+      report.allocation.claim.uid + (report.is_only_event ? "/event" : "");
+  waiting_.insert_or_assign(key, std::move(report));
   changes_.Notify();
 }
 
@@ -122,6 +123,17 @@ void ClaimReporter::OnPrepareFailed(const Allocation& allocation,
            .is_failure = true});
 }
 
+void ClaimReporter::OnWarning(const Allocation& allocation,
+                              const std::string& message) {
+  absl::MutexLock lock(&mutex_);
+  Enqueue({.allocation = allocation,
+           .reason = "AdmissionWarning",
+           .message = message,
+           .time = absl::Now(),
+           .is_failure = true,
+           .is_only_event = true});
+}
+
 void ClaimReporter::Run(const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(250), absl::Seconds(15));
   uint64_t seen = 0;
@@ -163,6 +175,7 @@ absl::Status ClaimReporter::Send(const Report& report) const {
       keep(client_->Create(events, EventOf(report, reason, message, pod)));
   };
   if (report.is_failure) warn(report.reason, report.message);
+  if (report.is_only_event) return result;
   if (report.is_first && report.grant.has_memlock_limit() &&
       report.grant.memlock_limit() < kEnoughMemlock)
     warn("MemlockLow", MemlockAdvice(report.grant.memlock_limit()));

@@ -32,6 +32,9 @@ class ClaimReporter {
 
   void OnPrepareFailed(const Allocation& allocation, const absl::Status& cause);
 
+  // For a prepare that goes ahead against the admission rules.
+  void OnWarning(const Allocation& allocation, const std::string& message);
+
  private:
   struct Report {
     Allocation allocation;
@@ -45,6 +48,8 @@ class ClaimReporter {
     bool is_failure = false;
     // These pods have only just been given the devices.
     bool is_first = false;
+    // It leaves the claim's status alone.
+    bool is_only_event = false;
   };
 
   void Enqueue(Report report) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

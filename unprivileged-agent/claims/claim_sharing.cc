@@ -1,5 +1,6 @@
 #include "unprivileged-agent/claims/claim_sharing.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <stop_token>
@@ -28,14 +29,16 @@ ClaimSharing::ClaimSharing(v1::Family family, NodePods* pods,
 
 void ClaimSharing::OnGrants(const v1::GrantList& list) {
   absl::MutexLock lock(&mutex_);
-  granted_.clear();
+  const std::vector<Allocation> before = std::exchange(granted_, {});
   for (const v1::GrantStatus& grant : list.grants()) {
     if (grant.key().family() != family_) continue;
     if (absl::StatusOr<Allocation> allocation = FromGrantNote(grant.note());
         allocation.ok())
       granted_.push_back(*std::move(allocation));
   }
-  pods_->changes()->Notify();
+  // An update that changed nothing must not set off another.
+  if (!std::ranges::equal(before, granted_, {}, ToGrantNote, ToGrantNote))
+    pods_->changes()->Notify();
 }
 
 std::vector<ObjectRef> ClaimSharing::ClaimsWithNewPods() const {
@@ -54,12 +57,12 @@ void ClaimSharing::Run(const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(500), absl::Seconds(30));
   absl::Duration patience = absl::InfiniteDuration();
   for (uint64_t seen = 0; !stop.stop_requested();) {
-    pods_->changes()->Wait(&seen, patience, stop);
+    if (pods_->changes()->Wait(&seen, patience, stop)) backoff.Reset();
     const std::vector<ObjectRef> claims = ClaimsWithNewPods();
     for (const ObjectRef& claim : claims)
       LogIfError(preparer_->UpdatePods(claim),
                  "add a pod to the claim " + claim.name);
-    if (claims.empty()) backoff.Reset();
+
     patience = claims.empty() ? absl::InfiniteDuration() : backoff.Next();
   }
 }

@@ -71,6 +71,11 @@ absl::Status HelperClient::Revoke(const v1::GrantKey& key) const {
       .status();
 }
 
+absl::StatusOr<v1::DeviceList> HelperClient::ListDevices() const {
+  ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
+  return FirstOfStream(stub.get(), &HelperStub::WatchDevices, kHelperTimeout);
+}
+
 void HelperClient::FollowDevices(
     const std::function<void(const v1::DeviceList&)>& on_list,
     const std::stop_token& stop) {

@@ -25,6 +25,9 @@ class HelperClient {
       const v1::GrantRequest& request) const;
   absl::Status Revoke(const v1::GrantKey& key) const;
 
+  // As they are now, with every grant that has been answered.
+  absl::StatusOr<v1::DeviceList> ListDevices() const;
+
   // These run until stopped, over any number of the helper's restarts.
   void FollowDevices(const std::function<void(const v1::DeviceList&)>& on_list,
                      const std::stop_token& stop);

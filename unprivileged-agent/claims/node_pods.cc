@@ -59,7 +59,7 @@ void NodePods::Follow(const std::stop_token& stop) {
       [this](const std::string& type, const Json& pod) {
         absl::MutexLock lock(&mutex_);
         if (type == "DELETED") {
-          by_uid_.erase(TextAt(pod, "metadata.uid"));
+          if (by_uid_.erase(TextAt(pod, "metadata.uid")) > 0) changes_.Notify();
         } else {
           Note(pod);
         }

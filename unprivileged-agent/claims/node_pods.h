@@ -34,7 +34,7 @@ class NodePods {
   // The uids of the pods that list the claim and are not ending.
   std::set<std::string> UsersOf(const ObjectRef& claim) const;
 
-  // Told when a pod with claims appears.
+  // Told when a pod with claims comes or goes.
   ChangeSignal* changes() { return &changes_; }
 
  private:

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/command_line.h"
@@ -18,21 +17,17 @@
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "base/text.h"
-#include "base/unix_socket.h"
-#include "privileged-helper/discovery/device_nodes.h"
-#include "privileged-helper/discovery/node_rules.h"
-#include "privileged-helper/discovery/survey.h"
-#include "privileged-helper/discovery/survey_facts.h"
-#include "privileged-helper/verbs/verbs_probe.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
-#include "unprivileged-agent/cli/captured_facts.h"
-#include "unprivileged-agent/cli/host_client.h"
+#include "unprivileged-agent/cli/cpu_flags.h"
+#include "unprivileged-agent/cli/machine_devices.h"
 #include "unprivileged-agent/cli/output.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/publishing.h"
+#include "unprivileged-agent/devices/topology.h"
 #include "unprivileged-agent/families/families.h"
+#include "unprivileged-agent/gpu/gpu_family.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/net/net_attributes.h"
 #include "unprivileged-agent/slices/slice_plan.h"
@@ -42,43 +37,12 @@ namespace {
 
 struct DevicesSettings {
   std::string config;
-  std::string sysroot;
+  Machine machine;
+  CpuFlags cpu;
   std::string node_name = DefaultNodeName();
-  std::string host_socket = kDefaultHostHelperSocket;
+
   std::string format = "table";
 };
-
-// This namespace's devices, and those that a host helper would lend the caller.
-absl::StatusOr<v1::DeviceList> DiscoverHere(const DevicesSettings& settings,
-                                            const v1::NetConfig& config) {
-  ASSIGN_OR_RETURN(std::vector<v1::Device> own, SurveyDevices({}));
-  VerbsProbe().AddFacts(&own);
-  const absl::StatusOr<v1::DeviceList> from_host =
-      ListHostDevices(settings.host_socket);
-  if (!from_host.ok() && !absl::IsNotFound(from_host.status()))
-    std::cerr << "Note: " << from_host.status().message() << ".\n";
-  const v1::DeviceList lent = from_host.value_or(v1::DeviceList());
-  // On the host itself, both see the same virtual link, under different ids.
-  for (const v1::Device& device : lent.devices()) {
-    std::erase_if(own, [&](const v1::Device& one) {
-      return !one.has_rdma() && one.link().name() == device.link().name() &&
-             one.link().mac() == device.link().mac();
-    });
-  }
-  const DeviceNodes nodes(Sysfs(), "");
-  return NodeInventory(own, {lent.devices().begin(), lent.devices().end()},
-                       config, &nodes);
-}
-
-absl::StatusOr<v1::DeviceList> Discover(const DevicesSettings& settings,
-                                        const v1::NetConfig& config) {
-  if (settings.sysroot.empty()) return DiscoverHere(settings, config);
-  ASSIGN_OR_RETURN(const SurveyFacts facts,
-                   ReadCapturedFacts(settings.sysroot));
-  return NodeInventory(
-      DescribeDevices(facts, {.sysfs = Sysfs(settings.sysroot)}), {}, config,
-      nullptr);
-}
 
 std::string AttributeText(const Json& device, const std::string& name) {
   const Json& attributes = JsonAt(device, "attributes");
@@ -92,10 +56,17 @@ std::string OfferedTable(const std::string& driver,
                          const std::vector<Json>& devices) {
   if (devices.empty()) return driver + " would publish no devices.\n";
   const std::vector<std::pair<std::string, std::string>> columns = {
-      {"LINK", "ifName"},         {"RDMA", "rdmaDevice"}, {"ORIGIN", "origin"},
-      {"TYPE", "type"},           {"STATE", "state"},     {"MTU", "mtu"},
-      {"LAYER", "linkLayer"},     {"PORT", "portState"},  {"GBPS", "rateGbps"},
-      {"DRIVER", "kernelDriver"}, {"NUMA", "numaNode"},   {"IPV4", "ipv4"}};
+      {"LINK", "ifName"},     {"RDMA", "rdmaDevice"},
+      {"ORIGIN", "origin"},   {"TYPE", "type"},
+      {"STATE", "state"},     {"MTU", "mtu"},
+      {"LAYER", "linkLayer"}, {"PORT", "portState"},
+      {"GBPS", "rateGbps"},   {"VENDOR", "vendor"},
+      {"MODEL", "model"},     {"DRIVER", "kernelDriver"},
+      {"CPU", "cpuID"},       {"CPUS", "numCPUs"},
+      {"CPUSET", "cpuset"},   {"CORE", "coreID"},
+      {"KIND", "coreType"},   {"L3", "cacheL3ID"},
+      {"SOCKET", "socketID"}, {"NUMA", "numaNode"},
+      {"NUMA", "numaNodeID"}, {"IPV4", "ipv4"}};
   std::vector<TableRow> rows = {{"DEVICE"}};
   for (const Json& device : devices) rows.push_back({TextAt(device, "name")});
   for (const auto& [heading, attribute] : columns) {
@@ -117,8 +88,12 @@ std::string WithheldTable(const v1::DeviceList& list) {
     auto add = [&](const std::string& part, const std::string& own_reason) {
       const std::string& why =
           own_reason.empty() ? device.withheld() : own_reason;
-      if (!why.empty()) rows.push_back({NetDeviceName(device), part, why});
+      if (!why.empty())
+        rows.push_back(
+            {device.has_gpu() ? GpuDeviceName(device) : NetDeviceName(device),
+             part, why});
     };
+    if (device.has_gpu()) add(device.gpu().nodes(0), "");
     if (device.has_link()) add(device.link().name(), device.link_stays());
     if (device.has_rdma()) add(device.rdma().name(), device.rdma().unusable());
   }
@@ -126,17 +101,26 @@ std::string WithheldTable(const v1::DeviceList& list) {
 }
 
 absl::Status PrintDevices(const DevicesSettings& settings) {
-  ASSIGN_OR_RETURN(const v1::NodeConfig config,
+  ASSIGN_OR_RETURN(v1::NodeConfig config,
                    LoadNodeConfig(settings.config, settings.node_name));
-  ASSIGN_OR_RETURN(const v1::DeviceList list, Discover(settings, config.net()));
+  settings.cpu.ApplyTo(config.mutable_cpu());
+  ASSIGN_OR_RETURN(const v1::DeviceList list,
+                   DiscoverDevices(settings.machine, config));
+  const NumaRules numa(config.topology(), Sysfs(settings.machine.sysroot));
   std::vector<std::string> tables;
   Json slices = Json::array();
   for (const std::unique_ptr<DeviceFamily>& family :
-       MakeFamilies(config, Sysfs(settings.sysroot))) {
+       EnabledFamilies(config, settings.machine.sysroot)) {
     DeviceNames names;
-    const std::vector<Json> devices =
-        SliceDevices(NamedOffers(*family, list, &names), family->driver_name());
-    tables.push_back(OfferedTable(family->driver_name(), devices));
+    const std::vector<Json> devices = SliceDevices(
+        NamedOffers(*family, list, &names, numa), family->driver_name());
+    const std::string why = family->WhyNoOffers(list);
+    tables.push_back(
+        why.empty() ? OfferedTable(family->driver_name(), devices)
+                    : absl::StrCat(family->driver_name(),
+                                   " would publish no devices: ", why, ".\n"));
+    if (!why.empty() && settings.format != "table")
+      std::cerr << "Note: " << tables.back();
     for (Json& slice : PlanSlices({.driver = family->driver_name(),
                                    .node_name = settings.node_name},
                                   devices, {}, 0)
@@ -158,7 +142,7 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
 int DevicesCommand(int argc, char** argv) {
   DevicesSettings settings;
   std::vector<std::string> files;
-  const CommandLine command{
+  CommandLine command{
       .program = "drawbridge devices",
       .usage = "[FLAG...]",
       .summary =
@@ -168,19 +152,30 @@ int DevicesCommand(int argc, char** argv) {
       .flags = {
           {"file", "CONFIG", "A node configuration to apply.", &files, 'f'},
           OutputFlag(&settings.format),
-          {"sysroot", "DIR",
-           "Look at a captured tree, which holds sys/, in place of this "
-           "machine.",
-           &settings.sysroot},
+
           {"node-name", "NAME",
            "The node's name, for its pool and its overrides.",
            &settings.node_name},
-          {"host-socket", "PATH",
-           "The host helper's socket, which need not exist.",
-           &settings.host_socket},
+          {"cpu-mode", "MODE",
+           "individual, grouped, core, cache or numanode, in place of "
+           "cpu.mode.",
+           &settings.cpu.mode},
+          {"cpu-group-by", "LEVEL",
+           "numanode, socket or machine, in place of cpu.groupBy.",
+           &settings.cpu.group_by},
+          {"reserved-cpus", "LIST",
+           "CPUs to keep back, such as 0-1, in place of cpu.reservedCpus.",
+           &settings.cpu.reserved},
+          {"allowed-cpus", "LIST",
+           "The only CPUs to use, such as a batch job's, in place of "
+           "cpu.allowedCpus.",
+           &settings.cpu.allowed},
       }};
+  for (const Flag& flag : settings.machine.Flags())
+    command.flags.push_back(flag);
   ParseOrExit(command, argc, argv);
   CheckOutputFormatOrExit(command, settings.format);
+  CheckCpuFlagsOrExit(command, settings.cpu);
   if (files.size() > 1)
     ExitWithUsageError(command,
                        "a node has one configuration, so give --file once");

@@ -11,7 +11,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/files.h"
 #include "base/grpc_support.h"
@@ -62,12 +61,9 @@ std::optional<NetNamespace> FindNamespace(uint64_t inode) {
 absl::StatusOr<v1::DeviceList> ListHostDevices(const std::string& socket_path) {
   ASSIGN_OR_RETURN(std::unique_ptr<HostStub> stub,
                    StubOn(ConnectToUnixSocket(socket_path)));
-  grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + kTimeout));
-  auto reader = stub->WatchDevices(&context, {});
-  v1::DeviceList list;
-  if (!reader->Read(&list)) return Explained(FromGrpcStatus(reader->Finish()));
-  context.TryCancel();
+  absl::StatusOr<v1::DeviceList> list =
+      FirstOfStream(stub.get(), &HostStub::WatchDevices, kTimeout);
+  RETURN_IF_ERROR(Explained(list.status()));
   return list;
 }
 

@@ -7,12 +7,18 @@
 #include "base/text.h"
 #include "unprivileged-agent/cli/devices_command.h"
 #include "unprivileged-agent/cli/leases_command.h"
+#include "unprivileged-agent/cli/topology_command.h"
+#include "unprivileged-agent/cli/validate_command.h"
 
 int main(int argc, char** argv) {
   // A host helper that hangs up is reported, and does not end the program.
   if (std::signal(SIGPIPE, SIG_IGN) == SIG_ERR) return 1;
   const std::string name = argc > 1 ? argv[1] : "";
   if (name == "devices") return drawbridge::DevicesCommand(argc - 1, argv + 1);
+  if (name == "topology")
+    return drawbridge::TopologyCommand(argc - 1, argv + 1);
+  if (name == "validate")
+    return drawbridge::ValidateCommand(argc - 1, argv + 1);
   if (name == "leases") return drawbridge::LeasesCommand(argc - 1, argv + 1);
 
   const drawbridge::CommandLine command{
@@ -21,10 +27,13 @@ int main(int argc, char** argv) {
       .summary =
           "Commands:\n"
           "  devices   Show what this machine would publish.\n"
+          "  topology  Draw its NUMA nodes, CPUs, NICs and GPUs.\n"
+          "  validate  Check manifests against the admission rules.\n"
           "  leases    List or revoke what the host helper has lent.\n\n"
           "Each command has its own --help."};
   if (name.starts_with('-')) drawbridge::ParseOrExit(command, argc, argv);
   drawbridge::ExitWithUsageError(
-      command, name.empty() ? "give a command: devices or leases"
-                            : "unknown command " + drawbridge::Quoted(name));
+      command, name.empty()
+                   ? "give a command: devices, topology, validate or leases"
+                   : "unknown command " + drawbridge::Quoted(name));
 }

@@ -1,68 +1,131 @@
-// drawbridge-controller: the part that runs once for the cluster.
-
+//! drawbridge-controller: the part that runs once for the cluster.
+#include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
-#include <vector>
+#include <thread>
+#include <utility>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
+#include "base/files.h"
 #include "base/node_config.h"
 #include "base/status.h"
-#include "base/sysfs.h"
+#include "base/text.h"
 #include "glog/logging.h"
 #include "proto/settings.pb.h"
+#include "unprivileged-agent/admission/cluster_objects.h"
+#include "unprivileged-agent/controller/certificate_keeper.h"
 #include "unprivileged-agent/controller/webhook.h"
-#include "unprivileged-agent/devices/family.h"
-#include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/api_config.h"
+#include "unprivileged-agent/kube/curl_transport.h"
 
 namespace drawbridge {
 namespace {
 
-absl::Status Run(const std::string& config_file,
-                 const HttpServer::Options& options) {
+struct Settings {
+  std::string config;
+  std::string kubeconfig;
+  std::string name_space = "drawbridge";
+  std::string webhook_name = "drawbridge-webhook";
+  std::string https_address = ":9443";
+  std::string certificate_file;
+  std::string key_file;
+};
+
+absl::StatusOr<TlsIdentity> ReadIdentity(const Settings& settings) {
+  TlsIdentity identity;
+  ASSIGN_OR_RETURN(identity.certificate, ReadFile(settings.certificate_file));
+  ASSIGN_OR_RETURN(identity.key, ReadFile(settings.key_file));
+  return identity;
+}
+
+absl::Status Run(const Settings& settings, const std::stop_token& stop) {
   // No node's overrides apply here.
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
-                   LoadNodeConfig(config_file, ""));
-  const std::vector<std::unique_ptr<DeviceFamily>> families =
-      MakeFamilies(config, Sysfs());
-  ASSIGN_OR_RETURN(const std::unique_ptr<HttpServer> server,
-                   HttpServer::Start(options, [&](const HttpRequest& request) {
-                     return AnswerWebhook(request, families);
-                   }));
+                   LoadNodeConfig(settings.config, ""));
+  ASSIGN_OR_RETURN(ApiConfig api_config, LoadApiConfig(settings.kubeconfig));
+  ApiClient api(MakeCurlTransport(std::move(api_config)));
+  const std::stop_callback end_api_calls(stop, [&] { api.Shutdown(); });
+
+  HttpServer::Options options{
+      .address = settings.https_address,
+      .max_body_size = kMaxReviewSize,
+      .identity = [&] { return ReadIdentity(settings); }};
+  CertificateKeeper keeper(&api, settings.name_space, settings.webhook_name);
+  std::jthread renewal;
+  if (settings.certificate_file.empty()) {
+    renewal = std::jthread(std::bind_front(&CertificateKeeper::Run, &keeper));
+    options.identity = [&] { return keeper.identity(); };
+    // Until the API server can trust us, we do not listen, and so are not
+    // ready.
+    while (keeper.identity().certificate.empty()) {
+      if (!SleepUnlessStopped(absl::Milliseconds(20), stop))
+        return absl::OkStatus();
+    }
+  }
+
+  ClusterObjects objects(&api);
+  const Webhook webhook(config, settings.name_space, &objects);
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<HttpServer> server,
+      HttpServer::Start(options, std::bind_front(&Webhook::Answer, &webhook)));
   LOG(INFO) << "serving the admission webhook on port " << server->port();
-  WaitForStopSignal();
+  SleepUnlessStopped(absl::InfiniteDuration(), stop);
   return absl::OkStatus();
 }
 
 }  // namespace
-
 }  // namespace drawbridge
 
 int main(int argc, char** argv) {
-  std::string config;
-  drawbridge::HttpServer::Options options{
-      .address = ":9443", .max_body_size = drawbridge::kMaxReviewSize};
+  drawbridge::Settings settings;
   const drawbridge::CommandLine command{
       .program = "drawbridge-controller",
-      .usage = "--tls-cert FILE --tls-key FILE [FLAG...]",
+      .usage = "[FLAG...]",
       .summary =
-          "Serves the admission webhook that checks Drawbridge's configuration "
-          "in claims,\ntemplates and classes.",
+          "Serves the admission webhooks, which keep pods' CPU requests true "
+          "to their\nclaims and check Drawbridge's configuration in claims, "
+          "templates and classes.",
       .flags = {
-          {"config", "FILE", "The node configuration, for the drivers' names.",
-           &config},
+          {"config", "FILE",
+           "The node configuration. Without it, the defaults apply.",
+           &settings.config},
+          {"kubeconfig", "FILE",
+           "How to reach the API server. Without it, the pod's service "
+           "account.",
+           &settings.kubeconfig},
+          {"namespace", "NAME", "Drawbridge's own namespace.",
+           &settings.name_space},
+          {"webhook-name", "NAME",
+           "The name of the webhook's Service, Secret and configurations.",
+           &settings.webhook_name},
           {"https-address", "IP:PORT",
-           "Where to serve /validate, /healthz and /readyz.", &options.address},
-          {"tls-cert", "FILE", "The server's certificate chain, as PEM.",
-           &options.certificate_file},
-          {"tls-key", "FILE", "Its key, as PEM.", &options.key_file},
+           "Where to serve /validate, /mutate, /healthz and /readyz.",
+           &settings.https_address},
+          {"tls-cert", "FILE",
+           "A certificate chain, as PEM. Without it, one is made and kept in "
+           "the Secret.",
+           &settings.certificate_file},
+          {"tls-key", "FILE", "Its key, as PEM.", &settings.key_file},
       }};
   drawbridge::ParseOrExit(command, argc, argv);
-  if (options.certificate_file.empty() || options.key_file.empty())
+  if (settings.certificate_file.empty() != settings.key_file.empty())
+    drawbridge::ExitWithUsageError(
+        command, "give both --tls-cert and --tls-key, or neither");
+  if (!drawbridge::IsDnsLabel(settings.name_space) ||
+      !drawbridge::IsDnsLabel(settings.webhook_name))
     drawbridge::ExitWithUsageError(command,
-                                   "--tls-cert and --tls-key are required");
+                                   "--namespace and --webhook-name take "
+                                   "lower-case letters, digits and dashes");
   drawbridge::InitDaemon(command.program);
-  return drawbridge::ExitStatus(command, drawbridge::Run(config, options));
+  return drawbridge::ExitStatus(
+      command, drawbridge::RunUntilSignalled(
+                   std::bind_front(drawbridge::Run, settings)));
 }

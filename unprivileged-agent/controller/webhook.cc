@@ -1,26 +1,85 @@
 #include "unprivileged-agent/controller/webhook.h"
 
-#include <memory>
 #include <string>
-#include <vector>
+#include <utility>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "unprivileged-agent/admission/opaque_configs.h"
-#include "unprivileged-agent/devices/family.h"
+#include "base/problems.h"
+#include "base/status.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/object_source.h"
+#include "unprivileged-agent/admission/pod_cpus.h"
+#include "unprivileged-agent/admission/pod_rules.h"
+#include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 
-HttpResponse AnswerWebhook(
-    const HttpRequest& request,
-    const std::vector<std::unique_ptr<DeviceFamily>>& families) {
+Webhook::Webhook(const v1::NodeConfig& config, std::string own_namespace,
+                 ObjectSource* objects)
+    : admission_(CpuRules(config), AllFamilies(config)),
+      only_warns_(config.admission().webhook() == "warn"),
+      own_namespace_(std::move(own_namespace)),
+      objects_(objects) {}
+
+bool Webhook::IsExempt(const Json& request) const {
+  return TextAt(request, "object.kind") == "Pod" &&
+         TextAt(request, "namespace") == own_namespace_;
+}
+
+absl::StatusOr<Json> Webhook::Validate(const Json& request) const {
+  const Json& object = JsonAt(request, "object");
+  const std::string name_space = TextAt(request, "namespace");
+  const bool is_new = JsonAt(request, "oldObject").is_null();
+  // What predates the webhook must still be able to lose a finalizer.
+  const bool has_new_spec =
+      JsonAt(object, "spec") != JsonAt(request, "oldObject.spec");
+  if (IsExempt(request) || !has_new_spec) return Json{{"allowed", true}};
+
+  Verdict verdict;
+  if (TextAt(request, "subResource") == "resize") {
+    RETURN_IF_ERROR(
+        CheckPod(object, {.name_space = name_space, .stage = Stage::kResize},
+                 admission_.rules(), objects_, &verdict));
+  } else if (is_new || TextAt(object, "kind") == "DeviceClass") {
+    RETURN_IF_ERROR(admission_.Check(object, name_space, objects_, &verdict));
+  }
+  if (only_warns_)
+    verdict.warnings.AddAll(std::exchange(verdict.denials, Problems()));
+  Json answer = {{"allowed", verdict.denials.empty()}};
+  if (!verdict.denials.empty())
+    answer["status"] = {
+        {"code", 400},
+        {"message", std::string(verdict.denials.ToStatus().message())}};
+  if (!verdict.warnings.empty())
+    answer["warnings"] = verdict.warnings.messages();
+  return answer;
+}
+
+absl::StatusOr<Json> Webhook::Mutate(const Json& request) const {
+  Json answer = {{"allowed", true}};
+  if (IsExempt(request) || TextAt(request, "object.kind") != "Pod" ||
+      !JsonAt(request, "oldObject").is_null())
+    return answer;
+  ASSIGN_OR_RETURN(
+      const Json patch,
+      FillInRequests(JsonAt(request, "object"), TextAt(request, "namespace"),
+                     admission_.rules(), objects_));
+  if (!patch.empty())
+    answer.update({{"patchType", "JSONPatch"},
+                   {"patch", absl::Base64Escape(DumpJson(patch))}});
+  return answer;
+}
+
+HttpResponse Webhook::Answer(const HttpRequest& request) const {
   if (request.path == "/healthz" || request.path == "/readyz")
     return {200, "ok\n"};
-  if (request.path != "/validate")
-    return {404, "try /validate, /healthz or /readyz\n"};
+  if (request.path != "/validate" && request.path != "/mutate")
+    return {404, "try /validate, /mutate, /healthz or /readyz\n"};
   if (request.method != "POST") return {405, "only POST\n"};
   const absl::StatusOr<Json> review = ParseJson(request.body);
   if (!review.ok()) return {400, absl::StrCat(review.status().message(), "\n")};
@@ -28,20 +87,16 @@ HttpResponse AnswerWebhook(
   if (TextAt(asked, "uid").empty())
     return {400, "not an AdmissionReview: request.uid is missing\n"};
 
-  // An object that predates the webhook must still be able to lose a finalizer.
-  const bool is_new_spec =
-      JsonAt(asked, "object.spec") != JsonAt(asked, "oldObject.spec");
-  const absl::Status verdict =
-      is_new_spec ? CheckOpaqueConfigs(JsonAt(asked, "object"), families)
-                  : absl::OkStatus();
-  Json answer = {{"uid", TextAt(asked, "uid")}, {"allowed", verdict.ok()}};
-  if (!verdict.ok())
-    answer["status"] = {{"code", 400},
-                        {"message", std::string(verdict.message())}};
+  absl::StatusOr<Json> answer =
+      request.path == "/mutate" ? Mutate(asked) : Validate(asked);
+  LogIfError(answer.status(), "cannot judge a request");
+  // Neither a yes nor a no, so that the webhook's failurePolicy decides.
+  if (!answer.ok()) return {500, absl::StrCat(answer.status().message(), "\n")};
+  (*answer)["uid"] = TextAt(asked, "uid");
   return {200,
           DumpJson({{"apiVersion", "admission.k8s.io/v1"},
                     {"kind", "AdmissionReview"},
-                    {"response", answer}}),
+                    {"response", *answer}}),
           "application/json"};
 }
 

@@ -2,21 +2,41 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_CONTROLLER_WEBHOOK_H_
 
 #include <cstddef>
-#include <memory>
-#include <vector>
+#include <string>
 
-#include "unprivileged-agent/devices/family.h"
+#include "absl/status/statusor.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/admission/admission.h"
+#include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/http/http_server.h"
+#include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 
 // The API server accepts objects of 3 MiB, and an update sends two.
 inline constexpr size_t kMaxReviewSize = size_t{7} << 20;
 
-// Serves POST /validate, which takes an AdmissionReview, and the two probes.
-HttpResponse AnswerWebhook(
-    const HttpRequest& request,
-    const std::vector<std::unique_ptr<DeviceFamily>>& families);
+// Serves POST /validate and /mutate, which take an AdmissionReview, and the two
+// probes. Safe from any thread.
+class Webhook {
+ public:
+  // Pods of `own_namespace` always pass, so that Drawbridge can always start.
+  Webhook(const v1::NodeConfig& config, std::string own_namespace,
+          ObjectSource* objects);
+
+  HttpResponse Answer(const HttpRequest& request) const;
+
+ private:
+  // Each gives the fields of the review's response.
+  absl::StatusOr<Json> Validate(const Json& request) const;
+  absl::StatusOr<Json> Mutate(const Json& request) const;
+  bool IsExempt(const Json& request) const;
+
+  const Admission admission_;
+  const bool only_warns_;
+  const std::string own_namespace_;
+  ObjectSource* objects_;
+};
 
 }  // namespace drawbridge
 

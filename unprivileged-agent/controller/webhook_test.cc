@@ -2,58 +2,122 @@
 
 #include <string>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
 #include "base/node_config.h"
-#include "base/sysfs.h"
-#include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "unprivileged-agent/families/families.h"
+#include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 namespace {
 
-HttpResponse Post(const std::string& body) {
-  return AnswerWebhook({"POST", "/validate", body},
-                       MakeFamilies(LoadNodeConfig("", "").value(), Sysfs()));
-}
+// The rules themselves are in cli/rule_table_test.cc.
+class WebhookTest : public ::testing::Test, public ObjectSource {
+ public:
+  absl::StatusOr<Json> Find(const std::string&, const std::string&,
+                            const std::string&) override {
+    return claim_;
+  }
+  absl::StatusOr<CpuRange> DeviceSize(const std::string&,
+                                      const std::string&) override {
+    return core_size_;
+  }
 
-Json Class(const std::string& driver) {
-  return {{"kind", "DeviceClass"},
-          {"spec",
-           {{"config",
-             {{{"opaque",
-                {{"driver", driver}, {"parameters", {{"typo", 1}}}}}}}}}}};
-}
+ protected:
+  HttpResponse Post(const std::string& path, const std::string& body) {
+    return Webhook(ParseNodeConfig(config_, "", "").value(), "ours", this)
+        .Answer({"POST", path, body});
+  }
 
-Json Verdict(const Json& object, const Json& old = nullptr) {
-  return JsonAt(
-      Json::parse(
-          Post(DumpJson(
-                   {{"request",
-                     {{"uid", "u"}, {"object", object}, {"oldObject", old}}}}))
-              .body),
-      "response");
-}
+  Json Ask(Json request, const std::string& path = "/validate") {
+    request["uid"] = "u";
+    return JsonAt(ParseJson(Post(path, DumpJson({{"request", request}})).body)
+                      .value_or(Json()),
+                  "response");
+  }
 
-TEST(Webhook, JudgesOnlyOurOwnNewConfigs) {
-  const Json denied = Verdict(Class("net.drawbridge.dra"));
+  static Json Pod(const std::string& cpu) {
+    Json pod = Json::parse(
+        R"({"kind": "Pod", "spec": {"resourceClaims": [{"name": "e", "resourceClaimName": "c"}],
+      "containers": [{}, {"resources": {"claims": [{"name": "e"}]}}]}})");
+    if (!cpu.empty())
+      pod["spec"]["containers"][1]["resources"]["requests"]["cpu"] = cpu;
+    return pod;
+  }
+
+  Json Mutated(const Json& pod) {
+    std::string patch;
+    EXPECT_TRUE(absl::Base64Unescape(
+        TextAt(Ask({{"object", pod}}, "/mutate"), "patch"), &patch));
+    return patch.empty() ? pod : pod.patch(Json::parse(patch));
+  }
+
+  std::string config_;
+  CpuRange core_size_ = {2, 2};
+  absl::StatusOr<Json> claim_ =
+      Json::parse(R"({"spec": {"devices": {"requests": [
+    {"name": "r", "exactly": {"deviceClassName": "cpu.drawbridge.dra", "count": 2}}]}}})");
+};
+
+TEST_F(WebhookTest, DeniesOrOnlyWarns) {
+  EXPECT_EQ(Ask({{"object", Pod("2")}}),
+            Json({{"uid", "u"}, {"allowed", true}}));
+  const Json denied = Ask({{"object", Pod("1")}});
   EXPECT_EQ(denied["allowed"], false);
-  EXPECT_EQ(denied["uid"], "u");
-  EXPECT_THAT(TextAt(denied, "status.message"),
-              ::testing::StartsWith(
-                  "spec.config[0].opaque.parameters.typo: unknown field"));
-  EXPECT_EQ(Verdict(Class("gpu.example"))["allowed"], true);
-  EXPECT_EQ(Verdict(Class("net.drawbridge.dra"),
-                    Class("net.drawbridge.dra"))["allowed"],
-            true);
+  config_ = "admission: {webhook: warn}";
+  EXPECT_EQ(Ask({{"object", Pod("1")}}),
+            Json({{"uid", "u"},
+                  {"allowed", true},
+                  {"warnings", {denied["status"]["message"]}}}));
 }
 
-TEST(Webhook, RefusesWhatIsNoReview) {
+TEST_F(WebhookTest, JudgesOnlyNewPodsAndResizesOutsideItsOwnNamespace) {
+  EXPECT_EQ(Ask({{"object", Pod("1")}, {"namespace", "ours"}})["allowed"],
+            true);
+  Json update = {{"object", Pod("1")}, {"oldObject", Pod("2")}};
+  EXPECT_EQ(Ask(update)["allowed"], true);
+  update["subResource"] = "resize";
+  EXPECT_EQ(Ask(update)["allowed"], false);
+}
+
+TEST_F(WebhookTest, JudgesAClassOnlyWhenItsSpecChanges) {
+  const Json typo = Json::parse(
+      R"({"kind": "DeviceClass", "spec": {"config": [{"opaque": {"driver": "net.drawbridge.dra", "parameters": {"typo": 1}}}]}})");
+  EXPECT_EQ(Ask({{"object", typo}, {"oldObject", {{"spec", 1}}}})["allowed"],
+            false);
+  EXPECT_EQ(Ask({{"object", typo}, {"oldObject", typo}})["allowed"], true);
+}
+
+TEST_F(WebhookTest, LeavesAFailedLookupToTheFailurePolicy) {
+  claim_ = absl::UnavailableError("away");
+  EXPECT_EQ(Post("/validate",
+                 DumpJson({{"request", {{"uid", "u"}, {"object", Pod("2")}}}}))
+                .code,
+            500);
+  EXPECT_EQ(
+      Ask({{"object",
+            {{"kind", "Pod"}, {"spec", {{"containers", {1}}}}}}})["allowed"],
+      true);
+}
+
+TEST_F(WebhookTest, FillsInOnlyARequestThatIsMissingAndCertain) {
+  EXPECT_EQ(Mutated(Pod("")), Pod("2"));
+  EXPECT_EQ(Mutated(Pod("1")), Pod("1"));
+  config_ = "cpu: {mode: core}";
+  EXPECT_EQ(Mutated(Pod("")), Pod("4"));
+  core_size_ = {1, 2};
+  EXPECT_EQ(Mutated(Pod("")), Pod(""));
+  config_ = "cpu: {nodeAllocatable: true}";
+  EXPECT_EQ(Mutated(Pod("")), Pod(""));
+}
+
+TEST_F(WebhookTest, RefusesWhatIsNoReview) {
   for (const char* body : {"", "[]", R"({"request": 1})"})
-    EXPECT_EQ(Post(body).code, 400) << body;
+    EXPECT_EQ(Post("/validate", body).code, 400) << body;
 }
 
 }  // namespace
-
 }  // namespace drawbridge

@@ -1,9 +1,13 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_FAMILY_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_DEVICES_FAMILY_H_
 
+#include <algorithm>
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "base/problems.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -21,7 +25,15 @@ class DeviceFamily {
   virtual v1::Family id() const = 0;
   virtual std::string driver_name() const = 0;
 
-  // One offer, or one for each share; none if the device is another family's.
+  // Whether a claim serves only the first of the pods that it is reserved for.
+  virtual bool serves_one_pod() const { return false; }
+
+  // Why the family has nothing at all to offer, if that needs saying.
+  virtual std::string WhyNoOffers(const v1::DeviceList& /*list*/) const {
+    return "";
+  }
+
+  // What stands for the device in slices; nothing if it is another family's.
   virtual std::vector<Offer> Describe(const v1::Device& device) const = 0;
 
   // Reads one opaque configuration over `grant`. Later ones win, field by
@@ -30,15 +42,29 @@ class DeviceFamily {
                           v1::DeviceGrant* grant, Problems* problems) const = 0;
 
   // Checks settings against this node's limits.
-  virtual void CheckLimits(const v1::DeviceGrant& grant,
-                           Problems* problems) const = 0;
+  virtual void CheckLimits(const v1::DeviceGrant& /*grant*/,
+                           Problems* /*problems*/) const {}
 
   // The fields of a claim's status.devices entry that say what the pod has.
   virtual Json DeviceStatus(const v1::Attachment& attachment) const = 0;
 
   // Why the pod cannot use what it has; empty if it can.
-  virtual std::string Trouble(const v1::Attachment& attachment) const = 0;
+  virtual std::string Trouble(const v1::Attachment& /*attachment*/) const {
+    return "";
+  }
 };
+
+using DeviceFamilies = std::vector<std::unique_ptr<DeviceFamily>>;
+
+// `whole`, or a copy of it for each of `shares`.
+inline std::vector<Offer> InShares(const Offer& whole, uint32_t shares) {
+  std::vector<Offer> offers(std::max(shares, 1U), whole);
+  for (uint32_t i = 0; i < shares; ++i) {
+    offers[i].device.share = i + 1;
+    absl::StrAppend(&offers[i].name, "-share", i + 1);
+  }
+  return offers;
+}
 
 }  // namespace drawbridge
 

@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/text.h"
 #include "unprivileged-agent/kube/json.h"
@@ -42,11 +46,31 @@ Json AttributeValue(const Attribute& attribute) {
     return {{"int", *number}};
   if (const auto* on = std::get_if<bool>(&attribute.value))
     return {{"bool", *on}};
+  if (const auto* version = std::get_if<SemanticVersion>(&attribute.value))
+    return {{"version", version->text}};
+  if (const auto* numbers = std::get_if<std::vector<int64_t>>(&attribute.value))
+    return {{"ints", *numbers}};
+  if (const auto* texts =
+          std::get_if<std::vector<std::string>>(&attribute.value))
+    return {{"strings", *texts}};
   return {{"string", Printable(std::get<std::string>(attribute.value))
                          .substr(0, kMaxAttributeSize)}};
 }
 
 }  // namespace
+
+std::optional<SemanticVersion> ToSemanticVersion(absl::string_view text) {
+  std::vector<uint32_t> numbers;
+  for (absl::string_view part : absl::StrSplit(
+           text.substr(0, text.find_first_not_of("0123456789.")), '.')) {
+    uint32_t number = 0;
+    if (!absl::SimpleAtoi(part, &number)) break;
+    numbers.push_back(number);
+  }
+  if (numbers.empty()) return std::nullopt;
+  numbers.resize(3);
+  return SemanticVersion{absl::StrJoin(numbers, ".")};
+}
 
 std::string StableHash(absl::string_view text) {
   uint32_t hash = 2166136261;  // FNV-1a
@@ -75,12 +99,15 @@ std::string JoinToFit(std::vector<std::string> items) {
 }
 
 Json SliceDevice(const Offer& offer, const std::string& driver) {
-  Json device = {{"name", ValidDeviceName(offer.name)}};
+  Json device = offer.fields;
+  device["name"] = ValidDeviceName(offer.name);
+  for (const auto& [name, quantity] : offer.capacity)
+    device["capacity"][QualifiedName(name, driver)]["value"] = quantity;
   for (const bool essential : {true, false}) {
     for (const Attribute& attribute : offer.attributes) {
       if (attribute.essential != essential) continue;
       Json& attributes = device["attributes"];
-      if (attributes.size() < kMaxAttributes)
+      if (attributes.size() + offer.capacity.size() < kMaxAttributes)
         attributes.emplace(QualifiedName(attribute.name, driver),
                            AttributeValue(attribute));
     }

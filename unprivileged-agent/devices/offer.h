@@ -6,6 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -18,10 +20,21 @@ namespace drawbridge {
 inline constexpr size_t kMaxAttributes = 32;
 inline constexpr size_t kMaxAttributeSize = 64;
 
+// Three numbers, with no leading zeros.
+struct SemanticVersion {
+  std::string text;
+};
+
+// The first three numbers of "580.178.04" and the like, if it starts with one.
+std::optional<SemanticVersion> ToSemanticVersion(absl::string_view text);
+
 struct Attribute {
   // Without a domain, it gets the driver's.
   std::string name;
-  std::variant<std::string, int64_t, bool> value;
+  // Lists need the feature gate DRAListTypeAttributes.
+  std::variant<std::string, int64_t, bool, SemanticVersion,
+               std::vector<int64_t>, std::vector<std::string>>
+      value;
   // Dropped last when there are too many.
   bool essential = false;
 };
@@ -41,6 +54,10 @@ struct Offer {
   std::vector<Attribute> attributes;
   // Why it is unhealthy, which keeps new claims away; empty if it is not.
   std::string trouble;
+  // Quantities, by names like those of attributes.
+  std::map<std::string, std::string> capacity;
+  // Further fields of the slice's entry, as they are.
+  Json fields = Json::object();
 };
 
 // `name` if it is a DNS label; otherwise a label made from it and its hash.

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/synchronization/mutex.h"
 #include "base/sysfs.h"
 
@@ -47,6 +48,10 @@ PciNames::Names Search(std::ifstream* file, const std::string& vendor_id,
 }
 
 }  // namespace
+
+std::string PciDeviceName(const std::string& address) {
+  return "pci-" + absl::StrReplaceAll(address, {{":", "-"}, {".", "-"}});
+}
 
 PciFunction ReadPciFunction(const Sysfs& sysfs, const std::string& address) {
   if (!IsPciAddress(address)) return {};

@@ -26,6 +26,9 @@ struct PciFunction {
   int64_t active_vfs = 0;
 };
 
+// DraNet's scheme: "pci-0000-8a-00-0".
+std::string PciDeviceName(const std::string& address);
+
 PciFunction ReadPciFunction(const Sysfs& sysfs, const std::string& address);
 
 // Names from pci.ids. It keeps only its answers, not the file. Safe from any

@@ -6,21 +6,25 @@
 #include <vector>
 
 #include "proto/device.pb.h"
+#include "proto/helper.pb.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/devices/topology.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 
 std::vector<Offer> NamedOffers(const DeviceFamily& family,
-                               const v1::DeviceList& list, DeviceNames* names) {
+                               const v1::DeviceList& list, DeviceNames* names,
+                               const NumaRules& numa) {
   std::vector<Offer> offers;
   for (const v1::Device& device : list.devices()) {
     if (!device.withheld().empty()) continue;
     for (Offer& offer : family.Describe(device))
       offers.push_back(std::move(offer));
   }
+  numa.Apply(family.id() == v1::FAMILY_CPU, &offers);
   names->Assign(&offers);
   return offers;
 }

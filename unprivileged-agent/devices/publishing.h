@@ -8,6 +8,7 @@
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/devices/topology.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
@@ -15,7 +16,8 @@ namespace drawbridge {
 // The family's offers for what `list` does not withhold, with their final
 // names.
 std::vector<Offer> NamedOffers(const DeviceFamily& family,
-                               const v1::DeviceList& list, DeviceNames* names);
+                               const v1::DeviceList& list, DeviceNames* names,
+                               const NumaRules& numa = {});
 
 // The entries of spec.devices.
 std::vector<Json> SliceDevices(const std::vector<Offer>& offers,

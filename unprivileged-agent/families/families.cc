@@ -1,20 +1,38 @@
 #include "unprivileged-agent/families/families.h"
 
+#include <map>
 #include <memory>
-#include <vector>
+#include <string>
 
 #include "base/sysfs.h"
+#include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
+#include "unprivileged-agent/cpu/cpu_family.h"
 #include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/gpu/gpu_family.h"
 #include "unprivileged-agent/net/net_family.h"
 
 namespace drawbridge {
 
-std::vector<std::unique_ptr<DeviceFamily>> MakeFamilies(
-    const v1::NodeConfig& config, const Sysfs& sysfs) {
-  std::vector<std::unique_ptr<DeviceFamily>> families;
-  if (config.net().enabled())
-    families.push_back(std::make_unique<NetFamily>(config.net(), sysfs));
+DeviceFamilies AllFamilies(const v1::NodeConfig& config,
+                           const std::string& sysroot) {
+  DeviceFamilies families;
+  families.push_back(std::make_unique<NetFamily>(config.net(), Sysfs(sysroot)));
+  families.push_back(std::make_unique<CpuFamily>(config.cpu(), Sysfs(sysroot)));
+  families.push_back(std::make_unique<GpuFamily>(config.gpu(), sysroot));
+  return families;
+}
+
+DeviceFamilies EnabledFamilies(const v1::NodeConfig& config,
+                               const std::string& sysroot) {
+  const std::map<v1::Family, bool> is_enabled = {
+      {v1::FAMILY_NET, config.net().enabled()},
+      {v1::FAMILY_CPU, config.cpu().enabled()},
+      {v1::FAMILY_GPU, config.gpu().enabled()}};
+  DeviceFamilies families = AllFamilies(config, sysroot);
+  std::erase_if(families, [&](const std::unique_ptr<DeviceFamily>& family) {
+    return !is_enabled.at(family->id());
+  });
   return families;
 }
 

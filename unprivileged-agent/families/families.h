@@ -1,18 +1,23 @@
+// A new family is added here.
+
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_
 
-#include <memory>
-#include <vector>
+#include <string>
 
-#include "base/sysfs.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/devices/family.h"
 
 namespace drawbridge {
 
-// The families that `config` switches on. A new family is added here.
-std::vector<std::unique_ptr<DeviceFamily>> MakeFamilies(
-    const v1::NodeConfig& config, const Sysfs& sysfs);
+// Every family, also those that are switched off. `sysroot` holds the "sys" and
+// "proc" folders; empty means this machine.
+DeviceFamilies AllFamilies(const v1::NodeConfig& config,
+                           const std::string& sysroot = "");
+
+// Those that `config` switches on.
+DeviceFamilies EnabledFamilies(const v1::NodeConfig& config,
+                               const std::string& sysroot = "");
 
 }  // namespace drawbridge
 

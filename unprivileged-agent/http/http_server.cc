@@ -6,6 +6,7 @@
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/beast/ssl.hpp>
@@ -14,6 +15,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
@@ -38,23 +40,25 @@ using ErrorCode = ::boost::system::error_code;
 constexpr std::chrono::seconds kIdleTime(90);
 constexpr int kMaxConnections = 256;
 
-absl::Status LoadCertificate(const HttpServer::Options& options,
-                             asio::ssl::context* tls) {
-  SSL_CTX* context = tls->native_handle();
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  if (SSL_CTX_use_certificate_chain_file(
-          context, options.certificate_file.c_str()) != 1) {
-    return absl::InvalidArgumentError("cannot read a PEM certificate from " +
-                                      Printable(options.certificate_file));
-  }
-  if (SSL_CTX_use_PrivateKey_file(context, options.key_file.c_str(),
-                                  SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(context) != 1) {
+constexpr int kWorkers = 16;
+
+absl::StatusOr<std::shared_ptr<asio::ssl::context>> MakeTlsContext(
+    const TlsIdentity& identity) {
+  auto tls =
+      std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+  SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
+  tls->set_password_callback([](size_t, asio::ssl::context::password_purpose) {
+    return std::string();
+  });
+  ErrorCode error;
+  if (tls->use_certificate_chain(asio::buffer(identity.certificate), error))
+    return absl::InvalidArgumentError("the TLS certificate is not PEM");
+  if (tls->use_private_key(asio::buffer(identity.key), asio::ssl::context::pem,
+                           error) ||
+      SSL_CTX_check_private_key(tls->native_handle()) != 1)
     return absl::InvalidArgumentError(
-        "cannot read the certificate's PEM key from " +
-        Printable(options.key_file));
-  }
-  return absl::OkStatus();
+        "the TLS key is not PEM, or not the certificate's");
+  return tls;
 }
 
 // Coroutines report a broken connection by an exception, which ends only them.
@@ -63,6 +67,15 @@ class BeastServer final : public HttpServer {
   BeastServer(Options options, Handler handler)
       : options_(std::move(options)), handler_(std::move(handler)) {}
   ~BeastServer() override { io_.stop(); }
+
+  absl::Status RefreshTls() {
+    if (!options_.identity) return absl::OkStatus();
+    ASSIGN_OR_RETURN(TlsIdentity identity, options_.identity());
+    if (tls_ != nullptr && identity == identity_) return absl::OkStatus();
+    identity_ = std::move(identity);
+    ASSIGN_OR_RETURN(tls_, MakeTlsContext(identity_));
+    return absl::OkStatus();
+  }
 
   absl::Status Listen() {
     const size_t colon = options_.address.rfind(':');
@@ -84,6 +97,7 @@ class BeastServer final : public HttpServer {
           Bind({tcp::v4(), static_cast<uint16_t>(port)});  // IPv6 may be off.
     RETURN_IF_ERROR(status);
     port_ = acceptor_.local_endpoint().port();
+    if (options_.max_body_size > 0) workers_.emplace(kWorkers);
     asio::co_spawn(io_, Accept(), asio::detached);
     thread_ = std::jthread([this] { io_.run(); });
     return absl::OkStatus();
@@ -126,11 +140,11 @@ class BeastServer final : public HttpServer {
   asio::awaitable<void> Serve(tcp::socket socket) {
     socket.set_option(tcp::no_delay(true));
     beast::tcp_stream plain(std::move(socket));
-    if (options_.certificate_file.empty()) co_return co_await Converse(&plain);
-    asio::ssl::context tls(asio::ssl::context::tls_server);
-    LogIfError(LoadCertificate(options_, &tls), "TLS");
+    if (!options_.identity) co_return co_await Converse(&plain);
+    LogIfError(RefreshTls(), "keeping the previous certificate");
+    const std::shared_ptr<asio::ssl::context> tls = tls_;
     plain.expires_after(kIdleTime);
-    beast::ssl_stream<beast::tcp_stream&> secure(plain, tls);
+    beast::ssl_stream<beast::tcp_stream&> secure(plain, *tls);
     co_await secure.async_handshake(asio::ssl::stream_base::server,
                                     asio::use_awaitable);
     co_await Converse(&secure);
@@ -149,8 +163,17 @@ class BeastServer final : public HttpServer {
           asio::redirect_error(asio::use_awaitable, error));
       if (error && error != http::error::body_limit) co_return;
       keep_alive = !error && parser.keep_alive();
+      HttpResponse response;
+      if (error) {
+        response = TooLarge();
+      } else if (workers_ && parser.get().method() == http::verb::post) {
+        response = co_await asio::co_spawn(*workers_, HandleOnWorker(&parser),
+                                           asio::use_awaitable);
+      } else {
+        response = Handle(parser.release());
+      }
       http::response<http::string_body> reply =
-          Reply(error ? TooLarge() : Handle(parser.release()), keep_alive);
+          Reply(std::move(response), keep_alive);
       co_await http::async_write(*stream, reply, asio::use_awaitable);
     }
   }
@@ -167,6 +190,11 @@ class BeastServer final : public HttpServer {
                      std::move(request.body())});
   }
 
+  asio::awaitable<HttpResponse> HandleOnWorker(
+      http::request_parser<http::string_body>* parser) const {
+    co_return Handle(parser->release());
+  }
+
   static http::response<http::string_body> Reply(HttpResponse response,
                                                  bool keep_alive) {
     http::response<http::string_body> reply(
@@ -181,8 +209,11 @@ class BeastServer final : public HttpServer {
   const Handler handler_;
   int port_ = 0;
   int connections_ = 0;
-  asio::io_context io_{1};
+  TlsIdentity identity_;
+  std::shared_ptr<asio::ssl::context> tls_;
+  asio::io_context io_;
   tcp::acceptor acceptor_{io_};
+  std::optional<asio::thread_pool> workers_;
   std::jthread thread_;
 };
 
@@ -190,12 +221,9 @@ class BeastServer final : public HttpServer {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Options options,
                                                               Handler handler) {
-  if (!options.certificate_file.empty()) {
-    asio::ssl::context tls(asio::ssl::context::tls_server);
-    RETURN_IF_ERROR(LoadCertificate(options, &tls));
-  }
   auto server =
       std::make_unique<BeastServer>(std::move(options), std::move(handler));
+  RETURN_IF_ERROR(server->RefreshTls());
   RETURN_IF_ERROR(server->Listen());
   return server;
 }

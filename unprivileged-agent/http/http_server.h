@@ -23,6 +23,14 @@ struct HttpResponse {
   std::string content_type = "text/plain; charset=utf-8";
 };
 
+// Both are PEM.
+struct TlsIdentity {
+  std::string certificate;
+  std::string key;
+
+  bool operator==(const TlsIdentity&) const = default;
+};
+
 // A small HTTP/1.1 server on a thread of its own. It drops a connection that is
 // silent for 90 s, and takes 256 at a time.
 class HttpServer {
@@ -31,11 +39,13 @@ class HttpServer {
     // IP:PORT, [IPV6]:PORT, or :PORT for every address.
     std::string address;
     size_t max_body_size = 0;
-    // PEM files; with them the server speaks TLS only. They are read for each
-    // connection, so a renewed certificate is used at once.
-    std::string certificate_file;
-    std::string key_file;
+    // With it, the server speaks TLS only. It is asked for each connection, so
+    // a renewed certificate is used at once. After a failure, the last good one
+    // stays in use.
+    std::function<absl::StatusOr<TlsIdentity>()> identity;
   };
+  // Where bodies are allowed, up to 16 POSTs are handled at once, beside any
+  // other request.
 
   using Handler = std::function<HttpResponse(const HttpRequest&)>;
 

@@ -6,9 +6,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "base/text.h"
 
 namespace drawbridge {
@@ -48,7 +50,13 @@ std::string DumpJson(const Json& json, int indent) {
 const Json& JsonAt(const Json& json, absl::string_view path) {
   static const auto* const kNull = new Json();
   const Json* at = &json;
-  for (absl::string_view key : absl::StrSplit(path, '.', absl::SkipEmpty())) {
+  for (absl::string_view key :
+       absl::StrSplit(path, absl::ByAnyChar(".["), absl::SkipEmpty())) {
+    if (size_t index = 0; at->is_array() && absl::ConsumeSuffix(&key, "]") &&
+                          absl::SimpleAtoi(key, &index) && index < at->size()) {
+      at = &(*at)[index];
+      continue;
+    }
     auto found = at->find(std::string(key));
     if (found == at->end()) return *kNull;
     at = &*found;

@@ -22,7 +22,7 @@ absl::StatusOr<Json> ParseJson(absl::string_view text);
 // Bytes that are not UTF-8 are replaced. A negative `indent` gives one line.
 std::string DumpJson(const Json& json, int indent = -1);
 
-// `path` is keys joined by dots, such as "metadata.name".
+// `path` is keys joined by dots, such as "spec.containers[0].name".
 const Json& JsonAt(const Json& json, absl::string_view path);
 std::string TextAt(const Json& json, absl::string_view path);
 int64_t NumberAt(const Json& json, absl::string_view path);

@@ -12,7 +12,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/device_parts.h"
@@ -165,10 +164,7 @@ void AddRdmaDetails(const v1::Rdma& rdma, AttributeList* list) {
 std::string NetDeviceName(const v1::Device& device) {
   const std::string port = device.port().empty() ? "" : "-" + device.port();
   if (!device.pci_address().empty())
-    return absl::StrCat(
-        "pci-",
-        absl::StrReplaceAll(device.pci_address(), {{":", "-"}, {".", "-"}}),
-        port);
+    return PciDeviceName(device.pci_address()) + port;
   if (device.has_rdma())
     return (IsDnsLabel(device.rdma().name())
                 ? device.rdma().name()

@@ -1,24 +1,22 @@
 #include "unprivileged-agent/net/net_family.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/problems.h"
 #include "base/text.h"
-#include "base/yaml_reader.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/net_settings.pb.h"
+#include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/json_settings.h"
 #include "unprivileged-agent/net/net_attributes.h"
-#include "yaml-cpp/yaml.h"
 
 namespace drawbridge {
 
@@ -48,12 +46,7 @@ std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
                     .name = NetDeviceName(device),
                     .attributes = NetAttributes(device, sysfs_, pci_names_),
                     .trouble = DeviceTrouble(device)};
-  std::vector<Offer> offers(std::max(device.shares(), 1U), whole);
-  for (uint32_t i = 0; i < device.shares(); ++i) {
-    offers[i].device.share = i + 1;
-    absl::StrAppend(&offers[i].name, "-share", i + 1);
-  }
-  return offers;
+  return InShares(whole, device.shares());
 }
 
 std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
@@ -68,18 +61,13 @@ void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
     settings.erase("apiVersion");
     settings.erase("kind");
   }
-  const absl::StatusOr<std::vector<YAML::Node>> documents =
-      ParseYamlDocuments(DumpJson(settings), "parameters");
-  if (!documents.ok()) problems->Add(path, documents.status().message());
-  if (!documents.ok() || documents->empty()) return;
 
   // Checked alone, so that a problem is reported where it was written.
   v1::NetSettings alone;
-  ReadYamlInto(documents->front(), path, &alone, problems);
+  ReadJsonInto(settings, path, &alone, problems);
   CheckNetSettings(alone, path.empty() ? "" : path + ".", problems);
   Problems already_reported;
-  ReadYamlInto(documents->front(), path, grant->mutable_net(),
-               &already_reported);
+  ReadJsonInto(settings, path, grant->mutable_net(), &already_reported);
 }
 
 void NetFamily::CheckLimits(const v1::DeviceGrant& grant,

@@ -42,12 +42,20 @@ Json WithTaintTimes(Json device, const Json& old) {
   return device;
 }
 
+bool IsAdvanced(const Json& device) {
+  const Json& attributes = JsonAt(device, "attributes");
+  return device.contains("taints") ||
+         std::any_of(
+             attributes.begin(), attributes.end(), [](const Json& value) {
+               return value.contains("ints") || value.contains("strings");
+             });
+}
+
 Layout LayOut(const Pool& pool, const std::vector<Json>& devices,
               const SlicesByName& existing) {
-  const bool has_taints = std::ranges::any_of(
-      devices, [](const Json& device) { return device.contains("taints"); });
-  const size_t limit =
-      has_taints ? kMaxDevicesPerTaintedSlice : kMaxDevicesPerSlice;
+  const size_t limit = std::ranges::any_of(devices, IsAdvanced)
+                           ? kMaxDevicesPerAdvancedSlice
+                           : kMaxDevicesPerSlice;
   std::map<std::string, Json> unplaced;
   for (const Json& device : devices) unplaced[TextAt(device, "name")] = device;
 

@@ -14,7 +14,8 @@
 namespace drawbridge {
 
 inline constexpr size_t kMaxDevicesPerSlice = 128;
-inline constexpr size_t kMaxDevicesPerTaintedSlice = 64;
+// Once any device has a taint or a list attribute.
+inline constexpr size_t kMaxDevicesPerAdvancedSlice = 64;
 
 // One driver's devices on one node. The pool is named after the node.
 struct Pool {

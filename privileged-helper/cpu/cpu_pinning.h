@@ -1,0 +1,75 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_CPU_CPU_PINNING_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_CPU_CPU_PINNING_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "base/cpu_set.h"
+#include "privileged-helper/cpu/cpu_grants.h"
+#include "privileged-helper/discovery/node_cpus.h"
+#include "privileged-helper/grants/grant_journal.h"
+#include "privileged-helper/nri/session.h"
+#include "proto/journal.pb.h"
+#include "proto/nri.pb.h"
+
+namespace drawbridge {
+
+// Keeps each container that holds CPUs on them, and every other container off
+// them. Changes travel only in replies to the runtime, since one that is pushed
+// can deadlock containerd. For the NRI thread alone.
+class CpuPinning {
+ public:
+  // `marker_file` exists while any container may be confined by us. Without it,
+  // a container that is found confined is somebody else's work.
+  CpuPinning(CpuGrants* grants, const GrantJournal* journal,
+             std::string marker_file);
+
+  ContainerUpdates Synchronize(const std::vector<v1::Sandbox>& sandboxes,
+                               const std::vector<nri::Container>& containers);
+
+  // Adds the new container's CPUs and the others' changes to `response`.
+  absl::Status Creating(const v1::Sandbox& sandbox,
+                        const nri::Container& container,
+                        nri::CreateContainerResponse* response);
+
+  void Started(const std::string& id);
+  void Ended(const std::string& id);
+
+  // The changes that are due. They count as made.
+  ContainerUpdates TakeUpdates();
+
+ private:
+  struct Container {
+    // What it holds, by the claim's uid.
+    std::map<std::string, CpuSet> held;
+    CpuSet memory_nodes;
+    // The CPUs that it was last given; empty if never any.
+    CpuSet given;
+    // While it starts, the runtime can miss a change, which is then repeated.
+    bool is_starting = false;
+    bool may_have_missed = false;
+    absl::Time created = absl::InfinitePast();
+  };
+
+  Container Describe(const std::string& pod_uid,
+                     const nri::Container& container) const;
+  CpuSet SharedPool(const NodeCpus& node);
+  static CpuSet HeldCpus(const Container& container);
+  void SetMarker(bool is_confining);
+
+  CpuGrants* grants_;
+  const GrantJournal* journal_;
+  const std::string marker_file_;
+  bool has_marker_;
+  std::map<std::string, Container> containers_;
+  // By claim: CPUs whose holder has ended. The others use them until it is
+  // back, since no reply may follow the end of the grant.
+  std::map<std::string, CpuSet> idle_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_CPU_CPU_PINNING_H_

@@ -1,0 +1,49 @@
+#include "privileged-helper/grants/fixed_family.h"
+
+#include <algorithm>
+#include <stop_token>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/folder_watch.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+
+namespace drawbridge {
+
+void WatchFixedFamilies(const FixedFamilies& families, ChangeSignal* changes,
+                        const std::stop_token& stop) {
+  const StopEvent stopped(stop);
+  const FolderWatch watch;
+  while (!stop.stop_requested()) {
+    for (const char* folder : {"/dev", "/dev/dri", "/dev/accel"})
+      watch.Add(folder);
+    bool has_changed = watch.Drain();
+    for (const auto& [id, family] : families) has_changed |= family->Rescan();
+    if (has_changed) changes->Notify();
+    // A change of the node's cgroup sends no event.
+    stopped.WaitForInput(watch.fd(), absl::Seconds(10));
+  }
+}
+
+absl::StatusOr<v1::Device> FindOffered(const std::vector<v1::Device>& devices,
+                                       const v1::DeviceGrant& wanted) {
+  auto device = std::ranges::find(devices, wanted.device_id(), &v1::Device::id);
+  if (device == devices.end() || !device->withheld().empty())
+    return absl::NotFoundError(Quoted(wanted.device_id()) +
+                               " is not on offer on this node");
+  if (wanted.share() > device->shares() ||
+      (wanted.share() == 0 && device->shares() > 0))
+    return absl::FailedPreconditionError(
+        absl::StrCat("this node now offers ", Quoted(device->id()), " in ",
+                     device->shares(), " shares"));
+  return *device;
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,20 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_GRANT_JOURNAL_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_GRANT_JOURNAL_H_
+
+#include <algorithm>
+#include <string>
+
+#include "privileged-helper/journal/journal.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+
+using GrantJournal = Journal<v1::GrantRecord>;
+
+inline bool IsFor(const v1::GrantRecord& record, const std::string& pod_uid) {
+  return std::ranges::count(record.request().pod_uids(), pod_uid) > 0;
+}
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_GRANT_JOURNAL_H_

@@ -1,0 +1,126 @@
+#!/usr/bin/env bats
+# Each kind of verdict, through the real API server. The whole rule table is in
+# unprivileged-agent/cli/rule_table_test.cc.
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+
+undo() {
+  kubectl delete --ignore-not-found mutatingwebhookconfiguration/drawbridge-webhook deviceclass/mine
+  if [[ -n ${has_own_certificate:-} ]]; then
+    kubectl -n drawbridge rollout undo deployment/drawbridge-controller
+    kubectl -n drawbridge rollout status deployment/drawbridge-controller
+    kubectl -n drawbridge delete secret drawbridge-webhook-tls
+  fi
+}
+
+# says PATTERN [JQ_FILTER]: what the API server says to standard input.
+says() { jq "${2:-.}" | prints "$1" try; }
+ALLOWED='^[a-z0-9./-]+ created \(server dry run\)$'
+
+served_certificate() {
+  host openssl s_client -connect "$(kubectl -n drawbridge get endpointslices -o 'jsonpath={..addresses[0]}'):9443" </dev/null 2>/dev/null |
+    openssl x509
+}
+
+@test "a typo in a claim, a template or a class fails at once, and names the field" {
+  claim c ifName=lab0 "$FAST0" | says "$ALLOWED"
+  claim c ifName=lab0 '{"interface": {"mut": 1}}' | says 'denied the request: spec.devices.config\[0\].opaque.parameters.interface.mut: unknown'
+  of cpu claim c a=b '{"cpuConfig": {"bindMemry": true}}' |
+    says 'spec.spec.devices.config\[0\].opaque.parameters.cpuConfig.bindMemry: unknown' '.kind += "Template" | .spec = {spec: .spec}'
+  of gpu claim c a=b '{"sharing": 2}' | says 'spec.config\[0\].opaque.parameters.sharing: unknown' '.kind = "DeviceClass" | .spec = {config: .spec.devices.config}'
+}
+
+@test "a claim's CPUs are judged, also through a class of one's own" {
+  kubectl get deviceclass cpu.drawbridge.dra -o json | create '.metadata = {name: "mine"}'
+  cpu_claim c '{"deviceClassName": "mine", "count": 32}' | says "$ALLOWED"
+  cpu_claim c '{"deviceClassName": "mine", "count": 33}' | says 'denied.*count: the claim would hold 33 devices'
+}
+
+@test "a pod's request must mirror its claim or template, exactly" {
+  cpu_claim c | create
+  cpu_claim t | create '.kind += "Template" | .spec = {spec: .spec}'
+  cpu_pod p c 1000m | says "$ALLOWED" '.spec.containers += [{name: "aid", image: "x", resources: {requests: {cpu: "50m"}}}]'
+  cpu_pod p c 800m | says 'denied.*spec.containers\[0\].resources.requests.cpu: must be 1, .*it is 800m'
+  cpu_pod p t 2 | says 'denied.*must be 1' '.spec.resourceClaims = [{name: "t", resourceClaimTemplateName: "t"}]'
+  cpu_pod p c | says 'denied.*an init container' '.spec.initContainers = .spec.containers | .spec.containers = [{name: "app", image: "x"}]'
+  pod p c | says "$ALLOWED" '.spec.resources.requests.cpu = 1'
+  pod p c | says 'denied.*spec.resources.requests.cpu: must be at least 1' '.spec.resources.requests.cpu = "999m"'
+  cpu_pod p absent | says '^Warning: .*there is no ResourceClaim "absent" yet.*created'
+}
+
+@test "a running holder keeps its claim from other pods, can be relabelled, and cannot be resized wrongly" {
+  cpu_claim c | create
+  cpu_pod p c | create '.spec.containers[0].resources.requests.memory = "16Mi"'
+  is_running p
+  cpu_pod second c | says 'denied.*held by the pod "p"'
+  kubectl label pod p new=label
+  resize() { kubectl patch pod p --subresource=resize -p '{"spec": {"containers": [{"name": "main", "resources": {"requests": '"$1"'}}]}}'; }
+  prints 'denied.*must be 1' resize '{"cpu": "500m"}'
+  resize '{"memory": "32Mi"}'
+}
+
+@test "even failing closed, it blocks neither pods without claims nor Drawbridge's own" {
+  policy() { kubectl get validatingwebhookconfiguration drawbridge-webhook -o json | jq ".webhooks[0].failurePolicy = \"$1\"" | kubectl replace -f -; }
+  is_blocked() { pod p c | says 'failed calling webhook'; }
+  silence_webhook
+  pod p c | says "$ALLOWED"
+  policy Fail
+  eventually is_blocked
+  pod p | says "$ALLOWED"
+  pod p c | says "$ALLOWED" '.metadata.namespace = "drawbridge"'
+  policy Ignore
+}
+
+@test "the mutating webhook fills in a missing request" {
+  cpu_claim c '{"count": 3}' | create
+  pod p c | says 'denied.*it is missing'
+  kubectl apply -f deploy/optional/mutating-webhook.yaml
+  is_filled_in() { pod p c | prints '^3$' try -o 'jsonpath={.spec.containers[0].resources.requests.cpu}'; }
+  eventually is_filled_in
+  cpu_pod p c 2 | says 'denied.*must be 3'
+}
+
+@test "warn-only lets a wrong pod in, and native accounting wants no mirror" {
+  cpu_claim c | create
+  reconfigure 'admission: {webhook: warn}'
+  eventually webhook_is_heard
+  cpu_pod p c 800m | says '^Warning: .*must be 1.*created'
+  reconfigure 'cpu: {nodeAllocatable: true}'
+  eventually webhook_is_heard
+  pod p c | says "$ALLOWED"
+  cpu_pod p c | says '^Warning: .*counts them twice.*created'
+}
+
+@test "its own certificate is made again when it is lost, with no restart" {
+  before=$(served_certificate)
+  kubectl -n drawbridge patch secret drawbridge-webhook -p '{"data": null}'
+  is_renewed() { now=$(served_certificate) && [[ $now != "$before" ]]; }
+  eventually is_renewed
+  eventually webhook_is_heard
+  address=$(kubectl -n drawbridge get endpointslices -o 'jsonpath={..addresses[0]}')
+  head -c 8M /dev/zero | prints 'over the limit' host curl --silent --insecure --noproxy '*' --data-binary @- "https://$address:9443/validate"
+}
+
+@test "a certificate that something else keeps is served, and reloaded" {
+  # Does what cert-manager would: fills the Secret, and injects the authority.
+  issue() {
+    (cd "$BATS_TEST_TMPDIR" && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \
+      -addext subjectAltName=DNS:drawbridge-webhook.drawbridge.svc -keyout key -out crt)
+    kubectl -n drawbridge create secret tls drawbridge-webhook-tls "--cert=$BATS_TEST_TMPDIR/crt" "--key=$BATS_TEST_TMPDIR/key" \
+      --dry-run=client -o json | kubectl apply -f -
+  }
+  is_served() { [[ $(served_certificate) == "$(<"$BATS_TEST_TMPDIR/crt")" ]]; }
+  issue
+  has_own_certificate=true
+  kubectl -n drawbridge patch deployment drawbridge-controller --patch-file deploy/optional/cert-manager-patch.yaml
+  kubectl -n drawbridge rollout status deployment/drawbridge-controller
+  eventually is_served
+  issue
+  # A change to the pod makes the kubelet bring its volumes up to date.
+  kubectl -n drawbridge annotate pods -l app.kubernetes.io/name=drawbridge-controller renewed=yes
+  eventually is_served
+  kubectl patch validatingwebhookconfiguration drawbridge-webhook --type=json \
+    -p '[{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": "'"$(base64 -w0 "$BATS_TEST_TMPDIR/crt")"'"}]'
+  eventually webhook_is_heard
+}

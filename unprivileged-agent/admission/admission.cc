@@ -1,0 +1,79 @@
+#include "unprivileged-agent/admission/admission.h"
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/problems.h"
+#include "base/status.h"
+#include "proto/helper.pb.h"
+#include "unprivileged-agent/admission/claim_rules.h"
+#include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/object_source.h"
+#include "unprivileged-agent/admission/pod_rules.h"
+#include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+// Finds them by their shape, which also serves for other projects' kinds.
+void FindPodSpecs(const Json& value, const std::string& path,
+                  std::vector<std::string>* paths) {
+  if (value.contains("containers") && value.contains("resourceClaims")) {
+    paths->push_back(path);
+  } else if (value.is_array()) {
+    for (size_t i = 0; i < value.size(); ++i)
+      FindPodSpecs(value[i], ItemPath(path, i), paths);
+  } else if (value.is_object()) {
+    for (const auto& entry : value.items())
+      FindPodSpecs(entry.value(), absl::StrCat(path, ".", entry.key()), paths);
+  }
+}
+
+}  // namespace
+
+void Admission::CheckOpaqueConfigs(const Json& object, const std::string& path,
+                                   Verdict* verdict) const {
+  const Json::array_t& entries = ListAt(object, path);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    for (const std::unique_ptr<DeviceFamily>& family : families_) {
+      if (TextAt(entries[i], "opaque.driver") != family->driver_name())
+        continue;
+      v1::DeviceGrant unused;
+      family->ReadConfig(JsonAt(entries[i], "opaque.parameters"),
+                         ItemPath(path, i) + ".opaque.parameters", &unused,
+                         &verdict->denials);
+    }
+  }
+}
+
+absl::Status Admission::Check(const Json& object, const std::string& name_space,
+                              ObjectSource* objects, Verdict* verdict) const {
+  const std::string kind = TextAt(object, "kind");
+  if (kind == "DeviceClass") {
+    CheckOpaqueConfigs(object, "spec.config", verdict);
+    CheckCpuClass(object, rules_, verdict);
+    return absl::OkStatus();
+  }
+  if (kind == "ResourceClaim" || kind == "ResourceClaimTemplate") {
+    CheckOpaqueConfigs(object,
+                       kind == "ResourceClaim" ? "spec.devices.config"
+                                               : "spec.spec.devices.config",
+                       verdict);
+    return CheckClaim(object, rules_, objects, verdict).status();
+  }
+  std::vector<std::string> paths;
+  for (const char* part : {"spec", "template"})
+    FindPodSpecs(JsonAt(object, part), part, &paths);
+  for (const std::string& path : paths)
+    RETURN_IF_ERROR(CheckPod(object,
+                             {.name_space = name_space, .spec_path = path},
+                             rules_, objects, verdict));
+  return absl::OkStatus();
+}
+
+}  // namespace drawbridge

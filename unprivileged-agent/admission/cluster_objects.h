@@ -1,0 +1,39 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_ADMISSION_CLUSTER_OBJECTS_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_ADMISSION_CLUSTER_OBJECTS_H_
+
+#include <map>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "unprivileged-agent/admission/object_source.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+// What the API server has. Safe from any thread.
+class ClusterObjects : public ObjectSource {
+ public:
+  explicit ClusterObjects(ApiClient* api) : api_(api) {}
+
+  absl::StatusOr<Json> Find(const std::string& kind,
+                            const std::string& name_space,
+                            const std::string& name) override;
+
+  // Over every node, and up to ten seconds old.
+  absl::StatusOr<CpuRange> DeviceSize(const std::string& driver,
+                                      const std::string& name) override;
+
+ private:
+  ApiClient* api_;
+  absl::Mutex mutex_;
+  absl::Time sizes_read_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  std::map<std::string, CpuRange> sizes_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_ADMISSION_CLUSTER_OBJECTS_H_

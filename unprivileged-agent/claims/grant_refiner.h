@@ -1,0 +1,27 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_GRANT_REFINER_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_GRANT_REFINER_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "proto/helper.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+
+namespace drawbridge {
+
+// For a family whose grants need more than the claim says. Safe from any
+// thread.
+class GrantRefiner {
+ public:
+  virtual ~GrantRefiner() = default;
+
+  // Completes `request`, which has a device for each of the allocation's that
+  // is no observer. A `warning` is told to the user, and stops nothing.
+  virtual absl::Status Refine(const Allocation& allocation,
+                              v1::GrantRequest* request,
+                              std::string* warning) = 0;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_GRANT_REFINER_H_

@@ -1,0 +1,31 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_MACHINE_DEVICES_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_MACHINE_DEVICES_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/command_line.h"
+#include "base/unix_socket.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+
+// Where the command line looks for devices.
+struct Machine {
+  // A captured tree; empty for this machine.
+  std::string sysroot;
+  std::string host_socket = kDefaultHostHelperSocket;
+
+  std::vector<Flag> Flags();
+};
+
+// What the helper would find there, with the caller's own rights: every
+// family's devices, also those that are withheld.
+absl::StatusOr<v1::DeviceList> DiscoverDevices(const Machine& machine,
+                                               const v1::NodeConfig& config);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_MACHINE_DEVICES_H_

@@ -1,0 +1,12 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_VALIDATE_COMMAND_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_VALIDATE_COMMAND_H_
+
+namespace drawbridge {
+
+// `drawbridge validate`. argv[0] is the command's name. Returns the exit
+// status.
+int ValidateCommand(int argc, char** argv);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_VALIDATE_COMMAND_H_

@@ -1,0 +1,110 @@
+#include "unprivileged-agent/cpu/cpu_family.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "base/cpu_set.h"
+#include "base/problems.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/cpu/cpu_layout.h"
+#include "unprivileged-agent/cpu/cpu_topology.h"
+#include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/json_settings.h"
+
+namespace drawbridge {
+
+void ReadCpuClaimConfig(const Json& parameters, const std::string& path,
+                        v1::CpuClaimConfig* config, Problems* problems) {
+  const std::string prefix = path.empty() ? "" : path + ".";
+  ReadJsonInto(parameters, path, config, problems);
+  const std::string& version = config->api_version();
+  if (!version.empty() && version != "v1alpha1" &&
+      !version.ends_with("/v1alpha1"))
+    problems->Add(prefix + "apiVersion",
+                  "expected v1alpha1, not " + Quoted(version));
+  if (!config->cpu_config().has_cpuset()) return;
+  const absl::StatusOr<CpuSet> cpus =
+      ParseCpuList(config->cpu_config().cpuset());
+  if (!cpus.ok() || cpus->empty())
+    problems->Add(prefix + "cpuConfig.cpuset",
+                  cpus.ok() ? "names no CPU" : cpus.status().message());
+}
+
+std::shared_ptr<const CpuTopology> CpuFamily::Topology() const {
+  absl::MutexLock lock(&mutex_);
+  if (topology_ == nullptr || topology_->Online() != ReadOnlineCpus(sysfs_))
+    topology_ = std::make_shared<const CpuTopology>(ReadCpuTopology(sysfs_));
+  return topology_;
+}
+
+absl::StatusOr<std::vector<CpuDevice>> CpuFamily::Layout(
+    const v1::Device& pool) const {
+  if (!pool.withheld().empty())
+    return absl::FailedPreconditionError(pool.withheld());
+  std::vector<CpuDevice> devices =
+      LayOutCpus(config_, *Topology(), CpusIn(pool.cpu_pool().cpus()));
+  if (devices.empty())
+    return absl::FailedPreconditionError(
+        "no whole core is both allowed and not reserved");
+  for (const v1::CpuPool::Holding& holding : pool.cpu_pool().holdings()) {
+    auto device =
+        std::ranges::find(devices, holding.device_id(), &CpuDevice::id);
+    if (device != devices.end() &&
+        std::ranges::includes(device->cpus, CpusIn(holding.grant().cpus())))
+      continue;
+    return absl::FailedPreconditionError(
+        absl::StrCat("the claim with uid ", holding.claim_uid(),
+                     " holds the CPUs ", holding.grant().cpus(),
+                     " under another mode or set of CPUs; the present ones "
+                     "take effect when such claims have ended"));
+  }
+  return devices;
+}
+
+std::string CpuFamily::WhyNoOffers(const v1::DeviceList& list) const {
+  auto pool = std::ranges::find_if(list.devices(), &v1::Device::has_cpu_pool);
+  return pool == list.devices().end()
+             ? ""
+             : std::string(Layout(*pool).status().message());
+}
+
+std::vector<Offer> CpuFamily::Describe(const v1::Device& device) const {
+  if (!device.has_cpu_pool()) return {};
+  const std::shared_ptr<const CpuTopology> topology = Topology();
+  std::vector<Offer> offers;
+  for (const CpuDevice& one :
+       Layout(device).value_or(std::vector<CpuDevice>())) {
+    // A CPU may have come online between the two looks.
+    if (std::ranges::all_of(
+            one.cpus, [&](int cpu) { return topology->cpus.contains(cpu); }))
+      offers.push_back(CpuOffer(config_, *topology, one));
+  }
+  return offers;
+}
+
+// The settings become part of a grant once its CPUs have been chosen.
+void CpuFamily::ReadConfig(const Json& parameters, const std::string& path,
+                           v1::DeviceGrant* /*grant*/,
+                           Problems* problems) const {
+  v1::CpuClaimConfig config;
+  ReadCpuClaimConfig(parameters, path, &config, problems);
+}
+
+Json CpuFamily::DeviceStatus(const v1::Attachment& attachment) const {
+  Json data = {{"cpuset", attachment.cpu().cpus()}};
+  if (!attachment.cpu().memory_nodes().empty())
+    data["memoryNodes"] = attachment.cpu().memory_nodes();
+  return {{"data", data}};
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,118 @@
+#include "unprivileged-agent/cpu/cpu_refiner.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "unprivileged-agent/admission/cluster_objects.h"
+#include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/object_source.h"
+#include "unprivileged-agent/admission/pod_cpus.h"
+#include "unprivileged-agent/admission/pod_rules.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/cpu/cpu_choice.h"
+#include "unprivileged-agent/cpu/cpu_layout.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+// The cluster as it is, but for what this node knows better.
+class NodeObjects final : public ClusterObjects {
+ public:
+  NodeObjects(ApiClient* api, const Allocation* allocation,
+              const std::vector<CpuDevice>* layout)
+      : ClusterObjects(api), allocation_(allocation), layout_(layout) {}
+
+  absl::StatusOr<Json> Find(const std::string& kind,
+                            const std::string& name_space,
+                            const std::string& name) override {
+    if (kind == "ResourceClaim" && name == allocation_->claim.name)
+      return allocation_->object;
+    return ClusterObjects::Find(kind, name_space, name);
+  }
+
+  absl::StatusOr<CpuRange> DeviceSize(const std::string& /*driver*/,
+                                      const std::string& name) override {
+    auto device = std::ranges::find(*layout_, name, &CpuDevice::name);
+    if (device == layout_->end()) return CpuRange::Unknown();
+    const auto size = static_cast<int64_t>(device->cpus.size());
+    return CpuRange{size, size};
+  }
+
+ private:
+  const Allocation* allocation_;
+  const std::vector<CpuDevice>* layout_;
+};
+
+}  // namespace
+
+absl::Status CpuRefiner::ApplyRules(const Allocation& allocation,
+                                    const std::vector<CpuDevice>& layout,
+                                    std::string* warning) const {
+  if (allocation.pods.empty()) return absl::OkStatus();
+  const ObjectRef& user = allocation.pods.front();
+  NodeObjects objects(api_, &allocation, &layout);
+  const absl::StatusOr<Json> pod =
+      objects.Find("Pod", user.name_space, user.name);
+  if (absl::IsNotFound(pod.status()) ||
+      (pod.ok() && TextAt(*pod, "metadata.uid") != user.uid))
+    return absl::UnavailableError("the claim is still reserved for the pod " +
+                                  Quoted(user.name) + ", which is gone");
+  RETURN_IF_ERROR(pod.status());
+
+  Verdict verdict;
+  RETURN_IF_ERROR(
+      CheckPod(*pod, {.name_space = user.name_space, .stage = Stage::kPrepare},
+               CpuRules(config_), &objects, &verdict));
+  absl::Status status =
+      WithContext(verdict.denials.ToStatus(), "pod " + user.name);
+  if (config_.admission().prepare() != "warn") return status;
+  *warning = std::string(status.message());
+  return absl::OkStatus();
+}
+
+absl::Status CpuRefiner::Refine(const Allocation& allocation,
+                                v1::GrantRequest* request,
+                                std::string* warning) {
+  ASSIGN_OR_RETURN(const v1::DeviceList list, helper_->ListDevices());
+  auto pool = std::ranges::find_if(list.devices(), &v1::Device::has_cpu_pool);
+  if (pool == list.devices().end())
+    return absl::FailedPreconditionError("the helper knows of no CPUs");
+  std::vector<v1::CpuGrant> grants;
+  for (const v1::CpuPool::Holding& holding : pool->cpu_pool().holdings()) {
+    if (holding.claim_uid() == allocation.claim.uid)
+      grants.push_back(holding.grant());
+  }
+  const absl::StatusOr<std::vector<CpuDevice>> layout = family_->Layout(*pool);
+  if (grants.empty())
+    RETURN_IF_ERROR(WithContext(layout.status(), "this node offers no CPUs"));
+  // A pod that is running keeps its CPUs, whatever the rules have become.
+  if (grants.empty() || request->update_only())
+    RETURN_IF_ERROR(ApplyRules(
+        allocation, layout.value_or(std::vector<CpuDevice>()), warning));
+  if (grants.empty()) {
+    std::vector<AllocatedDevice> devices = allocation.devices;
+    std::erase_if(devices, [](const AllocatedDevice& device) {
+      return device.admin_access;
+    });
+    ASSIGN_OR_RETURN(grants, ChooseCpus(config_.cpu(), *family_->Topology(),
+                                        *layout, pool->cpu_pool(), devices));
+  }
+  if (std::cmp_not_equal(grants.size(), request->devices_size()))
+    return absl::AbortedError(
+        "the claim still has a grant from an earlier allocation");
+  for (int i = 0; i < request->devices_size(); ++i)
+    *request->mutable_devices(i)->mutable_cpu() = grants[i];
+  return absl::OkStatus();
+}
+
+}  // namespace drawbridge
