@@ -18,10 +18,11 @@ undo() {
 says() { jq "${2:-.}" | prints "$1" try; }
 ALLOWED='^[a-z0-9./-]+ created \(server dry run\)$'
 
-served_certificate() {
-  host openssl s_client -connect "$(kubectl -n drawbridge get endpointslices -o 'jsonpath={..addresses[0]}'):9443" </dev/null 2>/dev/null |
-    openssl x509
-}
+controller_address() { echo "$(kubectl -n drawbridge get endpointslices -o 'jsonpath={..addresses[0]}'):9443"; }
+
+post() { host curl --silent --insecure --noproxy '*' --data-binary @- "https://$(controller_address </dev/null)/validate"; }
+
+served_certificate() { host openssl s_client -connect "$(controller_address)" </dev/null 2>/dev/null | openssl x509; }
 
 @test "a typo in a claim, a template or a class fails at once, and names the field" {
   claim c ifName=lab0 "$FAST0" | says "$ALLOWED"
@@ -55,9 +56,13 @@ served_certificate() {
   is_running p
   cpu_pod second c | says 'denied.*held by the pod "p"'
   kubectl label pod p new=label
-  resize() { kubectl patch pod p --subresource=resize -p '{"spec": {"containers": [{"name": "main", "resources": {"requests": '"$1"'}}]}}'; }
-  prints 'denied.*must be 1' resize '{"cpu": "500m"}'
-  resize '{"memory": "32Mi"}'
+  # The API server of 1.34 refuses such a resize before it asks, so we ask in its place.
+  resize() {
+    kubectl get pod p -o json | jq '{request: {uid: "u", namespace: "default", subResource: "resize", oldObject: .,
+      object: (.spec.containers[0].resources.requests += '"$1"')}}' | post
+  }
+  prints '"allowed":false.*must be 1' resize '{cpu: "500m"}'
+  prints '"allowed":true' resize '{memory: "32Mi"}'
 }
 
 @test "even failing closed, it blocks neither pods without claims nor Drawbridge's own" {
@@ -98,8 +103,7 @@ served_certificate() {
   is_renewed() { now=$(served_certificate) && [[ $now != "$before" ]]; }
   eventually is_renewed
   eventually webhook_is_heard
-  address=$(kubectl -n drawbridge get endpointslices -o 'jsonpath={..addresses[0]}')
-  head -c 8M /dev/zero | prints 'over the limit' host curl --silent --insecure --noproxy '*' --data-binary @- "https://$address:9443/validate"
+  head -c 8M /dev/zero | prints 'over the limit' post
 }
 
 @test "a certificate that something else keeps is served, and reloaded" {

@@ -47,7 +47,7 @@ hold_one() {
   eventually is_alone pinned "$name"
   own=$(cpus_of pinned)
   prints "DRA_CPUSET_$(kubectl get resourceclaim "$name" -o 'jsonpath={.metadata.uid}')=$own" in_pod pinned env
-  [[ $(in_pod pinned printenv DRAWBRIDGE_CPUS) == "$own" ]]
+  in_pod pinned env | grep -x "DRAWBRIDGE_CPUS=$own"
   prints "Mems_allowed_list:.$(claim_status "$name" .data.memoryNodes)\s" in_pod pinned cat /proc/1/status
   refute in_pod plain taskset -c "$own" true
   pod later | create
@@ -63,7 +63,7 @@ hold_one() {
 @test "pinning survives a restart of the container, the helper and the runtime" {
   hold_one
   restart_holder() {
-    in_pod holder kill 1
+    in_pod holder kill 1 || true # It can die with the container.
     eventually prints "^$1 true" kubectl get pod holder -o 'jsonpath={..restartCount} {..containerStatuses[0].ready}'
     eventually is_alone holder c
   }
