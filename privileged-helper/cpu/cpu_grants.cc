@@ -34,6 +34,7 @@ absl::Status CheckOwn(absl::string_view what, const CpuSet& wanted,
 NodeCpus CpuGrants::cpus() const {
   absl::MutexLock lock(&mutex_);
   NodeCpus cpus = cpus_;
+  cpus.is_unmanaged |= has_rival_;
   if (has_rival_ && cpus.withheld.empty())
     cpus.withheld =
         "something else sets containers' CPUs: the kubelet's static CPU "

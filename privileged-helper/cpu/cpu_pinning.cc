@@ -107,7 +107,7 @@ CpuSet CpuPinning::SharedPool(const NodeCpus& node) {
     AddAll(HeldCpus(container), &busy);
   }
   // The runtime takes an empty list for no change at all.
-  const CpuSet& usual = node.withheld.empty() ? node.offered : node.all;
+  const CpuSet& usual = node.is_unmanaged ? node.all : node.offered;
   for (CpuSet pool : {Without(usual, busy), Without(node.spare, busy),
                       Without(node.all, busy)}) {
     if (!pool.empty()) return pool;
@@ -144,6 +144,7 @@ ContainerUpdates CpuPinning::Synchronize(
     const std::vector<nri::Container>& containers) {
   containers_.clear();
   idle_.clear();
+  rivals_.clear();
   const CpuSet all = grants_->cpus().all;
   for (const nri::Container& container : containers) {
     auto sandbox =
@@ -154,7 +155,7 @@ ContainerUpdates CpuPinning::Synchronize(
     Container described = Describe(sandbox->pod_uid(), container);
     if (!has_marker_ && described.held.empty() && !described.given.empty() &&
         described.given != all) {
-      grants_->set_has_rival(true);
+      rivals_.insert(container.id());
       continue;
     }
     described.is_starting = container.state() == nri::Container::CREATED;
@@ -162,6 +163,7 @@ ContainerUpdates CpuPinning::Synchronize(
     described.may_have_missed = has_marker_;
     containers_[container.id()] = std::move(described);
   }
+  grants_->set_has_rival(!rivals_.empty());
   return TakeUpdates();
 }
 
@@ -170,9 +172,9 @@ absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
                                   nri::CreateContainerResponse* response) {
   Container created = Describe(sandbox.pod_uid(), container);
   const CpuSet held = HeldCpus(created);
-  const bool is_rivals = !created.given.empty();
-  grants_->set_has_rival(is_rivals);
-  if (is_rivals) {
+  if (!created.given.empty()) {
+    rivals_.insert(container.id());
+    grants_->set_has_rival(true);
     return held.empty() ? absl::OkStatus()
                         : absl::FailedPreconditionError(
                               absl::StrCat("cannot pin the claim's CPUs: ",
@@ -219,6 +221,8 @@ void CpuPinning::Started(const std::string& id) {
 }
 
 void CpuPinning::Ended(const std::string& id) {
+  rivals_.erase(id);
+  grants_->set_has_rival(!rivals_.empty());
   auto ended = containers_.extract(id);
   if (!ended) return;
   for (const auto& [claim, cpus] : ended.mapped().held)

@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_CPU_CPU_PINNING_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,6 +66,8 @@ class CpuPinning {
   const std::string marker_file_;
   bool has_marker_;
   std::map<std::string, Container> containers_;
+  // Those whose CPUs something else has set.
+  std::set<std::string> rivals_;
   // By claim: CPUs whose holder has ended. The others use them until it is
   // back, since no reply may follow the end of the grant.
   std::map<std::string, CpuSet> idle_;

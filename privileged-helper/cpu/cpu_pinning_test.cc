@@ -161,6 +161,8 @@ TEST_F(CpuPinningTest, ReservedCpusAreTheLastResortOfTheSharedPool) {
   EXPECT_EQ(Create(Container("plain")), "1-2");
   ASSERT_OK(Grant("a", {"1-2"}));
   EXPECT_EQ(Create(Container("holder", "A_0")), "1-2 plain=0");
+  Start("cpu: {reservedCpus: 0, allowedCpus: 0}");
+  EXPECT_EQ(Create(Container("confined")), "0");
 }
 
 TEST_F(CpuPinningTest, AHolderWaitsForAContainerThatCouldMissItsUpdate) {
@@ -195,6 +197,8 @@ TEST_F(CpuPinningTest, LeavesAnotherManagersContainersAloneAndOffersNothing) {
       Grant("a", {"3"}),
       FailsWith(absl::StatusCode::kFailedPrecondition, "something else sets"));
   Create(Container("plain"));
+  EXPECT_FALSE(Grant("a", {"3"}).ok());
+  Stop("theirs");
   ASSERT_OK(Grant("a", {"3"}));
   EXPECT_THAT(Create(Container("holder", "A_0", "0-3")),
               HasSubstr("cannot pin"));

@@ -21,7 +21,8 @@ NodeCpus DivideCpus(const v1::CpuConfig& config, const CpuSet& all,
   NodeCpus cpus{.all = all,
                 .memory_nodes = memory_nodes,
                 .offered = Without(allowed, reserved),
-                .spare = Intersection(allowed, reserved)};
+                .spare = Intersection(allowed, reserved),
+                .is_unmanaged = !config.enabled()};
   if (!config.enabled()) {
     cpus.withheld = "cpu.enabled is false";
   } else if (all.empty()) {
@@ -52,6 +53,7 @@ NodeCpus ReadNodeCpus(const v1::CpuConfig& config,
         "the node's cgroup has no cpuset controller; ask the host's "
         "administrator for Delegate=cpuset in user@.service";
   } else if (absl::StrContains(ReadValue(manager_state_file), "\"static\"")) {
+    cpus.is_unmanaged = true;
     cpus.withheld =
         "the kubelet's static CPU manager is on; set cpuManagerPolicy to none, "
         "and restart Drawbridge's pod";
@@ -65,6 +67,7 @@ v1::Device CpuPoolDevice(const NodeCpus& cpus) {
   device.set_withheld(cpus.withheld);
   device.mutable_cpu_pool()->set_cpus(FormatCpuList(cpus.offered));
   device.mutable_cpu_pool()->set_memory_nodes(FormatCpuList(cpus.memory_nodes));
+  device.mutable_cpu_pool()->set_has_spare(!cpus.spare.empty());
   return device;
 }
 

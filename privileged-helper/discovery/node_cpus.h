@@ -25,6 +25,9 @@ struct NodeCpus {
   // Why no claim can have any; empty if one can.
   std::string withheld;
 
+  // The driver is off, or something else sets containers' CPUs.
+  bool is_unmanaged = false;
+
   bool operator==(const NodeCpus&) const = default;
 };
 

@@ -39,7 +39,8 @@ absl::Status CheckAttached(const v1::GrantRecord& record,
         " has it");
   } else if (!IsFor(record, sandbox.pod_uid())) {
     reason = record.request().key().family() == v1::FAMILY_CPU
-                 ? "CPUs serve one pod at a time, and another has them"
+                 ? "CPUs serve one pod at a time, and this pod has not been "
+                   "given them; see its events"
                  : "this pod is not yet among those that it is reserved for";
   } else if (reason.empty() &&
              (!is_attached || (record.has_sandbox() &&

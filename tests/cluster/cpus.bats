@@ -135,7 +135,8 @@ admission: {webhook: warn, prepare: warn}"
   prints 'offers nothing: the claim with uid .* under another mode' logs_of agent
   is_alone holder c
   kubectl delete pod holder
-  eventually prints '^cpudevcore' of cpu device_names
+  # A machine of one core has none to give.
+  eventually prints "cpudevcore|would leave no CPU" eval 'of cpu device_names; logs_of agent'
 }
 
 @test "grouped CPUs are taken by capacity, or by an opaque cpuset, also under the name dra.cpu" {

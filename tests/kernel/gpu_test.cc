@@ -1,20 +1,43 @@
-// The real helper, with a made-up NVIDIA driver: procfs entries and device nodes
-// in its own mount namespace.
+// The real helper, with a made-up NVIDIA driver: procfs entries and device
+// nodes in its own mount namespace.
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/files.h"
+#include "base/testing/matchers.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "proto/helper.pb.h"
+#include "tests/kernel/helper_fixture.h"
+#include "tests/kernel/process.h"
 
 namespace drawbridge {
 namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
 
 constexpr char kGpuId[] = "gpu/0000:81:00.0";
 
 class GpuTest : public HelperFixture {
  protected:
   void StartWithGpu(const std::string& config) {
-    scratch_.Write("driver/nvidia/gpus/0000:81:00.0/information", "GPU UUID: \t GPU-a\nDevice Minor: \t 1\n");
-    Start(config, absl::StrCat("mount --bind ", scratch_.Path("driver"), " /proc/driver; mount -t tmpfs tmpfs /dev; mknod -m 666 /dev/urandom c 1 9;",
-        "mknod -m 666 /dev/nvidia1 c 195 1; mknod -m 666 /dev/nvidiactl c 195 255"));
+    scratch_.Write("driver/nvidia/gpus/0000:81:00.0/information",
+                   "GPU UUID: \t GPU-a\nDevice Minor: \t 1\n");
+    Start(config, absl::StrCat("mount --bind ", scratch_.Path("driver"),
+                               " /proc/driver; mount -t tmpfs tmpfs /dev; "
+                               "mknod -m 666 /dev/urandom c 1 9;",
+                               "mknod -m 666 /dev/nvidia1 c 195 1; mknod -m "
+                               "666 /dev/nvidiactl c 195 255"));
   }
 
-  void AddUvm() const { Shell(absl::StrCat("mknod -m 666 /proc/", helper_->pid(), "/root/dev/nvidia-uvm c 239 0")); }
+  void AddUvm() const {
+    Shell(absl::StrCat("mknod -m 666 /proc/", helper_->pid(),
+                       "/root/dev/nvidia-uvm c 239 0"));
+  }
 
   static v1::GrantRequest ForGpu(const std::string& claim, uint32_t share = 0) {
     v1::GrantRequest request = RequestFor(claim, kGpuId);
@@ -23,18 +46,29 @@ class GpuTest : public HelperFixture {
     return request;
   }
 
-  std::string Spec(const std::string& claim) const { return ReadValue(scratch_.Path("cdi/drawbridge.dra-gpu-" + claim + ".json")); }
+  std::string Spec(const std::string& claim) const {
+    return ReadValue(
+        scratch_.Path("cdi/drawbridge.dra-gpu-" + claim + ".json"));
+  }
 };
 
 TEST_F(GpuTest, AMissingNodeFailsTheGrantUntilItAppears) {
   StartWithGpu("");
-  EXPECT_THAT(Grant(ForGpu("a")), FailsWith(absl::StatusCode::kFailedPrecondition, "no device node /dev/nvidia-uvm, which the GPU needs"));
+  EXPECT_THAT(Grant(ForGpu("a")),
+              FailsWith(absl::StatusCode::kFailedPrecondition,
+                        "no device node /dev/nvidia-uvm, which the GPU needs"));
   EXPECT_EQ(Spec("a"), "");
   AddUvm();
-  scratch_.Write("cdi/nvidia.yaml", "kind: nvidia.com/gpu\ndevices:\n- {name: GPU-a, containerEdits: {deviceNodes: [{path: /dev/nvidia1}]}}");
-  EXPECT_THAT(Grant(ForGpu("a")).value().vendor_cdi_device_ids(), ElementsAre("nvidia.com/gpu=GPU-a"));
-  EXPECT_THAT(Spec("a"), ContainsRegex("/dev/nvidia1.*/dev/nvidiactl.*/dev/nvidia-uvm\",\"type\":\"c\",\"major\":239"));
-  EXPECT_THAT(Grant(ForGpu("b")), FailsWith(absl::StatusCode::kAborted, "still held"));
+  scratch_.Write("cdi/nvidia.yaml",
+                 "kind: nvidia.com/gpu\ndevices:\n- {name: GPU-a, "
+                 "containerEdits: {deviceNodes: [{path: /dev/nvidia1}]}}");
+  EXPECT_THAT(Grant(ForGpu("a")).value().vendor_cdi_device_ids(),
+              ElementsAre("nvidia.com/gpu=GPU-a"));
+  EXPECT_THAT(Spec("a"),
+              ContainsRegex("/dev/nvidia1.*/dev/nvidiactl.*/dev/"
+                            "nvidia-uvm\",\"type\":\"c\",\"major\":239"));
+  EXPECT_THAT(Grant(ForGpu("b")),
+              FailsWith(absl::StatusCode::kAborted, "still held"));
 }
 
 TEST_F(GpuTest, IsSharedOnlyAsFarAsTheConfigurationSays) {
@@ -42,15 +76,19 @@ TEST_F(GpuTest, IsSharedOnlyAsFarAsTheConfigurationSays) {
   AddUvm();
   EXPECT_OK(Grant(ForGpu("a", 1)));
   EXPECT_OK(Grant(ForGpu("b", 2)));
-  EXPECT_THAT(Grant(ForGpu("c", 2)), FailsWith(absl::StatusCode::kAborted, "still held"));
-  EXPECT_THAT(Grant(ForGpu("c", 3)), FailsWith(absl::StatusCode::kFailedPrecondition, "in 2 shares"));
+  EXPECT_THAT(Grant(ForGpu("c", 2)),
+              FailsWith(absl::StatusCode::kAborted, "still held"));
+  EXPECT_THAT(Grant(ForGpu("c", 3)),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "in 2 shares"));
 }
 
 TEST_F(GpuTest, IsRefusedWhenSwitchedOffOrAskedForAsAnotherFamily) {
   StartWithGpu("gpu: {enabled: false}");
-  EXPECT_THAT(Grant(ForGpu("a")), FailsWith(absl::StatusCode::kNotFound, "not on offer"));
+  EXPECT_THAT(Grant(ForGpu("a")),
+              FailsWith(absl::StatusCode::kNotFound, "not on offer"));
   StartWithGpu("");
-  EXPECT_THAT(Grant(RequestFor("a", kGpuId)), FailsWith(absl::StatusCode::kNotFound, "not on offer"));
+  EXPECT_THAT(Grant(RequestFor("a", kGpuId)),
+              FailsWith(absl::StatusCode::kNotFound, "not on offer"));
   v1::GrantRequest with_cpus = ForGpu("a");
   with_cpus.mutable_devices(0)->mutable_cpu()->set_cpus("0");
   EXPECT_THAT(Grant(with_cpus), IsInvalid("not those of this family"));

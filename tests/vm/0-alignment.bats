@@ -8,7 +8,8 @@ source "$BATS_TEST_DIRNAME/vm.bash"
 NEAR_GPU=pci-0000-82-00-0
 
 setup_file() {
-  guest sh -ec 'modprobe virtio_gpu; ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle'
+  guest sh -ec 'modprobe virtio_gpu; ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle
+    ip link set eth0 name labvf'
   guest_lab join
   eventually is_published pci-0000-81-10-0
 }

@@ -12,12 +12,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/cpu_set.h"
 #include "base/node_config.h"
@@ -25,6 +21,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/driver_selector.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/quantity.h"
@@ -78,29 +75,6 @@ bool IsTrue(const Json& value) {
   return value == true ||
          (value.is_string() &&
           absl::SimpleAtob(value.get<std::string>(), &on) && on);
-}
-
-// Whether the expression can hold only for the driver's devices.
-bool SelectsDriver(std::string expression, const std::string& driver) {
-  std::erase_if(expression, absl::ascii_isspace);
-  std::ranges::replace(expression, '\'', '"');
-  // What is in brackets cannot undo a term outside them.
-  std::string outer;
-  int depth = 0;
-  for (const char c : expression) {
-    depth += c == '(';
-    if (depth == 0) outer += c;
-    depth -= c == ')';
-  }
-  if (outer.empty() && expression.size() > 2)
-    return SelectsDriver(expression.substr(1, expression.size() - 2), driver);
-  if (absl::StrContains(outer, "||") ||
-      absl::StrContains(absl::StrReplaceAll(outer, {{".?", ""}, {"[?", ""}}),
-                        '?'))
-    return false;
-  const std::set<std::string> terms = absl::StrSplit(outer, "&&");
-  return terms.contains(absl::StrCat("device.driver==\"", driver, "\"")) ||
-         terms.contains(absl::StrCat("\"", driver, "\"==device.driver"));
 }
 
 class ClaimCheck {

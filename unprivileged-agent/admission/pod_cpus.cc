@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/problems.h"
 #include "base/status.h"
@@ -120,7 +121,10 @@ class PodResolver {
     }
     for (const auto& [request, size] : requests) {
       by_entry_[TextAt(entry, "name")].push_back(pod_.claimed.size());
-      pod_.claimed.push_back({path, request, size});
+      pod_.claimed.push_back({.path = path,
+                              .request = request,
+                              .size = size,
+                              .is_from_template = claim_name.empty()});
     }
     return place_.stage == Stage::kCreate
                ? CheckReservations(*claim, subject, path)
@@ -153,11 +157,28 @@ class PodResolver {
     return absl::OkStatus();
   }
 
+  // As in "LimitRanger plugin set: cpu, memory request for container a; ...".
+  bool HasDefaultRequest(const std::string& container) const {
+    const Json& annotations = JsonAt(object_, "metadata.annotations");
+    if (!annotations.contains("kubernetes.io/limit-ranger")) return false;
+    const std::vector<std::string> notes = absl::StrSplit(
+        TextAt(annotations["kubernetes.io/limit-ranger"], ""), ';');
+    return std::ranges::any_of(notes, [&](const std::string& note) {
+      return GlobMatches("* cpu[, ]*request for *container " + container, note);
+    });
+  }
+
   void AddContainer(const Json& container, const std::string& path,
                     bool is_init) {
     ContainerCpus& cpus = pod_.containers.emplace_back(ContainerCpus{
         .path = path, .request = CpuAt(container, "resources.requests.cpu")});
     if (!cpus.request) cpus.request = CpuAt(container, "resources.limits.cpu");
+    cpus.has_default_request = HasDefaultRequest(TextAt(container, "name"));
+    if (const Json& written = JsonAt(container, "resources.requests.cpu");
+        !written.is_null() && !ParseQuantity(written))
+      verdict_->denials.Add(
+          path + ".resources.requests.cpu",
+          DumpJson(written).substr(0, 100) + " is not a quantity");
     if (is_init)
       cpus.kind = TextAt(container, "restartPolicy") == "Always"
                       ? ContainerCpus::Kind::kSidecar

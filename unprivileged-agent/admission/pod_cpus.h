@@ -31,6 +31,8 @@ struct ContainerCpus {
   std::string path;
   // In millicores, after the API server's defaulting.
   std::optional<int64_t> request;
+  // The namespace's LimitRange supplied it.
+  bool has_default_request = false;
   bool is_holder = false;
   RequestSize own;
   // It also names a claim that does not exist yet.
@@ -44,6 +46,7 @@ struct ClaimedCpus {
   RequestSize size;
   // The path of the container that holds it; empty if none does.
   std::string holder;
+  bool is_from_template = false;
 };
 
 struct PodCpus {

@@ -1,6 +1,7 @@
 #include "unprivileged-agent/admission/pod_rules.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -43,7 +44,10 @@ void CheckMirrors(const ContainerCpus& holder, int64_t least, int64_t most,
       RequestPath(holder.path),
       absl::StrCat("must be ", expected,
                    ", to match the CPUs that the container claims; it is ",
-                   holder.request ? FormatMillis(request) : "missing"));
+                   holder.request ? FormatMillis(request) : "missing",
+                   holder.has_default_request
+                       ? ", from the namespace's LimitRange"
+                       : ""));
 }
 
 RequestSize TotalOf(const PodCpus& pod) {
@@ -111,9 +115,13 @@ void CheckMirrorByPod(const PodCpus& pod, const std::string& spec_path,
                             Unheld(claimed) + ", so they will stand idle");
   }
   for (const ContainerCpus& container : pod.containers) {
-    if (container.is_holder && container.request)
-      CheckMirrors(container, container.own.bottom,
-                   std::max(container.own.top, container.own.ceiling), verdict);
+    if (!container.is_holder || !container.request) continue;
+    CheckMirrors(container, container.own.top,
+                 std::max(container.own.top, container.own.ceiling), verdict);
+    if (container.own.has_unequal_alternatives())
+      verdict->warnings.Add(RequestPath(container.path),
+                            "the node refuses it if a smaller alternative is "
+                            "allocated; leave it out");
   }
 }
 
@@ -154,6 +162,17 @@ absl::Status CheckPod(const Json& object, const PodPlace& place,
       ResolvePod(object, place, rules, objects,
                  place.stage == Stage::kResize ? &ignored : verdict));
   if (pod.claimed.empty()) return absl::OkStatus();
+  const bool has_replicas = std::ranges::any_of(
+      std::array{"spec.replicas", "spec.parallelism"}, [&](const char* path) {
+        return ParseQuantity(JsonAt(object, path)).value_or(Quantity()).millis >
+               kMillis;
+      });
+  for (const ClaimedCpus& claimed : pod.claimed) {
+    if (has_replicas && !claimed.is_from_template)
+      verdict->warnings.Add(
+          claimed.path,
+          "a claim's CPUs serve one pod at a time; use a template");
+  }
   if (rules.is_native) {
     CheckNative(pod, place.spec_path, verdict);
   } else if (pod.pod_request) {
@@ -176,7 +195,9 @@ absl::StatusOr<Json> FillInRequests(const Json& pod,
   Json patch = Json::array();
   if (rules.is_native || cpus.pod_request) return patch;
   for (const ContainerCpus& container : cpus.containers) {
-    if (!container.is_holder || container.request || container.may_hold_more ||
+    if (!container.is_holder ||
+        (container.request && !container.has_default_request) ||
+        container.may_hold_more ||
         container.kind == ContainerCpus::Kind::kInit ||
         container.own.top != container.own.ceiling)
       continue;

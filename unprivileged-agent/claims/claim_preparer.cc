@@ -167,9 +167,12 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
 absl::Status ClaimPreparer::UpdatePods(const ObjectRef& claim) {
   auto lock = claim_locks_.Lock(claim.uid);
   ASSIGN_OR_RETURN(const Allocation allocation, Read(claim));
-  ASSIGN_OR_RETURN(const v1::GrantRequest request,
-                   GrantFor(allocation, /*update_only=*/true));
-  return parts_.helper->Grant(request).status();
+  const absl::StatusOr<v1::GrantRequest> request =
+      GrantFor(allocation, /*update_only=*/true);
+  if (absl::IsInvalidArgument(request.status()))
+    parts_.reporter->OnPrepareFailed(allocation, request.status());
+  RETURN_IF_ERROR(request.status());
+  return parts_.helper->Grant(*request).status();
 }
 
 absl::Status ClaimPreparer::Unprepare(const ObjectRef& claim,

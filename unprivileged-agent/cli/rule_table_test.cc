@@ -357,6 +357,17 @@ std::vector<Case> ArithmeticCases() {
        "allow"},
       {"pod-level, wrong own", ClaimOf(2) + Pod(Holder("1"), PodLevel("4")),
        "deny " + request},
+      {"pod-level, between alternatives",
+       range + Pod(Holder("3"), PodLevel("4")), "deny " + request},
+      {"pod-level, the largest alternative",
+       range + Pod(Holder("4"), PodLevel("4")), "warn " + request},
+      {"no quantity", ClaimOf(1) + Pod(Holder("one")),
+       "deny " + request + "\"one\" is not"},
+      {"replicas",
+       ClaimOf(1) +
+           "--- {kind: Deployment, spec: {replicas: 2, template: {spec: " +
+           Spec(Holder("1")) + "}}}",
+       "warn spec.template.spec.resourceClaims[0]"},
       {"cores of unknown size", ClaimOf(2) + Pod(Holder("4")), "allow", kCores},
       {"fewer than the cores", ClaimOf(2) + Pod(Holder("1")),
        "deny " + request + "must be a whole number of at least 2", kCores},

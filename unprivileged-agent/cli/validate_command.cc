@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -50,14 +51,23 @@ void PrintProblems(const char* severity, const Problems& problems,
               << Quoted(TextAt(object, "metadata.name")) << ")\n";
 }
 
+// Manifests for the drivers that we replace would otherwise pass unchecked.
+void InferDriverNames(const std::vector<Manifest>& manifests,
+                      v1::NodeConfig* config) {
+  auto mentions = [&](const std::string& name) {
+    return std::ranges::any_of(manifests, [&](const Manifest& one) {
+      return absl::StrContains(DumpJson(one.object), "\"" + name + "\"");
+    });
+  };
+  if (mentions("dra.cpu") && !mentions(config->cpu().driver_name()))
+    config->mutable_cpu()->set_driver_name("dra.cpu");
+  if (mentions("dra.net") && !mentions(config->net().driver_name()))
+    config->mutable_net()->set_driver_name("dra.net");
+}
+
 // Whether every object is valid.
 absl::StatusOr<bool> Validate(const ValidateSettings& settings) {
-  ASSIGN_OR_RETURN(const v1::NodeConfig config,
-                   LoadNodeConfig(settings.config, ""));
-  CpuRules rules(config);
-  if (!settings.cpu_mode.empty() || settings.config.empty())
-    rules.mode = settings.cpu_mode;
-  const Admission admission(std::move(rules), AllFamilies(config));
+  ASSIGN_OR_RETURN(v1::NodeConfig config, LoadNodeConfig(settings.config, ""));
 
   std::vector<Manifest> manifests;
   for (const std::string& file : settings.files) {
@@ -69,6 +79,11 @@ absl::StatusOr<bool> Validate(const ValidateSettings& settings) {
         Printable(absl::StrJoin(settings.files, ", ")) +
         ": no objects to check");
 
+  if (settings.config.empty()) InferDriverNames(manifests, &config);
+  CpuRules rules(config);
+  if (!settings.cpu_mode.empty() || settings.config.empty())
+    rules.mode = settings.cpu_mode;
+  const Admission admission(std::move(rules), AllFamilies(config));
   ManifestObjects objects(manifests);
   size_t invalid = 0;
   for (const auto& [object, places] : manifests) {

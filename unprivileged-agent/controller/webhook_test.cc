@@ -106,6 +106,14 @@ TEST_F(WebhookTest, LeavesAFailedLookupToTheFailurePolicy) {
 TEST_F(WebhookTest, FillsInOnlyARequestThatIsMissingAndCertain) {
   EXPECT_EQ(Mutated(Pod("")), Pod("2"));
   EXPECT_EQ(Mutated(Pod("1")), Pod("1"));
+  Json defaulted = Pod("100m");
+  defaulted["spec"]["containers"][1]["name"] = "main";
+  defaulted["metadata"]["annotations"]["kubernetes.io/limit-ranger"] =
+      "LimitRanger plugin set: cpu, memory request for container main; cpu "
+      "limit for container main";
+  EXPECT_EQ(
+      TextAt(Mutated(defaulted), "spec.containers[1].resources.requests.cpu"),
+      "2");
   config_ = "cpu: {mode: core}";
   EXPECT_EQ(Mutated(Pod("")), Pod("4"));
   core_size_ = {1, 2};

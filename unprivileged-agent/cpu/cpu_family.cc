@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "base/cpu_set.h"
+#include "base/node_config.h"
 #include "base/problems.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
@@ -56,6 +57,13 @@ absl::StatusOr<std::vector<CpuDevice>> CpuFamily::Layout(
   if (devices.empty())
     return absl::FailedPreconditionError(
         "no whole core is both allowed and not reserved");
+  const bool is_taken_whole =
+      config_.mode() != kGroupedMode && config_.mode() != kIndividualMode;
+  if (is_taken_whole && !pool.cpu_pool().has_spare() &&
+      devices.front().cpus == CpusIn(pool.cpu_pool().cpus()))
+    return absl::FailedPreconditionError(
+        "its one device would leave no CPU for the other containers; reserve "
+        "one, or choose a mode with smaller devices");
   for (const v1::CpuPool::Holding& holding : pool.cpu_pool().holdings()) {
     auto device =
         std::ranges::find(devices, holding.device_id(), &CpuDevice::id);

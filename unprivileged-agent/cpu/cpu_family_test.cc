@@ -124,6 +124,8 @@ TEST_F(CpuFamilyTest, DividesWhatIsOfferedByMode) {
   EXPECT_EQ(Layout("mode: core"),
             "cpudevcore000=8 cpudevcore001=1,9 cpudevcore002=2,10");
   EXPECT_EQ(Layout("mode: cache"), "cpudevcache000=1,8-9 cpudevcache002=2,10");
+  EXPECT_THAT(Layout("mode: numanode"), HasSubstr("would leave no CPU"));
+  pool_.mutable_cpu_pool()->set_has_spare(true);
   EXPECT_EQ(Layout("mode: numanode"), "cpudevnode000=1-2,8-10");
 }
 
