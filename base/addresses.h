@@ -19,6 +19,18 @@ struct IpPrefix {
 
   // The same prefix with the host bits cleared.
   IpPrefix Network() const;
+  bool Contains(const IpPrefix& address) const {
+    return address.family == family &&
+           IpPrefix{family, address.bytes, length}.Network().bytes ==
+               Network().bytes;
+  }
+
+  // The address alone, in its canonical form.
+  std::string Address() const {
+    const std::string text = ToString();
+    return text.substr(0, text.find('/'));
+  }
+
   // The canonical ADDRESS/LENGTH.
   std::string ToString() const;
 };

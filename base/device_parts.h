@@ -10,8 +10,15 @@
 
 namespace drawbridge {
 
+inline constexpr char kRepresentor[] = "a representor";
+
 inline bool CanMoveLink(const v1::Device& device) {
   return device.has_link() && device.link_stays().empty();
+}
+
+// A pod gets the link itself, or a child of it.
+inline bool ComesWithLink(const v1::Device& device) {
+  return CanMoveLink(device) || device.has_children();
 }
 
 inline bool HasUsableRdma(const v1::Device& device) {

@@ -15,7 +15,8 @@ namespace drawbridge {
 
 // What fits in a claim's status.
 inline constexpr int kMaxLinkAddresses = 16;
-inline constexpr int kMaxLinkRoutes = 256;
+// Of routes, rules, neighbours and ethtool settings, each.
+inline constexpr int kMaxListedSettings = 256;
 
 // What rdma.env may name.
 inline constexpr char kUcxVariable[] = "UCX_NET_DEVICES";
@@ -27,6 +28,9 @@ bool IsLinkName(absl::string_view name);
 // Field paths start with `prefix`, which is empty or ends in a dot.
 void CheckNetSettings(const v1::NetSettings& settings,
                       const std::string& prefix, Problems* problems);
+
+// The name of a field of `settings` that needs a link; empty if there is none.
+std::string FieldThatNeedsLink(const v1::NetSettings& settings);
 
 void CheckClaimLimits(const v1::NetSettings& settings,
                       const v1::NetConfig::ClaimLimits& limits,

@@ -1,20 +1,16 @@
 #include "base/node_config.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <filesystem>
 #include <set>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "base/cpu_set.h"
 #include "base/files.h"
+#include "base/net_config.h"
 #include "base/problems.h"
 #include "base/settings_file.h"
 #include "base/status.h"
@@ -25,8 +21,6 @@
 
 namespace drawbridge {
 namespace {
-
-constexpr uint32_t kMaxShares = 1024;
 
 constexpr char kDefaults[] = R"(
 net: {enabled: true, driverName: net.drawbridge.dra}
@@ -47,49 +41,12 @@ void CheckDriverName(const Section& section, const std::string& prefix,
                   "expected a lower-case DNS name of at most 63 characters");
 }
 
-void CheckChoice(const std::string& value,
-                 const std::vector<std::string>& choices,
-                 const std::string& path, Problems* problems) {
-  if (std::ranges::count(choices, value) == 0)
-    problems->Add(path,
-                  absl::StrCat("expected one of ", absl::StrJoin(choices, ", "),
-                               "; not ", Quoted(value)));
-}
-
-void CheckShareCount(uint32_t count, const std::string& path,
-                     Problems* problems) {
-  if (count < 1 || count > kMaxShares)
-    problems->Add(path, absl::StrCat("must be from 1 to ", kMaxShares));
-}
-
-void CheckNet(const v1::NetConfig& net, const std::string& path,
-              Problems* problems) {
-  CheckDriverName(net, path + ".", problems);
-  CheckSelectors(net.exclude(), path + ".exclude", problems);
-  CheckSelectors(net.not_cni(), path + ".notCni", problems);
-  for (int i = 0; i < net.shares_size(); ++i) {
-    const v1::NetConfig::Share& share = net.shares(i);
-    const std::string share_path = ItemPath(path + ".shares", i);
-    if (share.devices().empty())
-      problems->Add(share_path + ".devices", "name at least one device");
-    CheckSelectors(share.devices(), share_path + ".devices", problems);
-    CheckShareCount(share.count(), share_path + ".count", problems);
-  }
-  for (int i = 0; i < net.rdma().extra_nodes_size(); ++i) {
-    const std::string& node = net.rdma().extra_nodes(i);
-    if (!node.starts_with("/dev/") || node == "/dev/" ||
-        std::filesystem::path(node).lexically_normal().string() != node) {
-      problems->Add(ItemPath(path + ".rdma.extraNodes", i),
-                    "expected a plain path below /dev");
-    }
-  }
-}
-
 // What both the file and each of its overrides can hold.
 template <typename Sections>
 void CheckSections(const Sections& sections, const std::string& prefix,
                    Problems* problems) {
-  CheckNet(sections.net(), prefix + "net", problems);
+  CheckDriverName(sections.net(), prefix + "net.", problems);
+  CheckNetConfig(sections.net(), prefix + "net", problems);
   CheckCpuConfig(sections.cpu(), prefix + "cpu.", problems);
   const v1::GpuConfig& gpu = sections.gpu();
   CheckDriverName(gpu, prefix + "gpu.", problems);

@@ -1,10 +1,12 @@
 #include "base/node_config.h"
 
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
@@ -142,6 +144,25 @@ TEST(NodeConfig, OverridesCpusByNodeButNeverTheirMode) {
   EXPECT_THAT(ParseNodeConfig(text + "- nodes: [x]\n  cpu: {mode: grouped}",
                               "f", "big"),
               IsInvalid("f:7: overrides[1].cpu.mode: must be the same"));
+}
+
+TEST(NodeConfig, NamesWhatIsWrongWithChildrenPoolsAndAttributes) {
+  for (const auto& [list, fields, problem] :
+       {std::tuple("children", "type: veth, count: 1", "type: expected one of"),
+        std::tuple("children", "type: macvlan", "count: must be from 1"),
+        std::tuple("children", "type: vlan, vlanIds: [4095]",
+                   "vlanIds: expected"),
+        std::tuple("children", "type: ipoib, count: 1", "pKey: expected"),
+        std::tuple("addressPools", "subnet: 10.0.0.0", "subnet:"),
+        std::tuple("addressPools", "subnet: 10.0.0.0/24, last: 10.0.1.0",
+                   "last: expected"),
+        std::tuple("attributes", "values: {my-fabric: a}",
+                   "values.my-fabric: a name has")})
+    EXPECT_THAT(ParseNodeConfig(
+                    absl::StrCat("net: {", list, ": [{devices: [{name: a}], ",
+                                 fields, "}]}"),
+                    "f", ""),
+                IsInvalid(absl::StrCat("f:1: net.", list, "[0].", problem)));
 }
 
 TEST(NodeConfig, NamesWhatIsWrongForCpusAndGpus) {

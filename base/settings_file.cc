@@ -1,6 +1,9 @@
 #include "base/settings_file.h"
 
+#include <net/if_arp.h>
+
 #include <algorithm>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -8,6 +11,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
 #include "base/problems.h"
 #include "base/status.h"
@@ -19,6 +24,19 @@
 
 namespace drawbridge {
 namespace {
+
+std::string LinkLayerOf(const v1::Device& device) {
+  if (device.has_rdma())
+    return absl::AsciiStrToLower(device.rdma().link_layer());
+  if (device.link().hardware_type() == ARPHRD_INFINIBAND) return "infiniband";
+  return device.link().hardware_type() == ARPHRD_ETHER ? "ethernet" : "";
+}
+
+std::string LinkTypeOf(const v1::Device& device) {
+  return device.has_link() && device.link().kind().empty()
+             ? "device"
+             : device.link().kind();
+}
 
 // lspci leaves out domain 0.
 std::string PciPattern(const std::string& written) {
@@ -40,15 +58,39 @@ absl::StatusOr<YAML::Node> ParseSettingsFile(const std::string& text,
       ": a second YAML document starts here, and this file holds only one"));
 }
 
+void CheckChoice(const std::string& value,
+                 const std::vector<std::string>& choices,
+                 const std::string& path, Problems* problems) {
+  if (std::ranges::count(choices, value) == 0)
+    problems->Add(path,
+                  absl::StrCat("expected one of ", absl::StrJoin(choices, ", "),
+                               "; not ", Quoted(value)));
+}
+
+void CheckShareCount(size_t count, const std::string& path,
+                     Problems* problems) {
+  constexpr size_t kMaxShares = 1024;
+  if (count < 1 || count > kMaxShares)
+    problems->Add(path, absl::StrCat("must be from 1 to ", kMaxShares));
+}
+
+void RequireSelectors(const DeviceSelectors& selectors, const std::string& path,
+                      Problems* problems) {
+  if (selectors.empty()) problems->Add(path, "name at least one device");
+  CheckSelectors(selectors, path, problems);
+}
+
 void CheckSelectors(const DeviceSelectors& selectors, const std::string& path,
                     Problems* problems) {
   for (int i = 0; i < selectors.size(); ++i) {
     const v1::DeviceSelector& selector = selectors[i];
     if (selector.name().empty() && selector.pci_address().empty() &&
-        selector.rdma_device().empty()) {
+        selector.rdma_device().empty() && selector.pci_id().empty() &&
+        selector.driver().empty() && selector.link_layer().empty() &&
+        selector.type().empty()) {
       problems->Add(ItemPath(path, i),
-                    "give a name, a pciAddress or an rdmaDevice; name: \"*\" "
-                    "matches every link");
+                    "give a name, pciAddress, pciId, rdmaDevice, driver, "
+                    "linkLayer or type; name: \"*\" matches every link");
     }
   }
 }
@@ -65,6 +107,18 @@ bool AnySelectorMatches(const DeviceSelectors& selectors,
                 matches(selector.name(), device.link().name())) &&
                (!selector.has_rdma_device() ||
                 matches(selector.rdma_device(), device.rdma().name())) &&
+               (!selector.has_pci_id() ||
+                matches(
+                    absl::StrReplaceAll(
+                        absl::AsciiStrToLower(selector.pci_id()), {{"0x", ""}}),
+                    device.pci_id())) &&
+               (!selector.has_driver() ||
+                matches(selector.driver(), device.driver())) &&
+               (!selector.has_link_layer() ||
+                matches(absl::AsciiStrToLower(selector.link_layer()),
+                        LinkLayerOf(device))) &&
+               (!selector.has_type() ||
+                matches(selector.type(), LinkTypeOf(device))) &&
                (!selector.has_pci_address() ||
                 matches(PciPattern(selector.pci_address()),
                         device.pci_address()));

@@ -3,7 +3,9 @@
 #ifndef DRAWBRIDGE_BASE_SETTINGS_FILE_H_
 #define DRAWBRIDGE_BASE_SETTINGS_FILE_H_
 
+#include <cstddef>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -26,6 +28,17 @@ void CheckSettingsVersion(const Settings& settings, Problems* problems) {
   if (settings.has_version() && settings.version() != 1)
     problems->Add("version", "this release reads version 1");
 }
+
+void CheckChoice(const std::string& value,
+                 const std::vector<std::string>& choices,
+                 const std::string& path, Problems* problems);
+
+// How many claims may share one device.
+void CheckShareCount(size_t count, const std::string& path, Problems* problems);
+
+// The same as CheckSelectors, where at least one is needed.
+void RequireSelectors(const DeviceSelectors& selectors, const std::string& path,
+                      Problems* problems);
 
 // An empty selector is a problem, so that a slip cannot match every device.
 void CheckSelectors(const DeviceSelectors& selectors, const std::string& path,

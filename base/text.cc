@@ -48,6 +48,12 @@ bool GlobMatches(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+uint32_t Fnv1a(absl::string_view text) {
+  uint32_t hash = 2166136261;
+  for (char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 16777619;
+  return hash;
+}
+
 bool IsDnsLabel(absl::string_view text) {
   return text.size() <= 63 && HasLabelShape(text);
 }

@@ -3,6 +3,7 @@
 #ifndef DRAWBRIDGE_BASE_TEXT_H_
 #define DRAWBRIDGE_BASE_TEXT_H_
 
+#include <cstdint>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -18,6 +19,9 @@ std::string Quoted(absl::string_view text);
 
 // Shell-style matching with *, ? and [].
 bool GlobMatches(const std::string& pattern, const std::string& text);
+
+// A hash that is the same in every release.
+uint32_t Fnv1a(absl::string_view text);
 
 // Kubernetes' two kinds of name.
 bool IsDnsLabel(absl::string_view text);

@@ -97,7 +97,9 @@ void ReadOneValue(const YAML::Node& node, const std::string& path,
       problems->Add(path,
                     absl::StrCat("expected true or false, not ", Quoted(text)));
     access->SetBool(message, field, on);
-  } else if (!absl::SimpleAtoi(text, &number)) {
+  } else if (absl::StartsWithIgnoreCase(text, "0x")
+                 ? !absl::SimpleHexAtoi(text, &number)
+                 : !absl::SimpleAtoi(text, &number)) {
     problems->Add(
         path, absl::StrCat("expected a whole number from 0 to 4294967295, not ",
                            Quoted(text)));
@@ -105,6 +107,30 @@ void ReadOneValue(const YAML::Node& node, const std::string& path,
     access->AddUInt32(message, field, number);
   } else {
     access->SetUInt32(message, field, number);
+  }
+}
+
+// A mapping changes only the keys that it names.
+void ReadMap(const YAML::Node& node, const std::string& path,
+             const FieldDescriptor* field, google::protobuf::Message* message,
+             Problems* problems) {
+  if (!node.IsMap()) {
+    problems->Add(path, "expected entries, written as name: value");
+    return;
+  }
+  std::set<std::string> seen;
+  for (const auto& entry : node) {
+    const std::string entry_path =
+        absl::StrCat(path, ".", entry.first.Scalar().substr(0, 100));
+    problems->SetLine(entry_path, entry.first.Mark().line + 1);
+    if (!seen.insert(entry.first.Scalar()).second)
+      problems->Add(entry_path, "given twice");
+    google::protobuf::Message* pair =
+        message->GetReflection()->AddMessage(message, field);
+    ReadOneValue(entry.first, entry_path, field->message_type()->map_key(),
+                 pair, problems);
+    ReadOneValue(entry.second, entry_path, field->message_type()->map_value(),
+                 pair, problems);
   }
 }
 
@@ -118,6 +144,10 @@ void ReadField(const YAML::Node& node, const std::string& path,
     return;
   if (!field->is_repeated()) {
     ReadOneValue(node, path, field, message, problems);
+    return;
+  }
+  if (field->is_map()) {
+    ReadMap(node, path, field, message, problems);
     return;
   }
   if (!node.IsSequence()) {

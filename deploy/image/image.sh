@@ -44,6 +44,7 @@ write_drawbridge_image() (
   mkdir -p "$root/usr/lib"
   ln -s usr/lib "$root/lib"
   install -D -t "$root/usr/bin" "$2"/drawbridge{,-agent,-helper,-controller}
+  install -D "$DRAWBRIDGE_CACHE/debian/common/usr/bin/busybox" "$root/usr/sbin/udhcpc"
   # libibverbs loads a provider for each kind of card.
   # shellcheck disable=SC2046  # Paths of libraries have no spaces.
   add_loaded_files "$root" $(ldd "$root"/usr/bin/* | awk '$2 == "=>" {print $3}') /usr/lib/*/libibverbs/*.so

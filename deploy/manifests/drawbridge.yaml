@@ -3,7 +3,7 @@ kind: Namespace
 metadata:
   name: drawbridge
   labels:
-    # For the host's network and folders, and the helper's two capabilities.
+    # For the host's network and folders, and the helper's capabilities.
     pod-security.kubernetes.io/enforce: privileged
 ---
 apiVersion: v1
@@ -40,7 +40,7 @@ rules:
   # Kubernetes 1.36 also asks for this one.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/driver]
-    resourceNames: [net.drawbridge.dra, cpu.drawbridge.dra, gpu.drawbridge.dra]
+    resourceNames: [net.drawbridge.dra, cpu.drawbridge.dra, gpu.drawbridge.dra, dra.net, dra.cpu]
     verbs: ["associated-node:patch"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -50,6 +50,31 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: drawbridge-agent
+subjects:
+  - kind: ServiceAccount
+    name: drawbridge-agent
+    namespace: drawbridge
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: drawbridge-agent
+  namespace: drawbridge
+rules:
+  # One for each address that a pool has given out.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: drawbridge-agent
+  namespace: drawbridge
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: drawbridge-agent
 subjects:
   - kind: ServiceAccount
@@ -162,7 +187,8 @@ spec:
           securityContext:
             runAsUser: 0
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL], add: [NET_ADMIN, SYS_ADMIN]}
+            # The last four only start the DHCP client, and can go where no claim uses it.
+            capabilities: {drop: [ALL], add: [NET_ADMIN, SYS_ADMIN, NET_RAW, NET_BIND_SERVICE, SETUID, SETGID]}
             appArmorProfile: {type: Unconfined}
           resources:
             requests: {cpu: 10m, memory: 32Mi}

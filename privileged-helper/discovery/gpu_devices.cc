@@ -21,6 +21,7 @@
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "privileged-helper/discovery/device_nodes.h"
+#include "privileged-helper/discovery/survey_facts.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 
@@ -123,6 +124,7 @@ std::vector<v1::Device> SurveyGpus(const std::string& root) {
     if (device.gpu().nodes().empty()) continue;
     device.set_id("gpu/" + Printable(place));
     if (IsPciAddress(place)) device.set_pci_address(place);
+    AddPciFacts(sysfs, &device);
     // ROCm needs it, and a kernel for graphics alone does not have it.
     if (sysfs.Read(PciPath(place, "vendor")) == "0x1002") {
       v1::Gpu* gpu = device.mutable_gpu();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
+#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/sysfs.h"
 #include "privileged-helper/discovery/survey_facts.h"
@@ -87,12 +89,19 @@ void AddHardwareFacts(const Sysfs& sysfs, v1::Device* device) {
                                     ? ""
                                     : sysfs.Read(folder + "/phys_port_name");
   if (IsRepresentor(sysfs, folder, port_name)) {
-    device->set_link_stays("a representor");
+    device->set_link_stays(kRepresentor);
   } else if (parent.empty()) {
     if (link.kind().empty())
       device->set_link_stays("sysfs shows no hardware behind it");
   } else {
     PlaceDevice(parent, PortOf(sysfs, folder, parent, port_name), device);
+    for (const std::string& name :
+         ListDirectory(sysfs.Path(parent + "/physfn/net"))) {
+      if (uint32_t mtu = 0; absl::SimpleAtoi(
+              sysfs.Read(absl::StrCat(parent, "/physfn/net/", name, "/mtu")),
+              &mtu))
+        device->set_parent_mtu(std::max(mtu, device->parent_mtu()));
+    }
     const std::string active_vfs = sysfs.Read(parent + "/sriov_numvfs");
     device->set_resettable(
         !device->pci_address().empty() && device->port().empty() &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "base/children.h"
 #include "base/device_parts.h"
 #include "base/settings_file.h"
 #include "base/text.h"
@@ -66,6 +68,7 @@ std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
 
 absl::string_view WhyLinkStays(const v1::NetConfig& config,
                                const v1::Device& device) {
+  if (device.has_children()) return "it is offered as children";
   if (device.shares() > 0) return "the device is shared";
   if (device.has_rdma() && config.verbs_only()) return "net.verbsOnly is set";
   if (MustKeepIpoib(config, device))
@@ -75,8 +78,57 @@ absl::string_view WhyLinkStays(const v1::NetConfig& config,
   return "";
 }
 
+// Offers as many of the rule's children as the host lends. Says why, if none.
+std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
+                          v1::Device* device) {
+  if (std::string why = WhyNoChildren(*device, rule.type()); !why.empty())
+    return why;
+  v1::Children* children = device->mutable_children();
+  children->set_type(rule.type());
+  children->set_p_key(rule.p_key());
+  v1::Child child = ChildOf(*device, 0);
+  auto is_lent = [&] {
+    return device->origin() == v1::Device::NODE ||
+           std::ranges::any_of(device->child_terms(),
+                               [&](const v1::ChildTerms& terms) {
+                                 return TermsAllow(terms, child);
+                               });
+  };
+  for (const int id : VlanIdsIn(rule.vlan_ids())) {
+    child.set_vlan_id(id);
+    if (is_lent()) children->add_vlan_ids(id);
+  }
+  uint32_t count = children->vlan_ids_size();
+  if (rule.type() != kVlan && is_lent()) count = rule.count();
+  device->set_shares(device->has_max_children()
+                         ? std::min(count, device->max_children())
+                         : count);
+  return device->shares() > 0
+             ? ""
+             : "the host's policy lends no such children of it";
+}
+
 void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
+                    const std::map<std::string, v1::Device>& all,
                     v1::Device* device) {
+  auto child_rule = std::ranges::find_if(
+      config.children(), [&](const v1::NetConfig::ChildRule& rule) {
+        return device->has_link() &&
+               AnySelectorMatches(rule.devices(), *device);
+      });
+  const bool is_excluded = AnySelectorMatches(config.exclude(), *device);
+  const bool is_included =
+      config.include().empty() || AnySelectorMatches(config.include(), *device);
+  const std::string why_no_children = child_rule == config.children().end()
+                                          ? ""
+                                          : OfferChildren(*child_rule, device);
+  if (device->has_children()) {
+    if (auto source = all.find(device->rdma_source()); source != all.end())
+      *device->mutable_rdma() = source->second.rdma();
+    if (device->rdma().exclusive())
+      device->mutable_rdma()->set_unusable(
+          "in exclusive mode, children cannot share it");
+  }
   if (HasUsableRdma(*device))
     device->mutable_rdma()->set_unusable(
         WhyRdmaIsUnusable(config, *device, nodes));
@@ -84,17 +136,21 @@ void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
       config.shares(), [&](const v1::NetConfig::Share& rule) {
         return AnySelectorMatches(rule.devices(), *device);
       });
-  if (share != config.shares().end() && HasUsableRdma(*device) &&
-      !device->rdma().exclusive())
+  if (share != config.shares().end() && !device->has_children() &&
+      HasUsableRdma(*device) && !device->rdma().exclusive())
     device->set_shares(share->count());
   if (CanMoveLink(*device))
     device->set_link_stays(std::string(WhyLinkStays(config, *device)));
 
   if (!config.enabled()) {
     device->set_withheld("net.enabled is false");
-  } else if (AnySelectorMatches(config.exclude(), *device)) {
+  } else if (is_excluded) {
     device->set_withheld("matches net.exclude");
-  } else if (!CanMoveLink(*device) && !HasUsableRdma(*device)) {
+  } else if (!is_included) {
+    device->set_withheld("does not match net.include");
+  } else if (!why_no_children.empty()) {
+    device->set_withheld(why_no_children);
+  } else if (!ComesWithLink(*device) && !HasUsableRdma(*device)) {
     device->set_withheld(device->has_rdma() ? device->rdma().unusable()
                                             : device->link_stays());
   }
@@ -119,10 +175,8 @@ v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
     known = std::move(device);
   }
   v1::DeviceList list;
-  for (auto& [id, device] : by_id) {
-    ApplyNodeRules(config, nodes, &device);
-    *list.add_devices() = std::move(device);
-  }
+  for (const auto& [id, device] : by_id)
+    ApplyNodeRules(config, nodes, by_id, &(*list.add_devices() = device));
   return list;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/children.h"
 #include "base/device_parts.h"
 #include "base/node_config.h"
 #include "base/sysfs.h"
@@ -53,6 +54,49 @@ v1::Device Ruled(const v1::Device& device, const std::string& config = "") {
 
 bool IsOffered(const v1::Device& device, const std::string& config = "") {
   return Ruled(device, config).withheld().empty();
+}
+
+TEST(NodeRules, PublishesOnlyWhatIsIncluded) {
+  v1::Device card = Card("ipoib");
+  card.set_pci_id("15b3:101b");
+  card.set_driver("mlx5_core");
+  card.mutable_rdma()->set_link_layer("InfiniBand");
+  for (const std::string selector :
+       {"pciId: '15B3:*'", "driver: mlx5_core", "linkLayer: infiniband",
+        "type: ipoib", "name: ib0"}) {
+    EXPECT_TRUE(IsOffered(card, "net: {include: [{" + selector + "}]}"))
+        << selector;
+    EXPECT_FALSE(IsOffered(Virtual("x0", "dummy"),
+                           "net: {include: [{" + selector + "}]}"))
+        << selector;
+  }
+}
+
+TEST(NodeRules, OffersOnlyTheChildrenThatTheHostLends) {
+  v1::Device link = Virtual("trunk", "bond");
+  link.set_origin(v1::Device::HOST);
+  link.mutable_link()->set_hardware_type(1);
+  link.set_link_stays("the uplink");
+  auto ruled = [&](const std::string& rule) {
+    return Ruled(link,
+                 "net: {children: [{devices: [{name: trunk}], " + rule + "}]}");
+  };
+  EXPECT_THAT(ruled("type: macvlan, count: 8").withheld(),
+              HasSubstr("lends no such children"));
+  v1::ChildTerms* terms = link.add_child_terms();
+  for (const char* type : {"macvlan", "vlan", "ipoib"}) terms->add_types(type);
+  terms->add_vlan_ids("101-199");
+  terms->add_p_keys(0x0001);
+  link.set_max_children(3);
+  EXPECT_EQ(ruled("type: macvlan, count: 8").shares(), 3);
+  EXPECT_EQ(ChildOf(ruled("type: vlan, vlanIds: [7, 100-102]"), 2).vlan_id(),
+            102);
+  EXPECT_THAT(ruled("type: ipoib, count: 1, pKey: 0X8001").withheld(),
+              HasSubstr("no ipoib children"));
+  link.mutable_link()->set_hardware_type(32);
+  EXPECT_EQ(ruled("type: ipoib, count: 1, pKey: 0X8001").withheld(), "");
+  EXPECT_THAT(ruled("type: ipoib, count: 1, pKey: 0x8002").withheld(),
+              HasSubstr("lends no such children"));
 }
 
 TEST(NodeRules, KeepsTheCnisLinks) {

@@ -98,6 +98,58 @@ void JoinLink(const SurveyFacts& facts, const Sysfs& sysfs,
   links->erase(own);
 }
 
+// For each link, by its index: the links that it rests on directly.
+using Supports = std::map<int, std::vector<const v1::Device*>>;
+
+void CollectBeneath(const Supports& supports, int index,
+                    std::vector<const v1::Device*>* beneath) {
+  auto found = supports.find(index);
+  if (found == supports.end()) return;
+  for (const v1::Device* device : found->second) {
+    if (std::ranges::count(*beneath, device) > 0) continue;
+    beneath->push_back(device);
+    CollectBeneath(supports, device->link().index(), beneath);
+  }
+}
+
+// A child of a bond or a VLAN has the topology and the RDMA device of the
+// hardware below it.
+void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
+  std::map<int, const v1::Device*> by_index;
+  std::map<std::string, std::string> software_rdma_by_link;
+  for (const v1::Device& device : *devices) {
+    if (device.has_link()) by_index[device.link().index()] = &device;
+    if (device.has_rdma() && !device.has_link())
+      software_rdma_by_link[sysfs.Read(absl::StrCat(
+          "class/infiniband/", device.rdma().name(), "/parent"))] = device.id();
+  }
+  Supports supports;
+  for (const auto& [index, device] : by_index) {
+    if (device->link().master_index() != 0)
+      supports[device->link().master_index()].push_back(device);
+    if (by_index.contains(device->link().lower_index()))
+      supports[index].push_back(by_index[device->link().lower_index()]);
+  }
+  for (v1::Device& device : *devices) {
+    if (!device.has_link()) continue;
+    std::vector<const v1::Device*> beneath = {&device};
+    CollectBeneath(supports, device.link().index(), &beneath);
+    std::map<std::string, std::string> function_by_numa_node;
+    for (const v1::Device* one : beneath) {
+      if (!one->pci_address().empty())
+        function_by_numa_node.emplace(
+            sysfs.Read(PciPath(one->pci_address(), "numa_node")),
+            one->pci_address());
+      if (device.has_rdma() || !device.rdma_source().empty()) continue;
+      device.set_rdma_source(one->has_rdma()
+                                 ? one->id()
+                                 : software_rdma_by_link[one->link().name()]);
+    }
+    if (device.hardware_path().empty() && function_by_numa_node.size() == 1)
+      device.set_near_pci_address(function_by_numa_node.begin()->second);
+  }
+}
+
 }  // namespace
 
 std::vector<v1::Device> DescribeDevices(const SurveyFacts& facts,
@@ -114,6 +166,8 @@ std::vector<v1::Device> DescribeDevices(const SurveyFacts& facts,
     devices.push_back(std::move(link));
   }
   std::ranges::sort(devices, {}, &v1::Device::id);
+  for (v1::Device& device : devices) AddPciFacts(options.sysfs, &device);
+  AddWhatLiesBeneath(options.sysfs, &devices);
   return devices;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
@@ -23,6 +24,17 @@ void PlaceDevice(std::filesystem::path parent, const std::string& port,
   device->set_pci_address(parent.filename());
   device->set_id(absl::StrCat("pci/", device->pci_address(),
                               port.empty() ? "" : "/", device->port()));
+}
+
+void AddPciFacts(const Sysfs& sysfs, v1::Device* device) {
+  const std::string& address = device->pci_address();
+  if (address.empty()) return;
+  device->set_pci_id(Printable(absl::StrReplaceAll(
+      absl::StrCat(sysfs.Read(PciPath(address, "vendor")), ":",
+                   sysfs.Read(PciPath(address, "device"))),
+      {{"0x", ""}})));
+  device->set_driver(
+      Printable(sysfs.LinkTargetName(PciPath(address, "driver"))));
 }
 
 std::string HardwareFolder(const v1::Device& device) {

@@ -35,6 +35,9 @@ struct SurveyFacts {
 void PlaceDevice(std::filesystem::path parent, const std::string& port,
                  v1::Device* device);
 
+// Fills in the ids and the driver of a device that is a PCI function.
+void AddPciFacts(const Sysfs& sysfs, v1::Device* device);
+
 // The sysfs folder of a device that has been placed; empty for a virtual one.
 std::string HardwareFolder(const v1::Device& device);
 

@@ -11,7 +11,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -24,7 +23,6 @@
 #include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/journal/record_files.h"
-#include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -122,32 +120,20 @@ absl::Status Attachments::Converge(const std::string& grant_name) {
   return status;
 }
 
-absl::Status Attachments::CheckLinks(const v1::GrantRecord& record) {
-  Live& live = LiveState(record.header().key());
-  for (const v1::Attachment& attachment : record.status().attachments()) {
-    if (!attachment.has_link() || !live.pod) continue;
-    if (!live.socket) {
-      ASSIGN_OR_RETURN(live.socket, live.pod->OpenNetlink());
-    }
-    if (absl::IsNotFound(
-            GetLink(&*live.socket, attachment.link().index()).status())) {
-      return absl::NotFoundError(
-          absl::StrCat("the link ", attachment.link().name(),
-                       " has left the pod: it was revoked, removed or moved"));
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::Status Attachments::LookUp(v1::GrantRecord* record) {
   AttachmentList* attachments = record->mutable_status()->mutable_attachments();
   auto fixed = fixed_.find(record->request().key().family());
   if (fixed == fixed_.end()) {
-    const std::optional<NetNamespace>& pod =
-        LiveState(record->header().key()).pod;
-    RETURN_IF_ERROR(
-        devices_->LookUpRdma(*record, pod ? &*pod : nullptr, attachments));
-    return CheckLinks(*record);
+    Live& live = LiveState(record->header().key());
+    for (v1::Attachment& attachment : *attachments) attachment.clear_missing();
+    absl::Status status = devices_->LookUpRdma(
+        *record, live.pod ? &*live.pod : nullptr, attachments);
+    if (!live.pod || !GivesLink(*record)) return status;
+    if (!live.socket) {
+      ASSIGN_OR_RETURN(live.socket, live.pod->OpenNetlink());
+    }
+    status.Update(devices_->links()->Refresh(record, *live.pod, &*live.socket));
+    return status;
   }
   AttachmentList found;
   for (int i = 0; i < record->devices_size(); ++i) {

@@ -66,7 +66,7 @@ class Attachments {
   Live& LiveState(const std::string& grant_name);
   absl::Status Refresh(v1::GrantRecord record);
   absl::Status LookUp(v1::GrantRecord* record);
-  absl::Status CheckLinks(const v1::GrantRecord& record);
+
   void RefreshAttached(bool with_links);
   absl::Status ConvergeOnce(v1::GrantRecord record);
   absl::Status Attach(v1::GrantRecord* record, const v1::Sandbox& sandbox,

@@ -20,21 +20,19 @@ class DeviceSource {
   // Also those that this node has reserved or borrowed.
   virtual std::vector<v1::Device> Devices() const = 0;
 
-  virtual absl::Status Reserve(const std::string& device_id) = 0;
+  // The name by which this node's lease keys go.
+  virtual std::string node() const = 0;
 
-  // Moves the link into `pod` under `name`, unless that is empty.
-  virtual absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
-                                         const std::string& name,
-                                         bool with_rdma,
+  virtual absl::Status Reserve(const v1::LeaseKey& key) = 0;
+  virtual absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,
                                          const NetNamespace& pod) = 0;
 
   // Takes the device out of `from`, if it is there. NotFound if this node has
   // no lease on it; DataLoss if it is nowhere to be found.
-  virtual absl::Status GiveBack(const std::string& device_id,
-                                const NetNamespace& from, bool end_lease) = 0;
+  virtual absl::Status GiveBack(const v1::GiveBackRequest& request,
+                                const NetNamespace& from) = 0;
 };
 
-// The messages that both sources send to their lender.
 v1::LeaseKey MakeLeaseKey(const std::string& node,
                           const std::string& device_id);
 v1::LendRequest MakeLendRequest(const v1::LeaseKey& key,

@@ -1,12 +1,15 @@
 #include "privileged-helper/grants/device_use.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/children.h"
 #include "base/device_parts.h"
+#include "base/net_settings.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -18,7 +21,16 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
                                         const v1::DeviceGrant& wanted) {
   const v1::NetSettings& settings = wanted.net();
   v1::DeviceUse use;
-  use.set_link(CanMoveLink(device) && !settings.verbs_only());
+  use.set_link(ComesWithLink(device) && !settings.verbs_only());
+  if (use.link() && device.has_children())
+    *use.mutable_child() = ChildOf(device, wanted.share());
+  // The kernel lets a virtual function have one that its parent then drops.
+  if (const uint32_t limit =
+          device.has_children() ? device.link().mtu() : device.parent_mtu();
+      use.link() && limit != 0 && settings.interface().mtu() > limit)
+    return absl::InvalidArgumentError(
+        absl::StrCat("interface.mtu: at most ", limit,
+                     ", which is that of the link's parent"));
   use.set_rdma(HasUsableRdma(device));
 
   if (!use.rdma() && (settings.verbs_only() || settings.rdma().umad() ||
@@ -27,14 +39,13 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
         settings.verbs_only() ? "verbsOnly: " : "rdma: ", KernelName(device),
         " has no RDMA device that this node can use"));
   }
-  if (!use.link() &&
-      (settings.interface().ByteSizeLong() > 0 || !settings.routes().empty())) {
+  if (!use.link() && !FieldThatNeedsLink(settings).empty()) {
     std::string why =
         device.has_link() ? device.link_stays() : "this node sees none";
     if (settings.verbs_only()) why = "verbsOnly is set";
-    return absl::InvalidArgumentError(absl::StrCat(
-        settings.routes().empty() ? "interface" : "routes",
-        ": no link comes with ", KernelName(device), " (", why, ")"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(FieldThatNeedsLink(settings), ": no link comes with ",
+                     KernelName(device), " (", why, ")"));
   }
   return use;
 }

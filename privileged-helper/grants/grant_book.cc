@@ -14,6 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/grant_status.h"
 #include "base/net_settings.h"
 #include "base/problems.h"
 #include "base/status.h"
@@ -79,11 +81,12 @@ v1::DeviceList GrantBook::Devices() const {
       device = record.devices(i);
       if (device.has_rdma() && !port_state.empty())
         device.mutable_rdma()->set_port_state(port_state);
-      if (is_attached && record.uses(i).link())
+      if (is_attached && record.uses(i).link()) {
         device.mutable_link()->set_up(true);
-      // Of several devices, the status does not say which is lost.
-      device.set_missing(is_attached && record.devices_size() == 1 &&
-                         !status.error().empty());
+        device.mutable_link()->set_no_carrier(
+            status.attachments(i).link().no_carrier());
+      }
+      device.set_missing(is_attached && IsLost(status, i));
     }
   });
   v1::DeviceList list;
@@ -98,6 +101,13 @@ v1::GrantList GrantBook::Grants() const {
     *status = record.status();
     *status->mutable_key() = record.request().key();
     status->set_note(record.request().note());
+    for (const v1::DeviceGrant& device : record.request().devices()) {
+      v1::DeviceGrant* brief = status->add_devices();
+      brief->set_device_id(device.device_id());
+      brief->set_share(device.share());
+      *brief->mutable_net()->mutable_interface()->mutable_addresses() =
+          device.net().interface().addresses();
+    }
   });
   return list;
 }

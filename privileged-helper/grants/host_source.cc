@@ -16,7 +16,6 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
-#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
@@ -102,29 +101,23 @@ std::vector<v1::Device> HostSource::Devices() const {
   return devices_;
 }
 
-absl::Status HostSource::Reserve(const std::string& device_id) {
-  return CallHost(ConnectToUnixSocket(socket_path_), &HostStub::Reserve,
-                  MakeLeaseKey(node_name_, device_id))
+absl::Status HostSource::Reserve(const v1::LeaseKey& key) {
+  return CallHost(ConnectToUnixSocket(socket_path_), &HostStub::Reserve, key)
       .status();
 }
 
-absl::StatusOr<v1::Lease> HostSource::Lend(const std::string& device_id,
-                                           const std::string& name,
-                                           bool with_rdma,
+absl::StatusOr<v1::Lease> HostSource::Lend(const v1::LendRequest& request,
                                            const NetNamespace& pod) {
   return CallHost(
       pod.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
-      &HostStub::Lend,
-      MakeLendRequest(MakeLeaseKey(node_name_, device_id), name, with_rdma));
+      &HostStub::Lend, request);
 }
 
-absl::Status HostSource::GiveBack(const std::string& device_id,
-                                  const NetNamespace& from, bool end_lease) {
+absl::Status HostSource::GiveBack(const v1::GiveBackRequest& request,
+                                  const NetNamespace& from) {
   return CallHost(
              from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
-             &HostStub::GiveBack,
-             MakeGiveBackRequest(MakeLeaseKey(node_name_, device_id),
-                                 end_lease))
+             &HostStub::GiveBack, request)
       .status();
 }
 

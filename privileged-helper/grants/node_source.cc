@@ -1,26 +1,21 @@
 #include "privileged-helper/grants/node_source.h"
 
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
 
 // The helper is its own lender's only borrower.
 constexpr uid_t kSelf = 0;
-
-v1::LeaseKey OwnKey(const std::string& device_id) {
-  return MakeLeaseKey("local", device_id);
-}
 
 // The grant has already been checked against the node configuration.
 absl::StatusOr<Lender::Trust> AdmitIfPresent(const v1::Device* device,
@@ -38,23 +33,19 @@ std::vector<v1::Device> NodeSource::Devices() const {
   return devices;
 }
 
-absl::Status NodeSource::Reserve(const std::string& device_id) {
-  return lender_->Reserve(kSelf, OwnKey(device_id), AdmitIfPresent).status();
+absl::Status NodeSource::Reserve(const v1::LeaseKey& key) {
+  return lender_->Reserve(kSelf, key, AdmitIfPresent).status();
 }
 
-absl::StatusOr<v1::Lease> NodeSource::Lend(const std::string& device_id,
-                                           const std::string& name,
-                                           bool with_rdma,
+absl::StatusOr<v1::Lease> NodeSource::Lend(const v1::LendRequest& request,
                                            const NetNamespace& pod) {
-  return lender_->Lend(kSelf,
-                       MakeLendRequest(OwnKey(device_id), name, with_rdma), pod,
-                       AdmitIfPresent);
+  return lender_->Lend(kSelf, request, pod, AdmitIfPresent,
+                       [](const v1::Device&) { return v1::VfSettings(); });
 }
 
-absl::Status NodeSource::GiveBack(const std::string& device_id,
-                                  const NetNamespace& from, bool end_lease) {
-  return lender_->GiveBack(
-      kSelf, MakeGiveBackRequest(OwnKey(device_id), end_lease), from);
+absl::Status NodeSource::GiveBack(const v1::GiveBackRequest& request,
+                                  const NetNamespace& from) {
+  return lender_->GiveBack(kSelf, request, from);
 }
 
 }  // namespace drawbridge

@@ -23,12 +23,12 @@ class NodeSource final : public DeviceSource {
       : lender_(std::move(lender)) {}
 
   std::vector<v1::Device> Devices() const override;
-  absl::Status Reserve(const std::string& device_id) override;
-  absl::StatusOr<v1::Lease> Lend(const std::string& device_id,
-                                 const std::string& name, bool with_rdma,
+  std::string node() const override { return "local"; }
+  absl::Status Reserve(const v1::LeaseKey& key) override;
+  absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,
                                  const NetNamespace& pod) override;
-  absl::Status GiveBack(const std::string& device_id, const NetNamespace& from,
-                        bool end_lease) override;
+  absl::Status GiveBack(const v1::GiveBackRequest& request,
+                        const NetNamespace& from) override;
 
  private:
   std::unique_ptr<Lender> lender_;

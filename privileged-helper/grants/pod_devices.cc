@@ -13,9 +13,9 @@
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/status.h"
+#include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/link_setup.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/rdma.h"
 #include "privileged-helper/netlink/socket.h"
@@ -57,9 +57,11 @@ absl::StatusOr<std::vector<std::string>> ChooseNames(
   return names;
 }
 
-// Whether the pod certainly holds no link that would die with it.
+// Whether the pod certainly holds no link that must not die with it.
 bool HasLostItsLinks(const v1::GrantRecord& record, const NetNamespace* pod) {
-  if (pod == nullptr) return true;
+  if (pod == nullptr ||
+      std::ranges::all_of(record.uses(), &v1::DeviceUse::has_child))
+    return true;
   absl::StatusOr<NetlinkSocket> socket = pod->OpenNetlink();
   return socket.ok() && !record.status().attachments().empty() &&
          std::ranges::all_of(
@@ -76,11 +78,21 @@ bool IsOutOfOurHands(const absl::Status& status) {
 
 }  // namespace
 
+v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
+  v1::LeaseKey key = MakeLeaseKey(SourceOf(record.devices(index))->node(),
+                                  record.devices(index).id());
+  if (record.uses(index).has_child())
+    *key.mutable_child() = record.uses(index).child();
+  return key;
+}
+
 absl::Status PodDevices::Reserve(const v1::GrantRecord& record) {
+  RETURN_IF_ERROR(links_->Check(record));
   for (int i = 0; i < record.devices_size(); ++i) {
     const v1::Device& device = record.devices(i);
     if (MovesDevice(record, i))
-      RETURN_IF_ERROR(About(device, SourceOf(device)->Reserve(device.id())));
+      RETURN_IF_ERROR(
+          About(device, SourceOf(device)->Reserve(KeyOf(record, i))));
   }
   return absl::OkStatus();
 }
@@ -99,16 +111,16 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
     if (!MovesDevice(record, i) ||
         (pod.IsOurs() && device.origin() == v1::Device::NODE))
       continue;
-    const absl::StatusOr<v1::Lease> lease = SourceOf(device)->Lend(
-        device.id(), names[i], MovesRdma(record, i), pod);
+    v1::LendRequest request =
+        MakeLendRequest(KeyOf(record, i), names[i], MovesRdma(record, i));
+    request.set_without_ebpf(
+        record.request().devices(i).net().interface().disable_ebpf_programs());
+    const absl::StatusOr<v1::Lease> lease =
+        SourceOf(device)->Lend(request, pod);
     RETURN_IF_ERROR(About(device, lease.status()));
     if (!record.uses(i).link()) continue;
-    // The same settings would be refused again, whatever the kernel's code.
-    if (absl::Status status = SetUpLink(&socket, lease->lent_index(),
-                                        record.request().devices(i).net());
-        !status.ok()) {
-      return About(device, absl::InvalidArgumentError(status.message()));
-    }
+    RETURN_IF_ERROR(About(
+        device, links_->SetUp(record, i, *lease, names[i], pod, &socket)));
     ASSIGN_OR_RETURN(links[i], GetLink(&socket, lease->lent_index()));
   }
   RETURN_IF_ERROR(AddAddresses(&socket, &links));
@@ -140,7 +152,8 @@ absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
         rdma.port() != device.rdma().port())
       continue;
     if (rdma.name() == device.rdma().name()) return rdma;
-    if (present.id() == device.id()) found = rdma;
+    if (present.id() == device.id() || present.id() == device.rdma_source())
+      found = rdma;
   }
   if (found) return *found;
   return absl::NotFoundError(
@@ -154,8 +167,9 @@ absl::Status PodDevices::LookUpRdma(const v1::GrantRecord& record,
   for (int i = 0; i < record.devices_size(); ++i) {
     if (!record.uses(i).rdma()) continue;
     v1::Attachment* attachment = attachments->Mutable(i);
-    ASSIGN_OR_RETURN(*attachment->mutable_rdma(),
-                     PresentPort(record.devices(i), pod));
+    absl::StatusOr<v1::Rdma> port = PresentPort(record.devices(i), pod);
+    attachment->set_missing(!port.ok());
+    ASSIGN_OR_RETURN(*attachment->mutable_rdma(), std::move(port));
     ASSIGN_OR_RETURN(const std::vector<v1::DeviceNode> nodes,
                      nodes_.ForRdma(attachment->rdma(),
                                     record.request().devices(i).net().rdma(),
@@ -167,6 +181,7 @@ absl::Status PodDevices::LookUpRdma(const v1::GrantRecord& record,
 
 absl::Status PodDevices::Detach(const v1::GrantRecord& record,
                                 const NetNamespace* pod) {
+  links_->TearDown(record);
   ASSIGN_OR_RETURN(const NetNamespace node,
                    NetNamespace::Open(kOwnNetNamespace));
   absl::Status result;
@@ -174,7 +189,8 @@ absl::Status PodDevices::Detach(const v1::GrantRecord& record,
     if (!MovesDevice(record, i)) continue;
     const v1::Device& device = record.devices(i);
     const absl::Status status = SourceOf(device)->GiveBack(
-        device.id(), pod != nullptr ? *pod : node, /*end_lease=*/false);
+        MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/false),
+        pod != nullptr ? *pod : node);
     if (!IsOutOfOurHands(status)) result.Update(About(device, status));
   }
   // With nothing to lose, a host helper that is gone or no longer knows us must
@@ -189,10 +205,11 @@ absl::Status PodDevices::Release(const v1::GrantRecord& record) {
                    NetNamespace::Open(kOwnNetNamespace));
   absl::Status result;
   for (int i = 0; i < record.devices_size(); ++i) {
-    if (!MovesDevice(record, i)) continue;
+    // A child has no reservation.
+    if (!MovesDevice(record, i) || record.uses(i).has_child()) continue;
     const v1::Device& device = record.devices(i);
-    const absl::Status status =
-        SourceOf(device)->GiveBack(device.id(), node, /*end_lease=*/true);
+    const absl::Status status = SourceOf(device)->GiveBack(
+        MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/true), node);
     if (absl::IsUnavailable(status) && device.origin() == v1::Device::HOST) {
       LogIfError(About(device, status), "leaving a reservation to expire");
     } else if (!IsOutOfOurHands(status)) {

@@ -11,9 +11,11 @@
 #include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/grants/device_source.h"
+#include "privileged-helper/grants/pod_links.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/settings.pb.h"
 
@@ -25,8 +27,9 @@ using AttachmentList = google::protobuf::RepeatedPtrField<v1::Attachment>;
 // from.
 class PodDevices {
  public:
-  PodDevices(v1::NetConfig config, DeviceSource* node, DeviceSource* host)
-      : config_(std::move(config)), node_(node), host_(host) {}
+  PodDevices(v1::NetConfig config, DeviceSource* node, DeviceSource* host,
+             PodLinks* links)
+      : config_(std::move(config)), node_(node), host_(host), links_(links) {}
 
   // The devices of both sources, also those that are withheld.
   v1::DeviceList Inventory() const {
@@ -48,6 +51,8 @@ class PodDevices {
                           const NetNamespace* pod,
                           AttachmentList* attachments) const;
 
+  PodLinks* links() const { return links_; }
+
   // The devices stay reserved. `pod` is null if its namespace has died.
   absl::Status Detach(const v1::GrantRecord& record, const NetNamespace* pod);
 
@@ -58,12 +63,14 @@ class PodDevices {
   DeviceSource* SourceOf(const v1::Device& device) const {
     return device.origin() == v1::Device::HOST ? host_ : node_;
   }
+  v1::LeaseKey KeyOf(const v1::GrantRecord& record, int index) const;
   absl::StatusOr<v1::Rdma> PresentPort(const v1::Device& device,
                                        const NetNamespace* pod) const;
 
   const v1::NetConfig config_;
   DeviceSource* node_;
   DeviceSource* host_;
+  PodLinks* links_;
   const DeviceNodes nodes_{Sysfs(), ""};
 };
 

@@ -1,12 +1,14 @@
 // drawbridge-helper: the privileged half of the node's pod.
 
 #include <cstdint>
+#include <iostream>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -26,6 +28,8 @@
 #include "glog/logging.h"
 #include "privileged-helper/cpu/cpu_grants.h"
 #include "privileged-helper/cpu/cpu_pinning.h"
+#include "privileged-helper/dhcp/confined_process.h"
+#include "privileged-helper/dhcp/dhcp_event.h"
 #include "privileged-helper/discovery/node_cpus.h"
 #include "privileged-helper/gpu/gpu_grants.h"
 #include "privileged-helper/grants/attachments.h"
@@ -37,6 +41,7 @@
 #include "privileged-helper/grants/node_source.h"
 #include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/grants/pod_events.h"
+#include "privileged-helper/grants/pod_links.h"
 #include "privileged-helper/grants/sandbox_table.h"
 #include "privileged-helper/helper/service.h"
 #include "privileged-helper/lending/lender.h"
@@ -64,6 +69,7 @@ struct Settings {
   std::string cdi_directory = "/run/cdi";
   std::string state_directory = "/var/lib/drawbridge";
   std::string sysctl_directory = "/proc/sys/net";
+  std::string dhcp_client = "/usr/sbin/udhcpc";
   std::string vendor_cdi_directory = "/etc/cdi";
   std::string cgroup_directory = kCgroupFolder;
   std::string cpu_manager_state = kCpuManagerStateFile;
@@ -88,7 +94,11 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(v1::NodeConfig config,
                    LoadNodeConfig(settings.config, settings.node_name));
   ASSIGN_OR_RETURN(Lender::Options lender_options, LenderOptions(settings));
-  RETURN_IF_ERROR(KeepOnlyNetworkCapabilities());
+  ASSIGN_OR_RETURN(
+      const bool can_run_dhcp,
+      KeepOnlyNetworkCapabilities(config.net().claim_limits().deny_dhcp()
+                                      ? std::vector<int>()
+                                      : ConfinedProcess::NeededCapabilities()));
   StartGrpc();
 
   ChangeSignal changes;
@@ -102,7 +112,10 @@ absl::Status Run(const Settings& settings) {
                    Lender::Start(lender_options, &changes));
   NodeSource node_source(std::move(lender));
   HostSource host_source(settings.host_socket, settings.node_name, &changes);
-  PodDevices devices(config.net(), &node_source, &host_source);
+  PodLinks links({.sysctls = settings.sysctl_directory,
+                  .dhcp_program = can_run_dhcp ? settings.dhcp_client : "",
+                  .always_keeps_routes = config.net().always_keep_routes()});
+  PodDevices devices(config.net(), &node_source, &host_source, &links);
   CpuGrants cpus(
       {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
       &journal, &changes);
@@ -149,6 +162,11 @@ absl::Status Run(const Settings& settings) {
 }  // namespace drawbridge
 
 int main(int argc, char** argv) {
+  if (argc == 2 &&
+      !drawbridge::Environment(drawbridge::kDhcpEventVariable).empty()) {
+    std::cout << drawbridge::DhcpEventLine(argv[1]);
+    return 0;
+  }
   drawbridge::Settings settings;
   const drawbridge::CommandLine command{
       .program = "drawbridge-helper",
@@ -180,6 +198,7 @@ int main(int argc, char** argv) {
            &settings.state_directory},
           {"sysctl-dir", "DIR", "A writable mount of /proc/sys/net.",
            &settings.sysctl_directory},
+          {"dhcp-client", "PATH", "BusyBox's udhcpc.", &settings.dhcp_client},
           {"vendor-cdi-dir", "DIR",
            "A further folder in which GPU vendors' CDI specs may be.",
            &settings.vendor_cdi_directory},

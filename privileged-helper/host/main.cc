@@ -52,7 +52,7 @@ absl::Status CheckConfig(const std::string& path) {
 
 absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(Policy first_policy, Policy::Load(settings.policy));
-  RETURN_IF_ERROR(KeepOnlyNetworkCapabilities());
+  RETURN_IF_ERROR(KeepOnlyNetworkCapabilities().status());
   StartGrpc();
 
   ChangeSignal changes;

@@ -7,6 +7,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <ranges>
 #include <set>
 #include <string>
 #include <utility>
@@ -18,6 +21,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "base/children.h"
 #include "base/device_parts.h"
 #include "base/files.h"
 #include "base/problems.h"
@@ -78,6 +82,46 @@ std::vector<gid_t> GroupsOf(uid_t uid) {
   return groups;
 }
 
+void CheckRule(const v1::HostPolicy::Rule& rule, const std::string& path,
+               Problems* problems) {
+  if (rule.users().empty() && rule.groups().empty())
+    problems->Add(path, "name at least one of users and groups");
+  RequireSelectors(rule.devices(), path + ".devices", problems);
+  if (rule.virtual_functions().vlan() > 4094)
+    problems->Add(path + ".virtualFunctions.vlan",
+                  "must be from 0, for none, to 4094");
+  if (!rule.has_children()) return;
+  if (rule.has_virtual_functions())
+    problems->Add(path + ".virtualFunctions",
+                  "a rule with children lends no function");
+  const v1::ChildTerms& terms = rule.children();
+  if (terms.types().empty())
+    problems->Add(path + ".children.types", "name at least one type");
+  for (int i = 0; i < terms.types_size(); ++i)
+    CheckChildType(terms.types(i), ItemPath(path + ".children.types", i),
+                   problems);
+  if (std::ranges::count(terms.types(), kVlan) > 0)
+    CheckVlanIds(terms.vlan_ids(), path + ".children.vlanIds", problems);
+  if (std::ranges::count(terms.types(), kIpoib) > 0 && terms.p_keys().empty())
+    problems->Add(path + ".children.pKeys", "name at least one P_Key");
+  for (int i = 0; i < terms.p_keys_size(); ++i)
+    CheckPKey(terms.p_keys(i), ItemPath(path + ".children.pKeys", i), problems);
+}
+
+absl::Status CheckQuota(const v1::HostPolicy::Rule& rule,
+                        const std::vector<v1::Device>& held) {
+  auto is_covered = [&](const v1::Device& one) {
+    return AnySelectorMatches(rule.devices(), one);
+  };
+  if (!rule.has_max_devices() ||
+      std::cmp_less(std::ranges::count_if(held, is_covered),
+                    rule.max_devices()))
+    return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("the host's policy lets you hold at most ",
+                   rule.max_devices(), " of these devices"));
+}
+
 }  // namespace
 
 absl::StatusOr<Policy> Policy::Parse(const std::string& text,
@@ -98,11 +142,11 @@ absl::StatusOr<Policy> Policy::Parse(const std::string& text,
   for (int i = 0; i < file.rules_size(); ++i) {
     const v1::HostPolicy::Rule& rule = file.rules(i);
     const std::string path = ItemPath("rules", i);
-    if (rule.users().empty() && rule.groups().empty())
-      problems.Add(path, "name at least one of users and groups");
-    if (rule.devices().empty())
-      problems.Add(path + ".devices", "name at least one device");
-    CheckSelectors(rule.devices(), path + ".devices", &problems);
+    CheckRule(rule, path, &problems);
+    // An empty section would otherwise turn the rule into one for whole links.
+    if (const YAML::Node children = document["rules"][i]["children"];
+        children && children.IsNull())
+      problems.Add(path + ".children", "name the types");
     policy.rules_.push_back(
         {rule,
          ResolveIds(rule.users(), getpwnam_r, &passwd::pw_uid, path + ".users",
@@ -148,32 +192,66 @@ absl::StatusOr<Lender::Trust> Policy::Admit(
   absl::StatusOr<Lender::Trust> verdict = absl::PermissionDeniedError(
       "the host's policy does not lend you that device");
   for (const Rule& rule : rules_) {
-    auto is_covered = [&](const v1::Device& one) {
-      return AnySelectorMatches(rule.terms.devices(), one);
-    };
-    if (device == nullptr || !is_covered(*device)) continue;
-    absl::Status refusal;
+    if (device == nullptr || rule.terms.has_children() ||
+        !AnySelectorMatches(rule.terms.devices(), *device))
+      continue;
+    absl::Status refusal = CheckQuota(rule.terms, held);
     // Moving an RDMA device ends every use of it, so that needs no trust.
     const bool needs_trust = CanMoveLink(*device) && !device->resettable();
     if (!rule.terms.trusted() && needs_trust && !CanMoveRdma(*device)) {
       refusal = absl::PermissionDeniedError(
           "the device cannot be reset between users, so the host's policy must "
           "say that you are trusted");
-    } else if (rule.terms.has_max_devices() &&
-               std::cmp_greater_equal(std::ranges::count_if(held, is_covered),
-                                      rule.terms.max_devices())) {
-      refusal = absl::PermissionDeniedError(
-          absl::StrCat("the host's policy lets you hold at most ",
-                       rule.terms.max_devices(), " of these devices"));
-    } else if (rule.terms.trusted()) {
+    } else if (refusal.ok() && rule.terms.trusted()) {
       return Lender::Trust::kTrusted;
-    } else {
+    } else if (refusal.ok()) {
       verdict = needs_trust ? Lender::Trust::kWithoutLink
                             : Lender::Trust::kResetOnReturn;
     }
     if (!verdict.ok()) verdict = refusal;
   }
   return verdict;
+}
+
+absl::StatusOr<Lender::Trust> Policy::AdmitChild(
+    const v1::Child& child, const v1::Device* parent,
+    const std::vector<v1::Device>& held) const {
+  absl::Status refusal = absl::PermissionDeniedError(
+      absl::StrCat("the host's policy does not lend you the ",
+                   DescribeChild(child), " of that device"));
+  for (const Rule& rule : rules_) {
+    if (parent == nullptr ||
+        !AnySelectorMatches(rule.terms.devices(), *parent) ||
+        !TermsAllow(rule.terms.children(), child))
+      continue;
+    refusal = CheckQuota(rule.terms, held);
+    // A child is deleted when it is given back, so it needs no reset.
+    if (refusal.ok()) return Lender::Trust::kTrusted;
+  }
+  return refusal;
+}
+
+void Policy::AddChildTerms(v1::Device* device) const {
+  uint32_t most = 0;
+  for (const Rule& rule : rules_) {
+    if (!rule.terms.has_children() ||
+        !AnySelectorMatches(rule.terms.devices(), *device))
+      continue;
+    *device->add_child_terms() = rule.terms.children();
+    most = std::max(most, rule.terms.has_max_devices()
+                              ? rule.terms.max_devices()
+                              : std::numeric_limits<uint32_t>::max());
+    device->set_max_children(most);
+  }
+}
+
+v1::VfSettings Policy::VfSettingsFor(const v1::Device& device) const {
+  v1::VfSettings settings;
+  for (const Rule& rule : std::views::reverse(rules_)) {
+    if (AnySelectorMatches(rule.terms.devices(), device))
+      settings.MergeFrom(rule.terms.virtual_functions());
+  }
+  return settings;
 }
 
 }  // namespace drawbridge

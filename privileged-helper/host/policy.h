@@ -43,10 +43,24 @@ class Policy {
   absl::StatusOr<Lender::Trust> Admit(
       const v1::Device* device, const std::vector<v1::Device>& held) const;
 
+  // The same for a child of `parent`, where `held` has the parent of each
+  // child.
+  absl::StatusOr<Lender::Trust> AdmitChild(
+      const v1::Child& child, const v1::Device* parent,
+      const std::vector<v1::Device>& held) const;
+
+  // Tells `device` which children of it may be had.
+  void AddChildTerms(v1::Device* device) const;
+
+  // From every rule that lends the device whole; the first to name a setting
+  // wins.
+  v1::VfSettings VfSettingsFor(const v1::Device& device) const;
+
   size_t rule_count() const { return rules_.size(); }
   bool has_untrusted_rule() const {
-    return std::ranges::any_of(
-        rules_, [](const Rule& rule) { return !rule.terms.trusted(); });
+    return std::ranges::any_of(rules_, [](const Rule& rule) {
+      return !rule.terms.trusted() && !rule.terms.has_children();
+    });
   }
   absl::Duration reservation_time() const { return reservation_time_; }
 

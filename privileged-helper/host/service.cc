@@ -1,6 +1,6 @@
 #include "privileged-helper/host/service.h"
 
-#include <functional>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "base/device_parts.h"
 #include "base/grpc_support.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -22,9 +23,18 @@ namespace drawbridge {
 namespace {
 
 absl::Status CheckKey(const v1::LeaseKey& key) {
+  if (key.child().vlan_id() > 0xffff || key.child().p_key() > 0xffff)
+    return absl::InvalidArgumentError("a VLAN id and a P_Key have 16 bits");
   if (IsDnsSubdomain(key.node())) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(Quoted(key.node()), " is not a node's name"));
+}
+
+auto AdmissionOf(const Policy& policy, const v1::LeaseKey& key) {
+  return [&](const v1::Device* device, const std::vector<v1::Device>& held) {
+    return key.has_child() ? policy.AdmitChild(key.child(), device, held)
+                           : policy.Admit(device, held);
+  };
 }
 
 }  // namespace
@@ -64,9 +74,15 @@ v1::DeviceList HostService::VisibleDevices() const {
     if (!device.has_link() && !device.rdma().exclusive()) continue;
     if (holder == uid_) *list.add_devices() = device;
     if (holder) continue;
-    if (absl::StatusOr<Lender::Trust> trust = policy.Admit(&device, held);
-        trust.ok())
-      *list.add_devices() = Lender::OnTerms(device, *trust);
+    const absl::StatusOr<Lender::Trust> trust = policy.Admit(&device, held);
+    v1::Device offered = trust.ok() ? Lender::OnTerms(device, *trust) : device;
+    policy.AddChildTerms(&offered);
+    if (!trust.ok() && CanMoveLink(offered))
+      offered.set_link_stays(
+          "the host lends only children of it; see net.children");
+    if (!trust.ok() && CanMoveRdma(offered)) offered.clear_rdma();
+    if (trust.ok() || !offered.child_terms().empty())
+      *list.add_devices() = std::move(offered);
   }
   return list;
 }
@@ -83,9 +99,8 @@ grpc::Status HostService::Reserve(grpc::ServerContext*, const v1::LeaseKey* key,
   return Answer("reserve", key->device_id(), [&]() -> absl::Status {
     RETURN_IF_ERROR(CheckKey(*key));
     const Policy policy = host_.policy->Get()->For(uid_);
-    ASSIGN_OR_RETURN(*lease,
-                     host_.lender->Reserve(
-                         uid_, *key, std::bind_front(&Policy::Admit, &policy)));
+    ASSIGN_OR_RETURN(
+        *lease, host_.lender->Reserve(uid_, *key, AdmissionOf(policy, *key)));
     return absl::OkStatus();
   });
 }
@@ -97,9 +112,12 @@ grpc::Status HostService::Lend(grpc::ServerContext*,
     RETURN_IF_ERROR(CheckKey(request->key()));
     RETURN_IF_ERROR(CheckOrigin());
     const Policy policy = host_.policy->Get()->For(uid_);
-    ASSIGN_OR_RETURN(
-        *lease, host_.lender->Lend(uid_, *request, origin_,
-                                   std::bind_front(&Policy::Admit, &policy)));
+    ASSIGN_OR_RETURN(*lease,
+                     host_.lender->Lend(uid_, *request, origin_,
+                                        AdmissionOf(policy, request->key()),
+                                        [&](const v1::Device& device) {
+                                          return policy.VfSettingsFor(device);
+                                        }));
     return absl::OkStatus();
   });
 }

@@ -1,7 +1,6 @@
 #include "privileged-helper/lending/lender.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,30 +10,34 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/memory/memory.h"
-#include "absl/random/random.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
+#include "base/children.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
 #include "privileged-helper/journal/record_files.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/loans.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
+
+constexpr char kHasChildren[] = "children of it are lent";
 
 bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
   return lease.uid() == uid && lease.node() == key.node();
@@ -58,12 +61,15 @@ absl::Status LostError() {
 Lender::Lender(const Options& options, ChangeSignal* changes)
     : journal_(changes),
       monitor_(options.survey, options.addition, changes),
-      loans_(&journal_, &monitor_, options.sysctl_directory) {}
+      loans_(&journal_, &monitor_, options.sysctl_directory),
+      children_(changes) {}
 
 absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(const Options& options,
                                                       ChangeSignal* changes) {
   auto lender = absl::WrapUnique(new Lender(options, changes));
   RETURN_IF_ERROR(lender->journal_.Open(options.journal_directory));
+  RETURN_IF_ERROR(
+      lender->children_.Open(options.journal_directory + "/children"));
   // A reboot has returned and reset everything.
   for (const std::string& key :
        lender->journal_.KeysWhere([](const v1::LeaseRecord& record) {
@@ -87,6 +93,13 @@ v1::Device Lender::OnTerms(v1::Device device, Trust trust) {
 }
 
 std::vector<v1::Lease> Lender::Leases() const {
+  std::vector<v1::Lease> leases = WholeLeases();
+  for (v1::Lease& lease : children_.Leases())
+    leases.push_back(std::move(lease));
+  return leases;
+}
+
+std::vector<v1::Lease> Lender::WholeLeases() const {
   std::vector<v1::Lease> leases;
   journal_.ForEach(
       [&](const v1::LeaseRecord& record) { leases.push_back(record.lease()); });
@@ -95,7 +108,7 @@ std::vector<v1::Lease> Lender::Leases() const {
 
 std::vector<Lender::Holding> Lender::Holdings() const {
   // Leases first: one ends only after a survey that shows its link restored.
-  const std::vector<v1::Lease> leases = Leases();
+  const std::vector<v1::Lease> leases = WholeLeases();
   std::map<std::string, Holding> by_id;
   for (const v1::Lease& lease : leases) {
     Holding& holding =
@@ -113,6 +126,11 @@ std::vector<Lender::Holding> Lender::Holdings() const {
       by_id.emplace(device.id(), Holding{.device = device});
     }
   }
+  for (const v1::Lease& child : children_.Leases()) {
+    if (auto parent = by_id.find(child.device().id());
+        parent != by_id.end() && CanMoveLink(parent->second.device))
+      parent->second.device.set_link_stays(kHasChildren);
+  }
   std::vector<Holding> holdings;
   holdings.reserve(by_id.size());
   for (auto& [id, holding] : by_id) holdings.push_back(std::move(holding));
@@ -126,6 +144,45 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> Lender::Reconciled(
   return journal_.Find(device_id);
 }
 
+absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
+                                                  const v1::LeaseKey& key,
+                                                  const NetNamespace* target,
+                                                  Admit admit) {
+  const v1::Child& child = key.child();
+  std::vector<v1::Device> held;
+  bool is_taken = false;
+  for (const v1::Lease& lease : children_.Leases()) {
+    const bool is_sibling = lease.device().id() == key.device_id();
+    // A repeated request does not count itself. One from elsewhere must.
+    if (is_sibling && BelongsTo(lease, uid, key) &&
+        lease.child().number() == child.number() &&
+        (target == nullptr || lease.namespace_inode() == target->inode()))
+      continue;
+    if (lease.uid() == uid) held.push_back(lease.device());
+    is_taken |= is_sibling && child.type() == kVlan &&
+                lease.child().vlan_id() == child.vlan_id() &&
+                !BelongsTo(lease, uid, key);
+  }
+  const std::vector<Holding> holdings = Holdings();
+  auto parent =
+      std::ranges::find(holdings, key.device_id(),
+                        [](const Holding& one) { return one.device.id(); });
+  RETURN_IF_ERROR(
+      admit(parent == holdings.end() ? nullptr : &parent->device, held)
+          .status());
+  CHECK(parent != holdings.end());
+  if (parent->holder)
+    return absl::ResourceExhaustedError("the link is lent whole");
+  if (is_taken)
+    return absl::ResourceExhaustedError(
+        absl::StrCat("another node has ", DescribeChild(child)));
+  if (const std::string why = WhyNoChildren(parent->device, child.type());
+      !why.empty())
+    return absl::FailedPreconditionError("the device can have no children: " +
+                                         why);
+  return parent->device;
+}
+
 absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
                                                  const v1::LeaseKey& key,
                                                  Admit admit) {
@@ -134,7 +191,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
   const bool is_away = old && old->lease().state() != v1::Lease::RESERVED;
 
   absl::MutexLock lock(&admission_mutex_);
-  const std::vector<v1::Lease> leases = Leases();
+  const std::vector<v1::Lease> leases = WholeLeases();
   std::vector<v1::Device> held;
   std::optional<v1::Device> device;
   for (const v1::Device& present : monitor_.devices()) {
@@ -159,6 +216,10 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
     if (old->lease().state() == v1::Lease::LOST) return LostError();
     return *std::move(old);
   }
+  if (std::ranges::any_of(children_.Leases(), [&](const v1::Lease& child) {
+        return child.device().id() == key.device_id();
+      }))
+    return absl::ResourceExhaustedError(kHasChildren);
   if (!CanMoveLink(*device) && !CanMoveRdma(*device))
     return absl::FailedPreconditionError(
         absl::StrCat("the device cannot be lent: ", WhyNothingMoves(*device)));
@@ -166,14 +227,8 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
   v1::LeaseRecord record;
   record.mutable_header()->set_key(key.device_id());
   record.set_reset_on_return(trust == Trust::kResetOnReturn);
-  v1::Lease* lease = record.mutable_lease();
-  lease->set_id(
-      old ? old->lease().id()
-          : absl::StrFormat("%08x", absl::Uniform<uint32_t>(absl::BitGen())));
-  lease->set_uid(uid);
-  lease->set_node(key.node());
-  lease->set_since(absl::ToUnixSeconds(absl::Now()));
-  *lease->mutable_device() = OnTerms(*device, trust);
+  *record.mutable_lease() = NewLease(uid, key, OnTerms(*device, trust));
+  if (old) record.mutable_lease()->set_id(old->lease().id());
   if (!old) RETURN_IF_ERROR(journal_.Save(&record));
   return record;
 }
@@ -181,22 +236,38 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
 absl::StatusOr<v1::Lease> Lender::Reserve(uid_t uid, const v1::LeaseKey& key,
                                           Admit admit) {
   auto lock = journal_.Lock(key.device_id());
+  if (key.has_child()) {
+    absl::MutexLock admission(&admission_mutex_);
+    RETURN_IF_ERROR(AdmittedParent(uid, key, nullptr, admit).status());
+    return v1::Lease();
+  }
   const bool is_renewal = journal_.Find(key.device_id()).has_value();
   ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, key, admit));
   if (is_renewal) journal_.Note(&record);
   return record.lease();
 }
 
-absl::StatusOr<v1::Lease> Lender::Lend(uid_t uid,
-                                       const v1::LendRequest& request,
-                                       const NetNamespace& target,
-                                       Admit admit) {
-  const bool with_link = !request.link_name().empty() || !request.with_rdma();
+absl::StatusOr<v1::Lease> Lender::Lend(
+    uid_t uid, const v1::LendRequest& request, const NetNamespace& target,
+    Admit admit,
+    absl::FunctionRef<v1::VfSettings(const v1::Device&)> vf_settings) {
+  const bool with_link = !request.link_name().empty() || !request.with_rdma() ||
+                         request.key().has_child();
   if (with_link && !IsLinkName(request.link_name()))
     return absl::InvalidArgumentError(
         absl::StrCat(Quoted(request.link_name()), " is not a link name"));
   auto lock = journal_.Lock(request.key().device_id());
+  if (request.key().has_child()) {
+    absl::MutexLock admission(&admission_mutex_);
+    ASSIGN_OR_RETURN(const v1::Device parent,
+                     AdmittedParent(uid, request.key(), &target, admit));
+    return children_.Lend(uid, request, parent, target);
+  }
   ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, request.key(), admit));
+  if (request.without_ebpf() && record.reset_on_return())
+    return absl::PermissionDeniedError(
+        "the host's policy must say that you are trusted before its eBPF "
+        "programs are removed");
   const v1::Device& device = record.lease().device();
   if (with_link && !CanMoveLink(device))
     return absl::FailedPreconditionError(
@@ -205,7 +276,7 @@ absl::StatusOr<v1::Lease> Lender::Lend(uid_t uid,
     return absl::FailedPreconditionError(
         "the device has no RDMA device that can be moved");
   if (record.lease().state() == v1::Lease::RESERVED)
-    RETURN_IF_ERROR(loans_.Send(std::move(record), target, request));
+    RETURN_IF_ERROR(loans_.Send(record, target, request, vf_settings(device)));
   std::optional<v1::LeaseRecord> lent =
       journal_.Find(request.key().device_id());
   if (!lent || lent->lease().state() != v1::Lease::LENT ||
@@ -214,6 +285,7 @@ absl::StatusOr<v1::Lease> Lender::Lend(uid_t uid,
     return absl::FailedPreconditionError(
         "the device is already lent; give it back first");
   }
+  *lent->mutable_lease()->mutable_at_home() = lent->snapshot();
   return lent->lease();
 }
 
@@ -227,6 +299,8 @@ absl::Status Lender::Conclude(const std::string& device_id, bool end_lease) {
 
 absl::Status Lender::GiveBack(uid_t uid, const v1::GiveBackRequest& request,
                               const NetNamespace& source) {
+  if (request.key().has_child())
+    return children_.GiveBack(request.key(), source);
   const std::string& device_id = request.key().device_id();
   auto lock = journal_.Lock(device_id);
   std::optional<v1::LeaseRecord> record = journal_.Find(device_id);
@@ -250,9 +324,7 @@ absl::Status Lender::Revoke(const std::string& lease_id,
       journal_.KeysWhere([&](const v1::LeaseRecord& record) {
         return record.lease().id() == lease_id;
       });
-  if (keys.empty())
-    return absl::NotFoundError(
-        absl::StrCat("there is no lease ", Quoted(lease_id)));
+  if (keys.empty()) return children_.Revoke(lease_id);
   auto lock = journal_.Lock(keys[0]);
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, Reconciled(keys[0]));
   if (!record || record->lease().id() != lease_id) return absl::OkStatus();
@@ -270,6 +342,7 @@ absl::Status Lender::Revoke(const std::string& lease_id,
 }
 
 void Lender::Sweep() {
+  children_.Sweep();
   for (const std::string& device_id :
        journal_.KeysWhere([](const v1::LeaseRecord&) { return true; })) {
     auto lock = journal_.Lock(device_id);

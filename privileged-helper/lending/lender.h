@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -20,12 +21,14 @@
 #include "base/change_signal.h"
 #include "privileged-helper/discovery/survey_facts.h"
 #include "privileged-helper/journal/journal.h"
+#include "privileged-helper/lending/child_loans.h"
 #include "privileged-helper/lending/device_monitor.h"
 #include "privileged-helper/lending/loans.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 
@@ -48,7 +51,8 @@ class Lender {
   static v1::Device OnTerms(v1::Device device, Trust trust);
 
   // Decides whether the caller may have `device` beside the ones they hold. For
-  // an unknown id it gets null, and must refuse.
+  // an unknown id it gets null, and must refuse. Where a child is wanted, these
+  // are the parents of children.
   using Admit = absl::FunctionRef<absl::StatusOr<Trust>(
       const v1::Device* device, const std::vector<v1::Device>& held)>;
 
@@ -65,14 +69,17 @@ class Lender {
 
   // Every device, sorted by id. One that is away appears as it was.
   std::vector<Holding> Holdings() const;
+  // Of whole devices, then of children.
   std::vector<v1::Lease> Leases() const;
 
   absl::StatusOr<v1::Lease> Reserve(uid_t uid, const v1::LeaseKey& key,
                                     Admit admit);
 
   // Reserves too, should the reservation have expired.
-  absl::StatusOr<v1::Lease> Lend(uid_t uid, const v1::LendRequest& request,
-                                 const NetNamespace& target, Admit admit);
+  absl::StatusOr<v1::Lease> Lend(
+      uid_t uid, const v1::LendRequest& request, const NetNamespace& target,
+      Admit admit,
+      absl::FunctionRef<v1::VfSettings(const v1::Device&)> vf_settings);
 
   // NotFound unless the lease is the caller's; DataLoss if the link is lost.
   absl::Status GiveBack(uid_t uid, const v1::GiveBackRequest& request,
@@ -90,7 +97,13 @@ class Lender {
  private:
   Lender(const Options& options, ChangeSignal* changes);
 
+  std::vector<v1::Lease> WholeLeases() const;
+
   // These need the device's lock.
+  absl::StatusOr<v1::Device> AdmittedParent(uid_t uid, const v1::LeaseKey& key,
+                                            const NetNamespace* target,
+                                            Admit admit)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(admission_mutex_);
   absl::StatusOr<std::optional<v1::LeaseRecord>> Reconciled(
       const std::string& device_id);
   absl::StatusOr<v1::LeaseRecord> Admitted(uid_t uid, const v1::LeaseKey& key,
@@ -102,6 +115,7 @@ class Lender {
   Journal<v1::LeaseRecord> journal_;
   DeviceMonitor monitor_;
   Loans loans_;
+  ChildLoans children_;
   // Makes counting a user's devices and adding one a single step.
   absl::Mutex admission_mutex_;
   std::atomic<int64_t> reservation_seconds_ =

@@ -11,23 +11,28 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/sysfs.h"
+#include "base/unique_fd.h"
 #include "glog/logging.h"
 #include "privileged-helper/discovery/survey_facts.h"
+#include "privileged-helper/lending/leases.h"
+#include "privileged-helper/netlink/ebpf_programs.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/link_snapshot.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/rdma.h"
 #include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/netlink/virtual_functions.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
@@ -99,9 +104,22 @@ bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device) {
            device.hardware_path() == lease.device().hardware_path()));
 }
 
-std::string DescribeLease(const v1::Lease& lease) {
-  return absl::StrCat(KernelName(lease.device()), " (uid ", lease.uid(),
-                      ", lease ", lease.id(), ")");
+void Loans::SetHeldPrograms(const v1::LeaseRecord& record,
+                            std::vector<UniqueFd> programs) {
+  absl::MutexLock lock(&mutex_);
+  held_programs_.erase(record.header().key());
+  if (!programs.empty())
+    held_programs_[record.header().key()] = std::move(programs);
+}
+
+void Loans::PutBack(NetlinkSocket* socket, int index,
+                    const v1::LeaseRecord& record) {
+  absl::Status status =
+      record.has_vf() ? WriteVfState(socket, record.vf()) : absl::OkStatus();
+  status.Update(RestoreSnapshot(socket, index, record.snapshot(), sysctls_));
+  LogIfError(status, absl::StrCat("not all of ", DescribeLease(record.lease()),
+                                  " could be restored"));
+  SetHeldPrograms(record, {});
 }
 
 void Loans::SetState(v1::LeaseRecord* record, v1::Lease::State state) {
@@ -113,7 +131,7 @@ void Loans::SetState(v1::LeaseRecord* record, v1::Lease::State state) {
 
 absl::Status Loans::Prepare(NetlinkSocket* socket, const NetNamespace& target,
                             const v1::LendRequest& request,
-                            v1::LeaseRecord* record) {
+                            const v1::VfSettings& vf, v1::LeaseRecord* record) {
   const v1::Device& device = record->lease().device();
   ASSIGN_OR_RETURN(const int namespace_id, AssignNamespaceId(socket, target));
   record->set_namespace_id(namespace_id);
@@ -131,6 +149,7 @@ absl::Status Loans::Prepare(NetlinkSocket* socket, const NetNamespace& target,
       return absl::AbortedError("the link has just been renamed");
     ASSIGN_OR_RETURN(*record->mutable_snapshot(),
                      TakeSnapshot(socket, current.index(), sysctls_));
+    SetHeldPrograms(*record, HoldPrograms(record->snapshot()));
   }
   if (request.with_rdma()) {
     ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
@@ -139,6 +158,11 @@ absl::Status Loans::Prepare(NetlinkSocket* socket, const NetNamespace& target,
       return absl::AbortedError("the RDMA device has just been renamed");
     record->set_rdma_index(indexes.at(device.rdma().name()));
   }
+  ASSIGN_OR_RETURN(
+      const std::optional<v1::VfState> before,
+      ReadVfState(socket, monitor_->sysfs(), device.pci_address(), vf));
+  record->clear_vf();
+  if (before) *record->mutable_vf() = *before;
   if (device.resettable())
     record->set_pci_driver(monitor_->sysfs().LinkTargetName(
         PciPath(device.pci_address(), "driver")));
@@ -163,18 +187,25 @@ absl::Status Loans::SendLink(NetlinkSocket* socket,
 }
 
 absl::Status Loans::Send(v1::LeaseRecord record, const NetNamespace& target,
-                         const v1::LendRequest& request) {
+                         const v1::LendRequest& request,
+                         const v1::VfSettings& vf) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  RETURN_IF_ERROR(Prepare(&socket, target, request, &record));
-  absl::Status moved;
-  if (request.with_rdma()) {
+  RETURN_IF_ERROR(Prepare(&socket, target, request, vf, &record));
+  const int index = record.lease().device().link().index();
+  absl::Status moved =
+      record.has_vf() ? WriteVfState(&socket, WithVfSettings(record.vf(), vf))
+                      : absl::OkStatus();
+  if (moved.ok() && request.without_ebpf() && !request.link_name().empty())
+    moved =
+        WithContext(RemovePrograms(&socket, index), "remove the eBPF programs");
+  if (moved.ok() && request.with_rdma()) {
     ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
     moved = MoveRdmaDevice(&rdma, record.rdma_index(), target);
   }
   if (moved.ok() && !request.link_name().empty())
     moved = SendLink(&socket, record, target);
-  if (!moved.ok() && !request.with_rdma() &&
-      GetLink(&socket, record.lease().device().link().index()).ok()) {
+  if (!moved.ok() && !request.with_rdma() && GetLink(&socket, index).ok()) {
+    PutBack(&socket, index, record);
     SetState(&record, v1::Lease::RESERVED);
     return moved;
   }
@@ -255,7 +286,12 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
       return absl::OkStatus();
     }
   }
-  if (!record.has_snapshot()) return Finish(std::move(record));
+  if (!record.has_snapshot()) {
+    if (record.has_vf())
+      LogIfError(WriteVfState(&socket, record.vf()),
+                 DescribeLease(record.lease()));
+    return Finish(std::move(record));
+  }
 
   ASSIGN_OR_RETURN(std::optional<v1::Link> home, FindAtHome(record));
   // What a borrower stacked on the link would outlive the loan, unseen. A
@@ -270,10 +306,7 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
     ASSIGN_OR_RETURN(home, FindAtHome(record));
   }
   if (!home) return GiveUpOn(std::move(record), namespace_lives);
-  LogIfError(
-      RestoreSnapshot(&socket, home->index(), record.snapshot(), sysctls_),
-      absl::StrCat("not all of ", DescribeLease(record.lease()),
-                   " could be restored"));
+  PutBack(&socket, home->index(), record);
   return Finish(std::move(record));
 }
 
@@ -318,6 +351,7 @@ absl::Status Loans::GiveUpOn(v1::LeaseRecord record, bool namespace_lives) {
     is_gone = monitor_->sysfs().Resolve(HardwareFolder(device)).empty();
   }
   if (is_gone) {
+    SetHeldPrograms(record, {});
     LOG(WARNING) << DescribeLease(record.lease())
                  << " no longer exists; its lease has ended";
     return journal_->Erase(record.header().key());

@@ -1,12 +1,17 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/unique_fd.h"
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/lending/device_monitor.h"
 #include "privileged-helper/netlink/net_namespace.h"
@@ -14,6 +19,7 @@
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 
@@ -32,7 +38,7 @@ class Loans {
   // From RESERVED. After a failure, the record says whether part of it has
   // left.
   absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
-                    const v1::LendRequest& request);
+                    const v1::LendRequest& request, const v1::VfSettings& vf);
 
   // From LENT: moves the device home. Reconcile then restores it.
   absl::Status Fetch(v1::LeaseRecord record, const NetNamespace& source);
@@ -47,7 +53,11 @@ class Loans {
  private:
   void SetState(v1::LeaseRecord* record, v1::Lease::State state);
   absl::Status Prepare(NetlinkSocket* socket, const NetNamespace& target,
-                       const v1::LendRequest& request, v1::LeaseRecord* record);
+                       const v1::LendRequest& request, const v1::VfSettings& vf,
+                       v1::LeaseRecord* record);
+  void PutBack(NetlinkSocket* socket, int index, const v1::LeaseRecord& record);
+  void SetHeldPrograms(const v1::LeaseRecord& record,
+                       std::vector<UniqueFd> programs);
   absl::Status SendLink(NetlinkSocket* socket, const v1::LeaseRecord& record,
                         const NetNamespace& target);
   absl::StatusOr<std::optional<v1::Link>> FindAtHome(
@@ -58,13 +68,14 @@ class Loans {
   Journal<v1::LeaseRecord>* journal_;
   DeviceMonitor* monitor_;
   std::string sysctls_;
+  absl::Mutex mutex_;
+  // By the record's key. They are lost if we restart during the loan.
+  std::map<std::string, std::vector<UniqueFd>> held_programs_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 // Whether a surveyed `device` is the lease's, come home under another name.
 bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device);
-
-// "lab0 (uid 1000, lease 5f0c1a2b)", for the log.
-std::string DescribeLease(const v1::Lease& lease);
 
 }  // namespace drawbridge
 

@@ -1,26 +1,25 @@
 #include "privileged-helper/netlink/ebpf_programs.h"
 
-#include <linux/bpf.h>
+#include <linux/if_link.h>
 #include <linux/pkt_cls.h>
 #include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <map>
 #include <set>
-#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "base/unique_fd.h"
+#include "privileged-helper/netlink/bpf_calls.h"
+#include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
@@ -28,60 +27,127 @@
 namespace drawbridge {
 namespace {
 
-// BPF_TCX_INGRESS and BPF_TCX_EGRESS, which older headers lack.
-constexpr std::array<uint32_t, 2> kTcxHooks = {46, 47};
+using Ids = std::vector<uint32_t>;
 
-// `fill` sets the fields of a zeroed request, which the kernel may then change.
-int Bpf(int command, bpf_attr* request, absl::FunctionRef<void()> fill) {
-  std::memset(request, 0, sizeof(*request));
-  fill();
-  return static_cast<int>(syscall(SYS_bpf, command, request, sizeof(*request)));
-}
-
-std::string ProgramName(uint32_t id) {
-  bpf_attr request;
-  const UniqueFd program(
-      Bpf(BPF_PROG_GET_FD_BY_ID, &request, [&] { request.prog_id = id; }));
-  bpf_prog_info info{};
-  Bpf(BPF_OBJ_GET_INFO_BY_FD, &request, [&] {
-    request.info.bpf_fd = program.get();
-    request.info.info_len = sizeof(info);
-    request.info.info = reinterpret_cast<uintptr_t>(&info);
-  });
-  return info.name;
-}
-
-// False if this kernel or this caller cannot ask.
-bool AddTcxPrograms(v1::Link* link) {
-  for (uint32_t hook : kTcxHooks) {
-    std::array<uint32_t, 64> ids = {};  // The most that a hook holds.
-    bpf_attr request;
-    const int result = Bpf(BPF_PROG_QUERY, &request, [&] {
-      request.query.target_fd = link->index();
-      request.query.attach_type = hook;
-      request.query.prog_ids = reinterpret_cast<uintptr_t>(ids.data());
-      request.query.prog_cnt = ids.size();
-    });
-    if (result != 0) return errno == ENODEV;
-    for (uint32_t id : std::span(ids).first(
-             std::min<size_t>(request.query.prog_cnt, ids.size())))
-      link->add_tcx_programs(ProgramName(id));
-  }
-  return true;
-}
-
-void AddTcFilters(NetlinkSocket* socket, v1::Link* link) {
-  for (uint32_t direction : {TC_H_MIN_INGRESS, TC_H_MIN_EGRESS}) {
-    const tcmsg header{.tcm_ifindex = link->index(),
+std::vector<std::string> BpfFilters(NetlinkSocket* socket, int index) {
+  std::vector<std::string> filters;
+  for (const uint32_t direction : {TC_H_MIN_INGRESS, TC_H_MIN_EGRESS}) {
+    const tcmsg header{.tcm_ifindex = index,
                        .tcm_parent = TC_H_MAKE(TC_H_CLSACT, direction)};
-    for (const std::string& payload :
-         socket->Dump(RTM_GETTFILTER, BytesOf(header))
-             .value_or(std::vector<std::string>())) {
-      const Attributes filter = Attributes::After<tcmsg>(payload);
-      if (filter.Text(TCA_KIND) == "bpf" && filter.Has(TCA_OPTIONS))
-        link->add_tc_filters(filter.Nested(TCA_OPTIONS).Text(TCA_BPF_NAME));
-    }
+    socket
+        ->Dump(RTM_GETTFILTER, BytesOf(header),
+               [&](absl::string_view payload) {
+                 const Attributes filter = Attributes::After<tcmsg>(payload);
+                 if (filter.Text(TCA_KIND) == "bpf" && filter.Has(TCA_OPTIONS))
+                   filters.emplace_back(payload);
+                 return false;
+               })
+        .IgnoreError();
   }
+  return filters;
+}
+
+Attributes OptionsOf(absl::string_view filter) {
+  return Attributes::After<tcmsg>(filter).Nested(TCA_OPTIONS);
+}
+
+// Those that somebody has set up. The kernel's defaults have no handle.
+std::vector<std::string> Qdiscs(NetlinkSocket* socket, int index) {
+  return socket
+      ->Dump(RTM_GETQDISC, BytesOf(tcmsg{}),
+             [&](absl::string_view payload) {
+               const auto header = FromBytes<tcmsg>(payload);
+               return header.tcm_ifindex == index && header.tcm_handle != 0;
+             })
+      .value_or(std::vector<std::string>());
+}
+
+// Program ids, by the flag of their mode.
+std::map<uint32_t, uint32_t> XdpPrograms(absl::string_view link) {
+  const Attributes xdp = Attributes::After<ifinfomsg>(link).Nested(IFLA_XDP);
+  std::map<uint32_t, uint32_t> ids;
+  for (const auto& [mode, type] :
+       {std::pair(XDP_FLAGS_SKB_MODE, IFLA_XDP_SKB_PROG_ID),
+        std::pair(XDP_FLAGS_DRV_MODE, IFLA_XDP_DRV_PROG_ID),
+        std::pair(XDP_FLAGS_HW_MODE, IFLA_XDP_HW_PROG_ID)}) {
+    if (xdp.Has(type)) ids[mode] = xdp.U32(type);
+  }
+  return ids;
+}
+
+// A descriptor of -1 detaches.
+absl::Status SetXdp(NetlinkSocket* socket, int index, uint32_t mode,
+                    int program_fd) {
+  return WithContext(
+      socket->Change(
+          LinkRequest(RTM_SETLINK, index)
+              .Put(IFLA_XDP,
+                   EncodeAttribute(IFLA_XDP_FD, BytesOf(program_fd)) +
+                       EncodeAttribute(IFLA_XDP_FLAGS, BytesOf(mode)))),
+      "the XDP program");
+}
+
+absl::Status MakeXdp(NetlinkSocket* socket, int index,
+                     const std::map<uint32_t, uint32_t>& wanted) {
+  ASSIGN_OR_RETURN(const std::string link,
+                   socket->Get(LinkRequest(RTM_GETLINK, index)));
+  if (XdpPrograms(link) == wanted) return absl::OkStatus();
+  absl::Status status;
+  for (const auto& [mode, id] : XdpPrograms(link)) {
+    DetachBpfLinks(index, {id});
+    status.Update(SetXdp(socket, index, mode, -1));
+  }
+  for (const auto& [mode, id] : wanted) {
+    const UniqueFd program = OpenProgram(id);
+    status.Update(program.valid() ? SetXdp(socket, index, mode, program.get())
+                                  : ErrnoStatus("the XDP program"));
+  }
+  return status;
+}
+
+absl::Status MakeTcx(int index, uint32_t hook, const Ids& wanted) {
+  // A kernel or a caller that cannot ask has had no way to change them.
+  const Ids present = TcxPrograms(index, hook).value_or(wanted);
+  if (present == wanted) return absl::OkStatus();
+  DetachBpfLinks(index, {present.begin(), present.end()});
+  absl::Status status;
+  for (const uint32_t id : TcxPrograms(index, hook).value_or(Ids()))
+    status.Update(DetachTcx(index, hook, id));
+  for (const uint32_t id : wanted) status.Update(AttachTcx(index, hook, id));
+  return status;
+}
+
+// Repeats a qdisc's or a filter's own message, with `options` as its options.
+absl::Status Replay(NetlinkSocket* socket, int type, int index,
+                    const std::string& payload, absl::string_view options) {
+  auto header = FromBytes<tcmsg>(payload);
+  header.tcm_ifindex = index;
+  const Attributes attributes = Attributes::After<tcmsg>(payload);
+  NetlinkRequest request(type, NLM_F_CREATE | NLM_F_EXCL, BytesOf(header));
+  request.PutText(TCA_KIND, attributes.Text(TCA_KIND));
+  if (attributes.Has(TCA_CHAIN))
+    request.PutU32(TCA_CHAIN, attributes.U32(TCA_CHAIN));
+  if (!options.empty()) request.Put(TCA_OPTIONS, options);
+  const absl::Status status = socket->Change(request);
+  return absl::IsAlreadyExists(status)
+             ? absl::OkStatus()
+             : WithContext(status,
+                           "tc " + Printable(attributes.Text(TCA_KIND)));
+}
+
+absl::Status RestoreFilter(NetlinkSocket* socket, int index,
+                           const std::string& payload) {
+  const Attributes old = OptionsOf(payload);
+  const UniqueFd program = OpenProgram(old.U32(TCA_BPF_ID));
+  std::string options =
+      old.Has(TCA_BPF_ID) ? EncodeAttribute(TCA_BPF_FD, BytesOf(program.get()))
+                          : "";
+  for (const auto& [type, bytes] : old.all()) {
+    // These report state, and are refused.
+    if (type != TCA_BPF_ID && type != TCA_BPF_TAG && type != TCA_BPF_FLAGS_GEN)
+      options += EncodeAttribute(type, bytes);
+  }
+  return Replay(socket, RTM_NEWTFILTER, index, payload, options);
 }
 
 }  // namespace
@@ -98,9 +164,64 @@ void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links) {
       .IgnoreError();
   bool can_ask_for_tcx = true;
   for (v1::Link& link : *links) {
-    if (with_filters.contains(link.index())) AddTcFilters(socket, &link);
-    can_ask_for_tcx = can_ask_for_tcx && AddTcxPrograms(&link);
+    if (with_filters.contains(link.index())) {
+      for (const std::string& filter : BpfFilters(socket, link.index()))
+        link.add_tc_filters(OptionsOf(filter).Text(TCA_BPF_NAME));
+    }
+    for (const uint32_t hook : {kTcxIngress, kTcxEgress}) {
+      if (!can_ask_for_tcx) break;
+      const absl::StatusOr<Ids> ids = TcxPrograms(link.index(), hook);
+      can_ask_for_tcx = ids.ok();
+      for (const uint32_t id : ids.value_or(Ids()))
+        link.add_tcx_programs(ProgramName(id));
+    }
   }
+}
+
+void SnapshotPrograms(NetlinkSocket* socket, int index,
+                      v1::LinkSnapshot* snapshot) {
+  for (std::string& qdisc : Qdiscs(socket, index))
+    snapshot->add_qdiscs(std::move(qdisc));
+  for (std::string& filter : BpfFilters(socket, index))
+    snapshot->add_bpf_filters(std::move(filter));
+  for (const uint32_t id : TcxPrograms(index, kTcxIngress).value_or(Ids()))
+    snapshot->add_tcx_ingress(id);
+  for (const uint32_t id : TcxPrograms(index, kTcxEgress).value_or(Ids()))
+    snapshot->add_tcx_egress(id);
+}
+
+std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot) {
+  std::vector<UniqueFd> programs;
+  for (const uint32_t id : snapshot.tcx_ingress())
+    programs.push_back(OpenProgram(id));
+  for (const uint32_t id : snapshot.tcx_egress())
+    programs.push_back(OpenProgram(id));
+  for (const auto& [mode, id] : XdpPrograms(snapshot.link()))
+    programs.push_back(OpenProgram(id));
+  for (const std::string& filter : snapshot.bpf_filters())
+    programs.push_back(OpenProgram(OptionsOf(filter).U32(TCA_BPF_ID)));
+  return programs;
+}
+
+absl::Status RemovePrograms(NetlinkSocket* socket, int index) {
+  return RestorePrograms(socket, index, v1::LinkSnapshot());
+}
+
+absl::Status RestorePrograms(NetlinkSocket* socket, int index,
+                             const v1::LinkSnapshot& snapshot) {
+  absl::Status status = MakeXdp(socket, index, XdpPrograms(snapshot.link()));
+  status.Update(
+      MakeTcx(index, kTcxIngress,
+              {snapshot.tcx_ingress().begin(), snapshot.tcx_ingress().end()}));
+  status.Update(
+      MakeTcx(index, kTcxEgress,
+              {snapshot.tcx_egress().begin(), snapshot.tcx_egress().end()}));
+  for (const std::string& qdisc : snapshot.qdiscs())
+    status.Update(Replay(socket, RTM_NEWQDISC, index, qdisc,
+                         Attributes::After<tcmsg>(qdisc).Bytes(TCA_OPTIONS)));
+  for (const std::string& filter : snapshot.bpf_filters())
+    status.Update(RestoreFilter(socket, index, filter));
+  return status;
 }
 
 }  // namespace drawbridge

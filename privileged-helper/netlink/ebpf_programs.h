@@ -1,8 +1,13 @@
+// The eBPF programs that see a link's traffic, and the queueing disciplines
+// that some of them hang on.
+
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_EBPF_PROGRAMS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_EBPF_PROGRAMS_H_
 
 #include <vector>
 
+#include "absl/status/status.h"
+#include "base/unique_fd.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 
@@ -11,6 +16,20 @@ namespace drawbridge {
 // Fills in the names of the tc and TCX programs of `links`. What the kernel
 // will not tell this caller is left out.
 void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links);
+
+// Completes a snapshot that has its link already.
+void SnapshotPrograms(NetlinkSocket* socket, int index,
+                      v1::LinkSnapshot* snapshot);
+
+// Keeps a snapshot's programs in the kernel while they are not attached.
+std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot);
+
+// Detaches the TCX and XDP programs. A move drops tc's by itself.
+absl::Status RemovePrograms(NetlinkSocket* socket, int index);
+
+// Can be repeated. Restores all that it can, and returns the first failure.
+absl::Status RestorePrograms(NetlinkSocket* socket, int index,
+                             const v1::LinkSnapshot& snapshot);
 
 }  // namespace drawbridge
 

@@ -3,6 +3,7 @@
 #include <linux/net_namespace.h>
 #include <linux/rtnetlink.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,13 +11,16 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/children.h"
 #include "base/status.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
 
 namespace drawbridge {
 
@@ -29,6 +33,34 @@ absl::Status MoveLink(NetlinkSocket* source, int index,
   if (source->Change(request.PutU32(IFLA_NEW_IFINDEX, wanted_index)).ok())
     return absl::OkStatus();
   return MoveLink(source, index, target, name);
+}
+
+NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
+                              absl::string_view data) {
+  NetlinkRequest request(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL,
+                         BytesOf(ifinfomsg{}));
+  request.PutText(IFLA_IFNAME, name)
+      .Put(IFLA_LINKINFO, EncodeAttribute(IFLA_INFO_KIND, kind) +
+                              EncodeAttribute(IFLA_INFO_DATA, data));
+  return request;
+}
+
+NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
+                               const std::string& name, int namespace_fd) {
+  // In these two modes, children reach each other and have ARP.
+  std::string data = EncodeAttribute(IFLA_MACVLAN_MODE,
+                                     BytesOf(uint32_t{MACVLAN_MODE_BRIDGE}));
+  if (child.type() == kIpvlan)
+    data = EncodeAttribute(IFLA_IPVLAN_MODE, BytesOf(uint16_t{IPVLAN_MODE_L2}));
+  if (child.type() == kVlan)
+    data = EncodeAttribute(IFLA_VLAN_ID,
+                           BytesOf(static_cast<uint16_t>(child.vlan_id())));
+  if (child.type() == kIpoib)
+    data = EncodeAttribute(IFLA_IPOIB_PKEY,
+                           BytesOf(static_cast<uint16_t>(child.p_key())));
+  NetlinkRequest request = NewLinkRequest(name, child.type(), data);
+  request.PutU32(IFLA_LINK, parent_index).PutU32(IFLA_NET_NS_FD, namespace_fd);
+  return request;
 }
 
 absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,

@@ -8,9 +8,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
 
 namespace drawbridge {
 
@@ -20,6 +22,14 @@ namespace drawbridge {
 absl::Status MoveLink(NetlinkSocket* source, int index,
                       const NetNamespace& target, const std::string& name,
                       int wanted_index = 0);
+
+// Makes a link of `kind`, with `data` as the attributes of that kind.
+NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
+                              absl::string_view data);
+
+// Makes a child of the link `parent_index`, straight in another namespace.
+NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
+                               const std::string& name, int namespace_fd);
 
 // The id by which `socket`'s namespace knows `other`.
 absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,

@@ -38,6 +38,8 @@ v1::Link ParseLink(absl::string_view payload) {
   link.set_hardware_type(header.ifi_type);
   link.set_mac(FormatHardwareAddress(attributes.Bytes(IFLA_ADDRESS)));
   link.set_up((header.ifi_flags & IFF_UP) != 0);
+  // IFF_LOWER_UP, which the C library's header lacks.
+  link.set_no_carrier((header.ifi_flags & 1 << 16) == 0);
   link.set_mtu(attributes.U32(IFLA_MTU));
   link.set_oper_state(FromBytes<uint8_t>(attributes.Bytes(IFLA_OPERSTATE)));
   link.set_master_index(attributes.S32(IFLA_MASTER));

@@ -1,19 +1,25 @@
 #include "privileged-helper/netlink/link_setup.h"
 
+#include <linux/if_link.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <sys/socket.h>
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "base/addresses.h"
+#include "base/files.h"
 #include "base/status.h"
+#include "privileged-helper/netlink/ethtool.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/link_routing.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
@@ -22,83 +28,154 @@
 namespace drawbridge {
 namespace {
 
-absl::Status AddAddress(NetlinkSocket* socket, int index,
-                        const IpPrefix& address) {
+using Interface = v1::NetSettings::Interface;
+
+NetlinkRequest AddressRequest(int type, int flags, int index,
+                              const IpPrefix& address) {
   // Probing would leave an IPv6 address unusable as the container starts.
   const ifaddrmsg header{.ifa_family = static_cast<uint8_t>(address.family),
                          .ifa_prefixlen = static_cast<uint8_t>(address.length),
                          .ifa_flags = static_cast<uint8_t>(
                              address.family == AF_INET6 ? IFA_F_NODAD : 0),
                          .ifa_index = static_cast<uint32_t>(index)};
-  return socket->Change(
-      NetlinkRequest(RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE, BytesOf(header))
-          .Put(IFA_LOCAL, address.bytes));
+  NetlinkRequest request(type, flags, BytesOf(header));
+  request.Put(IFA_LOCAL, address.bytes);
+  return request;
 }
 
-NewRoute RouteToAdd(int index, const v1::NetSettings::Route& route) {
-  const IpPrefix destination =
-      ParseIpPrefix(route.destination()).value().Network();
-  const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family),
-                     .rtm_dst_len = static_cast<uint8_t>(destination.length),
-                     .rtm_protocol = RTPROT_STATIC,
-                     .rtm_scope = static_cast<uint8_t>(route.scope()),
-                     .rtm_type = RTN_UNICAST};
-  // Without NLM_F_EXCL, so that it can go ahead of a route of the CNI's.
-  NewRoute result{absl::StrCat("the route to ", route.destination()),
-                  {RTM_NEWROUTE, NLM_F_CREATE, BytesOf(header)}};
-  result.request.Put(RTA_DST, destination.bytes)
-      .PutU32(RTA_OIF, index)
-      .PutU32(RTA_TABLE,
-              route.table() == 0 ? uint32_t{RT_TABLE_MAIN} : route.table());
-  if (!route.gateway().empty()) {
-    result.request.Put(RTA_GATEWAY,
-                       ParseIpAddress(route.gateway()).value().bytes);
-    absl::StrAppend(&result.description, " via ", route.gateway());
+absl::Status SetHardwareAddress(const PodLink& link, const std::string& text) {
+  const std::string bytes = ParseHardwareAddress(text).value();
+  // The kernel would cut a longer one short.
+  ASSIGN_OR_RETURN(const v1::Link present, GetLink(link.socket, link.index));
+  if (FormatHardwareAddress(bytes).size() != present.mac().size())
+    return absl::InvalidArgumentError(
+        absl::StrCat("interface.hardwareAddr: this link needs one as long as ",
+                     present.mac()));
+  return WithContext(
+      link.socket->Change(
+          LinkRequest(RTM_SETLINK, link.index).Put(IFLA_ADDRESS, bytes)),
+      "the kernel refused the hardware address " + text);
+}
+
+absl::Status SetSizes(const PodLink& link, const Interface& interface) {
+  // A general size also sets IPv4's, so that comes after it.
+  for (const auto& [what, type, size] :
+       std::vector<std::tuple<const char*, int, uint32_t>>{
+           {"the MTU", IFLA_MTU, interface.mtu()},
+           {"gsoMaxSize", IFLA_GSO_MAX_SIZE, interface.gso_max_size()},
+           {"groMaxSize", IFLA_GRO_MAX_SIZE, interface.gro_max_size()},
+           {"gsoIPv4MaxSize", kGsoIpv4MaxSize, interface.gso_ipv4_max_size()},
+           {"groIPv4MaxSize", kGroIpv4MaxSize,
+            interface.gro_ipv4_max_size()}}) {
+    if (size != 0)
+      RETURN_IF_ERROR(WithContext(
+          link.socket->Change(
+              LinkRequest(RTM_SETLINK, link.index).PutU32(type, size)),
+          absl::StrCat("the kernel refused ", what, " ", size)));
   }
-  if (!route.source().empty())
-    result.request.Put(RTA_PREFSRC,
-                       ParseIpAddress(route.source()).value().bytes);
-  return result;
+  return absl::OkStatus();
+}
+
+absl::Status JoinVrf(const PodLink& link, const Interface& interface) {
+  const std::string& name = interface.vrf().name();
+  const uint32_t table = RouteTableOf(interface);
+  const absl::Status made = link.socket->Change(NewLinkRequest(
+      name, "vrf", EncodeAttribute(IFLA_VRF_TABLE, BytesOf(table))));
+  if (!absl::IsAlreadyExists(made)) RETURN_IF_ERROR(made);
+  ASSIGN_OR_RETURN(
+      const std::string vrf,
+      link.socket->Get(LinkRequest(RTM_GETLINK, 0).PutText(IFLA_IFNAME, name)));
+  const Attributes details =
+      Attributes::After<ifinfomsg>(vrf).Nested(IFLA_LINKINFO);
+  if (details.Text(IFLA_INFO_KIND) != "vrf" ||
+      details.Nested(IFLA_INFO_DATA).U32(IFLA_VRF_TABLE) != table)
+    return absl::AlreadyExistsError(absl::StrCat(
+        "the pod's link ", name, " is no VRF of the table ", table));
+  const int index = FromBytes<ifinfomsg>(vrf).ifi_index;
+  RETURN_IF_ERROR(
+      link.socket->Change(LinkRequest(RTM_SETLINK, index, IFF_UP, IFF_UP)));
+  return link.socket->Change(
+      LinkRequest(RTM_SETLINK, link.index).PutU32(IFLA_MASTER, index));
+}
+
+// /proc/sys/net shows the namespace of the thread that looks.
+absl::Status SetSysctls(const PodLink& link, const Interface& interface) {
+  const std::string v4 = absl::StrCat("ipv4/conf/", link.name, "/");
+  const std::string v6 = absl::StrCat("ipv6/conf/", link.name, "/");
+  std::vector<std::pair<std::string, uint32_t>> values;
+  // Neighbours may remember another pod's MAC for the address.
+  if (!interface.addresses().empty())
+    values = {{v4 + "arp_notify", 1}, {v6 + "ndisc_notify", 1}};
+  if (interface.has_arp_ignore())
+    values.emplace_back(v4 + "arp_ignore", interface.arp_ignore());
+  if (interface.has_arp_announce())
+    values.emplace_back(v4 + "arp_announce", interface.arp_announce());
+  // IPv6 forwards for all of a namespace's links or for none.
+  if (interface.forwarding())
+    values.emplace_back("ipv6/conf/all/forwarding", 1);
+  if (interface.has_forwarding())
+    values.insert(values.end(), {{v4 + "forwarding", interface.forwarding()},
+                                 {v6 + "forwarding", interface.forwarding()}});
+  if (interface.has_vrf())
+    values.insert(values.end(), {{"ipv4/tcp_l3mdev_accept", 1},
+                                 {"ipv4/udp_l3mdev_accept", 1}});
+  return link.pod->Inside([&]() -> absl::Status {
+    for (const auto& [file, value] : values) {
+      // A link can lack IPv6.
+      if (absl::Status status = WriteValue(
+              absl::StrCat(link.sysctls, "/", file), absl::StrCat(value));
+          !status.ok() &&
+          !(absl::IsNotFound(status) && file.starts_with("ipv6/")))
+        return status;
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status AddAddressesOf(int family, const PodLink& link,
+                            const Interface& interface) {
+  for (const std::string& text : interface.addresses()) {
+    if (const IpPrefix address = ParseIpPrefix(text).value();
+        address.family == family)
+      RETURN_IF_ERROR(WithContext(AddAddress(link.socket, link.index, address),
+                                  "the kernel refused the address " + text));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status SetUpLink(NetlinkSocket* socket, int index,
-                       const v1::NetSettings& settings) {
-  const v1::NetSettings::Interface& interface = settings.interface();
-  if (!interface.hardware_addr().empty()) {
-    const std::string bytes =
-        ParseHardwareAddress(interface.hardware_addr()).value();
-    // The kernel would cut a longer one short.
-    ASSIGN_OR_RETURN(const v1::Link link, GetLink(socket, index));
-    if (FormatHardwareAddress(bytes).size() != link.mac().size())
-      return absl::InvalidArgumentError(absl::StrCat(
-          "interface.hardwareAddr: this link needs one as long as ",
-          link.mac()));
-    RETURN_IF_ERROR(WithContext(
-        socket->Change(
-            LinkRequest(RTM_SETLINK, index).Put(IFLA_ADDRESS, bytes)),
-        absl::StrCat("the kernel refused the hardware address ",
-                     interface.hardware_addr())));
-  }
-  if (interface.has_mtu()) {
-    RETURN_IF_ERROR(WithContext(
-        socket->Change(
-            LinkRequest(RTM_SETLINK, index).PutU32(IFLA_MTU, interface.mtu())),
-        absl::StrCat("the kernel refused the MTU ", interface.mtu())));
-  }
+absl::Status AddAddress(NetlinkSocket* socket, int index,
+                        const IpPrefix& address, uint32_t seconds) {
+  NetlinkRequest request =
+      AddressRequest(RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE, index, address);
+  if (seconds != 0)
+    request.Put(IFA_CACHEINFO, BytesOf(ifa_cacheinfo{.ifa_prefered = seconds,
+                                                     .ifa_valid = seconds}));
+  return socket->Change(request);
+}
+
+absl::Status RemoveAddress(NetlinkSocket* socket, int index,
+                           const IpPrefix& address) {
+  return socket->Change(AddressRequest(RTM_DELADDR, 0, index, address));
+}
+
+absl::Status SetUpLink(const PodLink& link, const v1::NetSettings& settings) {
+  const Interface& interface = settings.interface();
+  if (!interface.hardware_addr().empty())
+    RETURN_IF_ERROR(SetHardwareAddress(link, interface.hardware_addr()));
+  RETURN_IF_ERROR(SetSizes(link, interface));
+  // Joining would flush the addresses.
+  if (interface.has_vrf())
+    RETURN_IF_ERROR(WithContext(JoinVrf(link, interface), "interface.vrf"));
+  RETURN_IF_ERROR(SetSysctls(link, interface));
+  // Each is announced only in this order.
+  RETURN_IF_ERROR(AddAddressesOf(AF_INET, link, interface));
   RETURN_IF_ERROR(WithContext(
-      socket->Change(LinkRequest(RTM_SETLINK, index, IFF_UP, IFF_UP)),
+      link.socket->Change(LinkRequest(RTM_SETLINK, link.index, IFF_UP, IFF_UP)),
       "bring the link up"));
-  for (const std::string& address : interface.addresses()) {
-    RETURN_IF_ERROR(
-        WithContext(AddAddress(socket, index, ParseIpPrefix(address).value()),
-                    absl::StrCat("the kernel refused the address ", address)));
-  }
-  std::vector<NewRoute> routes;
-  for (const v1::NetSettings::Route& route : settings.routes())
-    routes.push_back(RouteToAdd(index, route));
-  return AddRoutes(socket, std::move(routes));
+  RETURN_IF_ERROR(AddAddressesOf(AF_INET6, link, interface));
+  return ApplyEthtool(*link.socket, link.name, settings.ethtool());
 }
 
 }  // namespace drawbridge

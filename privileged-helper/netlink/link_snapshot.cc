@@ -1,5 +1,6 @@
 #include "privileged-helper/netlink/link_snapshot.h"
 
+#include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <unistd.h>
@@ -21,21 +22,22 @@
 #include "absl/time/time.h"
 #include "base/files.h"
 #include "base/status.h"
+#include "privileged-helper/netlink/ebpf_programs.h"
+#include "privileged-helper/netlink/ethtool.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
-#include "proto/journal.pb.h"
 
 namespace drawbridge {
 namespace {
 
 // In the order of restoring.
-constexpr std::array kLinkAttributes = {
-    IFLA_IFNAME,       IFLA_ADDRESS,      IFLA_BROADCAST,   IFLA_MTU,
-    IFLA_IFALIAS,      IFLA_TXQLEN,       IFLA_GROUP,       IFLA_LINKMODE,
-    IFLA_GSO_MAX_SIZE, IFLA_GSO_MAX_SEGS, IFLA_GRO_MAX_SIZE};
+constexpr auto kLinkAttributes = std::to_array<int>(
+    {IFLA_IFNAME, IFLA_ADDRESS, IFLA_BROADCAST, IFLA_MTU, IFLA_IFALIAS,
+     IFLA_TXQLEN, IFLA_GROUP, IFLA_LINKMODE, IFLA_GSO_MAX_SIZE,
+     IFLA_GSO_MAX_SEGS, IFLA_GRO_MAX_SIZE, kGsoIpv4MaxSize, kGroIpv4MaxSize});
 constexpr uint32_t kLinkFlags = IFF_UP | IFF_NOARP | IFF_PROMISC |
                                 IFF_ALLMULTI | IFF_MULTICAST | IFF_DYNAMIC;
 constexpr uint32_t kForever = 0xffffffff;
@@ -50,12 +52,12 @@ std::string SysctlPath(const std::string& root, const std::string& link,
 
 absl::Status RestoreAttributes(NetlinkSocket* socket, int index,
                                const Attributes& wanted) {
+  absl::Status status;
   ASSIGN_OR_RETURN(std::string payload,
                    socket->Get(LinkRequest(RTM_GETLINK, index)));
-  const Attributes current = Attributes::After<ifinfomsg>(payload);
-  absl::Status status;
   for (int type : kLinkAttributes) {
-    if (current.Bytes(type) == wanted.Bytes(type)) continue;
+    if (Attributes::After<ifinfomsg>(payload).Bytes(type) == wanted.Bytes(type))
+      continue;
     // Some of these can be changed only while the link is down.
     status.Update(socket->Change(LinkRequest(RTM_SETLINK, index, 0, IFF_UP)));
     status.Update(WithContext(
@@ -63,6 +65,8 @@ absl::Status RestoreAttributes(NetlinkSocket* socket, int index,
             LinkRequest(RTM_SETLINK, index).Put(type, wanted.Bytes(type))),
         type == IFLA_IFNAME ? "restore the name"
                             : absl::StrCat("restore attribute ", type)));
+    // A general size also sets IPv4's.
+    ASSIGN_OR_RETURN(payload, socket->Get(LinkRequest(RTM_GETLINK, index)));
   }
   return status;
 }
@@ -124,6 +128,24 @@ absl::Status RemoveNewLinkLocal(NetlinkSocket* socket, int index,
     if (!had.contains(link_local(payload)))
       RETURN_IF_ERROR(socket->Change(NetlinkRequest(RTM_DELADDR, 0, payload)));
   }
+  return absl::OkStatus();
+}
+
+absl::Status SnapshotRules(NetlinkSocket* socket, v1::LinkSnapshot* snapshot) {
+  std::set<uint32_t> tables;
+  for (const std::string& route : snapshot->routes())
+    tables.insert(Attributes::After<rtmsg>(route).U32(RTA_TABLE));
+  for (const uint32_t own : {RT_TABLE_DEFAULT, RT_TABLE_MAIN, RT_TABLE_LOCAL})
+    tables.erase(own);
+  if (tables.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> rules,
+      socket->Dump(RTM_GETRULE, BytesOf(fib_rule_hdr{}),
+                   [&](absl::string_view rule) {
+                     return tables.contains(
+                         Attributes::After<fib_rule_hdr>(rule).U32(FRA_TABLE));
+                   }));
+  snapshot->mutable_rules()->Assign(rules.begin(), rules.end());
   return absl::OkStatus();
 }
 
@@ -230,6 +252,9 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
           ReadValue(SysctlPath(sysctls, name, family + file));
     }
   }
+  RETURN_IF_ERROR(SnapshotRules(socket, &snapshot));
+  *snapshot.mutable_ethtool() = TakeEthtoolSnapshot(*socket, name);
+  SnapshotPrograms(socket, index, &snapshot);
   return snapshot;
 }
 
@@ -242,6 +267,7 @@ absl::Status RestoreSnapshot(NetlinkSocket* socket, int index,
   absl::Status status = RestoreAttributes(socket, index, attributes);
   ASSIGN_OR_RETURN(v1::Link link, GetLink(socket, index));
   if (link.name() != name) return status;
+  status.Update(RestorePrograms(socket, index, snapshot));
 
   for (const auto& [setting, value] : snapshot.sysctls()) {
     const std::string path = SysctlPath(sysctls, name, setting);
@@ -249,6 +275,8 @@ absl::Status RestoreSnapshot(NetlinkSocket* socket, int index,
       status.Update(WriteValue(path, value));
   }
 
+  // Last, since a program or forwarding can switch a feature off.
+  status.Update(RestoreEthtool(*socket, name, snapshot.ethtool()));
   const auto seconds_away = static_cast<uint32_t>(std::max<int64_t>(
       0, absl::ToUnixSeconds(absl::Now()) - snapshot.taken_at()));
   auto restore_addresses = [&](bool link_scope_only, bool skip_probe) {

@@ -1,6 +1,7 @@
-// Moving a link between namespaces wipes its addresses, routes, neighbours and
-// sysctls, and a borrower can change the rest. A snapshot puts it all back.
-// Routing rules need no help: they wait for the link's name to return.
+// Moving a link between namespaces wipes its addresses, routes, neighbours,
+// sysctls and qdiscs, and a borrower can change the rest. A snapshot puts it
+// all back. Routing rules need no help: they wait for the link's name to
+// return.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_SNAPSHOT_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_SNAPSHOT_H_
@@ -10,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "privileged-helper/netlink/socket.h"
-#include "proto/journal.pb.h"
+#include "proto/device.pb.h"
 
 namespace drawbridge {
 

@@ -4,8 +4,11 @@
 #include <netlink/msg.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "glog/logging.h"
 
@@ -29,6 +32,24 @@ NetlinkRequest& NetlinkRequest::Put(int type, absl::string_view bytes) {
   CHECK(nla_put(get(), type, static_cast<int>(bytes.size()), bytes.data()) ==
         0);
   return *this;
+}
+
+std::string EncodeAttribute(int type, absl::string_view bytes) {
+  const nlattr header{
+      .nla_len = static_cast<uint16_t>(sizeof(nlattr) + bytes.size()),
+      .nla_type = static_cast<uint16_t>(type)};
+  return absl::StrCat(
+      BytesOf(header), bytes,
+      std::string(nla_padlen(static_cast<int>(bytes.size())), '\0'));
+}
+
+std::vector<absl::string_view> SplitAttributes(absl::string_view bytes) {
+  std::vector<absl::string_view> values;
+  int left = static_cast<int>(bytes.size());
+  for (const auto* at = reinterpret_cast<const nlattr*>(bytes.data());
+       nla_ok(at, left); at = nla_next(at, &left))
+    values.emplace_back(static_cast<const char*>(nla_data(at)), nla_len(at));
+  return values;
 }
 
 Attributes::Attributes(absl::string_view bytes) {

@@ -4,16 +4,17 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_
 
+struct nl_msg;
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 
-struct nl_msg;
 namespace drawbridge {
 
 template <typename T>
@@ -28,6 +29,16 @@ T FromBytes(absl::string_view bytes) {
   bytes.copy(reinterpret_cast<char*>(&value), sizeof(value));
   return value;
 }
+
+// One attribute with its header, to go inside another.
+std::string EncodeAttribute(int type, absl::string_view bytes);
+
+// The value of each attribute, for a list in which they all have one type.
+std::vector<absl::string_view> SplitAttributes(absl::string_view bytes);
+
+// IFLA_GSO_IPV4_MAX_SIZE and IFLA_GRO_IPV4_MAX_SIZE, which older headers lack.
+inline constexpr int kGsoIpv4MaxSize = 63;
+inline constexpr int kGroIpv4MaxSize = 64;
 
 class NetlinkRequest {
  public:

@@ -3,10 +3,13 @@
 #include <cap-ng.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -16,7 +19,8 @@
 
 namespace drawbridge {
 
-absl::Status KeepOnlyNetworkCapabilities() {
+absl::StatusOr<bool> KeepOnlyNetworkCapabilities(
+    const std::vector<int>& further) {
   CHECK(ListDirectory("/proc/self/task").size() == 1)
       << "a thread started too early";
   if (capng_get_caps_process() != 0)
@@ -29,24 +33,33 @@ absl::Status KeepOnlyNetworkCapabilities() {
   // Without CAP_SETPCAP, whoever started us has chosen the bounding set.
   const bool can_bound =
       capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP) != 0;
+  std::vector<int> wanted = {CAP_NET_ADMIN, CAP_SYS_ADMIN};
+  const bool has_further =
+      !further.empty() && std::ranges::all_of(further, [](int one) {
+        return capng_have_capability(CAPNG_PERMITTED, one) != 0;
+      });
+  if (has_further) wanted.insert(wanted.end(), further.begin(), further.end());
   capng_clear(CAPNG_SELECT_BOTH);
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a bit set.
   const auto sets = static_cast<capng_type_t>(
       CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_BOUNDING_SET);
-  if (capng_updatev(CAPNG_ADD, sets, CAP_NET_ADMIN, CAP_SYS_ADMIN, -1) != 0 ||
-      capng_apply(can_bound ? CAPNG_SELECT_BOTH : CAPNG_SELECT_CAPS) != 0 ||
+  uint64_t kept = 0;
+  for (const int one : wanted) {
+    capng_update(CAPNG_ADD, sets, one);
+    kept |= uint64_t{1} << one;
+  }
+  if (capng_apply(can_bound ? CAPNG_SELECT_BOTH : CAPNG_SELECT_CAPS) != 0 ||
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
     return ErrnoStatus("drop capabilities");
   }
 
   const std::string status = ReadValue("/proc/self/status");
-  const uint64_t kept =
-      (uint64_t{1} << CAP_NET_ADMIN) | (uint64_t{1} << CAP_SYS_ADMIN);
+
   for (const char* set : {"CapPrm", "CapEff"}) {
     if (!absl::StrContains(status, absl::StrFormat("%s:\t%016x", set, kept)))
       return absl::InternalError(absl::StrCat(set, " is not what was set"));
   }
-  return absl::OkStatus();
+  return has_further;
 }
 
 }  // namespace drawbridge

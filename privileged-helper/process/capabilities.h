@@ -1,13 +1,18 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_PROCESS_CAPABILITIES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_PROCESS_CAPABILITIES_H_
 
-#include "absl/status/status.h"
+#include <vector>
+
+#include "absl/status/statusor.h"
 
 namespace drawbridge {
 
 // Keeps CAP_NET_ADMIN and CAP_SYS_ADMIN, drops the rest for good, and reads the
 // result back. Capabilities are per thread, so call it before any starts.
-absl::Status KeepOnlyNetworkCapabilities();
+//
+// It also keeps `further` ones if it has them all, and says whether it does.
+absl::StatusOr<bool> KeepOnlyNetworkCapabilities(
+    const std::vector<int>& further = {});
 
 }  // namespace drawbridge
 

@@ -4,11 +4,7 @@
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
 
-undo() {
-  [[ -n ${restart:-} ]] || return 0
-  "$restart"
-  eventually kubectl get --raw /readyz
-}
+undo() { if [[ -n ${restart:-} ]]; then "$restart"; fi; }
 
 # Its CPUs, one to a line.
 expand() { tr , '\n' <<<"$1" | while IFS=- read -r first last; do seq "$first" "${last:-$first}"; done; }
@@ -140,13 +136,7 @@ admission: {webhook: warn, prepare: warn}"
 }
 
 @test "grouped CPUs are taken by capacity, or by an opaque cpuset, also under the name dra.cpu" {
-  control_plane() {
-    kill_service apiserver "$@"
-    eventually kubectl get --raw /readyz
-    kill_service scheduler "$@"
-  }
-  restart=control_plane
-  control_plane --feature-gates=DRAConsumableCapacity=true
+  with_gates --feature-gates=DRAConsumableCapacity=true
   start_plain
   reconfigure 'cpu: {mode: grouped}'
   eventually prints '^cpudevnuma' of cpu device_names

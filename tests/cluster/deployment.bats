@@ -27,9 +27,9 @@ in_background() {
   for path in run/cdi run/nri run/netns run/drawbridge; do refute node test -e "/proc/$pid/root/$path"; done
 }
 
-@test "the helper has two capabilities, the runtime's sockets, no token and no port" {
+@test "the helper has six capabilities, the runtime's sockets, no token and no port" {
   pid=$(pid_of helper)
-  prints 'CapEff:.0000000000201000.*CapBnd:.0000000000201000.*NoNewPrivs:.1' node cat "/proc/$pid/status"
+  prints 'CapEff:.00000000002034c0.*CapBnd:.00000000002034c0.*NoNewPrivs:.1' node cat "/proc/$pid/status"
   prints '^ro,' node findmnt --task "$pid" --noheadings --output OPTIONS /
   node test -S "/proc/$pid/root/run/nri/nri.sock"
   refute node test -e "/proc/$pid/root/run/secrets"

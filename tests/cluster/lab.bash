@@ -71,13 +71,44 @@ restart_drawbridge() {
   eventually drawbridge_is_ready
 }
 
-# reconfigure YAML: adds to the lab's node configuration, until the test ends.
-reconfigure() {
+# configure YAML: replaces the lab's node configuration, until the test ends.
+configure() {
   touch "$BATS_TEST_TMPDIR/reconfigured"
-  kubectl -n drawbridge create configmap drawbridge --dry-run=client -o yaml \
-    --from-literal="config.yaml=$(cat tools/lab.d/node-config.yaml && echo "$1")" | kubectl replace -f -
+  kubectl -n drawbridge create configmap drawbridge --dry-run=client -o yaml "--from-literal=config.yaml=$1" | kubectl replace -f -
   restart_drawbridge
 }
+
+# reconfigure YAML: likewise, but adds to it.
+reconfigure() { configure "$(cat tools/lab.d/node-config.yaml && echo "$1")"; }
+
+# with_pools POOL...: each is the fields of a pool for the links named share*.
+with_pools() { reconfigure "overrides: [{nodes: ['*'], net: {addressPools: [$(printf "{devices: [{name: 'share*'}], %s}," "$@")]}}]"; }
+
+# with_gates FLAG...: restarts the API server and the scheduler, until the test ends.
+with_gates() {
+  touch "$BATS_TEST_TMPDIR/has-gates"
+  kill_service apiserver "$@"
+  eventually kubectl get --raw /readyz
+  kill_service scheduler "$@"
+}
+
+# add_link NAME N: as `tools/lab link`, until the test ends.
+add_link() {
+  lab link "$1" "$2"
+  echo "$1" >>"$BATS_TEST_TMPDIR/links"
+}
+
+remove_added_links() {
+  local name
+  [[ -e $BATS_TEST_TMPDIR/links ]] || return 0
+  while read -r name; do
+    host ip link delete "$name" </dev/null || true
+    host ip netns delete "$name-peer" </dev/null
+  done <"$BATS_TEST_TMPDIR/links"
+}
+
+# address_of POD LINK: its global addresses, with their prefixes.
+address_of() { in_pod "$1" ip -o address show "$2" | awk '/scope global/ {print $4}' | xargs; }
 
 setup() {
   eventually drawbridge_is_ready
@@ -97,6 +128,8 @@ teardown() {
   if declare -F undo >/dev/null; then undo || true; fi
   remove_workloads || status=1
   webhook_path /validate
+  remove_added_links || status=1
+  if [[ -e $BATS_TEST_TMPDIR/has-gates ]]; then with_gates || status=1; fi
   if [[ -e $BATS_TEST_TMPDIR/reconfigured ]]; then reconfigure '' || status=1; fi
   eventually nothing_is_left || status=1
   eventually host_is_unchanged || status=1

@@ -1,13 +1,8 @@
 // The real helper, with no host helper, asked for things by an agent that
 // cannot be trusted.
 
-#include <linux/bpf.h>
-#include <net/if.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstring>
 #include <string>
 
 #include "absl/status/status.h"
@@ -15,11 +10,11 @@
 #include "absl/strings/str_replace.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
-#include "base/unique_fd.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "proto/helper.pb.h"
 #include "proto/net_settings.pb.h"
+#include "tests/kernel/bpf_programs.h"
 #include "tests/kernel/helper_fixture.h"
 #include "tests/kernel/process.h"
 
@@ -62,24 +57,7 @@ TEST_F(HelperTest, GrantsNoLinkWhileItCannotHearTheRuntime) {
 }
 
 TEST_F(HelperTest, NamesTheEbpfProgramsOfALink) {
-  const std::array<bpf_insn, 2> return_zero = {
-      {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
-  bpf_attr load;
-  std::memset(&load, 0, sizeof(load));
-  load.prog_type = BPF_PROG_TYPE_SCHED_CLS;
-  load.insn_cnt = return_zero.size();
-  load.insns = reinterpret_cast<uintptr_t>(return_zero.data());
-  load.license = reinterpret_cast<uintptr_t>("");
-  std::memcpy(load.prog_name, "probe", 5);
-  const UniqueFd program(
-      static_cast<int>(syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load))));
-  ASSERT_TRUE(program.valid());
-  bpf_attr attach;
-  std::memset(&attach, 0, sizeof(attach));
-  attach.target_fd = if_nametoindex("good0");
-  attach.attach_bpf_fd = program.get();
-  attach.attach_type = 46;  // BPF_TCX_INGRESS
-  if (syscall(SYS_bpf, BPF_PROG_ATTACH, &attach, sizeof(attach)) != 0)
+  if (!AttachNewTcxProgram("good0", "probe"))
     GTEST_SKIP() << "TCX needs Linux 6.6";
   EXPECT_THAT(Device("link/good0").link().tc_filters(), IsEmpty());
 

@@ -18,6 +18,8 @@ setup_file() {
   lab start scheduler --feature-gates=DRADeviceTaints=true
 }
 
+health() { kubectl get pod p -o 'jsonpath={.status.containerStatuses[0].allocatedResourcesStatus[0].resources[0].health}'; }
+
 moves_into_a_pod_and_back() {
   eventually is_published rxe0
   claim c rdmaDevice=rxe0 | create
@@ -79,7 +81,6 @@ serves_a_host_network_pod() {
 @test "rootful: the device moves into the pod, and its port's health reaches the kubelet" {
   leave
   guest sh -c 'ulimit -l 8192; /payload/tools/lab join --rootful ResourceHealthStatus'
-  health() { kubectl get pod p -o 'jsonpath={.status.containerStatuses[0].allocatedResourcesStatus[0].resources[0].health}'; }
   reports_health() {
     prints '^unlimited$' in_pod p sh -c 'ulimit -l'
     eventually prints '^Healthy$' health
@@ -103,6 +104,18 @@ serves_a_host_network_pod() {
   # shellcheck disable=SC2016
   in_pod p sh -c 'true <>$(echo /dev/infiniband/umad*)'
   pingpong p p
+}
+
+@test "rootful: a link's lost carrier, and its loss, reach the kubelet" {
+  guest sh -c 'ip link add near0 up type veth peer name far0; ip link set far0 up'
+  eventually is_published near0
+  claim c ifName=near0 | create
+  pod p c | create
+  is_running p
+  for step in 'set far0 down:Unhealthy' 'set far0 up:Healthy' 'delete far0:Unhealthy'; do
+    guest sh -c "ip link ${step%:*}"
+    eventually prints "^${step#*:}$" health
+  done
 }
 
 @test "rootful: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }

@@ -12,6 +12,15 @@ guest_lab() { "$ROOT/tools/vm" lab "$@"; }
 
 add_soft_roce() { guest /payload/tools/vm.d/add-soft-roce "$1"; }
 
+# Files that need no special node share one, since each start is slow.
+ensure_joined() { guest_lab node true 2>/dev/null || guest_lab join; }
+
+# lend RULES_YAML: replaces the host's policy, for the rootless node's user.
+lend() {
+  guest_lab host sh -c "echo 'rules: [$(printf '{users: [61001], %s},' "$@")]' >/run/lab/policy.yaml"
+  guest_lab reload host-helper
+}
+
 # Removes the node, and all that the cluster remembers of it.
 leave() {
   guest_lab down

@@ -84,6 +84,9 @@ rules:
   - users: [$(IFS=, && echo "${uids[*]}")]
     devices: [{name: "lab*"}, {rdmaDevice: "*"}]
     trusted: true
+  - users: [$(IFS=, && echo "${uids[*]}")]
+    devices: [{name: "share*"}]
+    children: {types: [macvlan]}
 END
 }
 

@@ -5,5 +5,7 @@ net:
   notCni: [{name: "lab*"}]
   # In shared mode, the node would see the real cards of this machine.
   exclude: [{rdmaDevice: "*"}]
+  children:
+    - {devices: [{name: "share*"}], type: macvlan, count: 64}
   claimLimits:
     maxMtu: 9000

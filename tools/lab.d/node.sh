@@ -89,7 +89,7 @@ start_rootless_namespaces() {
   wait_until 10 "the node's namespaces" test -s "$(host_file "$folder/pid")"
   
   in_host ip link add "node$node" up master nodes0 type veth peer name eth0 netns "$(<"$(host_file "$LAB/node$node/pid")")"
-  if [[ $node == 1 ]]; then in_host ip route add "$(node_pod_range 1)" via "$(node_ip 1)"; fi
+  in_host ip route replace "$(node_pod_range "$node")" via "$(node_ip "$node")"
   in_node "$node" ip -batch - <<END
 link set lo up
 link set eth0 up
@@ -105,6 +105,10 @@ start_node() {
   delegate_cgroups "$node"
   if $ROOTFUL; then
     start_rootful_namespaces "$node"
+  elif [[ $node != "$NODE" ]]; then
+    write_policy "$NODE" "$node"
+    signal_service host-helper HUP
+    start_rootless_namespaces "$node"
   else
     write_policy "$node"
     start_service host-helper

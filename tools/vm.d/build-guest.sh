@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Builds the test VM's disk from Debian's packages, once.
 
-GUEST_PACKAGES=(busybox-static curl ibverbs-providers ibverbs-utils initramfs-tools iproute2 jq kmod libseccomp2
-  linux-image-amd64 openmpi-bin openssh-server procps rdma-core rdmacm-utils udev)
+GUEST_PACKAGES=(busybox-static curl ethtool ibverbs-providers ibverbs-utils initramfs-tools iproute2 jq kmod
+  libseccomp2 linux-image-amd64 openmpi-bin openssh-server procps rdma-core rdmacm-utils udev)
 
 # Leaves disk.img, vmlinuz, initrd.img and the same tree as root/, in
 # $DRAWBRIDGE_CACHE/guest.

@@ -123,6 +123,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                              .pods = &pods,
                              .metrics = &metrics,
                              .node_name = settings.node_name,
+                             .name_space = settings.name_space,
                              .kubelet_root = settings.kubelet_root,
                              .stop = stop};
   std::vector<std::unique_ptr<Driver>> started;

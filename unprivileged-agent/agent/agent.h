@@ -13,6 +13,7 @@ namespace drawbridge {
 struct AgentSettings {
   std::string config;
   std::string node_name = DefaultNodeName();
+  std::string name_space = "drawbridge";
   std::string kubeconfig;
   std::string kubelet_root = "/var/lib/kubelet";
   std::string helper_socket = kDefaultHelperSocket;

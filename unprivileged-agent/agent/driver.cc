@@ -1,6 +1,8 @@
 #include "unprivileged-agent/agent/driver.h"
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,12 +11,14 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/grant_status.h"
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "glog/logging.h"
 #include "grpcpp/grpcpp.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/cpu/cpu_family.h"
 #include "unprivileged-agent/cpu/cpu_refiner.h"
@@ -23,13 +27,31 @@
 #include "unprivileged-agent/devices/publishing.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
+#include "unprivileged-agent/net/net_family.h"
+#include "unprivileged-agent/net/net_refiner.h"
+#include "unprivileged-agent/slices/capacity_probe.h"
 
 namespace drawbridge {
 
 namespace {
 
-std::unique_ptr<GrantRefiner> RefinerFor(const DeviceFamily* family,
-                                         const AgentContext& context) {
+// Gives the family what it needs of the cluster, and returns its refiner, if
+// any.
+std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
+                                      const AgentContext& context) {
+  if (auto* net = dynamic_cast<NetFamily*>(family)) {
+    net->UseCapacityIf([context, driver = net->driver_name(),
+                        answer = std::optional<bool>()]() mutable {
+      if (!answer)
+        answer = HasConsumableCapacity(
+            context.api, {.driver = driver, .node_name = context.node_name},
+            context.stop);
+      return *answer;
+    });
+    return std::make_unique<NetRefiner>(context.config->net(), context.helper,
+                                        context.api, context.name_space,
+                                        context.node_name);
+  }
   const auto* cpus = dynamic_cast<const CpuFamily*>(family);
   if (cpus == nullptr) return nullptr;
   return std::make_unique<CpuRefiner>(*context.config, cpus, context.api,
@@ -41,7 +63,7 @@ std::unique_ptr<GrantRefiner> RefinerFor(const DeviceFamily* family,
 Driver::Driver(std::unique_ptr<DeviceFamily> family,
                const AgentContext& context)
     : family_(std::move(family)),
-      refiner_(RefinerFor(family_.get(), context)),
+      refiner_(Connect(family_.get(), context)),
       numa_(context.config->topology(), Sysfs()),
       metrics_(context.metrics),
       publisher_(context.api, family_->driver_name(), context.node_name),
@@ -85,6 +107,24 @@ void Driver::OnDevices(const v1::DeviceList& list) {
 void Driver::OnGrants(const v1::GrantList& list) {
   reporter_.OnGrants(list);
   sharing_.OnGrants(list);
+  std::map<std::string, std::string> troubles;
+  for (const v1::GrantStatus& grant : list.grants()) {
+    if (grant.key().family() != family_->id() ||
+        grant.state() != v1::GrantStatus::ATTACHED)
+      continue;
+    const Allocation allocation =
+        FromGrantNote(grant.note()).value_or(Allocation());
+    for (int i = 0; i < grant.attachments_size() &&
+                    std::cmp_less(i, allocation.devices.size());
+         ++i) {
+      // One claim's trouble is not that of a device that many have.
+      if (allocation.devices[i].share_id.empty())
+        troubles[allocation.devices[i].name] =
+            IsLost(grant, i) ? grant.error()
+                             : family_->Trouble(grant.attachments(i));
+    }
+  }
+  health_.SetInUse(std::move(troubles));
 }
 
 absl::Status Driver::Readiness() const {

@@ -35,6 +35,8 @@ struct AgentContext {
   NodePods* pods;
   Metrics* metrics;
   std::string node_name;
+  // Drawbridge's own.
+  std::string name_space;
   std::string kubelet_root;
   // Requested as the agent begins to stop.
   std::stop_token stop;

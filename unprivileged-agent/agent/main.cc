@@ -54,6 +54,9 @@ int main(int argc, char** argv) {
            "The node configuration. Without it, the defaults apply.",
            &settings.config},
           {"node-name", "NAME", "This node's name.", &settings.node_name},
+          {"namespace", "NAME",
+           "Drawbridge's own, where pools' addresses are recorded.",
+           &settings.name_space},
           {"kubeconfig", "FILE",
            "How to reach the API server. Without it, the pod's service "
            "account.",

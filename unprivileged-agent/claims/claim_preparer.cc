@@ -77,7 +77,8 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
     request.add_pod_uids(pod.uid);
     ASSIGN_OR_RETURN(const bool is_unnamed,
                      parts_.pods->LeavesUnnamed(pod, allocation.claim.name));
-    if (is_unnamed) request.add_whole_pod_uids(pod.uid);
+    if (is_unnamed || parts_.family->serves_every_container())
+      request.add_whole_pod_uids(pod.uid);
   }
   for (const AllocatedDevice& device : allocation.devices) {
     if (device.admin_access) continue;
@@ -178,7 +179,11 @@ absl::Status ClaimPreparer::UpdatePods(const ObjectRef& claim) {
 absl::Status ClaimPreparer::Unprepare(const ObjectRef& claim,
                                       const std::stop_token& stop) {
   auto lock = claim_locks_.Lock(claim.uid);
-  return Persevere(stop, [&] { return parts_.helper->Revoke(KeyOf(claim)); });
+  return Persevere(stop, [&] {
+    RETURN_IF_ERROR(parts_.helper->Revoke(KeyOf(claim)));
+    return parts_.refiner == nullptr ? absl::OkStatus()
+                                     : parts_.refiner->Release(claim.uid);
+  });
 }
 
 }  // namespace drawbridge

@@ -20,6 +20,11 @@ class GrantRefiner {
   virtual absl::Status Refine(const Allocation& allocation,
                               v1::GrantRequest* request,
                               std::string* warning) = 0;
+
+  // Gives up what Refine has taken, once the claim has no grant.
+  virtual absl::Status Release(const std::string& /*claim_uid*/) {
+    return absl::OkStatus();
+  }
 };
 
 }  // namespace drawbridge

@@ -76,6 +76,11 @@ absl::StatusOr<v1::DeviceList> HelperClient::ListDevices() const {
   return FirstOfStream(stub.get(), &HelperStub::WatchDevices, kHelperTimeout);
 }
 
+absl::StatusOr<v1::GrantList> HelperClient::ListGrants() const {
+  ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
+  return FirstOfStream(stub.get(), &HelperStub::WatchGrants, kHelperTimeout);
+}
+
 void HelperClient::FollowDevices(
     const std::function<void(const v1::DeviceList&)>& on_list,
     const std::stop_token& stop) {

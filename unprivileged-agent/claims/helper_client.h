@@ -27,6 +27,7 @@ class HelperClient {
 
   // As they are now, with every grant that has been answered.
   absl::StatusOr<v1::DeviceList> ListDevices() const;
+  absl::StatusOr<v1::GrantList> ListGrants() const;
 
   // These run until stopped, over any number of the helper's restarts.
   void FollowDevices(const std::function<void(const v1::DeviceList&)>& on_list,

@@ -1,3 +1,4 @@
+// Discovery from end to end, on trees of hardware that no test machine has.
 #include "unprivileged-agent/cli/captured_facts.h"
 
 #include <string>
@@ -22,7 +23,6 @@
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/net/net_family.h"
 
-// Discovery from end to end, on trees of hardware that no test machine has.
 namespace drawbridge {
 namespace {
 
@@ -155,6 +155,31 @@ TEST_F(CapturedTreeTest, ABondMemberAndTheUplinkStayButTheirVerbsAreOffered) {
               "00000\t0\t0\t0\n");
   EXPECT_THAT(Summary(), ElementsAre("pci-0000-03-00-0 - irdma0",
                                      "pci-0000-82-00-0 - mlx5_bond_0"));
+}
+
+TEST_F(CapturedTreeTest, ABondsChildrenHaveItsMembersRdmaDeviceAndTopology) {
+  const std::string member = "pci0000:80/0000:85:00.0";
+  tree_.AddPciFunction(member, {{"numa_node", "1"}});
+  tree_.AddRdmaDevice("mlx5_bond_0", member, {"Ethernet"});
+  tree_.AddLink("member0", member, {{"type", "1"}});
+  tree_.Symlink("sys/devices/" + member + "/net/member0/master", "../bond7");
+  tree_.AddLink("bond7", "virtual",
+                {{"type", "1"}, {"uevent", "DEVTYPE=bond"}});
+  EXPECT_FALSE(Published().contains("bond7"));
+  const Json child = Published(R"(net:
+    children: [{devices: [{name: bond7}], type: macvlan, count: 2}]
+    attributes: [{devices: [{name: bond7}], values: {example.org/fabric: east}}])")
+      ["bond7-child2"];
+  EXPECT_EQ(
+      absl::StrCat(TextAt(child, "type"), " ", TextAt(child, "rdmaDevice"), " ",
+                   TextAt(child, "pcieRoot"), " ", NumberAt(child, "numaNode"),
+                   " ", TextAt(child, "fabric")),
+      "macvlan mlx5_bond_0 pci0000:80 1 east");
+}
+
+TEST_F(CapturedTreeTest, AFunctionWithoutADriverIsNotPublished) {
+  tree_.AddPciFunction("pci0000:80/0000:86:00.0");
+  EXPECT_FALSE(Published().contains("pci-0000-86-00-0"));
 }
 
 TEST_F(CapturedTreeTest, FindsRdmaDevicesOfEveryOtherShape) {

@@ -94,7 +94,9 @@ std::string WithheldTable(const v1::DeviceList& list) {
              part, why});
     };
     if (device.has_gpu()) add(device.gpu().nodes(0), "");
-    if (device.has_link()) add(device.link().name(), device.link_stays());
+    if (device.has_link())
+      add(device.link().name(),
+          device.has_children() ? "" : device.link_stays());
     if (device.has_rdma()) add(device.rdma().name(), device.rdma().unusable());
   }
   return rows.size() == 1 ? "" : "\nNot offered:\n" + FormatTable(rows);

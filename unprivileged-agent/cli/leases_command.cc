@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "base/children.h"
 #include "base/command_line.h"
 #include "base/device_parts.h"
 #include "base/status.h"
@@ -39,7 +40,7 @@ absl::Status PrintLeases(const std::string& socket_path,
   ASSIGN_OR_RETURN(const v1::LeaseList list, ListHostLeases(socket_path));
   Json leases = Json::array();
   std::vector<TableRow> rows = {
-      {"ID", "USER", "NODE", "DEVICE", "NAME", "STATE", "SINCE"}};
+      {"ID", "USER", "NODE", "DEVICE", "NAME", "CHILD", "STATE", "SINCE"}};
   for (const v1::Lease& lease : list.leases()) {
     const Json& entry = leases.emplace_back(Json{
         {"id", lease.id()},
@@ -48,6 +49,7 @@ absl::Status PrintLeases(const std::string& socket_path,
         {"node", lease.node()},
         {"device", NetDeviceName(lease.device())},
         {"name", KernelName(lease.device())},
+        {"child", lease.has_child() ? DescribeChild(lease.child()) : ""},
         {"state", absl::AsciiStrToLower(v1::Lease::State_Name(lease.state()))},
         {"since", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
                                    absl::FromUnixSeconds(lease.since()),

@@ -28,6 +28,9 @@ class DeviceFamily {
   // Whether a claim serves only the first of the pods that it is reserved for.
   virtual bool serves_one_pod() const { return false; }
 
+  // Whether a container gets the pod's devices without naming their claim.
+  virtual bool serves_every_container() const { return false; }
+
   // Why the family has nothing at all to offer, if that needs saying.
   virtual std::string WhyNoOffers(const v1::DeviceList& /*list*/) const {
     return "";

@@ -73,9 +73,7 @@ std::optional<SemanticVersion> ToSemanticVersion(absl::string_view text) {
 }
 
 std::string StableHash(absl::string_view text) {
-  uint32_t hash = 2166136261;  // FNV-1a
-  for (char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 16777619;
-  return absl::StrFormat("%08x", hash);
+  return absl::StrFormat("%08x", Fnv1a(text));
 }
 
 std::string ValidDeviceName(absl::string_view name) {

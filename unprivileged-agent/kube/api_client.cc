@@ -54,7 +54,9 @@ std::string WithQuery(const Collection& collection, absl::string_view query) {
   return absl::StrCat(
       collection.path, "?", query,
       collection.field_selector.empty() ? "" : "&fieldSelector=",
-      UrlEscape(collection.field_selector));
+      UrlEscape(collection.field_selector),
+      collection.label_selector.empty() ? "" : "&labelSelector=",
+      UrlEscape(collection.label_selector));
 }
 
 }  // namespace

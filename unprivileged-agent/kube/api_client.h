@@ -24,8 +24,9 @@ std::string UrlEscape(absl::string_view text);
 // What to list or watch.
 struct Collection {
   std::string path;
-  // Unescaped; may be empty.
+  // Both are unescaped, and may be empty.
   std::string field_selector;
+  std::string label_selector;
 };
 
 struct ObjectList {

@@ -38,7 +38,10 @@ class HealthBoard::Service final : public v1alpha1::DRAResourceHealth::Service {
   v1alpha1::HealthReport Report() const {
     v1alpha1::HealthReport report;
     absl::MutexLock lock(&board_->mutex_);
-    for (const auto& [name, trouble] : board_->trouble_by_name_) {
+    std::map<std::string, std::string> all = board_->in_use_;
+    all.insert(board_->trouble_by_name_.begin(),
+               board_->trouble_by_name_.end());
+    for (const auto& [name, trouble] : all) {
       v1alpha1::DeviceHealth* health = report.add_devices();
       health->mutable_device()->set_pool_name(board_->pool_);
       health->mutable_device()->set_device_name(name);
@@ -60,6 +63,13 @@ void HealthBoard::Set(const std::vector<Offer>& offers) {
   absl::MutexLock lock(&mutex_);
   if (trouble_by_name == trouble_by_name_) return;
   trouble_by_name_ = std::move(trouble_by_name);
+  changes_.Notify();
+}
+
+void HealthBoard::SetInUse(std::map<std::string, std::string> trouble_by_name) {
+  absl::MutexLock lock(&mutex_);
+  if (trouble_by_name == in_use_) return;
+  in_use_ = std::move(trouble_by_name);
   changes_.Notify();
 }
 

@@ -25,6 +25,10 @@ class HealthBoard {
 
   void Set(const std::vector<Offer>& offers);
 
+  // What pods find, by the device's name; empty for no trouble. It counts for
+  // more than an offer, and also where there is none.
+  void SetInUse(std::map<std::string, std::string> trouble_by_name);
+
   // It must not outlive the board. `stop` ends its streams.
   std::unique_ptr<grpc::Service> MakeService(const std::stop_token& stop);
 
@@ -35,6 +39,7 @@ class HealthBoard {
   ChangeSignal changes_;
   absl::Mutex mutex_;
   std::map<std::string, std::string> trouble_by_name_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::string> in_use_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

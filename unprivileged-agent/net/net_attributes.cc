@@ -86,7 +86,7 @@ std::vector<Attribute> TopologyOf(const v1::Device& device,
                                   const Sysfs& sysfs) {
   if (!device.pci_address().empty())
     return PciTopology(sysfs, device.pci_address());
-  std::string above;
+  std::string above = device.near_pci_address();
   for (absl::string_view part : absl::StrSplit(device.hardware_path(), '/')) {
     if (IsPciAddress(part)) above = std::string(part);
   }
@@ -98,6 +98,7 @@ std::vector<Attribute> TopologyOf(const v1::Device& device,
 }
 
 std::string TypeOf(const v1::Device& device) {
+  if (device.has_children()) return device.children().type();
   if (CanMoveLink(device))
     return device.link().kind().empty() ? "device" : device.link().kind();
   return device.rdma().link_layer() == "InfiniBand" ? "infiniband" : "rdma";
@@ -106,19 +107,23 @@ std::string TypeOf(const v1::Device& device) {
 void AddRdma(const v1::Device& device, AttributeList* list) {
   const v1::Rdma& rdma = device.rdma();
   list->Text("rdmaDevice", rdma.name());
-  list->Add({"verbsOnly", !CanMoveLink(device)});
+  list->Add({"verbsOnly", !ComesWithLink(device)});
   list->Text("linkLayer", rdma.link_layer());
   list->Text("portState", absl::AsciiStrToLower(rdma.port_state()));
   list->Number("rateGbps", rdma.rate_gbps());
   list->Text("nodeGuid", rdma.node_guid());
 }
 
-void AddLink(const v1::Link& link, AttributeList* list) {
+// What a link's children have too.
+void AddLinkBasics(const v1::Link& link, AttributeList* list) {
   list->Text("ifName", link.name());
   list->Text("state", OperState(link.oper_state()));
-  list->Add({"mac", link.mac()});
   list->Number("mtu", link.mtu());
   list->Text("encapsulation", Encapsulation(link.hardware_type()));
+}
+
+void AddLinkAddresses(const v1::Link& link, AttributeList* list) {
+  list->Add({"mac", link.mac()});
   std::map<bool, std::vector<std::string>> by_is_v6;
   for (const std::string& address : link.addresses())
     by_is_v6[absl::StrContains(address, ':')].push_back(address);
@@ -165,7 +170,8 @@ std::string NetDeviceName(const v1::Device& device) {
   const std::string port = device.port().empty() ? "" : "-" + device.port();
   if (!device.pci_address().empty())
     return PciDeviceName(device.pci_address()) + port;
-  if (device.has_rdma())
+  // A link that only inherits an RDMA device is not named after it.
+  if (device.has_rdma() && device.rdma_source().empty())
     return (IsDnsLabel(device.rdma().name())
                 ? device.rdma().name()
                 : "rdma-" + Base32(device.rdma().name())) +
@@ -189,7 +195,8 @@ std::vector<Attribute> NetAttributes(const v1::Device& device,
   list.Add({"sriov", function.total_vfs > 0});
   list.Text("pciAddress", device.pci_address());
   if (has_rdma) AddRdma(device, &list);
-  if (has_link) AddLink(device.link(), &list);
+  if (ComesWithLink(device)) AddLinkBasics(device.link(), &list);
+  if (has_link) AddLinkAddresses(device.link(), &list);
   AddPci(function, pci_names, &list);
   if (has_link) AddLinkDetails(device.link(), &list);
   if (has_rdma) AddRdmaDetails(device.rdma(), &list);

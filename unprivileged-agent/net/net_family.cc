@@ -1,21 +1,29 @@
 #include "unprivileged-agent/net/net_family.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/children.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/problems.h"
+#include "base/settings_file.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/net_settings.pb.h"
+#include "proto/settings.pb.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/json_settings.h"
+#include "unprivileged-agent/kube/quantity.h"
 #include "unprivileged-agent/net/net_attributes.h"
 
 namespace drawbridge {
@@ -29,8 +37,48 @@ std::string PortTrouble(const v1::Rdma& rdma) {
                       rdma.port_state());
 }
 
+std::string CarrierTrouble(const v1::Link& link) {
+  return link.no_carrier() ? absl::StrCat("the link ", Printable(link.name()),
+                                          " has no carrier")
+                           : "";
+}
+
+// ethtool's older names, short and long, and the kernel's features that each
+// stands for.
+constexpr std::array<std::array<const char*, 3>, 12> kFeatureAliases = {
+    {{"rx", "rx-checksumming", "rx-checksum"},
+     {"tx", "tx-checksumming", "tx-checksum-*"},
+     {"sg", "scatter-gather", "tx-scatter-gather*"},
+     {"tso", "tcp-segmentation-offload", "tx-tcp*-segmentation"},
+     {"ufo", "udp-fragmentation-offload", "tx-udp-fragmentation"},
+     {"gso", "generic-segmentation-offload", "tx-generic-segmentation"},
+     {"gro", "generic-receive-offload", "rx-gro"},
+     {"lro", "large-receive-offload", "rx-lro"},
+     {"rxvlan", "rx-vlan-offload", "rx-vlan-hw-parse"},
+     {"txvlan", "tx-vlan-offload", "tx-vlan-hw-insert"},
+     {"ntuple", "ntuple-filters", "rx-ntuple-filter"},
+     {"rxhash", "receive-hashing", "rx-hashing"}}};
+
+void ExpandFeatureAliases(v1::NetSettings* settings) {
+  if (!settings->has_ethtool()) return;
+  google::protobuf::Map<std::string, bool>& features =
+      *settings->mutable_ethtool()->mutable_features();
+  for (const auto& [short_name, long_name, pattern] : kFeatureAliases) {
+    for (const char* alias : {short_name, long_name}) {
+      if (!features.contains(alias)) continue;
+      const bool on = features[alias];
+      features.erase(alias);
+      features[pattern] = on;
+    }
+  }
+}
+
 std::string DeviceTrouble(const v1::Device& device) {
   if (device.missing()) return "the device is gone";
+  // A pod brings a whole link up, but not a child's parent.
+  if (device.link().no_carrier() &&
+      (device.has_children() || (CanMoveLink(device) && device.link().up())))
+    return CarrierTrouble(device.link());
   // A RoCE port follows its link, which a pod will bring up.
   const bool awaits_its_link = CanMoveLink(device) && !device.link().up() &&
                                device.rdma().link_layer() != "InfiniBand";
@@ -40,17 +88,54 @@ std::string DeviceTrouble(const v1::Device& device) {
 
 }  // namespace
 
+std::vector<Offer> NetFamily::ChildOffers(const v1::Device& device,
+                                          Offer parent) const {
+  const v1::Children& children = device.children();
+  if (children.type() == kIpoib)
+    parent.attributes.push_back(
+        {"pKey", absl::StrFormat("0x%04x", children.p_key() | 0x8000),
+         /*essential=*/true});
+  // VLANs differ from one another, so a claim must be able to choose.
+  if (children.type() != kVlan && has_consumable_capacity_()) {
+    parent.capacity["children"] = CountQuantity(device.shares());
+    parent.fields["allowMultipleAllocations"] = true;
+    parent.fields["capacity"][driver_name() + "/children"]["requestPolicy"] = {
+        {"default", "1"}, {"validValues", Json::array({"1"})}};
+    return {parent};
+  }
+  std::vector<Offer> offers = InShares(parent, device.shares());
+  for (Offer& offer : offers) {
+    const v1::Child child = ChildOf(device, offer.device.share);
+    offer.name =
+        absl::StrCat(parent.name, child.type() == kVlan ? "-vlan" : "-child",
+                     child.type() == kVlan ? child.vlan_id() : child.number());
+    if (child.type() == kVlan)
+      offer.attributes.push_back(
+          {"vlanId", int64_t{child.vlan_id()}, /*essential=*/true});
+  }
+  return offers;
+}
+
 std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
   if (!device.has_link() && !device.has_rdma()) return {};
-  const Offer whole{.device = {device.id()},
-                    .name = NetDeviceName(device),
-                    .attributes = NetAttributes(device, sysfs_, pci_names_),
-                    .trouble = DeviceTrouble(device)};
-  return InShares(whole, device.shares());
+  Offer whole{.device = {device.id()},
+              .name = NetDeviceName(device),
+              .attributes = NetAttributes(device, sysfs_, pci_names_),
+              .trouble = DeviceTrouble(device)};
+  std::map<std::string, std::string> added;
+  for (const v1::NetConfig::AttributeRule& rule : config_.attributes()) {
+    if (!AnySelectorMatches(rule.devices(), device)) continue;
+    for (const auto& [name, value] : rule.values()) added[name] = value;
+  }
+  for (const auto& [name, value] : added)
+    whole.attributes.push_back({name, value, /*essential=*/true});
+  return device.has_children() ? ChildOffers(device, whole)
+                               : InShares(whole, device.shares());
 }
 
 std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
-  return PortTrouble(attachment.rdma());
+  return attachment.link().no_carrier() ? CarrierTrouble(attachment.link())
+                                        : PortTrouble(attachment.rdma());
 }
 
 void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
@@ -60,6 +145,12 @@ void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
   if (settings.is_object()) {
     settings.erase("apiVersion");
     settings.erase("kind");
+    if (!TextAt(settings, "profile").empty())
+      problems->Add(
+          path.empty() ? "profile" : path + ".profile",
+          "profiles come from DraNet's cloud providers, which Drawbridge does "
+          "not have; give addresses, or use dhcp or an address pool");
+    settings.erase("profile");
   }
 
   // Checked alone, so that a problem is reported where it was written.
@@ -68,10 +159,13 @@ void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
   CheckNetSettings(alone, path.empty() ? "" : path + ".", problems);
   Problems already_reported;
   ReadJsonInto(settings, path, grant->mutable_net(), &already_reported);
+  ExpandFeatureAliases(grant->mutable_net());
 }
 
 void NetFamily::CheckLimits(const v1::DeviceGrant& grant,
                             Problems* problems) const {
+  // Two entries can be right alone, and wrong together.
+  if (problems->empty()) CheckNetSettings(grant.net(), "", problems);
   CheckClaimLimits(grant.net(), config_.claim_limits(), problems);
 }
 

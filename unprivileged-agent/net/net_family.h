@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,9 @@ class NetFamily final : public DeviceFamily {
 
   v1::Family id() const override { return v1::FAMILY_NET; }
   std::string driver_name() const override { return config_.driver_name(); }
+  bool serves_every_container() const override {
+    return config_.every_container();
+  }
   std::vector<Offer> Describe(const v1::Device& device) const override;
   void ReadConfig(const Json& parameters, const std::string& path,
                   v1::DeviceGrant* grant, Problems* problems) const override;
@@ -34,7 +38,16 @@ class NetFamily final : public DeviceFamily {
   Json DeviceStatus(const v1::Attachment& attachment) const override;
   std::string Trouble(const v1::Attachment& attachment) const override;
 
+  // Without this, children are numbered slots. `ask` is called only once there
+  // are children, and from Describe's thread.
+  void UseCapacityIf(std::function<bool()> ask) {
+    has_consumable_capacity_ = std::move(ask);
+  }
+
  private:
+  std::vector<Offer> ChildOffers(const v1::Device& device, Offer parent) const;
+
+  std::function<bool()> has_consumable_capacity_ = [] { return false; };
   v1::NetConfig config_;
   Sysfs sysfs_;
   PciNames pci_names_;

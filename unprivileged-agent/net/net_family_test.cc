@@ -21,6 +21,10 @@
 namespace drawbridge {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Pair;
+using ::testing::UnorderedElementsAre;
+
 class NetFamilyTest : public ::testing::Test {
  protected:
   NetFamily Family(const std::string& config = "") const {
@@ -130,6 +134,47 @@ TEST_F(NetFamilyTest, NamesEachBadField) {
   }
   EXPECT_OK(Read(
       R"({"routes": [{"destination": "192.0.2.0/24", "scope": 253, "table": 100, "source": "192.0.2.1"}]})"));
+}
+
+TEST_F(NetFamilyTest, TellsAllOfDraNetsMistakesAtOnce) {
+  const absl::Status status = Read(
+      R"({"profile": "gke", "interface": {"dhcp": true, "addresses": ["192.0.2.1/24"],
+    "gsoIPv4MaxSize": 0, "arpIgnore": 4, "arpAnnounce": 3, "vrf": {"table": 254}},
+    "rules": [{"priority": 32768, "source": "10.0.0.0/8", "destination": "::/0"}], "neighbors": [{}],
+    "ethtool": {"features": {"tso": "maybe"}}})");
+  for (const char* problem :
+       {"profile: profiles come from", "interface.dhcp: cannot",
+        "interface.gsoIPv4MaxSize: must", "interface.arpIgnore: must",
+        "interface.arpAnnounce: must",
+        "interface.vrf.name:", "interface.vrf.table: must",
+        "rules[0].priority: must", "rules[0].destination: must",
+        "rules: cannot go with", "neighbors[0].destination:",
+        "neighbors[0].hardwareAddr:", "ethtool.features.tso: expected true"})
+    EXPECT_THAT(status, IsInvalid(problem));
+}
+
+TEST_F(NetFamilyTest, MergesFeaturesByKeyUnderAnyOfTheirNames) {
+  ASSERT_OK(Read(
+      R"({"ethtool": {"features": {"tso": false, "rx-gro": false, "rxhash": true}}})"));
+  ASSERT_OK(Read(
+      R"({"ethtool": {"features": {"tcp-segmentation-offload": true, "rx-gro": true}}})"));
+  EXPECT_THAT(
+      grant_.net().ethtool().features(),
+      UnorderedElementsAre(Pair("tx-tcp*-segmentation", true),
+                           Pair("rx-gro", true), Pair("rx-hashing", true)));
+}
+
+TEST_F(NetFamilyTest, PrivateFlagsAndEbpfRemovalNeedTheOperatorsLeave) {
+  ASSERT_OK(Read(
+      R"({"interface": {"disableEbpfPrograms": true}, "ethtool": {"privateFlags": {"a": true}}})"));
+  Problems problems;
+  Family(
+      "net: {claimLimits: {allowPrivateFlags: true, allowEbpfRemoval: true}}")
+      .CheckLimits(grant_, &problems);
+  EXPECT_OK(problems.ToStatus());
+  Family().CheckLimits(grant_, &problems);
+  EXPECT_THAT(problems.ToStatus(), AllOf(IsInvalid("allowPrivateFlags"),
+                                         IsInvalid("allowEbpfRemoval")));
 }
 
 TEST_F(NetFamilyTest, KeepsClaimsWithinTheNodesLimits) {

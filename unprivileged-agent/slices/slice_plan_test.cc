@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ namespace drawbridge {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::SizeIs;
 
 std::vector<Json> Devices(int first, int last) {
   std::vector<Json> devices;
@@ -118,6 +120,15 @@ TEST_F(SlicePlanTest, FollowsANodeThatWasMadeAnew) {
       TextAt(ListAt(slices_.begin()->second, "metadata.ownerReferences").at(0),
              "uid"),
       "new");
+}
+
+TEST(PlanSlices, AListAttributeHalvesASlice) {
+  std::vector<Json> devices(65);
+  for (size_t i = 0; i < devices.size(); ++i)
+    devices[i]["name"] = absl::StrCat("d", i);
+  EXPECT_THAT(PlanSlices({"d", "n"}, devices, {}, 0).to_write, SizeIs(1));
+  devices[0]["attributes"]["a"]["ints"] = {0};
+  EXPECT_THAT(PlanSlices({"d", "n"}, devices, {}, 0).to_write, SizeIs(2));
 }
 
 }  // namespace

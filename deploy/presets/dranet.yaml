@@ -1,0 +1,21 @@
+# A node configuration with which Drawbridge stands in for DraNet; see docs/dranet.md.
+version: 1
+net:
+  driverName: dra.net
+  notCni: [{name: "*"}]
+  exclude:
+    - type: veth
+    - name: cilium_net
+    - name: cilium_host
+    - name: docker0
+  rdma: {moveAddressedIpoib: true}
+  alwaysKeepRoutes: true
+  everyContainer: true
+  claimLimits:
+    allowPrivateFlags: true
+    allowEbpfRemoval: true
+    allowUmad: true
+    allowIssm: true
+# As with DraNet, CPUs and GPUs are other drivers' business.
+cpu: {enabled: false}
+gpu: {enabled: false}

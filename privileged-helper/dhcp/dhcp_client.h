@@ -1,0 +1,77 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DHCP_DHCP_CLIENT_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_DHCP_DHCP_CLIENT_H_
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "base/addresses.h"
+#include "privileged-helper/dhcp/confined_process.h"
+#include "privileged-helper/dhcp/dhcp_event.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+
+// Keeps one link of a pod supplied with an IPv4 address, through BusyBox's
+// udhcpc. That speaks to the network, and can change nothing; this makes the
+// changes, and sees no packet.
+class DhcpClient {
+ public:
+  struct Options {
+    std::string program;
+    std::string link_name;
+    int link_index = 0;
+    // Its routing is added with each new address.
+    v1::NetSettings settings;
+    // For a link whose MAC is not its own; otherwise empty.
+    std::string client_id;
+    // The address that the link still has from before a restart.
+    std::optional<IpPrefix> address;
+  };
+
+  static absl::StatusOr<std::unique_ptr<DhcpClient>> Start(
+      Options options, const NetNamespace& pod);
+
+  // The lease stays, as it must when only the helper ends.
+  ~DhcpClient() = default;
+
+  // Waits for the first lease, and says whether it could be applied.
+  absl::Status AwaitLease(absl::Duration timeout) const;
+
+  // Gives the lease back to the server, which needs the link.
+  void Release() const;
+
+  bool has_ended() const;
+
+ private:
+  DhcpClient(Options options, NetlinkSocket socket,
+             std::unique_ptr<ConfinedProcess> process);
+
+  void Follow(const std::stop_token& stop);
+  void OnLine(absl::string_view line);
+  absl::Status Apply(DhcpLease lease);
+
+  // These two belong to the thread.
+  Options options_;
+  NetlinkSocket socket_;
+  const std::unique_ptr<ConfinedProcess> process_;
+  mutable absl::Mutex mutex_;
+  std::optional<absl::Status> outcome_ ABSL_GUARDED_BY(mutex_);
+  std::string last_message_ ABSL_GUARDED_BY(mutex_);
+  bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  std::jthread thread_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_DHCP_DHCP_CLIENT_H_

@@ -1,0 +1,67 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_LINKS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_LINKS_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "privileged-helper/dhcp/dhcp_client.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+
+// Sets up the links of grants once they are in their pods, and keeps their DHCP
+// clients. Calls for one grant need its lock.
+class PodLinks {
+ public:
+  struct Options {
+    // Where /proc/sys/net is mounted.
+    std::string sysctls;
+    // Empty if the helper cannot run it.
+    std::string dhcp_program;
+    bool always_keeps_routes = false;
+  };
+
+  explicit PodLinks(Options options) : options_(std::move(options)) {}
+
+  // Refuses a grant whose settings this helper has no means for.
+  absl::Status Check(const v1::GrantRecord& record) const;
+
+  // For the grant's device number `index`, which `lease` has put into `pod` as
+  // `name`.
+  absl::Status SetUp(const v1::GrantRecord& record, int index,
+                     const v1::Lease& lease, const std::string& name,
+                     const NetNamespace& pod, NetlinkSocket* socket);
+
+  // Brings the links of the grant's status up to date, and starts any DHCP
+  // client that a restart has ended. Fails if a link has left the pod.
+  absl::Status Refresh(v1::GrantRecord* record, const NetNamespace& pod,
+                       NetlinkSocket* socket);
+
+  // Releases the grant's DHCP leases.
+  void TearDown(const v1::GrantRecord& record);
+
+ private:
+  absl::StatusOr<const DhcpClient*> EnsureDhcp(const v1::GrantRecord& record,
+                                               int index, const v1::Link& link,
+                                               const NetNamespace& pod);
+
+  const Options options_;
+  absl::Mutex mutex_;
+  // By the grant's name, then by the device's number.
+  std::map<std::string, std::map<int, std::unique_ptr<DhcpClient>>> clients_
+      ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_LINKS_H_

@@ -1,0 +1,128 @@
+#include "privileged-helper/netlink/link_routing.h"
+
+#include <linux/fib_rules.h>
+#include <linux/neighbour.h>
+#include <linux/rtnetlink.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/addresses.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "privileged-helper/netlink/link_changes.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+namespace {
+
+uint32_t OrMain(uint32_t table) {
+  return table == 0 ? uint32_t{RT_TABLE_MAIN} : table;
+}
+
+NewRoute RouteToAdd(int index, const v1::NetSettings::Route& route,
+                    uint32_t table) {
+  const IpPrefix destination =
+      ParseIpPrefix(route.destination()).value().Network();
+  const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family),
+                     .rtm_dst_len = static_cast<uint8_t>(destination.length),
+                     .rtm_protocol = RTPROT_STATIC,
+                     .rtm_scope = static_cast<uint8_t>(route.scope()),
+                     .rtm_type = RTN_UNICAST,
+                     .rtm_flags = route.on_link() ? RTNH_F_ONLINK : 0U};
+  // Without NLM_F_EXCL, so that it can go ahead of a route of the CNI's.
+  NewRoute result{absl::StrCat("the route to ", route.destination()),
+                  {RTM_NEWROUTE, NLM_F_CREATE, BytesOf(header)}};
+  result.request.Put(RTA_DST, destination.bytes)
+      .PutU32(RTA_OIF, index)
+      .PutU32(RTA_TABLE, OrMain(table))
+      .PutU32(RTA_PRIORITY, route.metric());
+  if (!route.gateway().empty()) {
+    result.request.Put(RTA_GATEWAY,
+                       ParseIpAddress(route.gateway()).value().bytes);
+    absl::StrAppend(&result.description, " via ", route.gateway());
+  }
+  if (!route.source().empty())
+    result.request.Put(RTA_PREFSRC,
+                       ParseIpAddress(route.source()).value().bytes);
+  return result;
+}
+
+absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule) {
+  const IpPrefix source = ParseIpPrefix(rule.source()).value_or(IpPrefix());
+  const IpPrefix destination =
+      ParseIpPrefix(rule.destination()).value_or(IpPrefix());
+  const int named_family = std::max(source.family, destination.family);
+  for (const int family : {AF_INET, AF_INET6}) {
+    if (named_family != 0 && family != named_family) continue;
+    NetlinkRequest request(
+        RTM_NEWRULE, NLM_F_CREATE | NLM_F_EXCL,
+        BytesOf(
+            fib_rule_hdr{.family = static_cast<uint8_t>(family),
+                         .dst_len = static_cast<uint8_t>(destination.length),
+                         .src_len = static_cast<uint8_t>(source.length),
+                         .action = FR_ACT_TO_TBL}));
+    request.PutU32(FRA_TABLE, OrMain(rule.table()));
+    // Priority 0 is the local table's, and in DraNet stands for none.
+    if (rule.priority() != 0) request.PutU32(FRA_PRIORITY, rule.priority());
+    if (source.length > 0) request.Put(FRA_SRC, source.Network().bytes);
+    if (destination.length > 0)
+      request.Put(FRA_DST, destination.Network().bytes);
+    const absl::Status status = socket->Change(request);
+    // A kernel can lack IPv6.
+    if (!status.ok() && !absl::IsAlreadyExists(status) &&
+        (family == AF_INET || named_family != 0))
+      return WithContext(
+          status,
+          absl::StrCat("the kernel refused the rule for table ", rule.table()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddNeighbor(NetlinkSocket* socket, int index,
+                         const v1::NetSettings::Neighbor& neighbor) {
+  const IpPrefix address = ParseIpAddress(neighbor.destination()).value();
+  const ndmsg header{.ndm_family = static_cast<uint8_t>(address.family),
+                     .ndm_ifindex = index,
+                     .ndm_state = NUD_PERMANENT};
+  return WithContext(
+      socket->Change(
+          NetlinkRequest(RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_REPLACE,
+                         BytesOf(header))
+              .Put(NDA_DST, address.bytes)
+              .Put(NDA_LLADDR,
+                   ParseHardwareAddress(neighbor.hardware_addr()).value())),
+      "the kernel refused the neighbour " + neighbor.destination());
+}
+
+}  // namespace
+
+uint32_t RouteTableOf(const v1::NetSettings::Interface& interface) {
+  if (!interface.has_vrf() || interface.vrf().has_table())
+    return interface.vrf().table();
+  return 1000 + Fnv1a(interface.vrf().name()) % 1000;  // As in DraNet.
+}
+
+absl::Status AddRouting(NetlinkSocket* socket, int index,
+                        const v1::NetSettings& settings) {
+  const uint32_t vrf_table = RouteTableOf(settings.interface());
+  std::vector<NewRoute> routes;
+  for (const v1::NetSettings::Route& route : settings.routes())
+    routes.push_back(
+        RouteToAdd(index, route, vrf_table != 0 ? vrf_table : route.table()));
+  absl::Status status = AddRoutes(socket, std::move(routes));
+  for (const v1::NetSettings::Rule& rule : settings.rules())
+    status.Update(AddRule(socket, rule));
+  for (const v1::NetSettings::Neighbor& neighbor : settings.neighbors())
+    status.Update(AddNeighbor(socket, index, neighbor));
+  return status;
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,23 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_ROUTING_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_ROUTING_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+
+// The table of the link's VRF; 0 if it has none.
+uint32_t RouteTableOf(const v1::NetSettings::Interface& interface);
+
+// Adds the routes, rules and neighbours of `settings`, which must have passed
+// CheckNetSettings. Can be repeated. Adds all that it can, and returns the
+// first refusal.
+absl::Status AddRouting(NetlinkSocket* socket, int index,
+                        const v1::NetSettings& settings);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_ROUTING_H_

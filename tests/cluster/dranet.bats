@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# What people who come from DraNet rely on. tests/kernel has each setting.
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+
+undo() {
+  if [[ -s $BATS_TEST_TMPDIR/server ]]; then host kill "$(<"$BATS_TEST_TMPDIR/server")"; fi
+  kubectl delete deviceclass dra.net --ignore-not-found
+}
+
+server_log() { host cat /run/lab/dnsmasq.log; }
+
+@test "with the preset, DraNet's class, claim and pod work unchanged" {
+  add_link base0 5
+  host ip -batch - <<END
+address flush dev base0
+link add labm link base0 up type macvlan
+address add 198.18.5.1/24 dev labm
+route add 198.19.5.0/24 via 198.18.5.2 src 198.18.5.1
+END
+  configure "$(<deploy/presets/dranet.yaml)"
+  DRIVER=dra.net eventually prints '^labm$' device_names
+  kubectl apply -f examples/dranet.yaml
+  is_running switched
+  prints 'far end of base0' in_pod switched wget -q -T 5 -O - http://198.18.5.2/
+  prints '198.19.5.0/24 via 198.18.5.2 dev dranet0' in_pod switched ip route
+  prints 'from 198.18.5.10 lookup 100' in_pod switched ip rule
+  eventually prints '"interfaceName":"dranet0"' claim_status tuned .networkData
+  kubectl delete pod switched
+  eventually prints 'No leases' host drawbridge leases
+  reconfigure ''
+  kubectl delete resourceslices --field-selector spec.driver=dra.net
+}
+
+@test "a claim with no settings gets the link with its host's addresses and routing" {
+  claim c ifName=lab0 | create
+  pod p c | create
+  is_running p
+  [[ $(address_of p lab0) == '198.18.0.1/24 2001:db8::1/64' ]]
+  prints '198.19.0.0/24 via 198.18.0.2' in_pod p ip route show table 100
+  prints 'from 198.18.0.1 lookup 100' in_pod p ip rule
+}
+
+# bats test_tags=runtime
+@test "DHCP takes, renews and releases a lease, through a client that can do little" {
+  host sh -c ': >/run/lab/dnsmasq.log; ip netns exec lab1-peer dnsmasq --conf-file=/dev/null --port=0 --no-ping --leasefile-ro --user=root \
+    --dhcp-authoritative --dhcp-range=198.18.1.100,198.18.1.110,2m --dhcp-option=121,198.19.7.0/24,198.18.1.2 \
+    --log-facility=/run/lab/dnsmasq.log --pid-file=/run/lab/dnsmasq.pid >/dev/null 2>&1 3>&- 4>&-; cat /run/lab/dnsmasq.pid' >"$BATS_TEST_TMPDIR/server"
+  claim c ifName=lab1 '{"interface": {"dhcp": true}, "routes": [{"destination": "198.19.8.0/24", "gateway": "198.18.1.2"}]}' | create
+  pod p c | create
+  is_running p
+  reaches_peer p 1
+  address=$(address_of p lab1)
+  [[ $address == 198.18.1.1[01]?/24 ]]
+  prints '198.19.7.0/24 via 198.18.1.2.*198.19.8.0/24 via' in_pod p ip route
+  eventually prints "$address" claim_status c .networkData.ips
+
+  client=$(node pgrep udhcpc)
+  prints 'Uid:.1719.1719.1719.*CapPrm:.0{12}2400.*NoNewPrivs:.1' node cat "/proc/$client/status"
+  refute prints 'nri|drawbridge|net:' node ls -l "/proc/$client/fd"
+  acknowledgements() { server_log | grep -c DHCPACK; }
+  node kill -USR1 "$client" # What half of the lease's time would do.
+  eventually prints '^2$' acknowledgements
+
+  kill_container helper
+  eventually prints '^3$' acknowledgements
+  [[ $(address_of p lab1) == "$address" ]]
+  refute prints DHCPRELEASE server_log
+  kubectl delete pod p
+  eventually prints "DHCPRELEASE.* ${address%/*} " server_log
+  refute node pgrep udhcpc
+}
+
+@test "without a DHCP server, the container does not start, and the link goes home" {
+  claim c ifName=lab1 '{"interface": {"dhcp": true}}' | create
+  pod p c | create
+  eventually prints 'AttachFailed: link lab1: interface.dhcp: no server has given a lease' events p
+  [[ $(kubectl get pod p -o 'jsonpath={.status.phase}') == Pending ]]
+}

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Children of one link, and addresses from pools.
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+
+# child_pod NAME [PARAMETERS_JSON]: a pod with a claim of the same name.
+child_pod() {
+  claim "$1" ifName=share0 "${2:-null}" | create
+  pod "$1" "$1" | create
+}
+
+address_leases() { kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name | xargs; }
+
+# bats test_tags=runtime
+@test "the uplink is offered as 64 children, which have none of its addresses and end with their pods" {
+  add_link share0 7
+  host ip route add default via 198.18.7.2
+  eventually is_published share0-child64
+  [[ "$(attribute share0-child1 type) $(attribute share0-child1 ifName) $(attribute share0-child1 ipv4)" == 'macvlan share0 ' ]]
+  child_pod one '{"interface": {"addresses": ["198.18.7.10/24"]}}'
+  claim many ifName=share0 | create '.spec.devices.requests[0].exactly.count = 8'
+  pod many many | create
+  is_running one many
+  prints 'far end of share0' in_pod one wget -q -T 5 -O - http://198.18.7.2/
+  [[ $(address_of many share0) == '' ]]
+  eventually prints '^8$' eval 'ready_condition many | grep -c "^True"'
+
+  # Held open, the namespace would keep its child if nobody deleted it.
+  node sh -c 'touch /run/held && mount --bind "$(jq -r .sandbox.namespacePath /var/lib/drawbridge/grants/*.json | head -n 1)" /run/held'
+  kubectl delete pods --all
+  refute prints macvlan node nsenter --net=/run/held ip -details link
+  node umount /run/held
+}
+
+@test "a pool gives each claim its own addresses, keeps them, frees them, and says when it is empty" {
+  add_link share0 7
+  with_pools 'subnet: 198.18.7.0/24, first: 198.18.7.10, last: 198.18.7.11' "subnet: '2001:db8:7::/64'"
+  for name in a b; do child_pod "$name" && is_running "$name"; done
+  [[ $(address_of b share0) == '198.18.7.11/24 2001:db8:7::2/64' ]]
+  in_pod a ping -c 1 -W 5 2001:db8:7::2
+  child_pod c
+  eventually prints '^False PrepareFailed: the address pool 198.18.7.10 to 198.18.7.11 is exhausted' ready_condition c
+  kubectl delete pod c
+
+  restart_drawbridge
+  kill_service kubelet
+  eventually prints 'prepare default/b: done' logs_of agent
+  prints '"198.18.7.11/24"' claim_status b .networkData.ips
+  kubectl delete pod a
+  pod c c | create
+  is_running c
+  [[ $(address_of c share0) == '198.18.7.10/24 2001:db8:7::1/64' ]]
+  in_pod b ping -c 1 -W 5 198.18.7.10
+  kubectl delete pods --all
+  eventually is_silent address_leases
+}
+
+@test "with consumable capacity, a link is one device that many claims share" {
+  add_link share0 7
+  with_gates --feature-gates=DRAConsumableCapacity=true
+  reconfigure "overrides: [{nodes: ['*'], net: {children: [{devices: [{name: share0}], type: macvlan, count: 2}]}}]"
+  eventually prints '^lab0 lab1 share0$' device_names
+  child_pod a '{"interface": {"addresses": ["198.18.7.10/24"]}}'
+  child_pod b '{"interface": {"addresses": ["198.18.7.11/24"]}}'
+  is_running a b
+  in_pod a ping -c 1 -W 5 198.18.7.11
+  eventually prints '^True' ready_condition b
+  child_pod c
+  eventually prints 'cannot allocate all claims' events c
+  kubectl delete pod a
+  is_running c
+}
+
+@test "a lost carrier and a parent that vanishes reach the claim's status" {
+  add_link share0 7
+  child_pod a
+  is_running a
+  host ip -netns share0-peer link set eth0 down
+  eventually prints '^False Unhealthy: the link share0 has no carrier' ready_condition a
+  host ip -netns share0-peer link set eth0 up
+  eventually prints '^True' ready_condition a
+  host ip link delete share0
+  eventually prints '^False DeviceLost: the link share0 has left the pod' ready_condition a
+}
+
+@test "adminAccess observes a link that another pod has, and changes nothing" {
+  kubectl label namespace default resource.kubernetes.io/admin-access=true --overwrite
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create
+  is_running p
+  claim watch ifName=lab0 '{"interface": {"mtu": 1300}}' | create '.spec.devices.requests[0].exactly.adminAccess = true'
+  pod watcher watch | create
+  is_running watcher
+  refute prints 'lab0|fast0' in_pod watcher ip link
+  kubectl delete pod watcher
+  prints 'mtu 1480' in_pod p ip link show fast0
+  reaches_peer p
+}

@@ -1,0 +1,50 @@
+#include "unprivileged-agent/net/address_range.h"
+
+#include <sys/socket.h>
+
+#include <cstddef>
+#include <optional>
+#include <ranges>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "base/addresses.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+namespace {
+
+void Increment(std::string* bytes) {
+  for (char& byte : std::views::reverse(*bytes)) {
+    if (++byte != 0) return;
+  }
+}
+
+}  // namespace
+
+AddressRange::AddressRange(const v1::NetConfig::AddressPool& pool)
+    : first_(ParseIpPrefix(pool.subnet())->Network()), last_(first_) {
+  const size_t bits = last_.bytes.size() * 8;
+  for (size_t bit = last_.length; bit < bits; ++bit)
+    last_.bytes[bit / 8] =
+        static_cast<char>(last_.bytes[bit / 8] | 0x80 >> bit % 8);
+  // A subnet of one or two addresses has neither.
+  if (bits - first_.length >= 2) {
+    Increment(&first_.bytes);
+    if (last_.family == AF_INET) --last_.bytes.back();
+  }
+  if (!pool.first().empty()) first_.bytes = ParseIpAddress(pool.first())->bytes;
+  if (!pool.last().empty()) last_.bytes = ParseIpAddress(pool.last())->bytes;
+}
+
+std::optional<IpPrefix> AddressRange::Find(
+    absl::FunctionRef<bool(const IpPrefix&)> is_free) const {
+  for (IpPrefix address = first_; address.bytes <= last_.bytes;
+       Increment(&address.bytes)) {
+    if (is_free(address)) return address;
+    if (address.bytes == last_.bytes) break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,110 @@
+#include "unprivileged-agent/net/net_refiner.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/addresses.h"
+#include "base/device_parts.h"
+#include "base/settings_file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+
+namespace drawbridge {
+namespace {
+
+using Shares = std::set<std::pair<std::string, uint32_t>>;
+
+bool WantsAddress(const v1::DeviceGrant& grant) {
+  return grant.net().interface().addresses().empty() &&
+         !grant.net().interface().dhcp() && !grant.net().verbs_only();
+}
+
+// A repeated grant must be the same, whatever has changed since.
+void RepeatChoices(const v1::GrantStatus& existing, v1::GrantRequest* request) {
+  for (int i = 0;
+       i < std::min(existing.devices_size(), request->devices_size()); ++i) {
+    v1::DeviceGrant* grant = request->mutable_devices(i);
+    const v1::DeviceGrant& before = existing.devices(i);
+    if (grant->share() == 0) grant->set_share(before.share());
+    if (WantsAddress(*grant) && !before.net().interface().addresses().empty())
+      *grant->mutable_net()->mutable_interface()->mutable_addresses() =
+          before.net().interface().addresses();
+  }
+}
+
+absl::Status ChooseChild(const v1::Device& parent, Shares* taken,
+                         v1::DeviceGrant* grant) {
+  for (uint32_t share = 1; share <= parent.shares(); ++share) {
+    if (!taken->emplace(parent.id(), share).second) continue;
+    grant->set_share(share);
+    return absl::OkStatus();
+  }
+  return absl::AbortedError(absl::StrCat("other claims still hold all ",
+                                         parent.shares(), " children of ",
+                                         KernelName(parent)));
+}
+
+}  // namespace
+
+absl::Status NetRefiner::Refine(const Allocation& allocation,
+                                v1::GrantRequest* request,
+                                std::string* /*warning*/) {
+  if (request->devices().empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::GrantList grants, helper_->ListGrants());
+  std::set<std::string> granted;
+  Shares taken;
+  for (const v1::GrantStatus& grant : grants.grants()) {
+    if (grant.key().family() != v1::FAMILY_NET) continue;
+    if (grant.key().claim_uid() == allocation.claim.uid) {
+      RepeatChoices(grant, request);
+      return absl::OkStatus();
+    }
+    granted.insert(grant.key().claim_uid());
+    for (const v1::DeviceGrant& device : grant.devices())
+      taken.emplace(device.device_id(), device.share());
+  }
+  if (request->update_only() ||
+      (config_.address_pools().empty() && config_.children().empty()))
+    return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(const v1::DeviceList list, helper_->ListDevices());
+  for (int i = 0; i < request->devices_size(); ++i) {
+    v1::DeviceGrant* grant = request->mutable_devices(i);
+    auto device =
+        std::ranges::find(list.devices(), grant->device_id(), &v1::Device::id);
+    if (device == list.devices().end())
+      return absl::NotFoundError(Quoted(grant->device_id()) +
+                                 " is not on offer on this node");
+    if (device->has_children() && grant->share() == 0)
+      RETURN_IF_ERROR(ChooseChild(*device, &taken, grant));
+    if (!ComesWithLink(*device) || !WantsAddress(*grant)) continue;
+    std::set<int> families;
+    for (const v1::NetConfig::AddressPool& pool : config_.address_pools()) {
+      if (!AnySelectorMatches(pool.devices(), *device) ||
+          !families.insert(ParseIpPrefix(pool.subnet())->family).second)
+        continue;
+      ASSIGN_OR_RETURN(
+          *grant->mutable_net()->mutable_interface()->add_addresses(),
+          addresses_.Take(pool, allocation.claim, i, granted));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NetRefiner::Release(const std::string& claim_uid) {
+  return config_.address_pools().empty()
+             ? absl::OkStatus()
+             : WithContext(addresses_.Free(claim_uid),
+                           "free the claim's addresses");
+}
+
+}  // namespace drawbridge

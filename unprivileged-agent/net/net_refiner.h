@@ -1,0 +1,40 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_REFINER_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_REFINER_H_
+
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/grant_refiner.h"
+#include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/net/address_book.h"
+
+namespace drawbridge {
+
+// Gives a claim its addresses from the pools, and a free child where the
+// scheduler has only counted one.
+class NetRefiner final : public GrantRefiner {
+ public:
+  NetRefiner(v1::NetConfig config, const HelperClient* helper, ApiClient* api,
+             std::string name_space, std::string node_name)
+      : config_(std::move(config)),
+        helper_(helper),
+        addresses_(api, std::move(name_space), std::move(node_name)) {}
+
+  absl::Status Refine(const Allocation& allocation, v1::GrantRequest* request,
+                      std::string* warning) override;
+  absl::Status Release(const std::string& claim_uid) override;
+
+ private:
+  const v1::NetConfig config_;
+  const HelperClient* helper_;
+  AddressBook addresses_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_REFINER_H_

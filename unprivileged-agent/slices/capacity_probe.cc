@@ -1,0 +1,40 @@
+#include "unprivileged-agent/slices/capacity_probe.h"
+
+#include <stop_token>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/status.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/slices/slice_plan.h"
+
+namespace drawbridge {
+
+bool HasConsumableCapacity(ApiClient* api, const Pool& pool,
+                           const std::stop_token& stop) {
+  Json slice =
+      PlanSlices(pool,
+                 {Json{{"name", "probe"}, {"allowMultipleAllocations", true}}},
+                 {}, 0)
+          .to_write.front();
+  slice["metadata"] = {{"generateName", "probe-"}};
+  Backoff backoff(absl::Milliseconds(100), absl::Seconds(10));
+  while (true) {
+    const absl::StatusOr<Json> stored = api->Create(
+        absl::StrCat(kResourceApi, "/resourceslices?dryRun=All"), slice);
+    if (stored.ok())
+      return JsonAt(*stored, "spec.devices[0].allowMultipleAllocations") ==
+             true;
+    LogIfError(stored.status(),
+               "ask whether the cluster has consumable capacity");
+    if (!absl::IsUnavailable(stored.status()) ||
+        !SleepUnlessStopped(backoff.Next(), stop))
+      return false;
+  }
+}
+
+}  // namespace drawbridge
