@@ -69,7 +69,7 @@ absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(const Options& options,
   auto lender = absl::WrapUnique(new Lender(options, changes));
   RETURN_IF_ERROR(lender->journal_.Open(options.journal_directory));
   RETURN_IF_ERROR(
-      lender->children_.Open(options.journal_directory + "/children"));
+      lender->children_.Open(options.journal_directory + "-of-children"));
   // A reboot has returned and reset everything.
   for (const std::string& key :
        lender->journal_.KeysWhere([](const v1::LeaseRecord& record) {

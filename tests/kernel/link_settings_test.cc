@@ -96,7 +96,7 @@ class LinkSettingsTest : public HelperFixture {
         "dev good0; tc filter show dev good0 egress");
   }
 
-  Tenant pod_{61001};
+  Tenant pod_{0};
 };
 
 TEST_F(LinkSettingsTest, AppliesEverySettingAndPutsEverythingBack) {
@@ -158,9 +158,8 @@ TEST_F(LinkSettingsTest, ASettingThatTheDriverLacksIsNamedAndNothingStays) {
         std::pair("privateFlags: {turbo: true}",
                   "privateFlags: this link has no \"turbo\"")}) {
     EXPECT_THAT(Attach(absl::StrCat("{interface: {mtu: 1300}, ethtool: {",
-                                    settings, "}}"))
-                    .message(),
-                HasSubstr(message));
+                                    settings, "}}")),
+                FailsWith(absl::StatusCode::kUnknown, message));
     EXPECT_EQ(HostState(), before);
     ASSERT_OK(Revoke("c"));
   }

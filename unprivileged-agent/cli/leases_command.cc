@@ -40,7 +40,7 @@ absl::Status PrintLeases(const std::string& socket_path,
   ASSIGN_OR_RETURN(const v1::LeaseList list, ListHostLeases(socket_path));
   Json leases = Json::array();
   std::vector<TableRow> rows = {
-      {"ID", "USER", "NODE", "DEVICE", "NAME", "CHILD", "STATE", "SINCE"}};
+      {"ID", "USER", "NODE", "DEVICE", "NAME", "STATE", "SINCE", "CHILD"}};
   for (const v1::Lease& lease : list.leases()) {
     const Json& entry = leases.emplace_back(Json{
         {"id", lease.id()},
