@@ -29,9 +29,8 @@ void CheckChildRule(const v1::NetConfig::ChildRule& rule,
   CheckChildType(rule.type(), path + ".type", problems);
   if (rule.type() == kVlan) {
     CheckVlanIds(rule.vlan_ids(), path + ".vlanIds", problems);
-    if (!VlanIdsIn(rule.vlan_ids()).empty())
-      CheckShareCount(VlanIdsIn(rule.vlan_ids()).size(), path + ".vlanIds",
-                      problems);
+    if (VlanIdsIn(rule.vlan_ids()).size() > 1024)
+      problems->Add(path + ".vlanIds", "names more than 1024 VLANs");
     if (rule.has_count())
       problems->Add(path + ".count",
                     "a link has one child for each of vlanIds");

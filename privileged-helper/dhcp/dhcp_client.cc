@@ -25,6 +25,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
+#include "google/protobuf/util/message_differencer.h"
 #include "privileged-helper/dhcp/confined_process.h"
 #include "privileged-helper/dhcp/dhcp_event.h"
 #include "privileged-helper/netlink/link_routing.h"
@@ -86,6 +87,10 @@ absl::Status DhcpClient::Apply(DhcpLease lease) {
       WithContext(AddAddress(&socket_, index, lease.address, lease.seconds),
                   "the kernel refused the leased address"));
   *lease.routing.mutable_interface() = options_.settings.interface();
+  if (!google::protobuf::util::MessageDifferencer::Equals(lease.routing,
+                                                          leased_routing_))
+    RemoveRoutes(&socket_, index,
+                 std::exchange(leased_routing_, lease.routing));
   LogIfError(AddRouting(&socket_, index, lease.routing), "a route from DHCP");
   return AddRouting(&socket_, index, options_.settings);
 }
@@ -99,7 +104,7 @@ void DhcpClient::OnLine(absl::string_view line) {
   const std::optional<absl::Status> status =
       lease ? std::optional(Apply(*std::move(lease))) : std::nullopt;
   absl::MutexLock lock(&mutex_);
-  if (status) outcome_ = status;
+  if (status) LogIfError(outcome_.emplace(*status), "apply a DHCP lease");
   if (absl::StartsWith(line, "udhcpc"))
     last_message_ = Printable(line.substr(0, 200));
 }

@@ -61,8 +61,9 @@ class DhcpClient {
   void OnLine(absl::string_view line);
   absl::Status Apply(DhcpLease lease);
 
-  // These two belong to the thread.
+  // These three belong to the thread.
   Options options_;
+  v1::NetSettings leased_routing_;
   NetlinkSocket socket_;
   const std::unique_ptr<ConfinedProcess> process_;
   mutable absl::Mutex mutex_;

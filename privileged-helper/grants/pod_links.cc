@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
@@ -128,6 +130,10 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
         !AddAddresses(socket, &now).ok())
       continue;
     *attachment->mutable_link()->mutable_addresses() = now[0].addresses();
+    attachment->set_lacks_lease(
+        std::ranges::all_of(now[0].addresses(), [](const std::string& address) {
+          return absl::StrContains(address, ':');
+        }));
     LogIfError(EnsureDhcp(*record, i, now[0], pod).status(),
                "keep a DHCP lease");
   }

@@ -27,8 +27,10 @@ uint32_t OrMain(uint32_t table) {
   return table == 0 ? uint32_t{RT_TABLE_MAIN} : table;
 }
 
-NewRoute RouteToAdd(int index, const v1::NetSettings::Route& route,
-                    uint32_t table) {
+NewRoute RouteRequest(int type, int index, const v1::NetSettings::Route& route,
+                      const v1::NetSettings::Interface& interface) {
+  const uint32_t table =
+      interface.has_vrf() ? RouteTableOf(interface) : route.table();
   const IpPrefix destination =
       ParseIpPrefix(route.destination()).value().Network();
   const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family),
@@ -38,8 +40,9 @@ NewRoute RouteToAdd(int index, const v1::NetSettings::Route& route,
                      .rtm_type = RTN_UNICAST,
                      .rtm_flags = route.on_link() ? RTNH_F_ONLINK : 0U};
   // Without NLM_F_EXCL, so that it can go ahead of a route of the CNI's.
-  NewRoute result{absl::StrCat("the route to ", route.destination()),
-                  {RTM_NEWROUTE, NLM_F_CREATE, BytesOf(header)}};
+  NewRoute result{
+      absl::StrCat("the route to ", route.destination()),
+      {type, type == RTM_NEWROUTE ? NLM_F_CREATE : 0, BytesOf(header)}};
   result.request.Put(RTA_DST, destination.bytes)
       .PutU32(RTA_OIF, index)
       .PutU32(RTA_TABLE, OrMain(table))
@@ -55,7 +58,8 @@ NewRoute RouteToAdd(int index, const v1::NetSettings::Route& route,
   return result;
 }
 
-absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule) {
+absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule,
+                     uint32_t default_priority) {
   const IpPrefix source = ParseIpPrefix(rule.source()).value_or(IpPrefix());
   const IpPrefix destination =
       ParseIpPrefix(rule.destination()).value_or(IpPrefix());
@@ -69,9 +73,10 @@ absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule) {
                          .dst_len = static_cast<uint8_t>(destination.length),
                          .src_len = static_cast<uint8_t>(source.length),
                          .action = FR_ACT_TO_TBL}));
-    request.PutU32(FRA_TABLE, OrMain(rule.table()));
     // Priority 0 is the local table's, and in DraNet stands for none.
-    if (rule.priority() != 0) request.PutU32(FRA_PRIORITY, rule.priority());
+    request.PutU32(FRA_TABLE, OrMain(rule.table()))
+        .PutU32(FRA_PRIORITY,
+                rule.priority() != 0 ? rule.priority() : default_priority);
     if (source.length > 0) request.Put(FRA_SRC, source.Network().bytes);
     if (destination.length > 0)
       request.Put(FRA_DST, destination.Network().bytes);
@@ -112,17 +117,28 @@ uint32_t RouteTableOf(const v1::NetSettings::Interface& interface) {
 
 absl::Status AddRouting(NetlinkSocket* socket, int index,
                         const v1::NetSettings& settings) {
-  const uint32_t vrf_table = RouteTableOf(settings.interface());
   std::vector<NewRoute> routes;
   for (const v1::NetSettings::Route& route : settings.routes())
     routes.push_back(
-        RouteToAdd(index, route, vrf_table != 0 ? vrf_table : route.table()));
+        RouteRequest(RTM_NEWROUTE, index, route, settings.interface()));
   absl::Status status = AddRoutes(socket, std::move(routes));
+  // As the kernel would count in a new pod. Left to it, a repeat would be a
+  // copy.
+  uint32_t priority = 32766;
   for (const v1::NetSettings::Rule& rule : settings.rules())
-    status.Update(AddRule(socket, rule));
+    status.Update(AddRule(socket, rule, --priority));
   for (const v1::NetSettings::Neighbor& neighbor : settings.neighbors())
     status.Update(AddNeighbor(socket, index, neighbor));
   return status;
+}
+
+void RemoveRoutes(NetlinkSocket* socket, int index,
+                  const v1::NetSettings& settings) {
+  for (const v1::NetSettings::Route& route : settings.routes())
+    socket
+        ->Change(RouteRequest(RTM_DELROUTE, index, route, settings.interface())
+                     .request)
+        .IgnoreError();
 }
 
 }  // namespace drawbridge

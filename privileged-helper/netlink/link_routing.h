@@ -18,6 +18,10 @@ uint32_t RouteTableOf(const v1::NetSettings::Interface& interface);
 absl::Status AddRouting(NetlinkSocket* socket, int index,
                         const v1::NetSettings& settings);
 
+// Takes those routes away again, as far as they are there.
+void RemoveRoutes(NetlinkSocket* socket, int index,
+                  const v1::NetSettings& settings);
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_ROUTING_H_

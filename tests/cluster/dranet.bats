@@ -47,7 +47,8 @@ END
   host sh -c ': >/run/lab/dnsmasq.log; ip netns exec lab1-peer dnsmasq --conf-file=/dev/null --port=0 --no-ping --leasefile-ro --user=root \
     --dhcp-authoritative --dhcp-range=198.18.1.100,198.18.1.110,2m --dhcp-option=121,198.19.7.0/24,198.18.1.2 \
     --log-facility=/run/lab/dnsmasq.log --pid-file=/run/lab/dnsmasq.pid >/dev/null 2>&1 3>&- 4>&-; cat /run/lab/dnsmasq.pid' >"$BATS_TEST_TMPDIR/server"
-  claim c ifName=lab1 '{"interface": {"dhcp": true}, "routes": [{"destination": "198.19.8.0/24", "gateway": "198.18.1.2"}]}' | create
+  claim c ifName=lab1 '{"interface": {"dhcp": true}, "routes": [{"destination": "198.19.8.0/24", "gateway": "198.18.1.2"}],
+    "rules": [{"source": "198.18.1.0/24", "table": 50}]}' | create
   pod p c | create
   is_running p
   reaches_peer p 1
@@ -67,6 +68,14 @@ END
   eventually prints '^3$' acknowledgements
   [[ $(address_of p lab1) == "$address" ]]
   refute prints DHCPRELEASE server_log
+  [[ $(in_pod p ip rule | grep -c 'lookup 50') == 1 ]]
+
+  # As when the lease runs out.
+  node nsenter --target "$(node pgrep udhcpc)" --net ip -4 address flush dev lab1
+  eventually prints '^False Unhealthy: the link has lost its DHCP lease' ready_condition c
+  node kill -USR1 "$(node pgrep udhcpc)"
+  eventually prints '^True' ready_condition c
+  prints '198.19.8.0/24 via' in_pod p ip route
   kubectl delete pod p
   eventually prints "DHCPRELEASE.* ${address%/*} " server_log
   refute node pgrep udhcpc

@@ -45,7 +45,10 @@ address_leases() { kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o 
 
   restart_drawbridge
   kill_service kubelet
-  eventually prints 'prepare default/b: done' logs_of agent
+  eventually drawbridge_is_ready
+  child_pod fixed '{"interface": {"addresses": ["198.18.7.11/24"]}}'
+  eventually prints '198.18.7.11/24 is in the pool' events fixed
+  kubectl delete pod fixed
   prints '"198.18.7.11/24"' claim_status b .networkData.ips
   kubectl delete pod a
   pod c c | create

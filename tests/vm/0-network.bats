@@ -5,7 +5,7 @@
 source "$BATS_TEST_DIRNAME/vm.bash"
 
 setup_file() {
-  guest sh -ec 'modprobe -a 8021q ipvlan vrf; modprobe bonding max_bonds=0; modprobe rdma_rxe
+  guest sh -ec 'modprobe -a 8021q ipvlan vrf; modprobe bonding max_bonds=0; modprobe -a rdma_rxe ib_uverbs
     for name in trunk0 routed0 member0 lab0; do ip link add "$name" up type veth peer name "far-$name"; ip link set "far-$name" up; done'
   ensure_joined
 }

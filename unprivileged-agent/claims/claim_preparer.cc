@@ -109,13 +109,15 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
 
 absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
     const Allocation& allocation) const {
-  ASSIGN_OR_RETURN(const v1::GrantRequest request,
-                   GrantFor(allocation, /*update_only=*/false));
+  const absl::StatusOr<v1::GrantRequest> request =
+      GrantFor(allocation, /*update_only=*/false);
   absl::StatusOr<v1::GrantResponse> granted = v1::GrantResponse();
-  if (!request.devices().empty()) {
+  if (!request.ok()) {
+    granted = request.status();
+  } else if (!request->devices().empty()) {
     if (allocation.pods.empty())
       return absl::FailedPreconditionError("the claim is reserved for no pod");
-    granted = parts_.helper->Grant(request);
+    granted = parts_.helper->Grant(*request);
   }
   if (absl::IsResourceExhausted(granted.status()) ||
       absl::IsNotFound(granted.status())) {

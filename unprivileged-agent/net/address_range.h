@@ -21,6 +21,11 @@ class AddressRange {
   std::optional<IpPrefix> Find(
       absl::FunctionRef<bool(const IpPrefix&)> is_free) const;
 
+  bool Contains(const IpPrefix& address) const {
+    return address.family == first_.family && first_.bytes <= address.bytes &&
+           address.bytes <= last_.bytes;
+  }
+
   std::string ToString() const {
     return absl::StrCat(first_.Address(), " to ", last_.Address());
   }

@@ -134,6 +134,7 @@ std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
 }
 
 std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
+  if (attachment.lacks_lease()) return "the link has lost its DHCP lease";
   return attachment.link().no_carrier() ? CarrierTrouble(attachment.link())
                                         : PortTrouble(attachment.rdma());
 }

@@ -1,5 +1,7 @@
 #include "unprivileged-agent/net/net_refiner.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <set>
@@ -17,6 +19,7 @@
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/net/address_range.h"
 
 namespace drawbridge {
 namespace {
@@ -39,6 +42,26 @@ void RepeatChoices(const v1::GrantStatus& existing, v1::GrantRequest* request) {
       *grant->mutable_net()->mutable_interface()->mutable_addresses() =
           before.net().interface().addresses();
   }
+}
+
+absl::Status CheckOutside(const v1::NetConfig::AddressPool& pool,
+                          const v1::DeviceGrant& grant) {
+  const AddressRange range(pool);
+  for (const std::string& address : grant.net().interface().addresses()) {
+    if (range.Contains(ParseIpPrefix(address).value()))
+      return absl::InvalidArgumentError(absl::StrCat(
+          "interface.addresses: ", address, " is in the pool ",
+          range.ToString(), ", which could give it to another claim"));
+  }
+  return absl::OkStatus();
+}
+
+bool CanCarry(const v1::DeviceGrant& grant, const v1::Device& device,
+              int family) {
+  constexpr uint32_t kMinIpv6Mtu = 1280;
+  return family == AF_INET || (grant.net().interface().has_mtu()
+                                   ? grant.net().interface().mtu()
+                                   : device.link().mtu()) >= kMinIpv6Mtu;
 }
 
 absl::Status ChooseChild(const v1::Device& parent, Shares* taken,
@@ -86,11 +109,16 @@ absl::Status NetRefiner::Refine(const Allocation& allocation,
                                  " is not on offer on this node");
     if (device->has_children() && grant->share() == 0)
       RETURN_IF_ERROR(ChooseChild(*device, &taken, grant));
-    if (!ComesWithLink(*device) || !WantsAddress(*grant)) continue;
+    const bool wants_address = WantsAddress(*grant);
     std::set<int> families;
     for (const v1::NetConfig::AddressPool& pool : config_.address_pools()) {
-      if (!AnySelectorMatches(pool.devices(), *device) ||
-          !families.insert(ParseIpPrefix(pool.subnet())->family).second)
+      if (!ComesWithLink(*device) ||
+          !AnySelectorMatches(pool.devices(), *device))
+        continue;
+      if (!wants_address) RETURN_IF_ERROR(CheckOutside(pool, *grant));
+      const int family = ParseIpPrefix(pool.subnet())->family;
+      if (!wants_address || !CanCarry(*grant, *device, family) ||
+          !families.insert(family).second)
         continue;
       ASSIGN_OR_RETURN(
           *grant->mutable_net()->mutable_interface()->add_addresses(),
@@ -101,10 +129,12 @@ absl::Status NetRefiner::Refine(const Allocation& allocation,
 }
 
 absl::Status NetRefiner::Release(const std::string& claim_uid) {
-  return config_.address_pools().empty()
-             ? absl::OkStatus()
-             : WithContext(addresses_.Free(claim_uid),
-                           "free the claim's addresses");
+  // The claim can be older than the configuration. But a node without pools
+  // must
+  // not need the API server to end a pod.
+  const absl::Status status =
+      WithContext(addresses_.Free(claim_uid), "free the claim's addresses");
+  return config_.address_pools().empty() ? absl::OkStatus() : status;
 }
 
 }  // namespace drawbridge
