@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,8 +9,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "base/addresses.h"
 #include "base/children.h"
+#include "base/dev_grant.h"
 #include "base/problems.h"
 #include "base/settings_file.h"
 #include "base/text.h"
@@ -120,8 +121,9 @@ void CheckNetConfig(const v1::NetConfig& net, const std::string& path,
   CheckAttributes(net, path + ".attributes", problems);
   for (int i = 0; i < net.rdma().extra_nodes_size(); ++i) {
     const std::string& node = net.rdma().extra_nodes(i);
-    if (!node.starts_with("/dev/") || node == "/dev/" ||
-        std::filesystem::path(node).lexically_normal().string() != node)
+    if (!node.starts_with("/dev/") ||
+        !IsPlainPath(std::string(absl::StripSuffix(node, "/"))) ||
+        node == "/dev/")
       problems->Add(ItemPath(path + ".rdma.extraNodes", i),
                     "expected a plain path below /dev");
   }

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/cpu_set.h"
+#include "base/dev_grant.h"
 #include "base/files.h"
 #include "base/net_config.h"
 #include "base/problems.h"
@@ -29,6 +30,10 @@ gpu:
   enabled: true
   driverName: gpu.drawbridge.dra
   cdiKinds: [nvidia.com/gpu, amd.com/gpu, intel.com/gpu]
+dev:
+  enabled: true
+  driverName: dev.drawbridge.dra
+  allowedNodes: [/dev/ttyUSB*, /dev/ttyACM*, /dev/video*, /dev/fuse]
 admission: {webhook: enforce, prepare: enforce}
 )";
 
@@ -41,6 +46,27 @@ void CheckDriverName(const Section& section, const std::string& prefix,
                   "expected a lower-case DNS name of at most 63 characters");
 }
 
+void CheckDev(const v1::DevConfig& dev, const std::string& prefix,
+              Problems* problems) {
+  CheckDriverName(dev, prefix, problems);
+  for (int i = 0; i < dev.allowed_nodes_size(); ++i) {
+    if (!dev.allowed_nodes(i).starts_with("/dev/") ||
+        !IsPlainPath(dev.allowed_nodes(i)))
+      problems->Add(
+          ItemPath(prefix + "allowedNodes", i),
+          "expected a plain path or glob below /dev, with no final slash");
+  }
+  for (int i = 0; i < dev.allowed_mounts_size(); ++i) {
+    const std::string& path = dev.allowed_mounts(i).path();
+    // A mount of these would pass by every check of a node.
+    if (!IsPlainPath(path) || path == "/dev" || path.starts_with("/dev/") ||
+        path.starts_with("/proc"))
+      problems->Add(
+          ItemPath(prefix + "allowedMounts", i) + ".path",
+          "expected a plain path with no final slash, outside /dev and /proc");
+  }
+}
+
 // What both the file and each of its overrides can hold.
 template <typename Sections>
 void CheckSections(const Sections& sections, const std::string& prefix,
@@ -48,6 +74,7 @@ void CheckSections(const Sections& sections, const std::string& prefix,
   CheckDriverName(sections.net(), prefix + "net.", problems);
   CheckNetConfig(sections.net(), prefix + "net", problems);
   CheckCpuConfig(sections.cpu(), prefix + "cpu.", problems);
+  CheckDev(sections.dev(), prefix + "dev.", problems);
   const v1::GpuConfig& gpu = sections.gpu();
   CheckDriverName(gpu, prefix + "gpu.", problems);
   CheckSelectors(gpu.exclude(), prefix + "gpu.exclude", problems);
@@ -63,12 +90,13 @@ void CheckOverride(const v1::NodeConfig::Override& change,
   for (const auto& [field, is_set] :
        {std::pair(".cpu.mode", change.cpu().has_mode()),
         std::pair(".cpu.driverName", change.cpu().has_driver_name()),
+        std::pair(".dev.driverName", change.dev().has_driver_name()),
         std::pair(".cpu.nodeAllocatable",
                   change.cpu().has_node_allocatable())}) {
     if (is_set)
       problems->Add(
           path + field,
-          "must be the same on every node, since the webhook shares it");
+          "must be the same on every node, since the controller shares it");
   }
 }
 
@@ -76,7 +104,8 @@ void CheckDriverNamesDiffer(const v1::NodeConfig& config, Problems* problems) {
   std::set<std::string> names = {config.net().driver_name()};
   for (const auto& [field, name] :
        {std::pair("cpu.driverName", config.cpu().driver_name()),
-        std::pair("gpu.driverName", config.gpu().driver_name())}) {
+        std::pair("gpu.driverName", config.gpu().driver_name()),
+        std::pair("dev.driverName", config.dev().driver_name())}) {
     if (!names.insert(name).second)
       problems->Add(field, "another driver is also named " + name);
   }

@@ -20,7 +20,13 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get]
+    verbs: [get, list, watch]
+  - apiGroups: [drawbridge.dra]
+    resources: [discoveryconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [drawbridge.dra]
+    resources: [discoveryreports]
+    verbs: [get, create, patch]
   # To see which containers name a claim, and which pods share it.
   - apiGroups: [""]
     resources: [pods]
@@ -40,8 +46,13 @@ rules:
   # Kubernetes 1.36 also asks for this one.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/driver]
-    resourceNames: [net.drawbridge.dra, cpu.drawbridge.dra, gpu.drawbridge.dra, dra.net, dra.cpu]
+    resourceNames: [net.drawbridge.dra, cpu.drawbridge.dra, gpu.drawbridge.dra, dev.drawbridge.dra, dra.net, dra.cpu]
     verbs: ["associated-node:patch"]
+  # A network-attached device belongs to no one node.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/driver]
+    resourceNames: [dev.drawbridge.dra]
+    verbs: ["arbitrary-node:patch"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -66,6 +77,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list, create, delete]
+  # For discoveryProperties. Name the objects here, or remove this, to narrow it.
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -165,6 +180,7 @@ spec:
           volumeMounts:
             - {name: registration, mountPath: /var/lib/kubelet/plugins_registry/drawbridge}
             - {name: plugin, mountPath: /var/lib/kubelet/plugins/drawbridge}
+            - {name: handlers, mountPath: /var/lib/drawbridge-handlers}
       containers:
         - name: helper
           image: localhost/drawbridge:0.1.0
@@ -244,6 +260,8 @@ spec:
             - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
             - {name: registration, mountPath: /var/lib/kubelet/plugins_registry/drawbridge}
             - {name: plugin, mountPath: /var/lib/kubelet/plugins/drawbridge}
+            - {name: handlers, mountPath: /var/lib/drawbridge-handlers}
+            - {name: udev, mountPath: /run/udev, readOnly: true}
       volumes:
         - name: config
           configMap: {name: drawbridge}
@@ -280,3 +298,7 @@ spec:
           hostPath: {path: /sys/fs/cgroup, type: Directory}
         - name: cpu-manager-state
           hostPath: {path: /var/lib/kubelet/cpu_manager_state, type: File}
+        - name: handlers
+          hostPath: {path: /var/lib/drawbridge-handlers, type: DirectoryOrCreate}
+        - name: udev
+          hostPath: {path: /run/udev, type: DirectoryOrCreate}

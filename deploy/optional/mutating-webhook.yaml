@@ -1,4 +1,4 @@
-# Fills in the CPU request of a container that holds claimed CPUs and has none. It needs manifests/webhook.yaml.
+# Fills in the CPU request of a container that holds claimed CPUs and has none. It needs manifests/with-controller.yaml.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

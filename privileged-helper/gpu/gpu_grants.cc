@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "privileged-helper/discovery/gpu_devices.h"
@@ -26,6 +27,14 @@ std::vector<v1::Device> GpuGrants::Devices() const {
   std::vector<v1::Device> devices = devices_;
   for (v1::Device& device : devices) ApplyGpuRules(config_, &nodes_, &device);
   return devices;
+}
+
+std::vector<std::string> GpuGrants::Folders() const {
+  std::vector<std::string> folders = {"/dev", "/dev/dri", "/dev/accel"};
+  std::erase_if(folders, [](const std::string& folder) {
+    return ListDirectory(folder).empty();
+  });
+  return folders;
 }
 
 bool GpuGrants::Rescan() {

@@ -28,6 +28,7 @@ class GpuGrants final : public FixedFamily {
   }
 
   std::vector<v1::Device> Devices() const override;
+  std::vector<std::string> Folders() const override;
   bool Rescan() override;
   absl::StatusOr<std::vector<v1::Device>> Admit(
       const v1::GrantRequest& request) override;

@@ -58,6 +58,28 @@ std::string VariablePrefix(const v1::GrantKey& key) {
       absl::StrCat("DRAWBRIDGE_", GrantName(key), "_"), {{"-", "_"}}));
 }
 
+void AddMount(const std::string& host_path, const std::string& container_path,
+              const std::vector<std::string>& options,
+              cdi::ContainerEdits* edits) {
+  cdi::Mount* mount = edits->add_mounts();
+  mount->set_host_path(host_path);
+  mount->set_container_path(container_path);
+  mount->mutable_options()->Assign(options.begin(), options.end());
+}
+
+void AddDiscovered(const v1::DevGrant& grant, cdi::ContainerEdits* edits) {
+  edits->mutable_env()->Add(grant.env().begin(), grant.env().end());
+  // In a user namespace, the runtime cannot give a node another name.
+  for (const v1::DevGrant::Node& node : grant.nodes()) {
+    if (!node.alias().empty())
+      AddMount(node.path(), node.alias(), {"bind"}, edits);
+  }
+  for (const v1::DevGrant::Mount& mount : grant.mounts())
+    AddMount(mount.host_path(), mount.container_path(),
+             {"bind", "nodev", "nosuid", mount.read_only() ? "ro" : "rw"},
+             edits);
+}
+
 cdi::Spec SpecOf(const v1::GrantRecord& record) {
   const v1::GrantKey& key = record.request().key();
   cdi::Spec spec;
@@ -81,6 +103,8 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
     AddAll(CpusIn(attachment.cpu().cpus()), &cpus);
     device->mutable_container_edits()->add_env(
         absl::StrCat(VariablePrefix(key), i, "=", absl::StrJoin(parts, ",")));
+    AddDiscovered(record.request().devices(i).dev(),
+                  device->mutable_container_edits());
     for (const v1::DeviceNode& node : attachment.nodes()) {
       cdi::DeviceNode* entry =
           device->mutable_container_edits()->add_device_nodes();
@@ -88,7 +112,8 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
       entry->set_type("c");
       entry->set_major(node.major());
       entry->set_minor(node.minor());
-      entry->set_permissions("rw");
+      entry->set_permissions(node.permissions().empty() ? "rw"
+                                                        : node.permissions());
       entry->set_file_mode(kDeviceNodeMode);
     }
   }
@@ -100,11 +125,9 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
   // let containers into one that has no link. So it also mounts a harmless file
   // that goes with the sandbox: the name of its process.
   if (record.sandbox().pid() != 0) {
-    cdi::Mount* guard = spec.mutable_container_edits()->add_mounts();
-    guard->set_host_path(
-        absl::StrCat("/proc/", record.sandbox().pid(), "/comm"));
-    guard->set_container_path("/dev/.drawbridge-sandbox");
-    guard->add_options("bind");
+    AddMount(absl::StrCat("/proc/", record.sandbox().pid(), "/comm"),
+             "/dev/.drawbridge-sandbox", {"bind"},
+             spec.mutable_container_edits());
   }
   return spec;
 }

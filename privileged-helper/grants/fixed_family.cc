@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -22,10 +23,16 @@ void WatchFixedFamilies(const FixedFamilies& families, ChangeSignal* changes,
   const StopEvent stopped(stop);
   const FolderWatch watch;
   while (!stop.stop_requested()) {
-    for (const char* folder : {"/dev", "/dev/dri", "/dev/accel"})
-      watch.Add(folder);
     bool has_changed = watch.Drain();
-    for (const auto& [id, family] : families) has_changed |= family->Rescan();
+    for (const auto& [id, family] : families) {
+      // A new folder can have filled up before it was watched.
+      for (std::vector<std::string> watched = {""};
+           watched != family->Folders();) {
+        watched = family->Folders();
+        for (const std::string& folder : watched) watch.Add(folder);
+        has_changed |= family->Rescan();
+      }
+    }
     if (has_changed) changes->Notify();
     // A change of the node's cgroup sends no event.
     stopped.WaitForInput(watch.fd(), absl::Seconds(10));

@@ -23,6 +23,9 @@ class FixedFamily {
   // Also those that are withheld.
   virtual std::vector<v1::Device> Devices() const = 0;
 
+  // Those in which a change calls for a rescan.
+  virtual std::vector<std::string> Folders() const { return {}; }
+
   // Looks at the machine again, and says whether anything has changed.
   virtual bool Rescan() = 0;
 

@@ -71,8 +71,8 @@ v1::DeviceList GrantBook::Devices() const {
     const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
     for (int i = 0; i < record.devices_size(); ++i) {
       // The free shares of a device must follow the device, and not this grant.
-      if (record.devices(i).shares() > 0 ||
-          record.request().devices(i).has_cpu())
+      // One with no id is of the agent's making.
+      if (record.devices(i).shares() > 0 || record.devices(i).id().empty())
         continue;
       v1::Device& device = by_id[record.devices(i).id()];
       const std::string port_state =
@@ -105,6 +105,7 @@ v1::GrantList GrantBook::Grants() const {
       v1::DeviceGrant* brief = status->add_devices();
       brief->set_device_id(device.device_id());
       brief->set_share(device.share());
+      if (device.has_dev()) *brief->mutable_dev() = device.dev();
       *brief->mutable_net()->mutable_interface()->mutable_addresses() =
           device.net().interface().addresses();
     }
@@ -131,6 +132,7 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
     CheckClaimLimits(device.net(), config_.net().claim_limits(), &problems);
     const v1::Family family = request.key().family();
     if (device.has_cpu() != (family == v1::FAMILY_CPU) ||
+        device.has_dev() != (family == v1::FAMILY_DEV) ||
         (device.has_net() && family != v1::FAMILY_NET))
       problems.Add("devices", "the settings are not those of this family");
     if (!device.has_cpu() &&

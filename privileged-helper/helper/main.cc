@@ -28,6 +28,7 @@
 #include "glog/logging.h"
 #include "privileged-helper/cpu/cpu_grants.h"
 #include "privileged-helper/cpu/cpu_pinning.h"
+#include "privileged-helper/dev/dev_grants.h"
 #include "privileged-helper/dhcp/confined_process.h"
 #include "privileged-helper/dhcp/dhcp_event.h"
 #include "privileged-helper/discovery/node_cpus.h"
@@ -121,7 +122,9 @@ absl::Status Run(const Settings& settings) {
       &journal, &changes);
   GpuGrants gpus(config.gpu(),
                  {settings.vendor_cdi_directory, settings.cdi_directory});
-  const FixedFamilies fixed = {{v1::FAMILY_CPU, &cpus},
+  DevGrants discovered(config.dev(), &journal);
+  const FixedFamilies fixed = {{v1::FAMILY_DEV, &discovered},
+                               {v1::FAMILY_CPU, &cpus},
                                {v1::FAMILY_GPU, &gpus}};
   SandboxTable sandboxes;
   Attachments attachments(&journal, &devices, fixed, &specs, &sandboxes);

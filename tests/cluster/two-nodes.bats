@@ -4,6 +4,9 @@
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
 
+# shellcheck source=tests/cluster/discovery.bash
+source "$BATS_TEST_DIRNAME/discovery.bash"
+
 setup_file() { lab add-node; }
 
 setup() {
@@ -11,7 +14,33 @@ setup() {
   remember_host
 }
 
-undo() { kubectl delete jobs --all; }
+undo() {
+  kubectl delete jobs --all
+  DRAWBRIDGE_NODE=2 kill_handler '*' 2>/dev/null
+  remove_discovery
+}
+
+@test "a device that two nodes see is counted once, and stays when one loses it" {
+  hosts() { of dev slices '[.[].spec | select(.devices) | .nodeSelector.nodeSelectorTerms[].matchExpressions[].values] | tojson'; }
+  DRAWBRIDGE_NODE=2 eventually node test -S /var/lib/drawbridge-handlers/agent-registration.sock
+  for number in 1 2; do DRAWBRIDGE_NODE=$number start_handler lan --shared; done
+  configuration cameras lan '{discoveryDetails: {devices: [{id: "camera"}]}}'
+  eventually prints '^\[\["node1","node2"\]\]$' hosts
+  prints '^cameras-[0-9a-f]{6}$' of dev device_names
+  eventually prints '"devices":1,.*"nodes":2' status_of discoveryconfiguration/cameras
+  for number in 1 2; do
+    cpu_claim "p$number" '{"deviceClassName": "cameras"}' | create
+    pod "p$number" "p$number" | create ".spec.nodeSelector[\"kubernetes.io/hostname\"] = \"node$number\""
+    [[ $number == 2 ]] || is_running p1
+  done
+  prints 'EXAMPLE_ID=camera' in_pod p1 env
+  eventually prints 'cannot allocate all claims' events p2
+
+  kill_handler lan
+  eventually prints '^\[\["node2"\]\]$' hosts
+  kubectl delete pod p1
+  is_running p2
+}
 
 @test "pods on two users' nodes reach each other over children of one link, with addresses from one pool" {
   add_link share0 7

@@ -65,11 +65,23 @@ machine_state() {
 }
 
 @test "drawbridge validate passes the examples, and tells invalid from unreadable" {
-  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/rdma examples/mpi deploy/manifests
+  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/{rdma,mpi,serial} deploy/manifests
   run -1 out/bin/drawbridge validate --cpu-mode=individual -f examples/cpus-grouped.yaml
   run -1 out/bin/drawbridge validate -f - < <(sed 's/{cpu: 1}/{cpu: 800m}/' examples/cpus.yaml)
   [[ $output == 'error: standard input:35: spec.containers[0].resources.requests.cpu: must be 1,'*'(Pod "pinned")'* ]]
   for file in README.md /absent /dev/null /dev/zero; do run -2 out/bin/drawbridge validate -f "$file"; done
+}
+
+@test "drawbridge devices previews a DiscoveryConfiguration, also on a captured tree" {
+  prints 'sinks-[0-9a-f]{6}-share2 +sinks +/dev/full' out/bin/drawbridge devices -f examples/device-by-path.yaml --host-socket /absent
+  adapter=$BATS_TEST_TMPDIR/sys/devices/1-1
+  mkdir -p "$adapter/tty/ttyUSB0" "$BATS_TEST_TMPDIR/sys/class/tty"
+  ln -s "$adapter/tty/ttyUSB0" "$BATS_TEST_TMPDIR/sys/class/tty"
+  echo DEVNAME=ttyUSB0 | tee "$adapter/tty/ttyUSB0/uevent" "$adapter/uevent"
+  echo 0403 >"$adapter/idVendor"
+  prints 'serial-[0-9a-f]{6} +serial +/dev/ttyUSB0 +0403' out/bin/drawbridge devices --sysroot "$BATS_TEST_TMPDIR" -f examples/serial/configuration.yaml
+  run -1 out/bin/drawbridge devices -f - < <(sed 's/ATTRS/RUN/' examples/serial/configuration.yaml)
+  [[ $output == *':9: spec.discoveryDetails.udevRules[0]: column 19: "RUN" cannot be evaluated'* ]]
 }
 
 @test "set-up says what to install when it finds no conda" {

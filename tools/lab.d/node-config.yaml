@@ -1,5 +1,9 @@
 # The lab's node configuration.
 version: 1
+dev:
+  # Nodes that every machine has, and that do no harm.
+  allowedNodes: [/dev/null, /dev/zero, /dev/full, /dev/random, /dev/urandom, /dev/fuse]
+  allowedMounts: [{path: /run/lab/peers}]
 net:
   # A link made inside the node under this name is offered, whatever its kind.
   notCni: [{name: "lab*"}]

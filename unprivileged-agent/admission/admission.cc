@@ -14,6 +14,7 @@
 #include "unprivileged-agent/admission/cpu_rules.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/admission/pod_rules.h"
+#include "unprivileged-agent/dev/configuration.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -54,6 +55,10 @@ void Admission::CheckOpaqueConfigs(const Json& object, const std::string& path,
 absl::Status Admission::Check(const Json& object, const std::string& name_space,
                               ObjectSource* objects, Verdict* verdict) const {
   const std::string kind = TextAt(object, "kind");
+  if (kind == "DiscoveryConfiguration") {
+    ReadConfiguration(object, &verdict->denials);
+    return absl::OkStatus();
+  }
   if (kind == "DeviceClass") {
     CheckOpaqueConfigs(object, "spec.config", verdict);
     CheckCpuClass(object, rules_, verdict);

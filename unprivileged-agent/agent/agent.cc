@@ -23,12 +23,14 @@
 #include "unprivileged-agent/agent/driver.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
+#include "unprivileged-agent/dev/discovery.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/api_config.h"
 #include "unprivileged-agent/kube/curl_transport.h"
+#include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/metrics/metrics.h"
 
 namespace drawbridge {
@@ -105,6 +107,13 @@ absl::Status RunAgent(const AgentSettings& settings,
   const std::stop_callback end_api_calls(stop, [&] { api.Shutdown(); });
   HelperClient helper(settings.helper_socket);
   NodePods pods(&api, settings.node_name);
+  Discovery discovery({.config = config.dev(),
+                       .node_name = settings.node_name,
+                       .name_space = settings.name_space,
+                       .handlers_directory = settings.handlers_directory,
+                       .handlers_file = PluginDirectory(settings.kubelet_root) +
+                                        "/handlers.json"},
+                      &api);
   Drivers drivers;
   std::unique_ptr<HttpServer> http;
   if (!settings.http_address.empty()) {
@@ -121,6 +130,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                              .api = &api,
                              .helper = &helper,
                              .pods = &pods,
+                             .discovery = &discovery,
                              .metrics = &metrics,
                              .node_name = settings.node_name,
                              .name_space = settings.name_space,
@@ -134,16 +144,31 @@ absl::Status RunAgent(const AgentSettings& settings,
   drivers.Set(std::move(started));
 
   const std::jthread pod_watch([&] { pods.Follow(stop); });
+  const std::jthread discovering([&] {
+    // The agent finds these devices itself, so its own passes publish them.
+    v1::DeviceList all_nodes;
+    all_nodes.add_devices()->mutable_node_pool();
+    auto publish = [&] {
+      drivers.ForEach([&](Driver& driver) {
+        if (driver.family() == v1::FAMILY_DEV) driver.OnDevices(all_nodes);
+      });
+    };
+    if (config.dev().enabled()) discovery.Run(publish, stop);
+  });
   const std::jthread grants([&] {
     helper.FollowGrants(
         [&](const v1::GrantList& list) {
+          discovery.OnGrants(list);
           drivers.ForEach([&](Driver& driver) { driver.OnGrants(list); });
         },
         stop);
   });
   helper.FollowDevices(
       [&](const v1::DeviceList& list) {
-        drivers.ForEach([&](Driver& driver) { driver.OnDevices(list); });
+        discovery.OnDevices(list);
+        drivers.ForEach([&](Driver& driver) {
+          if (driver.family() != v1::FAMILY_DEV) driver.OnDevices(list);
+        });
       },
       stop);
   return absl::OkStatus();

@@ -17,6 +17,7 @@ struct AgentSettings {
   std::string kubeconfig;
   std::string kubelet_root = "/var/lib/kubelet";
   std::string helper_socket = kDefaultHelperSocket;
+  std::string handlers_directory = "/var/lib/drawbridge-handlers";
   std::string http_address = ":9478";
 };
 

@@ -22,6 +22,7 @@
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/cpu/cpu_family.h"
 #include "unprivileged-agent/cpu/cpu_refiner.h"
+#include "unprivileged-agent/dev/dev_family.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
@@ -51,6 +52,10 @@ std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
     return std::make_unique<NetRefiner>(context.config->net(), context.helper,
                                         context.api, context.name_space,
                                         context.node_name);
+  }
+  if (auto* dev = dynamic_cast<DevFamily*>(family)) {
+    dev->set_discovery(context.discovery);
+    return std::make_unique<DevRefiner>(context.discovery, context.helper);
   }
   const auto* cpus = dynamic_cast<const CpuFamily*>(family);
   if (cpus == nullptr) return nullptr;
@@ -95,6 +100,7 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
 }
 
 void Driver::OnDevices(const v1::DeviceList& list) {
+  if (!family_->is_ready()) return;
   const std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
   const std::string why = family_->WhyNoOffers(list);
   LOG_IF(WARNING, std::exchange(why_no_offers_, why) != why && !why.empty())

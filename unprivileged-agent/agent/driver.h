@@ -16,6 +16,7 @@
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
+#include "unprivileged-agent/dev/discovery.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/topology.h"
@@ -33,6 +34,7 @@ struct AgentContext {
   ApiClient* api;
   const HelperClient* helper;
   NodePods* pods;
+  const Discovery* discovery;
   Metrics* metrics;
   std::string node_name;
   // Drawbridge's own.
@@ -48,6 +50,9 @@ class Driver {
   static absl::StatusOr<std::unique_ptr<Driver>> Start(
       std::unique_ptr<DeviceFamily> family, const AgentContext& context);
 
+  v1::Family family() const { return family_->id(); }
+
+  // One call at a time.
   void OnDevices(const v1::DeviceList& list);
   void OnGrants(const v1::GrantList& list);
 

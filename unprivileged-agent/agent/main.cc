@@ -21,14 +21,16 @@ namespace drawbridge {
 namespace {
 
 // The kubelet's folders belong to root, and the agent does not run as root.
-absl::Status HandOverDirectories(const std::string& kubelet_root,
+absl::Status HandOverDirectories(const AgentSettings& settings,
                                  const std::string& owner) {
   uint32_t uid = 0;
   if (!absl::SimpleAtoi(owner, &uid))
     return absl::InvalidArgumentError("--chown-to needs a uid, not " +
                                       Quoted(owner));
   for (const std::string& folder :
-       {RegistrationDirectory(kubelet_root), PluginDirectory(kubelet_root)}) {
+       {RegistrationDirectory(settings.kubelet_root),
+        PluginDirectory(settings.kubelet_root), settings.handlers_directory}) {
+    if (folder.empty()) continue;
     RETURN_IF_ERROR(MakeDirectories(folder, 0755));
     if (lchown(folder.c_str(), uid, uid) != 0)
       return ErrnoStatus("chown " + Printable(folder));
@@ -65,17 +67,21 @@ int main(int argc, char** argv) {
            &settings.kubelet_root},
           {"helper-socket", "PATH", "Where the helper listens.",
            &settings.helper_socket},
+          {"handlers-dir", "DIR",
+           "Where external discovery handlers register; empty for nowhere.",
+           &settings.handlers_directory},
           {"http-address", "IP:PORT",
            "Where to serve /healthz, /readyz and /metrics; empty for nowhere.",
            &settings.http_address},
           {"chown-to", "UID",
-           "Give the agent's two kubelet folders to UID, and exit.", &chown_to},
+           "Give the agent's two kubelet folders and the handlers' to UID, and "
+           "exit.",
+           &chown_to},
       }};
   drawbridge::ParseOrExit(command, argc, argv);
   if (!chown_to.empty())
     return drawbridge::ExitStatus(
-        command,
-        drawbridge::HandOverDirectories(settings.kubelet_root, chown_to));
+        command, drawbridge::HandOverDirectories(settings, chown_to));
   drawbridge::InitDaemon(command.program);
   return drawbridge::ExitStatus(
       command, drawbridge::RunUntilSignalled(

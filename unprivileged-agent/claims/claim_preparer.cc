@@ -91,8 +91,11 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
         problems.ToStatus(),
         absl::StrCat("the configuration of request ", Quoted(device.request))));
 
-    const std::optional<DeviceRef> known = parts_.names->Find(device.name);
-    if (device.pool != node_name_ || !known)
+    const std::optional<DeviceRef> known =
+        device.pool == node_name_
+            ? parts_.names->Find(device.name)
+            : parts_.family->FindInSharedPool(device.pool, device.name);
+    if (!known)
       return absl::NotFoundError(absl::StrCat(
           "this node has no device ", Quoted(device.pool + "/" + device.name)));
     grant->set_device_id(known->id);

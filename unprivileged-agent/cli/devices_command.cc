@@ -18,12 +18,15 @@
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
+#include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/cli/cpu_flags.h"
+#include "unprivileged-agent/cli/discovery_preview.h"
 #include "unprivileged-agent/cli/machine_devices.h"
 #include "unprivileged-agent/cli/output.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
+#include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
 #include "unprivileged-agent/devices/topology.h"
 #include "unprivileged-agent/families/families.h"
@@ -36,7 +39,7 @@ namespace drawbridge {
 namespace {
 
 struct DevicesSettings {
-  std::string config;
+  std::vector<std::string> files;
   Machine machine;
   CpuFlags cpu;
   std::string node_name = DefaultNodeName();
@@ -56,17 +59,35 @@ std::string OfferedTable(const std::string& driver,
                          const std::vector<Json>& devices) {
   if (devices.empty()) return driver + " would publish no devices.\n";
   const std::vector<std::pair<std::string, std::string>> columns = {
-      {"LINK", "ifName"},     {"RDMA", "rdmaDevice"},
-      {"ORIGIN", "origin"},   {"TYPE", "type"},
-      {"STATE", "state"},     {"MTU", "mtu"},
-      {"LAYER", "linkLayer"}, {"PORT", "portState"},
-      {"GBPS", "rateGbps"},   {"VENDOR", "vendor"},
-      {"MODEL", "model"},     {"DRIVER", "kernelDriver"},
-      {"CPU", "cpuID"},       {"CPUS", "numCPUs"},
-      {"CPUSET", "cpuset"},   {"CORE", "coreID"},
-      {"KIND", "coreType"},   {"L3", "cacheL3ID"},
-      {"SOCKET", "socketID"}, {"NUMA", "numaNode"},
-      {"NUMA", "numaNodeID"}, {"IPV4", "ipv4"}};
+      {"LINK", "ifName"},
+      {"RDMA", "rdmaDevice"},
+      {"ORIGIN", "origin"},
+      {"TYPE", "type"},
+      {"STATE", "state"},
+      {"MTU", "mtu"},
+      {"LAYER", "linkLayer"},
+      {"PORT", "portState"},
+      {"GBPS", "rateGbps"},
+      {"VENDOR", "vendor"},
+      {"MODEL", "model"},
+      {"DRIVER", "kernelDriver"},
+      {"CPU", "cpuID"},
+      {"CPUS", "numCPUs"},
+      {"CPUSET", "cpuset"},
+      {"CORE", "coreID"},
+      {"KIND", "coreType"},
+      {"L3", "cacheL3ID"},
+      {"SOCKET", "socketID"},
+      {"NUMA", "numaNode"},
+      {"NUMA", "numaNodeID"},
+      {"IPV4", "ipv4"},
+      {"CONFIGURATION", "configuration"},
+      {"NODE", "UDEV_DEVNODE"},
+      {"FIRST NODE", "UDEV_DEVNODE_0"},
+      {"PATH", "DEVICE_PATH"},
+      {"VENDOR", "UDEV_VENDOR_ID"},
+      {"PRODUCT", "UDEV_PRODUCT_ID"},
+      {"SERIAL", "UDEV_SERIAL"}};
   std::vector<TableRow> rows = {{"DEVICE"}};
   for (const Json& device : devices) rows.push_back({TextAt(device, "name")});
   for (const auto& [heading, attribute] : columns) {
@@ -103,8 +124,11 @@ std::string WithheldTable(const v1::DeviceList& list) {
 }
 
 absl::Status PrintDevices(const DevicesSettings& settings) {
-  ASSIGN_OR_RETURN(v1::NodeConfig config,
-                   LoadNodeConfig(settings.config, settings.node_name));
+  ASSIGN_OR_RETURN(const PreviewFiles files,
+                   ReadPreviewFiles(settings.files, settings.node_name));
+  ASSIGN_OR_RETURN(
+      v1::NodeConfig config,
+      files.config ? *files.config : LoadNodeConfig("", settings.node_name));
   settings.cpu.ApplyTo(config.mutable_cpu());
   ASSIGN_OR_RETURN(const v1::DeviceList list,
                    DiscoverDevices(settings.machine, config));
@@ -114,8 +138,19 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
   for (const std::unique_ptr<DeviceFamily>& family :
        EnabledFamilies(config, settings.machine.sysroot)) {
     DeviceNames names;
-    const std::vector<Json> devices = SliceDevices(
-        NamedOffers(*family, list, &names, numa), family->driver_name());
+    std::vector<Offer> offers = NamedOffers(*family, list, &names, numa);
+    if (family->id() == v1::FAMILY_DEV) {
+      if (files.configurations.empty()) continue;
+      ASSIGN_OR_RETURN(
+          offers,
+          PreviewDiscovery(files.configurations, config.dev(),
+                           files.config.has_value(), settings.machine.sysroot,
+                           settings.node_name));
+      numa.Apply(/*are_cpus=*/false, &offers);
+      names.Assign(&offers);
+    }
+    const std::vector<Json> devices =
+        SliceDevices(offers, family->driver_name());
     const std::string why = family->WhyNoOffers(list);
     tables.push_back(
         why.empty() ? OfferedTable(family->driver_name(), devices)
@@ -143,7 +178,6 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
 
 int DevicesCommand(int argc, char** argv) {
   DevicesSettings settings;
-  std::vector<std::string> files;
   CommandLine command{
       .program = "drawbridge devices",
       .usage = "[FLAG...]",
@@ -152,7 +186,10 @@ int DevicesCommand(int argc, char** argv) {
           "keep back.\nNeeds no cluster and no root. JSON and YAML are a List "
           "of ResourceSlices.",
       .flags = {
-          {"file", "CONFIG", "A node configuration to apply.", &files, 'f'},
+          {"file", "CONFIG",
+           "A node configuration to apply, or DiscoveryConfigurations to "
+           "preview.",
+           &settings.files, 'f'},
           OutputFlag(&settings.format),
 
           {"node-name", "NAME",
@@ -178,10 +215,7 @@ int DevicesCommand(int argc, char** argv) {
   ParseOrExit(command, argc, argv);
   CheckOutputFormatOrExit(command, settings.format);
   CheckCpuFlagsOrExit(command, settings.cpu);
-  if (files.size() > 1)
-    ExitWithUsageError(command,
-                       "a node has one configuration, so give --file once");
-  if (!files.empty()) settings.config = files[0];
+
   if (!IsDnsSubdomain(settings.node_name))
     ExitWithUsageError(command, Quoted(settings.node_name) +
                                     " is not a node's name; give --node-name");

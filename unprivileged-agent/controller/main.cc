@@ -20,6 +20,8 @@
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/admission/cluster_objects.h"
 #include "unprivileged-agent/controller/certificate_keeper.h"
+#include "unprivileged-agent/controller/leadership.h"
+#include "unprivileged-agent/controller/reconciler.h"
 #include "unprivileged-agent/controller/webhook.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -51,7 +53,9 @@ absl::Status Run(const Settings& settings, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
                    LoadNodeConfig(settings.config, ""));
   ASSIGN_OR_RETURN(ApiConfig api_config, LoadApiConfig(settings.kubeconfig));
-  ApiClient api(MakeCurlTransport(std::move(api_config)));
+  // The second one still works as we stop, to give up the lead.
+  ApiClient api(MakeCurlTransport(api_config));
+  ApiClient lease_api(MakeCurlTransport(std::move(api_config)));
   const std::stop_callback end_api_calls(stop, [&] { api.Shutdown(); });
 
   HttpServer::Options options{
@@ -77,7 +81,8 @@ absl::Status Run(const Settings& settings, const std::stop_token& stop) {
       const std::unique_ptr<HttpServer> server,
       HttpServer::Start(options, std::bind_front(&Webhook::Answer, &webhook)));
   LOG(INFO) << "serving the admission webhook on port " << server->port();
-  SleepUnlessStopped(absl::InfiniteDuration(), stop);
+  Leadership leadership(&lease_api, settings.name_space, DefaultNodeName());
+  RunReconciler(&api, &leadership, config.dev().driver_name(), stop);
   return absl::OkStatus();
 }
 
@@ -90,9 +95,9 @@ int main(int argc, char** argv) {
       .program = "drawbridge-controller",
       .usage = "[FLAG...]",
       .summary =
-          "Serves the admission webhooks, which keep pods' CPU requests true "
-          "to their\nclaims and check Drawbridge's configuration in claims, "
-          "templates and classes.",
+          "Serves the admission webhooks. For discovered devices, it keeps "
+          "their classes,\ntheir brokers, and the slices of those that several "
+          "nodes see.",
       .flags = {
           {"config", "FILE",
            "The node configuration. Without it, the defaults apply.",

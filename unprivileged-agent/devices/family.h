@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,15 @@ class DeviceFamily {
   // Whether a container gets the pod's devices without naming their claim.
   virtual bool serves_every_container() const { return false; }
 
+  // False while it does not yet know what it has.
+  virtual bool is_ready() const { return true; }
+
+  // For a device that the controller publishes, and so is in no pool of ours.
+  virtual std::optional<DeviceRef> FindInSharedPool(
+      const std::string& /*pool*/, const std::string& /*name*/) const {
+    return std::nullopt;
+  }
+
   // Why the family has nothing at all to offer, if that needs saying.
   virtual std::string WhyNoOffers(const v1::DeviceList& /*list*/) const {
     return "";
@@ -40,16 +50,17 @@ class DeviceFamily {
   virtual std::vector<Offer> Describe(const v1::Device& device) const = 0;
 
   // Reads one opaque configuration over `grant`. Later ones win, field by
-  // field. Field paths start with `path`.
+  // field. Field paths start with `path`. By default there are no fields.
   virtual void ReadConfig(const Json& parameters, const std::string& path,
-                          v1::DeviceGrant* grant, Problems* problems) const = 0;
+                          v1::DeviceGrant* grant, Problems* problems) const;
 
   // Checks settings against this node's limits.
   virtual void CheckLimits(const v1::DeviceGrant& /*grant*/,
                            Problems* /*problems*/) const {}
 
-  // The fields of a claim's status.devices entry that say what the pod has.
-  virtual Json DeviceStatus(const v1::Attachment& attachment) const = 0;
+  // The fields of a claim's status.devices entry that say what the pod has: by
+  // default, its device nodes.
+  virtual Json DeviceStatus(const v1::Attachment& attachment) const;
 
   // Why the pod cannot use what it has; empty if it can.
   virtual std::string Trouble(const v1::Attachment& /*attachment*/) const {

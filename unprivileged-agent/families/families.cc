@@ -8,6 +8,7 @@
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/cpu/cpu_family.h"
+#include "unprivileged-agent/dev/dev_family.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/gpu/gpu_family.h"
 #include "unprivileged-agent/net/net_family.h"
@@ -20,6 +21,7 @@ DeviceFamilies AllFamilies(const v1::NodeConfig& config,
   families.push_back(std::make_unique<NetFamily>(config.net(), Sysfs(sysroot)));
   families.push_back(std::make_unique<CpuFamily>(config.cpu(), Sysfs(sysroot)));
   families.push_back(std::make_unique<GpuFamily>(config.gpu(), sysroot));
+  families.push_back(std::make_unique<DevFamily>(config.dev()));
   return families;
 }
 
@@ -28,7 +30,8 @@ DeviceFamilies EnabledFamilies(const v1::NodeConfig& config,
   const std::map<v1::Family, bool> is_enabled = {
       {v1::FAMILY_NET, config.net().enabled()},
       {v1::FAMILY_CPU, config.cpu().enabled()},
-      {v1::FAMILY_GPU, config.gpu().enabled()}};
+      {v1::FAMILY_GPU, config.gpu().enabled()},
+      {v1::FAMILY_DEV, config.dev().enabled()}};
   DeviceFamilies families = AllFamilies(config, sysroot);
   std::erase_if(families, [&](const std::unique_ptr<DeviceFamily>& family) {
     return !is_enabled.at(family->id());

@@ -12,15 +12,12 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "base/files.h"
-#include "base/problems.h"
 #include "base/sysfs.h"
 #include "proto/device.pb.h"
-#include "proto/helper.pb.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/pci.h"
 #include "unprivileged-agent/devices/topology.h"
-#include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/quantity.h"
 
 namespace drawbridge {
@@ -109,28 +106,6 @@ std::vector<Offer> GpuFamily::Describe(const v1::Device& device) const {
   if (const int64_t bytes = MemorySize(address); bytes > 0)
     offer.capacity["memory"] = BytesQuantity(bytes);
   return InShares(offer, device.shares());
-}
-
-void GpuFamily::ReadConfig(const Json& parameters, const std::string& path,
-                           v1::DeviceGrant* /*grant*/,
-                           Problems* problems) const {
-  if (!parameters.is_object()) {
-    problems->Add(path, "expected fields, written as name: value");
-    return;
-  }
-  for (const auto& entry : parameters.items()) {
-    if (entry.key() != "apiVersion" && entry.key() != "kind")
-      problems->Add(absl::StrCat(path, path.empty() ? "" : ".",
-                                 entry.key().substr(0, 100)),
-                    "unknown field; a claim has no settings for a GPU");
-  }
-}
-
-Json GpuFamily::DeviceStatus(const v1::Attachment& attachment) const {
-  Json nodes = Json::array();
-  for (const v1::DeviceNode& node : attachment.nodes())
-    nodes.push_back(node.path());
-  return {{"data", {{"deviceNodes", nodes}}}};
 }
 
 }  // namespace drawbridge

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/problems.h"
 #include "base/sysfs.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -15,7 +14,6 @@
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/pci.h"
-#include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
 
@@ -31,9 +29,6 @@ class GpuFamily final : public DeviceFamily {
   v1::Family id() const override { return v1::FAMILY_GPU; }
   std::string driver_name() const override { return config_.driver_name(); }
   std::vector<Offer> Describe(const v1::Device& device) const override;
-  void ReadConfig(const Json& parameters, const std::string& path,
-                  v1::DeviceGrant* grant, Problems* problems) const override;
-  Json DeviceStatus(const v1::Attachment& attachment) const override;
 
  private:
   std::optional<SemanticVersion> DriverVersion(const std::string& driver) const;

@@ -141,6 +141,8 @@ absl::Status ApiClient::Delete(const std::string& path, const Json& known) {
   const Json options = {
       {"apiVersion", "v1"},
       {"kind", "DeleteOptions"},
+      // By default, a Job would leave its pods behind.
+      {"propagationPolicy", "Background"},
       {"preconditions",
        {{"uid", TextAt(known, "metadata.uid")},
         {"resourceVersion", TextAt(known, "metadata.resourceVersion")}}}};

@@ -1,4 +1,4 @@
-# The admission webhook. It needs drawbridge.yaml, for the namespace and the configuration.
+# The controller and its admission webhook. It needs drawbridge.yaml, for the namespace and the configuration.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -17,10 +17,20 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, deviceclasses]
     verbs: [get]
-  # For the sizes of cores, caches and NUMA nodes.
+  # To publish network-attached devices, and for the sizes of cores, caches and NUMA nodes.
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices]
-    verbs: [list]
+    verbs: [list, create, update, delete]
+  # One for each DiscoveryConfiguration.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, create, delete]
+  - apiGroups: [drawbridge.dra]
+    resources: [discoveryconfigurations, discoveryreports, brokertemplates]
+    verbs: [list, watch]
+  - apiGroups: [drawbridge.dra]
+    resources: [discoveryconfigurations/status, brokertemplates/status]
+    verbs: [patch]
   # To write its own certificate into them.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -50,6 +60,14 @@ rules:
     resources: [secrets]
     resourceNames: [drawbridge-webhook]
     verbs: [get, list, watch, update]
+  # So that only one replica acts.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [drawbridge-controller]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,0 +1,249 @@
+# The custom resources of discovered devices, and the rights that go with them.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: discoveryconfigurations.drawbridge.dra
+spec:
+  group: drawbridge.dra
+  scope: Cluster
+  names: {kind: DiscoveryConfiguration, plural: discoveryconfigurations, singular: discoveryconfiguration}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Handler, type: string, jsonPath: .spec.discoveryHandlerName}
+        - {name: Capacity, type: integer, jsonPath: .spec.capacity}
+        - {name: Devices, type: integer, jsonPath: .status.devices}
+        - {name: Nodes, type: integer, jsonPath: .status.nodes}
+        - {name: Ready, type: string, jsonPath: ".status.conditions[0].status"}
+        - {name: Message, type: string, jsonPath: ".status.conditions[0].message", priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Finds devices on every node, and offers them through a DeviceClass of the same name.
+          type: object
+          required: [spec]
+          properties:
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 40, pattern: "^[^.]+$"}
+            spec:
+              type: object
+              required: [discoveryHandlerName]
+              properties:
+                discoveryHandlerName:
+                  description: udev, paths, or the name of an external handler.
+                  type: string
+                  minLength: 1
+                  maxLength: 63
+                capacity:
+                  description: How many claims may use a device at once.
+                  type: integer
+                  default: 1
+                  minimum: 1
+                  maximum: 128
+                discoveryDetails:
+                  description: What the handler looks for, as fields or as a string of YAML.
+                  x-kubernetes-preserve-unknown-fields: true
+                discoveryProperties:
+                  description: Further input for an external handler, such as credentials.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    maxProperties: 2
+                    properties:
+                      name: {type: string}
+                      value: {type: string}
+                      valueFrom:
+                        description: A key of an object in Drawbridge's own namespace.
+                        type: object
+                        minProperties: 1
+                        maxProperties: 1
+                        properties:
+                          configMapKeyRef: &key
+                            type: object
+                            required: [name, key]
+                            properties:
+                              name: {type: string, minLength: 1}
+                              key: {type: string}
+                              optional: {type: boolean}
+                          secretKeyRef: *key
+                extraProperties:
+                  description: Added to each device's own properties.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties: {type: string}
+                nodeSelector:
+                  description: Labels that a node must have.
+                  type: object
+                  additionalProperties: {type: string}
+            status:
+              type: object
+              properties:
+                observedGeneration: {type: integer}
+                devices: {type: integer}
+                nodes: {type: integer}
+                found: {description: The first 50 devices., type: array, items: {type: string}}
+                problems: {description: The first 50 of what nodes report., type: array, items: {type: string}}
+                conditions: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: discoveryreports.drawbridge.dra
+spec:
+  group: drawbridge.dra
+  scope: Cluster
+  names: {kind: DiscoveryReport, plural: discoveryreports, singular: discoveryreport}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: What the agent of the node of this name tells the controller. It is not for users.
+          type: object
+          properties:
+            spec: {type: object, x-kubernetes-preserve-unknown-fields: true, x-kubernetes-map-type: atomic}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: brokertemplates.drawbridge.dra
+spec:
+  group: drawbridge.dra
+  scope: Namespaced
+  names: {kind: BrokerTemplate, plural: brokertemplates, singular: brokertemplate}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Configuration, type: string, jsonPath: .spec.configuration}
+        - {name: Devices, type: integer, jsonPath: .status.devices}
+        - {name: Ready, type: string, jsonPath: ".status.conditions[0].status"}
+        - {name: Message, type: string, jsonPath: ".status.conditions[0].message", priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Keeps workloads and Services for the devices of a DiscoveryConfiguration.
+          type: object
+          required: [spec]
+          properties:
+            metadata:
+              type: object
+              properties:
+                name: {type: string, maxLength: 40, pattern: "^[a-z][^.]*$"}
+            spec:
+              type: object
+              required: [configuration]
+              x-kubernetes-validations:
+                - rule: has(self.deviceBroker) || !(has(self.deviceService) || has(self.configurationService))
+                  message: a Service leads to the device brokers, so it needs deviceBroker
+              properties:
+                configuration: {type: string, minLength: 1, maxLength: 40}
+                deviceBroker: &broker
+                  description: The spec of a Deployment, without its selector, or of a Job.
+                  type: object
+                  minProperties: 1
+                  maxProperties: 1
+                  properties:
+                    deployment: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    job: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                configurationBroker: *broker
+                deviceService: &service
+                  description: The spec of a Service, without its selector.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                configurationService: *service
+            status:
+              type: object
+              properties:
+                observedGeneration: {type: integer}
+                devices: {type: integer}
+                conditions: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+---
+# The controller acts for a template's author, who must have the rights that it uses.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: drawbridge-broker-authors
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [drawbridge.dra], apiVersions: ["*"], resources: [brokertemplates], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: changes-what-is-kept
+      expression: object == null || oldObject == null || object.spec != oldObject.spec
+  variables:
+    - name: specs
+      expression: "[object, oldObject].filter(o, o != null).map(o, o.spec)"
+    - name: brokers
+      expression: >-
+        variables.specs.filter(s, has(s.deviceBroker)).map(s, s.deviceBroker) +
+        variables.specs.filter(s, has(s.configurationBroker)).map(s, s.configurationBroker)
+  # An expression may make only two checks of rights.
+  validations:
+    - message: this BrokerTemplate needs the right to create and delete deployments in its namespace
+      reason: Forbidden
+      expression: >-
+        !variables.brokers.exists(b, has(b.deployment)) ||
+        (object == null ? ["delete"] : ["create", "delete"]).all(verb,
+        authorizer.group("apps").resource("deployments").namespace(request.namespace).check(verb).allowed())
+    - message: this BrokerTemplate needs the right to create and delete jobs in its namespace
+      reason: Forbidden
+      expression: >-
+        !variables.brokers.exists(b, has(b.job)) ||
+        (object == null ? ["delete"] : ["create", "delete"]).all(verb,
+        authorizer.group("batch").resource("jobs").namespace(request.namespace).check(verb).allowed())
+    - message: this BrokerTemplate needs the right to create and delete resourceclaimtemplates in its namespace
+      reason: Forbidden
+      expression: >-
+        !variables.specs.exists(s, has(s.deviceBroker)) ||
+        (object == null ? ["delete"] : ["create", "delete"]).all(verb,
+        authorizer.group("resource.k8s.io").resource("resourceclaimtemplates").namespace(request.namespace).check(verb).allowed())
+    - message: this BrokerTemplate needs the right to create and delete services in its namespace
+      reason: Forbidden
+      expression: >-
+        !variables.specs.exists(s, has(s.deviceService) || has(s.configurationService)) ||
+        (object == null ? ["delete"] : ["create", "delete"]).all(verb,
+        authorizer.group("").resource("services").namespace(request.namespace).check(verb).allowed())
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: drawbridge-broker-authors
+spec:
+  policyName: drawbridge-broker-authors
+  validationActions: [Deny]
+---
+# Bound nowhere. A RoleBinding to the controller's account allows brokers in that one namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: drawbridge-brokers
+rules:
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, create, delete]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, create, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [list, create, delete]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, create, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: drawbridge-broker-authors
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [drawbridge.dra]
+    resources: [brokertemplates]
+    verbs: [get, list, watch, create, update, patch, delete]

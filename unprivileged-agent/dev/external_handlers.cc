@@ -1,0 +1,178 @@
+#include "unprivileged-agent/dev/external_handlers.h"
+
+#include <sys/stat.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/files.h"
+#include "base/grpc_support.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "glog/logging.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "grpcpp/server_builder.h"
+#include "proto/akri.grpc.pb.h"
+#include "unprivileged-agent/dev/configuration.h"
+#include "unprivileged-agent/dev/finding.h"
+#include "unprivileged-agent/dev/handler_stream.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr int kHandlersFormatVersion = 1;
+constexpr absl::Duration kTimeToAnswer = absl::Seconds(2);
+constexpr absl::Duration kTimeToReturn = absl::Minutes(1);
+
+}  // namespace
+
+class ExternalHandlers::Service final : public v0::Registration::Service {
+ public:
+  explicit Service(ExternalHandlers* owner) : owner_(owner) {}
+
+  grpc::Status RegisterDiscoveryHandler(grpc::ServerContext*,
+                                        const v0::Handler* handler,
+                                        v0::Registered*) override {
+    const absl::Status status = owner_->Register(*handler);
+    LogIfError(status, "refused a discovery handler");
+    return ToGrpcStatus(status);
+  }
+
+ private:
+  ExternalHandlers* owner_;
+};
+
+ExternalHandlers::ExternalHandlers(std::string directory,
+                                   std::string state_file,
+                                   ChangeSignal* changes)
+    : directory_(std::move(directory)),
+      state_file_(std::move(state_file)),
+      changes_(changes),
+      service_(std::make_unique<Service>(this)) {
+  const Json stored = ParseJson(ReadValue(state_file_)).value_or(Json());
+  // Handlers register again by themselves, so nothing is lost with the file.
+  if (NumberAt(stored, "formatVersion") != kHandlersFormatVersion) return;
+  for (const Json& entry : ListAt(stored, "handlers")) {
+    v0::Handler handler;
+    handler.set_name(TextAt(entry, "name"));
+    handler.set_endpoint(TextAt(entry, "endpoint"));
+    handler.set_transport(JsonAt(entry, "tcp") == true
+                              ? v0::Handler::TCP
+                              : v0::Handler::UNIX_SOCKET);
+    handler.set_is_shared(JsonAt(entry, "shared") == true);
+    Register(handler).IgnoreError();
+  }
+}
+
+ExternalHandlers::~ExternalHandlers() {
+  if (server_ != nullptr) server_->Shutdown(absl::ToChronoTime(absl::Now()));
+}
+
+absl::Status ExternalHandlers::Listen() {
+  // Whoever can enter the folder can register.
+  if (chmod(directory_.c_str(), 0770) != 0)
+    return ErrnoStatus("the handlers' folder " + Printable(directory_));
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(
+      absl::StrCat("unix:", directory_, "/agent-registration.sock"),
+      grpc::InsecureServerCredentials());
+  server_ = builder.SetMaxReceiveMessageSize(4096)
+                .RegisterService(service_.get())
+                .BuildAndStart();
+  return server_ != nullptr
+             ? absl::OkStatus()
+             : absl::InternalError("cannot listen in " + Printable(directory_));
+}
+
+void ExternalHandlers::Save() const {
+  Json handlers = Json::array();
+  for (const auto& [target, handler] : by_target_)
+    handlers.push_back({{"name", handler.name()},
+                        {"endpoint", handler.endpoint()},
+                        {"tcp", handler.transport() == v0::Handler::TCP},
+                        {"shared", handler.is_shared()}});
+  LogIfError(ReplaceFile(state_file_,
+                         DumpJson({{"formatVersion", kHandlersFormatVersion},
+                                   {"handlers", handlers}})),
+             "record the discovery handlers");
+}
+
+absl::Status ExternalHandlers::Register(const v0::Handler& handler) {
+  if (handler.name().empty() || handler.name().size() > 63 ||
+      handler.name() != Printable(handler.name()) ||
+      Configuration{.handler = handler.name()}.is_built_in())
+    return absl::InvalidArgumentError(Quoted(handler.name()) +
+                                      " is a built-in handler, or no name");
+  ASSIGN_OR_RETURN(const std::string target,
+                   HandlerTarget(handler, directory_));
+  absl::MutexLock lock(&mutex_);
+  if (!by_target_.contains(target) && by_target_.size() == kMaxHandlers)
+    return absl::ResourceExhaustedError(
+        absl::StrCat("a node takes ", kMaxHandlers, " handlers"));
+  if (by_target_[target].SerializeAsString() == handler.SerializeAsString())
+    return absl::OkStatus();
+  LOG(INFO) << "the discovery handler " << handler.name() << " is at "
+            << target;
+  by_target_[target] = handler;
+  Save();
+  changes_->Notify();
+  return absl::OkStatus();
+}
+
+std::optional<Finding> ExternalHandlers::Ask(const std::string& configuration,
+                                             const std::string& handler,
+                                             const v0::Query& query) {
+  std::map<std::string, Asked> before =
+      std::exchange(asked_[configuration], {});
+  absl::MutexLock lock(&mutex_);
+  Finding all;
+  bool is_awaited = false;
+  for (const auto& [target, registered] : by_target_) {
+    if (registered.name() != handler) continue;
+    Asked& asked = asked_[configuration][target] = std::move(before[target]);
+    if (asked.stream == nullptr ||
+        asked.stream->is_shared() != registered.is_shared() ||
+        !google::protobuf::util::MessageDifferencer::Equals(
+            asked.stream->query(), query))
+      asked = {std::make_unique<HandlerStream>(target, registered.is_shared(),
+                                               query, changes_),
+               absl::Now()};
+    const std::optional<Finding> finding = asked.stream->finding();
+    is_awaited |= !finding && absl::Now() - asked.since < kTimeToAnswer;
+    if (!finding) continue;
+    all.devices.insert(all.devices.end(), finding->devices.begin(),
+                       finding->devices.end());
+    all.error.Update(finding->error);
+  }
+  if (asked_[configuration].empty())
+    all.notes.push_back(
+        absl::StrCat("no handler named ", Quoted(handler), " has registered"));
+  return is_awaited ? std::nullopt : std::optional(all);
+}
+
+void ExternalHandlers::KeepOnly(const std::set<std::string>& configurations) {
+  std::erase_if(asked_, [&](const auto& entry) {
+    return !configurations.contains(entry.first);
+  });
+  absl::MutexLock lock(&mutex_);
+  for (const auto& [configuration, by_target] : asked_) {
+    for (const auto& [target, asked] : by_target) {
+      if (asked.stream->TimeUnreachable() > kTimeToReturn &&
+          by_target_.erase(target) > 0)
+        Save();
+    }
+  }
+}
+
+}  // namespace drawbridge

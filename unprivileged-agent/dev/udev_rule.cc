@@ -1,0 +1,185 @@
+#include "unprivileged-agent/dev/udev_rule.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
+#include "base/dev_grant.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "unprivileged-agent/dev/udev_device.h"
+
+namespace drawbridge {
+namespace {
+
+using Key = UdevTerm::Key;
+
+class RuleParser {
+ public:
+  explicit RuleParser(absl::string_view text)
+      : size_(text.size()), rest_(text) {}
+
+  absl::StatusOr<UdevRule> Parse() {
+    UdevRule rule;
+    do {
+      UdevTerm& term = rule.emplace_back();
+      RETURN_IF_ERROR(ParseKey(&term));
+      term.is_negated = Take("!=");
+      if (!term.is_negated && !Take("=="))
+        return Fault("expected == or !=; a rule can only match");
+      RETURN_IF_ERROR(ParseValue(&term));
+    } while (Take(",") && !AtEnd());
+    if (!AtEnd()) return Fault("expected a comma");
+    return rule;
+  }
+
+ private:
+  size_t column() const { return size_ - rest_.size() + 1; }
+
+  absl::Status Fault(absl::string_view problem) const {
+    return absl::InvalidArgumentError(
+        absl::StrCat("column ", column(), ": ", problem));
+  }
+
+  bool AtEnd() {
+    rest_ = absl::StripLeadingAsciiWhitespace(rest_);
+    return rest_.empty();
+  }
+
+  bool Take(absl::string_view text) {
+    return !AtEnd() && absl::ConsumePrefix(&rest_, text);
+  }
+
+  absl::Status ParseKey(UdevTerm* term) {
+    const std::map<absl::string_view, Key> keys = {
+        {"DEVPATH", Key::kDevpath},
+        {"KERNEL", Key::kKernel},
+        {"SUBSYSTEM", Key::kSubsystem},
+        {"DRIVER", Key::kDriver},
+        {"TAG", Key::kTag},
+        {"ATTR", Key::kAttr},
+        {"ENV", Key::kEnv}};
+    if (AtEnd()) return Fault("expected a term, such as SUBSYSTEM==\"tty\"");
+    term->column = column();
+    const absl::string_view word =
+        rest_.substr(0, rest_.find_first_of("{=!+-:, \""));
+    const auto key = keys.find(absl::StripSuffix(word, "S"));
+    if (key == keys.end() || word == "DEVPATHS" || word == "ENVS")
+      return Fault(absl::StrCat(
+          Quoted(word),
+          " cannot be evaluated; the keys are DEVPATH, ENV, and with or "
+          "without a final S, KERNEL, SUBSYSTEM, DRIVER, TAG and ATTR"));
+    term->key = key->second;
+    term->is_on_ancestors = word != key->first;
+    rest_.remove_prefix(word.size());
+    if (term->key != Key::kAttr && term->key != Key::kEnv)
+      return absl::OkStatus();
+    if (!Take("{") || !absl::StrContains(rest_, '}'))
+      return Fault("expected a name in braces");
+    term->argument = std::string(rest_.substr(0, rest_.find('}')));
+    if (!IsPlainPath("/" + term->argument) ||
+        term->argument.find_first_of("*[$%") != std::string::npos)
+      return Fault(
+          "expected a plain name, with no wildcard, substitution or \"..\"");
+    rest_.remove_prefix(term->argument.size() + 1);
+    return absl::OkStatus();
+  }
+
+  absl::Status ParseValue(UdevTerm* term) {
+    if (!Take("\"")) return Fault("expected a value in double quotes");
+    std::string value;
+    for (; !rest_.empty() && rest_[0] != '"'; rest_.remove_prefix(1)) {
+      if (absl::StartsWith(rest_, "\\\"")) rest_.remove_prefix(1);
+      value += rest_[0];
+    }
+    if (!Take("\"")) return Fault("the value has no closing quote");
+    term->alternatives = absl::StrSplit(value, '|');
+    return absl::OkStatus();
+  }
+
+  const size_t size_;
+  absl::string_view rest_;
+};
+
+// A missing attribute is neither equal nor unequal to anything.
+std::optional<std::vector<std::string>> ValuesOf(const UdevTerm& term,
+                                                 const UdevDevice& device) {
+  switch (term.key) {
+    case Key::kDevpath:
+      return std::vector{device.devpath()};
+    case Key::kKernel:
+      return std::vector{device.kernel_name()};
+    case Key::kSubsystem:
+      return std::vector{device.Subsystem()};
+    case Key::kDriver:
+      return std::vector{device.Driver()};
+    case Key::kTag:
+      return device.Tags();
+    case Key::kEnv:
+      return std::vector{device.Variable(term.argument)};
+    case Key::kAttr:
+      break;
+  }
+  std::optional<std::string> value = device.Attribute(term.argument);
+  if (!value) return std::nullopt;
+  // Padding counts only if the rule has it.
+  if (!term.alternatives.back().ends_with(' '))
+    absl::StripTrailingAsciiWhitespace(&*value);
+  return std::vector{*value};
+}
+
+bool TermsMatch(const UdevRule& rule, bool on_ancestors,
+                const UdevDevice& device) {
+  return std::ranges::all_of(rule, [&](const UdevTerm& term) {
+    if (term.is_on_ancestors != on_ancestors) return true;
+    const std::optional<std::vector<std::string>> values =
+        ValuesOf(term, device);
+    return values &&
+           term.is_negated !=
+               std::ranges::any_of(*values, [&](const std::string& value) {
+                 return std::ranges::any_of(
+                     term.alternatives, [&](const std::string& pattern) {
+                       return GlobMatches(pattern, value);
+                     });
+               });
+  });
+}
+
+}  // namespace
+
+bool UdevTerm::NeedsDatabase() const {
+  const std::set<std::string> from_kernel = {
+      "BUSNUM", "DEVMODE", "DEVNAME",   "DEVNUM",    "DEVPATH", "DEVTYPE",
+      "DRIVER", "IFINDEX", "INTERFACE", "MAJOR",     "MINOR",   "MODALIAS",
+      "NAME",   "PHYS",    "PRODUCT",   "SUBSYSTEM", "TYPE",    "UNIQ"};
+  return key == Key::kTag ||
+         (key == Key::kEnv && !from_kernel.contains(argument) &&
+          !argument.starts_with("PCI_") && !argument.starts_with("HID_") &&
+          !argument.starts_with("OF_"));
+}
+
+absl::StatusOr<UdevRule> ParseUdevRule(absl::string_view text) {
+  return RuleParser(text).Parse();
+}
+
+bool RuleMatches(const UdevRule& rule, const UdevDevice& device) {
+  if (!TermsMatch(rule, /*on_ancestors=*/false, device)) return false;
+  for (std::optional<UdevDevice> one = device; one; one = one->Parent()) {
+    if (TermsMatch(rule, /*on_ancestors=*/true, *one)) return true;
+  }
+  return false;
+}
+
+}  // namespace drawbridge

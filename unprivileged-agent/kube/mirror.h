@@ -1,0 +1,48 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_MIRROR_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_MIRROR_H_
+
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "base/change_signal.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+
+// A copy of a collection, kept current by a thread of its own. One that the
+// server does not have, or does not show us, counts as empty until it does.
+class Mirror {
+ public:
+  // Tells `changes` of each change.
+  Mirror(ApiClient* api, Collection collection, ChangeSignal* changes)
+      : api_(api),
+        collection_(std::move(collection)),
+        changes_(changes),
+        thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+  // Oldest first. Nothing before the server's first answer.
+  std::optional<std::vector<Json>> Objects() const;
+
+ private:
+  void Run(const std::stop_token& stop);
+  void Replace(const ObjectList& list);
+
+  ApiClient* api_;
+  const Collection collection_;
+  ChangeSignal* changes_;
+  mutable absl::Mutex mutex_;
+  std::optional<std::map<std::string, Json>> by_uid_ ABSL_GUARDED_BY(mutex_);
+  std::jthread thread_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_MIRROR_H_
