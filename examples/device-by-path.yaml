@@ -6,7 +6,7 @@ spec:
   discoveryHandlerName: paths
   capacity: 2
   discoveryDetails:
-    paths: [/dev/null, /dev/ful?]
+    paths: [/dev/null, '/dev/ful?']
   extraProperties: {PURPOSE: testing}
 ---
 apiVersion: resource.k8s.io/v1

@@ -85,6 +85,7 @@ reconfigure() { configure "$(cat tools/lab.d/node-config.yaml && echo "$1")"; }
 with_pools() { reconfigure "overrides: [{nodes: ['*'], net: {addressPools: [$(printf "{devices: [{name: 'share*'}], %s}," "$@")]}}]"; }
 
 # with_gates FLAG...: restarts the API server and the scheduler, until the test ends.
+# shellcheck disable=SC2120  # The tests pass the flags.
 with_gates() {
   touch "$BATS_TEST_TMPDIR/has-gates"
   kill_service apiserver "$@"

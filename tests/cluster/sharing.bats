@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Children of one link, and addresses from pools.
+# shellcheck disable=SC2016  # The node's shell expands these.
 
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"

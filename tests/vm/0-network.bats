@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Kinds of link that the lab's kernel need not have, on a rootless node.
+# shellcheck disable=SC2016  # The VM's shell expands these.
 
 # shellcheck source=tests/vm/vm.bash
 source "$BATS_TEST_DIRNAME/vm.bash"
@@ -17,7 +18,6 @@ teardown_file() {
 
 # in_pod_network COMMAND...: with the VM's own tools, in the only pod that has a grant.
 in_pod_network() {
-  # shellcheck disable=SC2016
   guest_lab node sh -c 'exec nsenter -t "$(jq .sandbox.pid /var/lib/drawbridge/grants/*.json)" -n "$@"' sh "$@"
 }
 
@@ -62,6 +62,7 @@ in_pod_network() {
 
 @test "a card's private flags are set, and come back with its rings" {
   settings() { guest sh -c 'ethtool --show-priv-flags labpf; ethtool --show-ring labpf'; }
+  # shellcheck disable=SC2329  # teardown calls it.
   undo() { kubectl delete pods --all && guest sh -c 'ip link set labpf down; ip link set labpf name pf0 up'; }
   guest sh -c 'ip link set pf0 down; ip link set pf0 name labpf'
   before=$(settings)
@@ -77,6 +78,7 @@ in_pod_network() {
 }
 
 @test "a virtual function is lent with the policy's VLAN and spoof check, and never above its parent's MTU" {
+  # shellcheck disable=SC2329  # teardown calls it.
   undo() { kubectl delete pods --all && guest sh -c 'echo 0 >/sys/class/net/pf0/device/sriov_numvfs'; }
   guest sh -ec 'echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle; ip link set pf0 vf 0 spoofchk off'
   lend 'devices: [{pciId: "8086:10CA"}], virtualFunctions: {vlan: 42, spoofCheck: true}'

@@ -99,6 +99,7 @@ END
 }
 
 # start_node NODE
+# shellcheck disable=SC2153  # NODE is the first node.
 start_node() {
   local node=$1 image
   write_node_files "$node"
