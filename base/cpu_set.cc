@@ -25,9 +25,11 @@ absl::StatusOr<CpuSet> ParseCpuList(absl::string_view text) {
     int first = 0;
     int last = 0;
     // With no dash, both ends are the whole item.
-    if (!absl::SimpleAtoi(item.substr(0, dash), &first) ||
-        !absl::SimpleAtoi(item.substr(dash + 1), &last) || last < first ||
-        last >= kMaxCpus || (listed += last - first + 1) > 2 * kMaxCpus) {
+    const bool is_range = absl::SimpleAtoi(item.substr(0, dash), &first) &&
+                          absl::SimpleAtoi(item.substr(dash + 1), &last) &&
+                          first <= last && last < kMaxCpus;
+    if (is_range) listed += last - first + 1;
+    if (!is_range || listed > 2 * kMaxCpus) {
       return absl::InvalidArgumentError(
           absl::StrCat(Quoted(text), " is not a list of CPUs below ", kMaxCpus,
                        ", such as 0-3,8"));

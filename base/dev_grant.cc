@@ -102,8 +102,11 @@ absl::Status CheckDevGrant(const v1::DevGrant& grant,
 }
 
 bool AreOneDevice(const v1::DevGrant& a, const v1::DevGrant& b) {
+  // A built-in handler's identity is the device's nodes.
+  const bool may_share_nodes = a.configuration() == b.configuration() &&
+                               !a.identity().starts_with("/dev/");
   return a.identity() == b.identity() ||
-         (a.configuration() != b.configuration() &&
+         (!may_share_nodes &&
           std::ranges::any_of(a.nodes(), [&](const v1::DevGrant::Node& node) {
             return std::ranges::count(b.nodes(), node.path(),
                                       &v1::DevGrant::Node::path) > 0;

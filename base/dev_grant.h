@@ -35,8 +35,9 @@ bool IsAllowedVariable(absl::string_view name);
 absl::Status CheckDevGrant(const v1::DevGrant& grant,
                            const v1::DevConfig& config);
 
-// Whether the two count against one capacity. Devices of one configuration can
-// have a node in common, such as a driver's control node.
+// Whether the two count against one capacity. Only an external handler's
+// devices of one configuration can have a node in common, such as a control
+// node.
 bool AreOneDevice(const v1::DevGrant& a, const v1::DevGrant& b);
 
 }  // namespace drawbridge

@@ -98,7 +98,7 @@ absl::StatusOr<std::vector<v1::Device>> DevGrants::Admit(
 
 absl::StatusOr<v1::Attachment> DevGrants::LookUp(const v1::GrantRecord& record,
                                                  int index) const {
-  ASSIGN_OR_RETURN(const v1::Attachment attachment,
+  ASSIGN_OR_RETURN(v1::Attachment attachment,
                    Check(record.request().devices(index).dev()));
   if (HardwareBehind(attachment) != record.devices(index).hardware_path())
     return absl::NotFoundError(

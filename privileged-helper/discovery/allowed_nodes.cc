@@ -73,8 +73,7 @@ absl::StatusOr<v1::DeviceNode> FindAllowedNode(const v1::DevConfig& config,
   if (!IsAllowedNode(config.allowed_nodes(), path))
     return absl::PermissionDeniedError(Quoted(path) +
                                        " is not in dev.allowedNodes");
-  ASSIGN_OR_RETURN(const v1::DeviceNode node,
-                   DeviceNodes(Sysfs(), "").Find(path));
+  ASSIGN_OR_RETURN(v1::DeviceNode node, DeviceNodes(Sysfs(), "").Find(path));
   if (std::error_code ignored;
       std::filesystem::canonical(path, ignored) != path)
     return absl::PermissionDeniedError(Quoted(path) +

@@ -146,7 +146,7 @@ absl::Status Attachments::LookUp(v1::GrantRecord* record) {
 absl::Status Attachments::Refresh(v1::GrantRecord record) {
   const v1::GrantStatus before = record.status();
   v1::GrantStatus* status = record.mutable_status();
-  const absl::Status found = LookUp(&record);
+  absl::Status found = LookUp(&record);
   if (!found.ok() && before.state() != v1::GrantStatus::ATTACHED) return found;
   status->set_state(v1::GrantStatus::ATTACHED);
   status->set_error(Printable(found.message()));

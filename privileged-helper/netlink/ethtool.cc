@@ -46,7 +46,13 @@ constexpr std::array kPlainSettings = {
           sizeof(ethtool_pauseparam)}};
 
 // The words of ethtool_get_features_block.
-enum FeatureField { kAvailable, kRequested, kActive, kFeatureFields = 4 };
+enum FeatureField {
+  kAvailable,
+  kRequested,
+  kActive,
+  kNeverChanged,
+  kFeatureFields
+};
 
 uint32_t FeatureWord(const Words& features, size_t block, FeatureField field) {
   return features.at(2 + block * kFeatureFields + field);

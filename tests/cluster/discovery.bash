@@ -23,6 +23,9 @@ start_handler() {
     "$1" "handler-$1-$BATS_TEST_NUMBER" --directory /var/lib/drawbridge-handlers --name "$@"
 }
 
+# signal_handler SIGNAL NAME
+signal_handler() { node sh -c "kill -$1 \$(cat /run/handler-$2.pid)"; }
+
 # kill_handler NAME, which may be a glob.
 kill_handler() { node sh -c "for file in /run/handler-$1.pid; do kill -KILL \$(cat \$file); rm \$file; done"; }
 

@@ -95,7 +95,14 @@ stays_pending() { eventually prints 'FailedScheduling.*cannot allocate all claim
   kill_container agent
   eventually drawbridge_is_ready
   [[ $(of dev slices '[.[].metadata.resourceVersion]') == "$versions" ]]
-  kill_handler local
+  # A slow handler delays no other, and keeps its devices in the report.
+  signal_handler STOP local
+  kill_container agent
+  eventually prints '^meters-[0-9a-f]{6}$' of dev device_names
+  prints '"devices":1' status_of discoveryconfiguration/scopes
+  signal_handler CONT local
+  eventually prints scopes of dev device_names
+kill_handler local
   eventually prints '^meters-[0-9a-f]{6}$' of dev device_names
   eventually prints 'cannot be reached' status_of discoveryconfiguration/scopes
   in_pod p test -c /dev/example

@@ -26,7 +26,7 @@ undo() {
   for number in 1 2; do DRAWBRIDGE_NODE=$number start_handler lan --shared; done
   configuration cameras lan '{discoveryDetails: {devices: [{id: "camera"}]}}'
   eventually prints '^\[\["node1","node2"\]\]$' hosts
-  prints '^cameras-[0-9a-f]{6}$' of dev device_names
+  prints '^device-[0-9a-f]{10}$' of dev device_names
   eventually prints '"devices":1,.*"nodes":2' status_of discoveryconfiguration/cameras
   for number in 1 2; do
     cpu_claim "p$number" '{"deviceClassName": "cameras"}' | create
@@ -36,7 +36,15 @@ undo() {
   prints 'EXAMPLE_ID=camera' in_pod p1 env
   eventually prints 'cannot allocate all claims' events p2
 
-  kill_handler lan
+  # The claim still counts when the device comes back under another configuration.
+  name=$(of dev device_names)
+  kubectl delete discoveryconfiguration cameras
+  eventually is_silent of dev device_names
+  configuration older lan '{discoveryDetails: {devices: [{id: "camera"}]}}'
+  eventually prints "^$name$" of dev device_names
+  configuration cameras lan '{discoveryDetails: {devices: [{id: "camera"}]}}'
+
+kill_handler lan
   eventually prints '^\[\["node2"\]\]$' hosts
   kubectl delete pod p1
   is_running p2

@@ -1,5 +1,6 @@
 #include "unprivileged-agent/cli/discovery_preview.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <iostream>
@@ -11,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "base/dev_grant.h"
 #include "base/files.h"
 #include "base/node_config.h"
@@ -91,8 +93,17 @@ absl::StatusOr<PreviewFiles> ReadPreviewFiles(
                      ParseManifests(text, path));
     const size_t before = files.configurations.size();
     for (auto& [object, problems] : manifests) {
-      if (TextAt(object, "kind") == "DiscoveryConfiguration")
+      if (TextAt(object, "kind") == "DiscoveryConfiguration") {
+        if (TextAt(object, "apiVersion") != kDrawbridgeApiVersion)
+          problems.Add("apiVersion",
+                       absl::StrCat("expected ", kDrawbridgeApiVersion));
+        if (std::ranges::count(files.configurations,
+                               TextAt(object, "metadata.name"),
+                               &Configuration::name) > 0)
+          problems.Add("metadata.name",
+                       "an earlier configuration has this name");
         files.configurations.push_back(ReadConfiguration(object, &problems));
+      }
       RETURN_IF_ERROR(problems.ToStatus());
     }
     if (files.configurations.size() == before)

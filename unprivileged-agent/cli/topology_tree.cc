@@ -75,7 +75,7 @@ Branch CpuBranch(const CpuTopology& topology, const CpuSet& cpus) {
 
 template <typename Value>
 Value ValueOf(const std::vector<Attribute>& attributes, const std::string& name,
-              Value otherwise = {}) {
+              const Value& otherwise = {}) {
   auto found = std::ranges::find(attributes, name, &Attribute::name);
   return found == attributes.end() ? otherwise : std::get<Value>(found->value);
 }

@@ -35,16 +35,10 @@ Json ClassOfConfiguration(const Json& configuration,
   return device_class;
 }
 
-Json SharedSlice(const ClusterDevice& device, const std::string& driver,
-                 const std::vector<Json>& stored) {
+Json SharedSlice(const ClusterDevice& device, const std::string& driver) {
   const Instance& instance = device.instance;
   const std::string pool = SharedPoolName(instance.uid);
-  auto old = std::ranges::find(stored, pool, [](const Json& slice) {
-    return TextAt(slice, "spec.pool.name");
-  });
-  const std::string name = old == stored.end()
-                               ? instance.name()
-                               : TextAt(*old, "spec.devices[0].name");
+  const std::string name = "device-" + instance.uid;
   Json slice =
       NewObject("resource.k8s.io/v1", "ResourceSlice",
                 absl::StrCat("shared-", instance.uid, "-", driver), nullptr);

@@ -15,10 +15,9 @@ namespace drawbridge {
 
 Json ClassOfConfiguration(const Json& configuration, const std::string& driver);
 
-// The one slice of a device that several nodes see. While `stored` has one for
-// it, the device keeps its name, under which claims may hold it.
-Json SharedSlice(const ClusterDevice& device, const std::string& driver,
-                 const std::vector<Json>& stored);
+// The one slice of a device that several nodes see. Claims hold it by name, so
+// that does not depend on a configuration.
+Json SharedSlice(const ClusterDevice& device, const std::string& driver);
 
 // `fault` is what is wrong with the configuration itself, if anything.
 Json ConfigurationStatus(const Json& configuration, const absl::Status& fault,

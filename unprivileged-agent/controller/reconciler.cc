@@ -51,12 +51,10 @@ std::string SharedSlicesPath() {
 
 absl::Status SyncSharedSlices(const ObjectSync& sync, const std::string& driver,
                               const Devices& devices) {
-  ASSIGN_OR_RETURN(const ObjectList stored,
-                   sync.List(SharedSlicesPath(), driver));
   std::vector<Json> slices;
   for (const auto& [uid, device] : devices) {
     if (device.instance.is_shared)
-      slices.push_back(SharedSlice(device, driver, stored.items));
+      slices.push_back(SharedSlice(device, driver));
   }
   return FirstOf(sync.Sync(SharedSlicesPath(), driver, slices,
                            [](const Json& old, Json* slice) {

@@ -158,6 +158,8 @@ Finding FindByPaths(const Configuration& configuration,
       for (std::filesystem::path part = path; part.has_relative_path();
            part = part.parent_path()) {
         if (fnmatch(pattern.c_str(), part.c_str(), FNM_PATHNAME) != 0) continue;
+        // A folder of links, such as by-id, is no device beside their targets.
+        if (part != path && path != target && part != pattern) continue;
         matches[part].insert(path);
         has_match = true;
       }

@@ -172,10 +172,12 @@ TEST_F(BuiltInHandlersTest, OnlyAUniqueSerialNumberOfItsOwnNamesADevice) {
 }
 
 TEST_F(BuiltInHandlersTest, AGlobGivesADeviceForEachNodeAndAFolderOneForAll) {
-  const NodesByPath nodes = {
-      {"/dev/fuse", ""}, {"/dev/snd/a", ""}, {"/dev/snd/b", ""}};
+  const NodesByPath nodes = {{"/dev/fuse", "/dev/fuse"},
+                             {"/dev/snd/a", "/dev/snd/a"},
+                             {"/dev/snd/b", "/dev/snd/b"},
+                             {"/dev/snd/by-id/x", "/dev/snd/a"}};
   EXPECT_EQ(NodesOf(FindByPaths({.paths = {"/dev/snd", "/dev/f*"}}, nodes)),
-            "fuse snd/a+snd/b");
+            "fuse snd/a+snd/b+snd/by-id/x");
   EXPECT_EQ(NodesOf(FindByPaths({.paths = {"/dev/snd/*"}}, nodes)),
             "snd/a snd/b");
   EXPECT_THAT(FindByPaths({.paths = {"/dev/sn"}}, nodes).notes, SizeIs(1));

@@ -36,8 +36,12 @@ Properties ReadMapAt(const Json& object, const std::string& path,
       problems->Add(path, "expected entries, written as name: value");
     return properties;
   }
-  for (const auto& entry : map.items())
+  for (const auto& entry : map.items()) {
+    if (entry.value().is_structured())
+      problems->Add(absl::StrCat(path, ".", entry.key().substr(0, 100)),
+                    "expected a single value");
     properties[entry.key()] = TextAt(entry.value(), "");
+  }
   return properties;
 }
 
@@ -70,8 +74,11 @@ void ReadUdevDetails(Configuration* configuration, Problems* problems) {
   CheckCount(details.udev_rules_size(), path, problems);
   for (int i = 0; i < details.udev_rules_size(); ++i) {
     absl::StatusOr<UdevRule> rule = ParseUdevRule(details.udev_rules(i));
-    if (rule.ok()) configuration->udev_rules.push_back(*std::move(rule));
-    if (!rule.ok()) problems->Add(ItemPath(path, i), rule.status().message());
+    if (rule.ok()) {
+      configuration->udev_rules.push_back(*std::move(rule));
+    } else {
+      problems->Add(ItemPath(path, i), rule.status().message());
+    }
   }
 }
 

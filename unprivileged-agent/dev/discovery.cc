@@ -44,6 +44,9 @@ namespace {
 // has no node.
 constexpr absl::Duration kRescanInterval = absl::Seconds(30);
 
+// How long a start waits for slow handlers before it offers the other devices.
+constexpr absl::Duration kTimeToStart = absl::Seconds(3);
+
 bool Selects(const Configuration& configuration, const Json& node) {
   const Json& labels = JsonAt(node, "metadata.labels");
   return std::ranges::all_of(configuration.node_selector,
@@ -166,7 +169,8 @@ bool Discovery::Pass(const std::vector<Json>& objects, const Json& node,
   }
   handlers_.KeepOnly(asking);
   absl::MutexLock lock(&mutex_);
-  if (is_awaited && !instances_) return false;
+  if (is_awaited && !instances_ && absl::Now() - started_ < kTimeToStart)
+    return false;
   report_ = ReportSpec(node, outcomes, instances);
   instances_ = std::move(instances);
   return !is_awaited;
@@ -183,7 +187,11 @@ absl::Status Discovery::Report(const Json& node, bool is_rescan) {
   if (!absl::IsNotFound(stored.status()) &&
       !absl::IsPermissionDenied(stored.status()))
     RETURN_IF_ERROR(stored.status());
-  if (stored.ok() ? JsonAt(*stored, "spec") != report_ : !is_empty) {
+  Json spec = report_;
+  for (const auto& [name, known] : known_) {
+    if (stored.ok() && !known.finding) KeepReported(name, *stored, &spec);
+  }
+  if (stored.ok() ? JsonAt(*stored, "spec") != spec : !is_empty) {
     const Json owner = {{"apiVersion", "v1"},
                         {"kind", "Node"},
                         {"name", options_.node_name},
@@ -194,10 +202,10 @@ absl::Status Discovery::Report(const Json& node, bool is_rescan) {
                                  {"metadata",
                                   {{"name", options_.node_name},
                                    {"ownerReferences", Json::array({owner})}}},
-                                 {"spec", report_}})
+                                 {"spec", spec}})
                         .status());
   }
-  reported_ = report_;
+  reported_ = std::move(spec);
   return absl::OkStatus();
 }
 

@@ -12,6 +12,8 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "proto/akri.pb.h"
 #include "proto/device.pb.h"
@@ -75,6 +77,7 @@ class Discovery {
   ChangeSignal changes_;
   std::atomic<bool> needs_rescan_ = false;
   ExternalHandlers handlers_;
+  const absl::Time started_ = absl::Now();
   // These three belong to Run.
   std::map<std::string, Known> known_;
   Json report_;

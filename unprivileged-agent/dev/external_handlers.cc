@@ -32,7 +32,8 @@ namespace drawbridge {
 namespace {
 
 constexpr int kHandlersFormatVersion = 1;
-constexpr absl::Duration kTimeToAnswer = absl::Seconds(2);
+// A scan of a network is slow.
+constexpr absl::Duration kTimeToAnswer = absl::Minutes(1);
 constexpr absl::Duration kTimeToReturn = absl::Minutes(1);
 
 }  // namespace

@@ -33,6 +33,8 @@ namespace drawbridge {
 namespace {
 
 constexpr size_t kMaxDevicesOfConfiguration = 1024;
+// They share the node's report with those of every other configuration.
+constexpr size_t kMaxSharedPropertyBytes = size_t{128} * 1024;
 // Each takes one of a device's attributes.
 constexpr size_t kMaxConfigurationsOfDevice = 8;
 
@@ -98,13 +100,28 @@ absl::StatusOr<Instance> MakeInstance(const Configuration& configuration,
   return instance;
 }
 
+size_t SharedPropertyBytes(const Configuration& configuration,
+                           const Finding& finding) {
+  size_t bytes = 0;
+  for (const FoundDevice& found : finding.devices) {
+    if (!found.is_shared) continue;
+    for (const Properties* properties :
+         {&configuration.extra_properties, &found.properties}) {
+      for (const auto& [name, value] : *properties)
+        bytes +=
+            name.size() + std::min<size_t>(value.size(), kMaxAttributeSize);
+    }
+  }
+  return bytes;
+}
+
 absl::Status Join(Instance later, Instance* first) {
   const std::string& name = later.configurations.front();
   // Two rules, two paths or two handlers of one configuration.
-  if (std::ranges::count(first->configurations, name) > 0)
+  const bool is_same = first->grant.identity() == later.grant.identity();
+  if (is_same && std::ranges::count(first->configurations, name) > 0)
     return absl::OkStatus();
-  if (first->grant.identity() != later.grant.identity() ||
-      first->configurations.size() == kMaxConfigurationsOfDevice)
+  if (!is_same || first->configurations.size() == kMaxConfigurationsOfDevice)
     return absl::AlreadyExistsError(absl::StrCat(
         "a node of it is already offered, as part of ", first->name()));
   first->configurations.push_back(name);
@@ -124,6 +141,12 @@ void AddInstances(const Configuration& configuration, const DevLimits& limits,
     finding->error = absl::ResourceExhaustedError(absl::StrCat(
         finding->devices.size(), " devices match, and a node takes ",
         kMaxDevicesOfConfiguration, " of one configuration"));
+    return;
+  }
+  if (SharedPropertyBytes(configuration, *finding) > kMaxSharedPropertyBytes) {
+    finding->error = absl::ResourceExhaustedError(
+        absl::StrCat("the shared devices have more than ",
+                     kMaxSharedPropertyBytes, " bytes of properties"));
     return;
   }
   for (const FoundDevice& found : finding->devices) {
@@ -175,7 +198,7 @@ std::vector<Offer> InstanceOffers(const Instance& instance,
   for (const auto& [attribute, value] :
        Properties{{"configuration", instance.configurations.front()},
                   {"handler", instance.handler},
-                  {"instance", name},
+                  {"instance", instance.name()},
                   {"uid", instance.uid}})
     offer.attributes.push_back({attribute, value, /*essential=*/true});
   for (const std::string& configuration : instance.configurations)

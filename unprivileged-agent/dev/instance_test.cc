@@ -1,5 +1,6 @@
 #include "unprivileged-agent/dev/instance.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -69,6 +70,27 @@ TEST_F(InstanceTest, TwoConfigurationsShareTheSmallerCapacityAlsoThroughALink) {
   ASSERT_THAT(instances_, SizeIs(1));
   EXPECT_THAT(instances_[0].configurations, ElementsAre("first", "second"));
   EXPECT_THAT(SlotsOf(instances_[0]), ElementsAre(1, 2));
+}
+
+TEST_F(InstanceTest, OneConfigurationOffersNoNodeTwice) {
+  EXPECT_THAT(Add("c", 1, {"/dev/a", "/dev/b"}), IsEmpty());
+  EXPECT_THAT(Add("c", 1, {"/dev/b"}),
+              ElementsAre(HasSubstr("already offered")));
+  EXPECT_THAT(Add("c", 1, {"/dev/c"}), IsEmpty());
+  EXPECT_THAT(instances_, SizeIs(2));
+}
+
+TEST_F(InstanceTest, SharedDevicesMayNotFillTheReport) {
+  for (const size_t count : {512, 513}) {
+    Finding finding;
+    finding.devices.assign(count,
+                           {.id = "camera",
+                            .is_shared = true,
+                            .properties = {{std::string(255, 'A'), "x"}}});
+    AddInstances({.name = "c", .handler = "lan"}, {}, "node", &finding,
+                 &instances_);
+    EXPECT_EQ(finding.error.ok(), count == 512) << finding.error;
+  }
 }
 
 TEST_F(InstanceTest, WhatIsHeldFromBeforeAnEditCountsAgainstTheCapacity) {

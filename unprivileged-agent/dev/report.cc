@@ -65,6 +65,17 @@ Json ReportSpec(const Json& node, const Json& outcomes,
           {"devices", devices}};
 }
 
+void KeepReported(const std::string& configuration, const Json& stored,
+                  Json* spec) {
+  Json& devices = (*spec)["devices"];
+  for (const Json& device : ListAt(stored, "spec.devices")) {
+    if (std::ranges::count(ListAt(device, "configurations"),
+                           Json(configuration)) > 0 &&
+        std::ranges::count(devices, device) == 0)
+      devices.push_back(device);
+  }
+}
+
 std::map<std::string, ClusterDevice> ClusterDevices(
     const std::vector<Configuration>& configurations,
     const std::vector<Json>& reports) {

@@ -24,6 +24,11 @@ Json ReportedOutcome(const Json& configuration, const Finding& finding);
 Json ReportSpec(const Json& node, const Json& outcomes,
                 const std::vector<Instance>& instances);
 
+// Copies the devices of a configuration whose handler has yet to answer from
+// the `stored` report, so that a restart costs them no broker.
+void KeepReported(const std::string& configuration, const Json& stored,
+                  Json* spec);
+
 // A device of the cluster. Its grant has only its capacity.
 struct ClusterDevice {
   Instance instance;

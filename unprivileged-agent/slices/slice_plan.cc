@@ -45,10 +45,9 @@ Json WithTaintTimes(Json device, const Json& old) {
 bool IsAdvanced(const Json& device) {
   const Json& attributes = JsonAt(device, "attributes");
   return device.contains("taints") ||
-         std::any_of(
-             attributes.begin(), attributes.end(), [](const Json& value) {
-               return value.contains("ints") || value.contains("strings");
-             });
+         std::ranges::any_of(attributes, [](const Json& value) {
+           return value.contains("ints") || value.contains("strings");
+         });
 }
 
 Layout LayOut(const Pool& pool, const std::vector<Json>& devices,
