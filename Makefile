@@ -1,9 +1,13 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build demo demo-rdma test test-vm lint format clean
+.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes lint format clean
 
 build:
 	@tools/setup build
 	@tools/build
+
+dist: build
+	@tools/setup dist
+	@tools/dist
 
 demo: build
 	@tools/setup lab
@@ -20,6 +24,15 @@ test: build
 test-vm: build
 	@tools/setup lab test vm
 	@tools/test vm
+
+test-usernetes: dist
+	@tools/setup lab test vm usernetes
+	@tools/test usernetes
+
+# Against a cluster that has Drawbridge: make test-cluster KUBECONFIG=FILE
+test-cluster:
+	@tools/setup client
+	@tools/test installed
 
 lint:
 	@tools/setup build lint

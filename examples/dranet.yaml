@@ -1,4 +1,4 @@
-# As one writes it for DraNet. It needs deploy/presets/dranet.yaml.
+# As one writes it for DraNet. It needs the chart's preset dranet.
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:

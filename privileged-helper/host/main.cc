@@ -1,6 +1,9 @@
 // drawbridge-host-helper: lends the host's links to the users that a policy
 // names.
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <filesystem>
 #include <functional>
 #include <iostream>
@@ -50,7 +53,20 @@ absl::Status CheckConfig(const std::string& path) {
   return absl::OkStatus();
 }
 
+// The socket that systemd has passed, if any; see sd_listen_fds(3).
+UniqueFd ActivatedSocket() {
+  constexpr int kFirstPassed = 3;
+  const bool is_passed =
+      Environment("LISTEN_PID") == std::to_string(getpid()) &&
+      Environment("LISTEN_FDS") == "1" &&
+      fcntl(kFirstPassed, F_SETFD, FD_CLOEXEC) == 0 &&
+      fcntl(kFirstPassed, F_SETFL, O_NONBLOCK) == 0;
+  return UniqueFd(is_passed ? kFirstPassed : -1);
+}
+
 absl::Status Run(const Settings& settings) {
+  UniqueFd listener = ActivatedSocket();
+  const bool is_activated = listener.valid();
   ASSIGN_OR_RETURN(Policy first_policy, Policy::Load(settings.policy));
   RETURN_IF_ERROR(KeepOnlyNetworkCapabilities().status());
   StartGrpc();
@@ -72,10 +88,11 @@ absl::Status Run(const Settings& settings) {
   };
   adopt(std::move(first_policy));
 
-  RETURN_IF_ERROR(MakeDirectories(
-      std::filesystem::absolute(settings.socket).parent_path(), 0755));
-  ASSIGN_OR_RETURN(const UniqueFd listener,
-                   ListenOnUnixSocket(settings.socket));
+  if (!is_activated) {
+    RETURN_IF_ERROR(MakeDirectories(
+        std::filesystem::absolute(settings.socket).parent_path(), 0755));
+    ASSIGN_OR_RETURN(listener, ListenOnUnixSocket(settings.socket));
+  }
   HostConnections connections(
       {.lender = lender.get(), .policy = &policy, .changes = &changes});
   const std::jthread acceptor([&](const std::stop_token& stop) {
@@ -88,7 +105,7 @@ absl::Status Run(const Settings& settings) {
     LogIfError(next.status(), "keeping the old policy");
     if (next.ok()) adopt(*std::move(next));
   }
-  return RemoveFile(settings.socket);
+  return is_activated ? absl::OkStatus() : RemoveFile(settings.socket);
 }
 
 }  // namespace
@@ -109,7 +126,9 @@ int main(int argc, char** argv) {
               {"policy", "FILE", "Who may borrow what.", &settings.policy},
               {"check-config", nullptr, "Check the policy, or FILE, and exit.",
                &settings.check_config},
-              {"socket", "PATH", "Where to listen.", &settings.socket},
+              {"socket", "PATH",
+               "Where to listen, unless systemd passes a socket.",
+               &settings.socket},
               {"state-dir", "DIR", "Where leases are recorded.",
                &settings.state_directory},
           },

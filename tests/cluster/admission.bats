@@ -6,12 +6,7 @@
 source "$BATS_TEST_DIRNAME/lab.bash"
 
 undo() {
-  kubectl delete --ignore-not-found mutatingwebhookconfiguration/drawbridge-webhook deviceclass/mine
-  if [[ -n ${has_own_certificate:-} ]]; then
-    kubectl -n drawbridge rollout undo deployment/drawbridge-controller
-    kubectl -n drawbridge rollout status deployment/drawbridge-controller
-    kubectl -n drawbridge delete secret drawbridge-webhook-tls
-  fi
+  kubectl delete --ignore-not-found deviceclass/mine customresourcedefinition/{issuers,certificates}.cert-manager.io
 }
 
 # says PATTERN [JQ_FILTER]: what the API server says to standard input.
@@ -80,7 +75,7 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
 @test "the mutating webhook fills in a missing request" {
   cpu_claim c '{"count": 3}' | create
   pod p c | says 'denied.*it is missing'
-  kubectl apply -f deploy/optional/mutating-webhook.yaml
+  upgrade --set webhook.mutating=true
   is_filled_in() { pod p c | prints '^3$' try -o 'jsonpath={.spec.containers[0].resources.requests.cpu}'; }
   eventually is_filled_in
   cpu_pod p c 2 | says 'denied.*must be 3'
@@ -106,25 +101,40 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   head -c 8M /dev/zero | prints 'over the limit' post
 }
 
+# declare_kind GROUP KIND: lets the cluster store it.
+declare_kind() {
+  jq -n --arg group "$1" --arg kind "$2" '($kind | ascii_downcase + "s") as $plural | {apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition", metadata: {name: "\($plural).\($group)"}, spec: {group: $group, scope: "Namespaced",
+      names: {kind: $kind, plural: $plural}, versions: [{name: "v1", served: true, storage: true,
+        schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}' | create
+  eventually kubectl get "$2"
+}
+
 @test "a certificate that something else keeps is served, and reloaded" {
   # Does what cert-manager would: fills the Secret, and injects the authority.
   issue() {
     (cd "$BATS_TEST_TMPDIR" && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \
       -addext subjectAltName=DNS:drawbridge-webhook.drawbridge.svc -keyout key -out crt)
-    kubectl -n drawbridge create secret tls drawbridge-webhook-tls "--cert=$BATS_TEST_TMPDIR/crt" "--key=$BATS_TEST_TMPDIR/key" \
+    kubectl -n drawbridge create secret generic drawbridge-webhook --from-file={"tls.crt=$BATS_TEST_TMPDIR/crt","tls.key=$BATS_TEST_TMPDIR/key"} \
       --dry-run=client -o json | kubectl apply -f -
   }
   is_served() { [[ $(served_certificate) == "$(<"$BATS_TEST_TMPDIR/crt")" ]]; }
-  issue
-  has_own_certificate=true
-  kubectl -n drawbridge patch deployment drawbridge-controller --patch-file deploy/optional/cert-manager-patch.yaml
-  kubectl -n drawbridge rollout status deployment/drawbridge-controller
-  eventually is_served
+  declare_kind cert-manager.io Issuer
+  declare_kind cert-manager.io Certificate
+  upgrade --set webhook.certManager=true
+  prints '^drawbridge-webhook$' kubectl -n drawbridge get certificate drawbridge-webhook -o 'jsonpath={.spec.secretName}'
+  refute kubectl auth can-i --as system:serviceaccount:drawbridge:drawbridge-controller update validatingwebhookconfigurations/drawbridge-webhook
   issue
   # A change to the pod makes the kubelet bring its volumes up to date.
-  kubectl -n drawbridge annotate pods -l app.kubernetes.io/name=drawbridge-controller renewed=yes
+  renew() { kubectl -n drawbridge annotate pods -l app.kubernetes.io/name=drawbridge-controller "$1=yes"; }
+  renew first
+  eventually is_served
+  issue
+  renew second
   eventually is_served
   kubectl patch validatingwebhookconfiguration drawbridge-webhook --type=json \
     -p '[{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": "'"$(base64 -w0 "$BATS_TEST_TMPDIR/crt")"'"}]'
   eventually webhook_is_heard
+  upgrade
+  rm "$BATS_TEST_TMPDIR/upgraded"
 }

@@ -145,17 +145,17 @@ admission: {webhook: warn, prepare: warn}"
   eventually is_alone grouped from-a-group
   kubectl delete pod grouped
 
-  reconfigure 'cpu: {driverName: dra.cpu, mode: grouped, groupBy: machine}'
-  kubectl get deviceclass cpu.drawbridge.dra -o json | sed 's/cpu\.drawbridge\.dra/dra.cpu/g' | create '.metadata = {name: "dra.cpu"}'
+  upgrade --set 'presets={dra-driver-cpu},config.cpu.groupBy=machine,deviceClasses.cpu.name=dra.cpu'
   last=$(tail -n 1 <<<"$ALL")
   cpu_claim c '{"deviceClassName": "dra.cpu", "capacity": {"requests": {"dra.cpu/cpu": "1"}}}' |
     create '.spec.devices.config = [{opaque: {driver: "dra.cpu", parameters: {apiVersion: "v1alpha1", cpuConfig: {cpuset: "'"$last"'"}}}}]'
   cpu_pod holder c | create
   is_running holder
   runs_on holder "$last"
-  kubectl delete pod/holder deviceclass/dra.cpu
+  kubectl delete pod holder
   eventually nothing_is_left
-  reconfigure ''
+  upgrade
+  rm "$BATS_TEST_TMPDIR"/{upgraded,reconfigured}
   kubectl delete resourceslices --field-selector spec.driver=dra.cpu
 }
 

@@ -5,6 +5,7 @@
 source "$BATS_TEST_DIRNAME/lab.bash"
 
 undo() {
+  if [[ -n ${has_kubelet_gate:-} ]]; then remove_workloads && kill_service kubelet; fi
   if [[ -n ${background:-} ]]; then host kill -KILL "$background"; fi
 }
 
@@ -41,8 +42,39 @@ in_background() {
   can() { kubectl auth can-i --as system:serviceaccount:drawbridge:drawbridge-agent "$@"; }
   can get resourceclaims
   refute can get secrets
+  refute can get secrets/drawbridge-webhook -n drawbridge
   refute can create pods
   refute can update resourceclaims
+}
+
+@test "an agent's token writes only its own node's slices and report" {
+  token=$(node cat "/proc/$(pid_of agent)/root/run/secrets/kubernetes.io/serviceaccount/token")
+  as_agent() { kubectl --kubeconfig /dev/null --server https://203.0.113.1 --certificate-authority /run/lab/pki/ca.crt --token "$token" "$@"; }
+  writes() { slices '.[0] | .metadata = {name: "new"}' | jq "$2" | prints "$1" as_agent create --dry-run=server --validate=false -f -; }
+  writes 'created' .
+  writes 'only for the node that its token names' '.spec.nodeName = "node2"'
+  writes 'only for the node that its token names' 'del(.spec.nodeName) | .spec.allNodes = true'
+  writes "in its own node's pool" '.spec.pool.name = "node2"'
+  writes "only its own drivers' slices" '.spec.driver = "gpu.example.com"'
+  writes 'only for the node that its token names' '{apiVersion: "drawbridge.dra/v1alpha1", kind: "DiscoveryReport", metadata: {name: "node2"}}'
+  slices '.[0] | .metadata = {name: "theirs"} | .spec |= (.nodeName = "node2" | .pool.name = "node2" | .driver = "gpu.example.com")' | create
+  prints 'only for the node' as_agent delete --wait=false resourceslice theirs
+  kubectl delete resourceslice theirs
+}
+
+@test "a pod written for a device plugin gets a link through extendedResourceName" {
+  gate=--feature-gates=DRAExtendedResource=true
+  with_gates "$gate"
+  has_kubelet_gate=true
+  kill_service kubelet "$gate"
+  upgrade --set deviceClasses.net.extendedResourceName=example.com/link
+  pod p | create '.spec.containers[0].resources = {limits: {"example.com/link": 1}}'
+  is_running p
+  prints 'lab[01]' in_pod p ip link
+}
+
+@test "the tests for an installed cluster pass here" {
+  host env CI=true DRAWBRIDGE_TEST_LINK=lab1 bats --tap tests/installed
 }
 
 @test "the agent serves its probes and metrics" {
@@ -60,6 +92,7 @@ in_background() {
     --service-account-issuer=lab "--service-account-"{,signing-}"key-file=$pki/service-accounts.key"
   host sh -c "sed 's/203.0.113.1/&:6443/' $pki/admin.kubeconfig >$pki/older.kubeconfig"
   eventually kubectl --kubeconfig "$pki/older.kubeconfig" get --raw /readyz
+  prints '^failed: .*does not serve.* => upgrade' diagnosis kubernetes host drawbridge doctor --kubeconfig "$pki/older.kubeconfig"
   run -1 host drawbridge-agent --kubeconfig "$pki/older.kubeconfig" --node-name node1 --http-address ''
   [[ $output =~ \(v1\.34.*\)\ does\ not\ serve\ resource.k8s.io/v1\;\ Drawbridge\ needs\ Kubernetes\ 1.34\ or\ later ]]
 }

@@ -73,6 +73,7 @@ stays_pending() { eventually prints 'FailedScheduling.*cannot allocate all claim
 @test "external handlers, on a socket and on TCP, get their properties, stay within the policy, and fail alone" {
   kubectl -n drawbridge create secret generic login --from-literal=password=sesame
   kubectl -n drawbridge create configmap site --from-literal=room=B7
+  upgrade --set 'discovery.secrets={login},discovery.configMaps={site}'
   start_handler local
   start_handler remote --tcp-address 127.0.0.1:10000
   configuration scopes local '{discoveryDetails: {devices: [{id: "good", node: "/dev/zero", mount: "/run/lab/peers"},

@@ -4,14 +4,26 @@
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
 
+RIVAL=/var/lib/kubelet/plugins_registry/rival
+
 undo() {
   if [[ -s $BATS_TEST_TMPDIR/server ]]; then host kill "$(<"$BATS_TEST_TMPDIR/server")"; fi
-  kubectl delete deviceclass dra.net --ignore-not-found
+  if [[ -s $BATS_TEST_TMPDIR/rival ]]; then node sh -c "kill $(<"$BATS_TEST_TMPDIR/rival"); rm -r $RIVAL"; fi
+kubectl delete deviceclass dra.net --ignore-not-found
 }
 
 server_log() { host cat /run/lab/dnsmasq.log; }
 
-@test "with the preset, DraNet's class, claim and pod work unchanged" {
+# Another driver that is registered as dra.net: an agent with no helper.
+start_rival() {
+  # shellcheck disable=SC2016
+  node sh -c 'mkdir -p "$0/plugins/drawbridge" "$0/plugins_registry/drawbridge"
+    drawbridge-agent --kubelet-root "$0" --config "$1" --kubeconfig /run/lab/pki/admin.kubeconfig --http-address "" --handlers-dir "" \
+      >/dev/null 2>&1 3>&- 4>&- & echo $!' "$RIVAL" /run/lab/dranet.yaml >"$BATS_TEST_TMPDIR/rival"
+  eventually node test -S "$RIVAL/plugins_registry/drawbridge/dra.net.sock"
+}
+
+@test "with the preset, it waits for the old driver to go, and DraNet's class, claim and pod work unchanged" {
   add_link base0 5
   host ip -batch - <<END
 address flush dev base0
@@ -19,7 +31,15 @@ link add labm link base0 up type macvlan
 address add 198.18.5.1/24 dev labm
 route add 198.19.5.0/24 via 198.18.5.2 src 198.18.5.1
 END
-  configure "$(<deploy/presets/dranet.yaml)"
+  host sh -c "echo '{net: {driverName: dra.net}, cpu: &off {enabled: false}, gpu: *off, dev: *off}' >/run/lab/dranet.yaml"
+  start_rival
+  touch "$BATS_TEST_TMPDIR/upgraded"
+  lab helm upgrade drawbridge deploy/helm/drawbridge --namespace drawbridge --force-conflicts --set 'presets={dranet}'
+  eventually prints 'another driver is serving dra.net on this node' logs_of folders
+  refute pid_of agent
+  undo
+  rm "$BATS_TEST_TMPDIR/rival"
+  has_rolled_out
   DRIVER=dra.net eventually prints '^labm$' device_names
   kubectl apply -f examples/dranet.yaml
   is_running switched
@@ -29,7 +49,9 @@ END
   eventually prints '"interfaceName":"dranet0"' claim_status tuned .networkData
   kubectl delete pod switched
   eventually prints 'No leases' host drawbridge leases
-  reconfigure ''
+  upgrade
+  rm "$BATS_TEST_TMPDIR/upgraded"
+  kubectl get deviceclass dra.net
   kubectl delete resourceslices --field-selector spec.driver=dra.net
 }
 

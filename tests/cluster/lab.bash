@@ -66,20 +66,30 @@ silence_webhook() {
   eventually refute webhook_is_heard
 }
 
+
 restart_drawbridge() {
   kubectl -n drawbridge delete pods --all
   eventually drawbridge_is_ready
 }
 
-# configure YAML: replaces the lab's node configuration, until the test ends.
-configure() {
+# reconfigure YAML: adds to the lab's node configuration, until the test ends.
+reconfigure() {
   touch "$BATS_TEST_TMPDIR/reconfigured"
-  kubectl -n drawbridge create configmap drawbridge --dry-run=client -o yaml "--from-literal=config.yaml=$1" | kubectl replace -f -
+  kubectl -n drawbridge create configmap drawbridge --dry-run=client -o yaml \
+    "--from-literal=config.yaml=$(cat tools/lab.d/node-config.yaml && echo "$1")" | kubectl apply --server-side --force-conflicts -f -
   restart_drawbridge
 }
 
-# reconfigure YAML: likewise, but adds to it.
-reconfigure() { configure "$(cat tools/lab.d/node-config.yaml && echo "$1")"; }
+has_rolled_out() {
+  kubectl -n drawbridge rollout status --timeout=90s daemonset,deployment && eventually drawbridge_is_ready
+}
+
+# upgrade HELM_OPTION...: the chart with these values besides the lab's, until the test ends.
+upgrade() {
+  touch "$BATS_TEST_TMPDIR/upgraded"
+  lab install "$@"
+  has_rolled_out
+}
 
 # with_pools POOL...: each is the fields of a pool for the links named share*.
 with_pools() { reconfigure "overrides: [{nodes: ['*'], net: {addressPools: [$(printf "{devices: [{name: 'share*'}], %s}," "$@")]}}]"; }
@@ -131,6 +141,7 @@ teardown() {
   webhook_path /validate
   remove_added_links || status=1
   if [[ -e $BATS_TEST_TMPDIR/has-gates ]]; then with_gates || status=1; fi
+  if [[ -e $BATS_TEST_TMPDIR/upgraded ]]; then upgrade || status=1; fi
   if [[ -e $BATS_TEST_TMPDIR/reconfigured ]]; then reconfigure '' || status=1; fi
   eventually nothing_is_left || status=1
   eventually host_is_unchanged || status=1

@@ -50,10 +50,10 @@ claim() {
 
 # pod NAME CLAIM...: a pod whose one container names the claims.
 pod() {
-  jq -n --arg name "$1" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name}, spec: {
+  jq -n --arg name "$1" --arg image "${IMAGE:-lab/tools:1}" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name}, spec: {
     terminationGracePeriodSeconds: 1,
     resourceClaims: [$ARGS.positional[] | {name: ., resourceClaimName: .}],
-    containers: [{name: "main", image: "lab/tools:1", command: ["sh", "-c", "trap exit TERM; sleep inf & wait"],
+    containers: [{name: "main", image: $image, command: ["sh", "-c", "trap exit TERM; sleep inf & wait"],
       resources: {claims: [$ARGS.positional[] | {name: .}]}}]}}' --args "${@:2}"
 }
 
@@ -89,6 +89,9 @@ ready_condition() { claim_status "$1" '.conditions[] | select(.type == "Ready") 
 
 # waiting_reason POD
 waiting_reason() { kubectl get pod "$1" -o jsonpath='{.status.containerStatuses[0].state.waiting}'; }
+
+# diagnosis CHECK COMMAND...: the result, the finding and the fix of one check of `drawbridge doctor`.
+diagnosis() { "${@:2}" -o json | jq -r --arg name "$1" '.checks[] | select(.name == $name) | "\(.result): \(.finding) => \(.fix)"'; }
 
 remove_workloads() {
   kubectl delete pods --all --timeout=$((120 * ${DRAWBRIDGE_PATIENCE:-1}))s

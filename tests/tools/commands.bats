@@ -23,7 +23,7 @@ machine_state() {
 }
 
 @test "the reference lists every flag" {
-  for command in "${PROGRAMS[@]}" "drawbridge "{devices,leases,topology,validate}; do
+  for command in "${PROGRAMS[@]}" "drawbridge "{devices,doctor,leases,topology,uninstall,validate}; do
     # shellcheck disable=SC2086  # A command may be two words.
     for flag in $(out/bin/$command --help | grep -oP '^  (-., )?\K--[a-z-]+'); do
       prints "\`$flag" cat docs/flags.md
@@ -65,7 +65,7 @@ machine_state() {
 }
 
 @test "drawbridge validate passes the examples, and tells invalid from unreadable" {
-  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/{rdma,mpi,serial} deploy/manifests
+  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/{rdma,mpi,serial}
   run -1 out/bin/drawbridge validate --cpu-mode=individual -f examples/cpus-grouped.yaml
   run -1 out/bin/drawbridge validate -f - < <(sed 's/{cpu: 1}/{cpu: 800m}/' examples/cpus.yaml)
   [[ $output == 'error: standard input:35: spec.containers[0].resources.requests.cpu: must be 1,'*'(Pod "pinned")'* ]]
@@ -82,6 +82,15 @@ machine_state() {
   prints 'serial-[0-9a-f]{6} +serial +/dev/ttyUSB0 +0403' out/bin/drawbridge devices --sysroot "$BATS_TEST_TMPDIR" -f examples/serial/configuration.yaml
   run -1 out/bin/drawbridge devices -f - < <(sed 's/ATTRS/RUN/' examples/serial/configuration.yaml)
   [[ $output == *':9: spec.discoveryDetails.udevRules[0]: column 19: "RUN" cannot be evaluated'* ]]
+}
+
+@test "the shell completes commands, flags and their values" {
+  completes() {
+    # shellcheck disable=SC2016
+    bash -c 'source <("$1" completion bash); COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _drawbridge; echo "${COMPREPLY[*]}"' bash out/bin/drawbridge "$@"
+  }
+  [[ "$(completes d),$(completes doctor --n),$(completes devices -o j),$(completes devices --nonsense)" == 'devices doctor,--namespace --node-name --nri-socket,json,' ]]
+  run -2 out/bin/drawbridge completion tcsh
 }
 
 @test "set-up says what to install when it finds no conda" {

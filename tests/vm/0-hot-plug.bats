@@ -11,13 +11,12 @@ setup_file() {
     udevadm control --reload; modprobe -a xhci_pci ftdi_sio'
   ensure_joined
   lab host ip route replace 198.51.100.128/25 via 192.0.2.12
-  kubectl apply -f deploy/manifests/with-controller.yaml
-  kubectl delete validatingwebhookconfiguration drawbridge-webhook
+  lab install --set controller.enabled=true,webhook.validating=false
 }
 
 teardown_file() {
   kubectl delete -f examples/serial
-  kubectl -n drawbridge delete deployment drawbridge-controller
+  lab install
 }
 
 # plug PORT

@@ -52,6 +52,9 @@ serves_a_host_network_pod() {
     prints '^8192$' in_pod p sh -c 'ulimit -l'
     eventually prints 'MemlockLow: .* only 8192 KiB.*LimitMEMLOCK' events p
     prints 'rxe0 +lent' guest_lab host drawbridge leases
+    prints '^failed: .*the limit is 8192 KiB' diagnosis memlock guest_lab node drawbridge doctor
+    prints '^ok: exclusive' diagnosis rdma-mode guest_lab node drawbridge doctor
+    prints '^failed: exclusive, and no host helper.* => .*rdmaDevice' diagnosis rdma-mode guest_lab node drawbridge doctor --host-socket /absent
   }
   moves_into_a_pod_and_back has_the_nodes_limit
   [[ $(attribute rxe0 origin) == host ]]
@@ -119,3 +122,35 @@ serves_a_host_network_pod() {
 }
 
 @test "rootful: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }
+
+# All that the cluster and the node have of Drawbridge.
+remains() {
+  kubectl get "$(kubectl api-resources --verbs=list -o name | grep -v '^events' | paste -sd,)" --all-namespaces -o name 2>/dev/null |
+    grep -E 'drawbridge|resourceslice|deviceclass' | grep -vx namespace/drawbridge || true
+  kubectl -n drawbridge get pods,secrets,leases -o name
+  guest_lab node sh -c 'find /var/lib /run/cdi -name "*drawbridge*" ! -path "/var/lib/containerd/*"'
+}
+
+@test "rootful: the chart is upgraded under a pod's traffic, and leaves nothing when it is uninstalled" {
+  guest sh -c 'ip link add near0 up type veth peer name far0; ip address add 198.18.70.2/24 dev far0; ip link set far0 up'
+  eventually is_published near0
+  claim c ifName=near0 '{"interface": {"addresses": ["198.18.70.10/24"]}}' | create
+  pod p c | create '.spec.restartPolicy = "Never" | .spec.containers[0].command[2] =
+    "trap exit TERM; while ping -c 1 -W 20 198.18.70.2; do sleep 0.5; done"'
+  is_running p
+  helper() { guest_lab node pgrep --full '^drawbridge-helper --config'; }
+  old=$(helper)
+  lab install --set config.net.claimLimits.maxMtu=4000 --wait
+  [[ $(helper) != "$old" ]]
+  prints '^True Attached' ready_condition c
+
+  run -1 lab helm uninstall drawbridge --namespace drawbridge
+  prints 'first delete those that use these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
+  in_pod p ping -c 1 198.18.70.2
+  prints '^Running 0$' kubectl get pod p -o 'jsonpath={.status.phase} {..restartCount}'
+  kubectl delete pod p
+  guest ip link show near0
+  prints 'daemonset.*/var/lib/drawbridge' remains
+  lab helm uninstall drawbridge --namespace drawbridge
+  eventually is_silent remains
+}

@@ -45,6 +45,7 @@ start_control_plane() {
   in_host ip address add "$HOST_IP/24" dev nodes0
   in_host ip address add "$API_IP/32" dev nodes0
   in_host sysctl -q net.ipv4.ip_unprivileged_port_start=0
+  install "$DRAWBRIDGE_CACHE/debian/etcd/usr/bin/etcd" "$(host_file "$LAB/bin")"
   start_service etcd
   start_service apiserver
   wait_until 90 "the API server" in_host kubectl get --raw /readyz

@@ -50,27 +50,27 @@ start_host() {
 install_programs() {
   local lab
   lab=$(host_file "$LAB")
-  mkdir "$lab"/{bin,kubernetes,common,containerd,images}
+  mkdir "$lab"/{bin,kubernetes,busybox,containerd,images}
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/conda/lab" "$LAB/kubernetes"
-  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/common" "$LAB/common"
+  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/busybox" "$LAB/busybox"
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/containerd-$CONTAINERD" "$LAB/containerd"
   install -D -t "$lab/scripts" "$ROOT"/tools/lab.d/*
   install -t "$lab/bin" "$ROOT"/out/bin/* "$DRAWBRIDGE_CACHE/debian/runc/usr/sbin/runc"
   ln -s -t "$lab/bin" "$LAB"/kubernetes/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} \
-    "$LAB"/common/usr/bin/{etcd,busybox} "$LAB"/containerd/usr/bin/{containerd,containerd-shim-runc-v2,ctr}
+    "$LAB/busybox/usr/bin/busybox" "$LAB"/containerd/usr/bin/{containerd,containerd-shim-runc-v2,ctr}
 }
 
 write_images() {
   local images root applet
   images=$(host_file "$LAB/images")
-  write_drawbridge_image "$images/drawbridge.tar" "$ROOT/out/bin"
+  write_drawbridge_image "$images/drawbridge.tar"
 
   root=$images/tools
-  install -D "$DRAWBRIDGE_CACHE/debian/common/usr/bin/busybox" "$root/bin/busybox"
+  install -D "$DRAWBRIDGE_CACHE/debian/busybox/usr/bin/busybox" "$root/bin/busybox"
   install -d -m 1777 "$root/tmp"
   for applet in $("$root/bin/busybox" --list); do [[ -e $root/bin/$applet ]] || ln "$root/bin/busybox" "$root/bin/$applet"; done
   # The second name lets the examples run here as they do on any cluster.
-  write_image "$images/tools.tar" "$root" '["sleep", "inf"]' lab/tools:1 busybox:stable
+  write_image "$images/tools.tar" "$root" '["sleep", "inf"]' docker.io/lab/tools:1 docker.io/library/busybox:stable
   rm -r "$root"
 }
 

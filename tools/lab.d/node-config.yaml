@@ -1,5 +1,6 @@
 # The lab's node configuration.
 version: 1
+gpu: {enabled: true}
 dev:
   # Nodes that every machine has, and that do no harm.
   allowedNodes: [/dev/null, /dev/zero, /dev/full, /dev/random, /dev/urandom, /dev/fuse]

@@ -58,6 +58,8 @@ bazel() {
     --output_user_root="$tools/share/bazel" --max_idle_secs=600 "$command" "$@")
 }
 
+helm() { "$DRAWBRIDGE_CACHE/conda/helm/bin/helm" "$@"; }
+
 # Where `tools/setup vm` and `tools/setup lint` leave mpi.h, for the MPI example.
 mpi_headers() { echo "$DRAWBRIDGE_CACHE"/debian/mpi/usr/lib/*/openmpi/include; }
 

@@ -80,6 +80,10 @@ debian_unpack() (
   fi
   rm -rf "$folder"
   mkdir -p "$folder"
-  for archive in *.deb; do dpkg-deb --extract "$archive" "$folder"; done
+  for archive in *.deb; do
+    dpkg-deb --extract "$archive" "$folder"
+    # shellcheck disable=SC2016
+    dpkg-deb --show --showformat '${Package} ${Version}\n' "$archive" >>"$folder/.versions"
+  done
   echo "$suite $*" >"$folder/.recipe"
 )

@@ -1,21 +1,26 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # tools/setup reads the lists.
 # Builds the test VM's disk from Debian's packages, once.
 
 GUEST_PACKAGES=(busybox-static curl ethtool ibverbs-providers ibverbs-utils initramfs-tools iproute2 jq kmod
   libseccomp2 linux-image-amd64 openmpi-bin openssh-server procps rdma-core rdmacm-utils udev)
 
-# Leaves disk.img, vmlinuz, initrd.img and the same tree as root/, in
-# $DRAWBRIDGE_CACHE/guest.
+# For a host that boots with systemd, and has rootless Podman and Docker.
+USERNETES_PACKAGES=(aardvark-dns catatonit dbus-user-session docker-cli docker-compose docker.io iptables libpam-systemd make
+  netavark nftables passt podman podman-compose rootlesskit slirp4netns systemd-sysv uidmap)
+
+# build_guest NAME PACKAGE...: leaves disk.img, vmlinuz, initrd.img and the same
+# tree as root/, in $DRAWBRIDGE_CACHE/NAME.
 build_guest() {
-  local folder=$DRAWBRIDGE_CACHE/guest mirror why="build the test VM's disk"
-  is_current "$folder" "${GUEST_PACKAGES[*]}" && return
+  local folder=$DRAWBRIDGE_CACHE/$1 mirror why="build the test VM's disk"
+  shift
+  is_current "$folder" "$*" && return
   say "building the test VM's disk from Debian 13 (once; about two minutes)"
   mirror=$(debian_mirror)
   as_root "$why" rm -rf "$folder"
   mkdir -p "$folder"
   # The backported kernel is the first that can move a soft-RoCE device.
   # shellcheck disable=SC2016  # mmdebstrap's shell expands $1.
-  as_root "$why" unshare --mount mmdebstrap --quiet --variant=apt --include="$(IFS=, && echo "${GUEST_PACKAGES[*]}")" \
+  as_root "$why" unshare --mount mmdebstrap --quiet --variant=apt --include="$(IFS=, && echo "$*")" \
     --setup-hook='mkdir -p "$1/etc/apt/preferences.d" && printf "Package: linux-*\nPin: release n=trixie-backports\nPin-Priority: 900\n" >"$1/etc/apt/preferences.d/kernel"' \
     --essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d" && echo MODULES=list >"$1/etc/initramfs-tools/conf.d/small"' \
     --essential-hook='mkdir -p "$1/usr/share/initramfs-tools/modules.d" && printf "virtio_pci\nvirtio_blk\next4\n" >"$1/usr/share/initramfs-tools/modules.d/disk"' \
@@ -23,5 +28,5 @@ build_guest() {
     trixie "$folder/root" "deb $mirror trixie main" "deb $mirror trixie-backports main"
   as_root "$why" mkfs.ext4 -q -d "$folder/root" "$folder/disk.img" 4G >/dev/null
   as_root "$why" cp "$folder"/root/{vmlinuz,initrd.img} "$folder"
-  echo "${GUEST_PACKAGES[*]}" >"$folder/.recipe"
+  echo "$*" >"$folder/.recipe"
 }

@@ -1,5 +1,6 @@
 # The node configuration for the VM.
 version: 1
+gpu: {enabled: true}
 net:
   # The physical function stays, for its virtual ones.
   exclude: [{name: pf0}]

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -31,6 +32,7 @@
 #include "unprivileged-agent/kube/api_config.h"
 #include "unprivileged-agent/kube/curl_transport.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
+#include "unprivileged-agent/kubelet/rival_drivers.h"
 #include "unprivileged-agent/metrics/metrics.h"
 
 namespace drawbridge {
@@ -88,6 +90,15 @@ absl::Status WaitForApiServer(ApiClient* api, const std::stop_token& stop) {
 
 }  // namespace
 
+absl::Status CheckDriverNames(const AgentSettings& settings) {
+  ASSIGN_OR_RETURN(const v1::NodeConfig config,
+                   LoadNodeConfig(settings.config, settings.node_name));
+  std::vector<std::string> names;
+  for (const std::unique_ptr<DeviceFamily>& family : EnabledFamilies(config))
+    names.push_back(family->driver_name());
+  return RequireNoRival(settings.kubelet_root, names);
+}
+
 absl::Status RunAgent(const AgentSettings& settings,
                       const std::stop_token& stop) {
   if (!IsDnsSubdomain(settings.node_name))
@@ -100,6 +111,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                    LoadNodeConfig(settings.config, settings.node_name));
   ASSIGN_OR_RETURN(ApiConfig api_config, LoadApiConfig(settings.kubeconfig));
   StartGrpc();
+  RETURN_IF_ERROR(CheckDriverNames(settings));
 
   Metrics metrics;
   ApiClient api(MakeCurlTransport(std::move(api_config)),

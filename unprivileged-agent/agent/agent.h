@@ -21,6 +21,9 @@ struct AgentSettings {
   std::string http_address = ":9478";
 };
 
+// Fails while another driver has one of the names in the node configuration.
+absl::Status CheckDriverNames(const AgentSettings& settings);
+
 // Serves every family of the node configuration until `stop` is requested.
 absl::Status RunAgent(const AgentSettings& settings,
                       const std::stop_token& stop);

@@ -27,6 +27,8 @@ absl::Status HandOverDirectories(const AgentSettings& settings,
   if (!absl::SimpleAtoi(owner, &uid))
     return absl::InvalidArgumentError("--chown-to needs a uid, not " +
                                       Quoted(owner));
+  // In its pod, the agent itself cannot reach the other plugins' sockets.
+  RETURN_IF_ERROR(CheckDriverNames(settings));
   for (const std::string& folder :
        {RegistrationDirectory(settings.kubelet_root),
         PluginDirectory(settings.kubelet_root), settings.handlers_directory}) {
@@ -74,8 +76,8 @@ int main(int argc, char** argv) {
            "Where to serve /healthz, /readyz and /metrics; empty for nowhere.",
            &settings.http_address},
           {"chown-to", "UID",
-           "Give the agent's two kubelet folders and the handlers' to UID, and "
-           "exit.",
+           "Check that no other driver has our names, give the agent's folders "
+           "to UID, and exit.",
            &chown_to},
       }};
   drawbridge::ParseOrExit(command, argc, argv);

@@ -5,9 +5,12 @@
 
 #include "base/command_line.h"
 #include "base/text.h"
+#include "unprivileged-agent/cli/completion_command.h"
 #include "unprivileged-agent/cli/devices_command.h"
+#include "unprivileged-agent/cli/doctor_command.h"
 #include "unprivileged-agent/cli/leases_command.h"
 #include "unprivileged-agent/cli/topology_command.h"
+#include "unprivileged-agent/cli/uninstall_command.h"
 #include "unprivileged-agent/cli/validate_command.h"
 
 int main(int argc, char** argv) {
@@ -20,20 +23,27 @@ int main(int argc, char** argv) {
   if (name == "validate")
     return drawbridge::ValidateCommand(argc - 1, argv + 1);
   if (name == "leases") return drawbridge::LeasesCommand(argc - 1, argv + 1);
+  if (name == "doctor") return drawbridge::DoctorCommand(argc - 1, argv + 1);
+  if (name == "uninstall")
+    return drawbridge::UninstallCommand(argc - 1, argv + 1);
+  if (name == "completion")
+    return drawbridge::CompletionCommand(argc - 1, argv + 1);
 
   const drawbridge::CommandLine command{
       .program = "drawbridge",
       .usage = "COMMAND [FLAG...]",
       .summary =
           "Commands:\n"
-          "  devices   Show what this machine would publish.\n"
-          "  topology  Draw its NUMA nodes, CPUs, NICs and GPUs.\n"
-          "  validate  Check manifests against the admission rules.\n"
-          "  leases    List or revoke what the host helper has lent.\n\n"
+          "  devices     Show what this machine would publish.\n"
+          "  topology    Draw its NUMA nodes, CPUs, NICs and GPUs.\n"
+          "  validate    Check manifests against the admission rules.\n"
+          "  doctor      Check a host or a node, and say how to fix it.\n"
+          "  leases      List or revoke what the host helper has lent.\n"
+          "  uninstall   Remove what an installation has left behind.\n"
+          "  completion  Print the completion script for a shell.\n\n"
           "Each command has its own --help."};
   if (name.starts_with('-')) drawbridge::ParseOrExit(command, argc, argv);
   drawbridge::ExitWithUsageError(
-      command, name.empty()
-                   ? "give a command: devices, topology, validate or leases"
-                   : "unknown command " + drawbridge::Quoted(name));
+      command, name.empty() ? "give a command"
+                            : "unknown command " + drawbridge::Quoted(name));
 }

@@ -15,6 +15,7 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
 
 namespace drawbridge {
 namespace {

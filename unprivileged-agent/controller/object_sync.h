@@ -14,9 +14,6 @@
 
 namespace drawbridge {
 
-// The label of every object that the controller keeps. Its value says for what.
-inline constexpr char kManagedLabel[] = "drawbridge.dra/managed-for";
-
 // An object with only its type, its name and `owner`, if that is not null.
 Json NewObject(const std::string& api_version, const std::string& kind,
                const std::string& name, const Json& owner);

@@ -13,6 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
 
 namespace drawbridge {
 namespace {
@@ -91,6 +92,7 @@ Json MakeSlice(const Pool& pool, int number,
                  {{"driver", pool.driver},
                   {"nodeName", pool.node_name},
                   {"devices", Json::array()}}}};
+  slice["metadata"]["labels"][kManagedLabel] = "node";
   if (!pool.node_uid.empty()) {
     slice["metadata"]["ownerReferences"].push_back({{"apiVersion", "v1"},
                                                     {"kind", "Node"},

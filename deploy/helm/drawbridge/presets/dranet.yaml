@@ -1,6 +1,7 @@
 # A node configuration with which Drawbridge stands in for DraNet; see docs/dranet.md.
 version: 1
 net:
+  enabled: true
   driverName: dra.net
   notCni: [{name: "*"}]
   exclude:

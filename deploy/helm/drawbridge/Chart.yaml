@@ -1,0 +1,8 @@
+apiVersion: v2
+name: drawbridge
+description: A DRA driver for NICs, RDMA, CPUs, GPUs and other devices, on rootless and ordinary clusters.
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.34.0-0"
+keywords: [dra, rdma, infiniband, rootless, usernetes]

@@ -1,0 +1,9 @@
+# A node configuration with which Drawbridge stands in for dra-driver-cpu; see docs/cpus.md.
+version: 1
+cpu:
+  enabled: true
+  driverName: dra.cpu
+  mode: grouped
+# As with dra-driver-cpu, links and GPUs are other drivers' business.
+net: {enabled: false}
+gpu: {enabled: false}

@@ -1,0 +1,99 @@
+{{- /* The node configuration: the presets, then the user's own. */ -}}
+{{- define "drawbridge.config" -}}
+{{- $config := dict "version" 1 -}}
+{{- $wanted := dict -}}
+{{- range .Values.presets -}}
+  {{- $preset := $.Files.Get (printf "presets/%s.yaml" .) | fromYaml -}}
+  {{- $config = mergeOverwrite $config $preset -}}
+  {{- /* One preset switches off the family that the other is for. */ -}}
+  {{- range $family := list "net" "cpu" -}}
+    {{- if dig $family "enabled" false $preset }}{{ $_ := set $wanted $family (dict "enabled" true) }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- mergeOverwrite $config $wanted (deepCopy .Values.config) | toYaml -}}
+{{- end -}}
+
+{{- /* For each family, the driver names that it has on any node; none if it is off everywhere. */ -}}
+{{- define "drawbridge.drivers" -}}
+{{- $config := include "drawbridge.config" . | fromYaml -}}
+{{- range $family := list "net" "cpu" "gpu" "dev" -}}
+  {{- $name := dig $family "driverName" (printf "%s.drawbridge.dra" $family) $config -}}
+  {{- $names := list -}}
+  {{- $isOn := false -}}
+  {{- range $layer := prepend (get $config "overrides" | default list) $config -}}
+    {{- $names = append $names (dig $family "driverName" $name $layer) -}}
+    {{- $enabled := dig $family "enabled" (dig $family "enabled" true $config) $layer | toString | lower -}}
+    {{- $isOn = or $isOn (not (has $enabled (list "false" "no" "off" "n"))) -}}
+  {{- end }}
+{{ $family }}: {{ ternary (uniq $names) list $isOn | toJson }}
+{{- end -}}
+{{- end -}}
+
+{{- define "drawbridge.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end -}}
+
+{{- /* Takes a list: the chart, and the values of the node's pod or the controller's. */ -}}
+{{- define "drawbridge.placement" -}}
+{{- $placement := pick (last .) "nodeSelector" "affinity" "tolerations" "priorityClassName" -}}
+{{- $_ := set $placement "imagePullSecrets" (first .).Values.imagePullSecrets -}}
+enableServiceLinks: false
+{{- range $key, $value := $placement }}
+{{- if $value }}
+{{ $key }}: {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{- /* Takes the same, and the pod's name. The programs read their configuration only as they start. */ -}}
+{{- define "drawbridge.podMetadata" -}}
+{{- $values := index . 1 -}}
+labels: {{ merge (dict "app.kubernetes.io/name" (last .)) $values.podLabels | toJson }}
+annotations: {{ merge (dict "drawbridge.dra/config-checksum" (include "drawbridge.config" (first .) | sha256sum)) $values.podAnnotations | toJson }}
+{{- end -}}
+
+{{- /* Takes a uid. It is below 2000, since some rootless nodes map no higher one. */ -}}
+{{- define "drawbridge.unprivileged" -}}
+runAsUser: {{ . }}
+runAsGroup: {{ . }}
+runAsNonRoot: true
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+seccompProfile: {type: RuntimeDefault}
+{{- end -}}
+
+{{- /* Takes a list of capabilities. */ -}}
+{{- define "drawbridge.rootWith" -}}
+runAsUser: 0
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL], add: {{ toJson . }}}
+seccompProfile: {type: RuntimeDefault}
+{{- if has "SYS_ADMIN" . }}
+appArmorProfile: {type: Unconfined}
+{{- else }}
+allowPrivilegeEscalation: false
+{{- end }}
+{{- end -}}
+
+{{- /* Takes a list: the chart, the name of an account and its two roles, and their annotations. */ -}}
+{{- define "drawbridge.bindings" -}}
+{{- $namespace := (first .).Release.Namespace | quote -}}
+{{- range $kind := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ index $ 1 }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ $namespace }}
+  {{- end }}
+  {{- with last $ }}
+  annotations: {{ toJson . }}
+  {{- end }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ index $ 1 }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ index $ 1 }}, namespace: {{ $namespace }}}
+{{- end }}
+{{- end -}}

@@ -1,0 +1,43 @@
+{{- if .Values.controller.enabled -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: drawbridge-controller
+  namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: drawbridge-controller
+rules:
+  # To see whether the pod that holds a claim is still alive.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+  # To publish network-attached devices, and for the sizes of cores, caches and NUMA nodes.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, create, update, delete]}
+  # One for each DiscoveryConfiguration.
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, create, delete]}
+  - {apiGroups: [drawbridge.dra], resources: [discoveryconfigurations, discoveryreports, brokertemplates], verbs: [list, watch]}
+  - {apiGroups: [drawbridge.dra], resources: [discoveryconfigurations/status, brokertemplates/status], verbs: [patch]}
+  {{- if not .Values.webhook.certManager }}
+  # To write its own certificate into them.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [drawbridge-webhook]
+    verbs: [get, list, watch, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: drawbridge-controller
+  namespace: {{ .Release.Namespace | quote }}
+rules:
+  # So that only one replica acts.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [drawbridge-controller], verbs: [get, update]}
+  {{- if not .Values.webhook.certManager }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [drawbridge-webhook], verbs: [get, list, watch, update]}
+  {{- end }}
+{{- include "drawbridge.bindings" (list . "drawbridge-controller" dict) }}
+{{- end }}

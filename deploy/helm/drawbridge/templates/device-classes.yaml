@@ -1,0 +1,24 @@
+{{- $drivers := include "drawbridge.drivers" . | fromYaml }}
+{{- range $class, $family := dict "net" "net" "rdma" "net" "cpu" "cpu" "gpu" "gpu" }}
+{{- $values := get $.Values.deviceClasses $class }}
+{{- if and $values.create (get $drivers $family) }}
+{{- $tests := list }}
+{{- range get $drivers $family }}
+{{- $test := printf "device.driver == %q" . }}
+{{- if eq $class "rdma" }}{{ $test = printf "%s && device.attributes[%q].rdma" $test . }}{{ end }}
+{{- $tests = append $tests $test }}
+{{- end }}
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: {{ $values.name | quote }}
+spec:
+  {{- with $values.extendedResourceName }}
+  extendedResourceName: {{ quote . }}
+  {{- end }}
+  selectors:
+    - cel:
+        expression: {{ join " || " $tests | quote }}
+{{- end }}
+{{- end }}

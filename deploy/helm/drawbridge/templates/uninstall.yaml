@@ -1,0 +1,106 @@
+{{- /*
+Hooks, which exist only during `helm uninstall`. One Job first refuses while pods hold our devices. Afterwards a
+DaemonSet removes each node's files, and another Job waits for it and removes what the programs wrote to the API server.
+*/ -}}
+{{- define "drawbridge.hook" -}}
+{{- dict "helm.sh/hook" (first .) "helm.sh/hook-weight" (last .) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" | toJson -}}
+{{- end }}
+{{- $namespace := .Release.Namespace | quote }}
+{{- $kubelet := clean .Values.kubeletRoot }}
+{{- $both := include "drawbridge.hook" (list "pre-delete,post-delete" "0") -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: drawbridge-uninstall
+  namespace: {{ $namespace }}
+  annotations: {{ $both }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: drawbridge-uninstall
+  annotations: {{ $both }}
+rules:
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, deviceclasses], verbs: [list, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: drawbridge-uninstall
+  namespace: {{ $namespace }}
+  annotations: {{ $both }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, delete]}
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [drawbridge-uninstall], verbs: [get]}
+{{- include "drawbridge.bindings" (list . "drawbridge-uninstall" (include "drawbridge.hook" (list "pre-delete,post-delete" "1") | fromJson)) }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: drawbridge-uninstall
+  namespace: {{ $namespace }}
+  annotations: {{ include "drawbridge.hook" (list "post-delete" "2") }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: drawbridge-uninstall
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: drawbridge-uninstall
+    spec:
+      automountServiceAccountToken: false
+      hostNetwork: true
+      {{- include "drawbridge.placement" (list . .Values.node) | nindent 6 }}
+      initContainers:
+        - name: files
+          {{- include "drawbridge.image" . | nindent 10 }}
+          command: [drawbridge, uninstall, node, --kubelet-root={{ $kubelet }}]
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            {{- include "drawbridge.rootWith" (list "DAC_OVERRIDE") | nindent 12 }}
+          volumeMounts:
+            - {name: var-lib, mountPath: /var/lib}
+            - {name: registrations, mountPath: {{ $kubelet }}/plugins_registry}
+            - {name: plugins, mountPath: {{ $kubelet }}/plugins}
+      containers:
+        - name: done
+          {{- include "drawbridge.image" . | nindent 10 }}
+          command: [drawbridge, uninstall, idle]
+          securityContext:
+            {{- include "drawbridge.unprivileged" 1718 | nindent 12 }}
+      volumes:
+        - name: var-lib
+          hostPath: {path: /var/lib, type: Directory}
+        - name: registrations
+          hostPath: {path: {{ $kubelet }}/plugins_registry, type: Directory}
+        - name: plugins
+          hostPath: {path: {{ $kubelet }}/plugins, type: Directory}
+{{- range $step, $moment := dict "check" "pre-delete" "cluster" "post-delete" }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: drawbridge-uninstall-{{ $step }}
+  namespace: {{ $namespace }}
+  # A Job that fails stays, for its log.
+  annotations: {{ include "drawbridge.hook" (list $moment "3") | replace ",hook-failed" "" }}
+spec:
+  backoffLimit: 0
+  ttlSecondsAfterFinished: 600
+  template:
+    spec:
+      serviceAccountName: drawbridge-uninstall
+      restartPolicy: Never
+      # It runs where the agents do, and needs no more of the cluster than they.
+      hostNetwork: true
+      {{- include "drawbridge.placement" (list $ $.Values.node) | nindent 6 }}
+      containers:
+        - name: {{ $step }}
+          {{- include "drawbridge.image" $ | nindent 10 }}
+          command: [drawbridge, uninstall, {{ $step }}, --namespace={{ $.Release.Namespace }}]
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            {{- include "drawbridge.unprivileged" 1718 | nindent 12 }}
+{{- end }}

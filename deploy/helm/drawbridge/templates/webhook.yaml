@@ -1,0 +1,84 @@
+{{- define "drawbridge.webhook" -}}
+{{- $chart := first . }}
+{{- $namespace := $chart.Release.Namespace -}}
+metadata:
+  name: drawbridge-webhook
+  {{- if $chart.Values.webhook.certManager }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $namespace }}/drawbridge-webhook
+  {{- end }}
+webhooks:
+  - name: {{ last . }}.drawbridge.dra
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: {{ $chart.Values.webhook.failurePolicy }}
+    timeoutSeconds: 5
+    clientConfig:
+      service: {namespace: {{ quote $namespace }}, name: drawbridge-webhook, path: /{{ last . }}}
+    matchConditions:
+      - name: no-pods-without-claims-and-none-of-ours
+        expression: >-
+          request.resource.resource != "pods" || (has(object.spec.resourceClaims) && request.namespace != {{ quote $namespace }})
+      # A class with no configuration has nothing to check. So the chart's own do not wait for the controller.
+      - name: no-classes-without-configuration
+        expression: request.resource.resource != "deviceclasses" || has(object.spec.config)
+{{- end }}
+{{- if .Values.controller.enabled -}}
+apiVersion: v1
+kind: Service
+metadata:
+  name: drawbridge-webhook
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  selector:
+    app.kubernetes.io/name: drawbridge-controller
+  ports:
+    - {name: https, port: 443, targetPort: https}
+---
+# The controller or cert-manager fills it in. So the controller needs no right to create a Secret.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: drawbridge-webhook
+  namespace: {{ .Release.Namespace | quote }}
+{{- if .Values.webhook.certManager }}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: drawbridge-webhook
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: drawbridge-webhook
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  secretName: drawbridge-webhook
+  dnsNames: [drawbridge-webhook.{{ .Release.Namespace }}.svc]
+  issuerRef: {name: drawbridge-webhook}
+{{- end }}
+{{- if .Values.webhook.validating }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+{{ include "drawbridge.webhook" (list . "validate") }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}
+      - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims, resourceclaimtemplates], operations: [CREATE]}
+      - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [deviceclasses], operations: [CREATE, UPDATE]}
+{{- end }}
+{{- if .Values.webhook.mutating }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+{{ include "drawbridge.webhook" (list . "mutate") }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+{{- end }}
+{{- end }}

@@ -1,0 +1,77 @@
+# docs/install.md describes these.
+
+image:
+  repository: localhost/drawbridge
+  # The chart's own version, if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Any of dranet and dra-driver-cpu: take over that driver's name and habits.
+presets: []
+
+# The node configuration. Its fields replace those of the presets.
+config:
+  # A vendor's own driver may be serving the GPUs.
+  gpu:
+    enabled: false
+
+# The kubelet's --root-dir.
+kubeletRoot: /var/lib/kubelet
+
+# A class is made only while its family is enabled on some node.
+deviceClasses:
+  net: {create: true, name: net.drawbridge.dra, extendedResourceName: ""}
+  rdma: {create: true, name: rdma.drawbridge.dra, extendedResourceName: ""}
+  cpu: {create: true, name: cpu.drawbridge.dra, extendedResourceName: ""}
+  gpu: {create: true, name: gpu.drawbridge.dra, extendedResourceName: ""}
+
+# The objects of the release's namespace that discoveryProperties may read.
+discovery:
+  secrets: []
+  configMaps: []
+
+node:
+  # Of the probes and metrics, on the node's own network.
+  httpPort: 9478
+  nodeSelector: {}
+  affinity: {}
+  tolerations:
+    - operator: Exists
+  priorityClassName: system-node-critical
+  podAnnotations: {}
+  podLabels: {}
+  maxUnavailable: 1
+  agent:
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
+  helper:
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
+
+controller:
+  enabled: true
+  replicas: 1
+  nodeSelector: {}
+  affinity: {}
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+  priorityClassName: system-cluster-critical
+  podAnnotations: {}
+  podLabels: {}
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+
+webhook:
+  validating: true
+  # Fills in the CPU request of a container that holds claimed CPUs and has none.
+  mutating: false
+  # Prepare applies the same rules, so nothing depends on the webhook being up.
+  failurePolicy: Ignore
+  # Take the certificate from cert-manager.
+  certManager: false
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}

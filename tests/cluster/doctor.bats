@@ -1,0 +1,86 @@
+#!/usr/bin/env bats
+# Each check of `drawbridge doctor` passes on a sound node, and fails on one with
+# its fault. tests/vm has those of RDMA.
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+# shellcheck source=tests/cluster/discovery.bash
+source "$BATS_TEST_DIRNAME/discovery.bash"
+
+DOCTOR=(drawbridge doctor --kubeconfig /run/lab/pki/admin.kubeconfig)
+CONTAINERD_CONFIG=/run/lab/node1/containerd.toml
+
+undo() {
+  lab start host-helper 2>/dev/null
+  if node test -e "$CONTAINERD_CONFIG.sound"; then
+    node mv "$CONTAINERD_CONFIG.sound" "$CONTAINERD_CONFIG"
+    kill_service containerd
+    remove_workloads
+    remove_discovery
+  fi
+}
+
+# with_containerd SED_SCRIPT: restarts it with its settings changed.
+with_containerd() {
+  node sh -c "cp -n $CONTAINERD_CONFIG $CONTAINERD_CONFIG.sound; sed '$1' $CONTAINERD_CONFIG.sound >$CONTAINERD_CONFIG"
+  kill_service containerd
+}
+
+in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
+
+# bats test_tags=runtime
+@test "a sound node passes, and is told what it may borrow" {
+  run -0 node "${DOCTOR[@]}"
+  [[ $output =~ ok\ +cpuset.*ok\ +cdi.*ok\ +nri.*ok\ +host-helper\ +you\ may\ borrow\ lab0\ \(whole\),\ lab1.*ok\ +kubernetes\ +v1.34.*ok\ +feature-gates ]]
+  prints '^skipped' diagnosis nri lab user "${DOCTOR[@]}"
+}
+
+@test "a host helper that is absent, dead, or does not know the user, is told apart" {
+  stranger=(host setpriv --reuid 61009 --regid 61009 --clear-groups drawbridge doctor --kubeconfig /absent)
+  prints '^failed: it hung up.* => .*a rule that names you' diagnosis host-helper "${stranger[@]}"
+  prints '^warning: there is no socket' in_node host-helper --host-socket /run/absent
+  lab kill host-helper
+  prints '^failed: no host helper is running.* => .*systemctl status' in_node host-helper
+  run -1 node "${DOCTOR[@]}"
+  [[ $output == *'failed   host-helper'*'fix: ask'* ]]
+}
+
+@test "a cgroup without cpuset fails, in a node and on a host" {
+  # shellcheck disable=SC2016
+  hiding_cgroups=(unshare --mount sh -ec 'mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup; eval "$0"; exec "$@"')
+  prints '^failed: .*no cpuset controller => .*Delegate=cpuset' diagnosis cpuset node "${hiding_cgroups[@]}" true "${DOCTOR[@]}"
+  on_host() { diagnosis cpuset host "${hiding_cgroups[@]}" "$1" setpriv --reuid 61000 "${DOCTOR[@]}"; }
+  service=user.slice/user-61000.slice/user@61000.service
+  delegating="touch cgroup.controllers; mkdir -p $service; >$service/cgroup.controllers echo"
+  prints '^ok' on_host "$delegating cpuset cpu memory"
+  prints '^failed: user@61000.service lacks the cpuset controller => .*Delegate=' on_host "$delegating cpu memory"
+  prints '^failed: .*not running.* => .*enable-linger' on_host 'touch cgroup.controllers'
+  prints '^failed: this host has cgroup v1' on_host true
+}
+
+@test "a gate that the configuration needs, and a cluster that is not there, fail" {
+  host sh -c "echo 'cpu: {mode: grouped}' >/run/lab/grouped.yaml; sed 's/203.0.113.1/&:1/' /run/lab/pki/admin.kubeconfig >/run/lab/pki/dead.kubeconfig"
+  prints '^failed: cpu.mode: grouped needs DRAConsumableCapacity => .*DRAConsumableCapacity=true' in_node feature-gates --config /run/lab/grouped.yaml
+  prints '^ok: on: DRAResourceClaimDeviceStatus; off' in_node feature-gates
+  prints '^failed: https://203.0.113.1:1: .* => start the cluster' in_node kubernetes --kubeconfig /run/lab/pki/dead.kubeconfig
+  prints '^failed: .*/absent' in_node kubernetes --kubeconfig /absent
+  prints '^skipped: there is no kubeconfig' diagnosis kubernetes node env -u KUBECONFIG drawbridge doctor
+}
+
+# bats test_tags=runtime
+@test "a runtime without CDI or NRI fails; without NRI, a device node is still given, and a link is not" {
+  with_containerd 's/enable_cdi = true/enable_cdi = false/'
+  eventually prints '^failed: containerd .* has CDI switched off => .*enable_cdi' in_node cdi
+  with_containerd 's/^disable = false/disable = true/'
+  eventually prints '^ok' in_node cdi
+  prints '^failed: .*only claims of device nodes work.* => .*disable = false' in_node nri
+
+  configuration sinks paths '{discoveryDetails: {paths: ["/dev/fuse"]}}'
+  eventually kubectl get deviceclass sinks
+  class_pod p sinks
+  claim c ifName=lab0 | create
+  pod linked c | create
+  is_running p
+  in_pod p test -c /dev/fuse
+  eventually prints 'not connected to the container runtime' events linked
+}

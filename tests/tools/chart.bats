@@ -1,0 +1,44 @@
+#!/usr/bin/env bats
+# What the chart makes of its values, with no cluster.
+
+# shellcheck source=tests/lib/kubernetes.bash
+source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
+CHART=deploy/helm/drawbridge
+
+render() { helm template drawbridge "$CHART" --namespace elsewhere --kube-version 1.34.0 "$@"; }
+classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\(.*\)"/\1/p' | xargs; }
+
+@test "the chart passes Helm's linter, is privileged nowhere, and keeps to its namespace" {
+  helm lint --strict --kube-version 1.34.0 "$CHART"
+  run -0 render --set serviceMonitor.enabled=true,webhook.mutating=true,webhook.certManager=true
+  [[ $output == *'kind: ServiceMonitor'* && $output != *privileged:* && ! $output =~ namespace[:=]\ ?\"?drawbridge ]]
+  refute prints ServiceMonitor render
+  prints 'requires kubeVersion' render --kube-version 1.33.5
+}
+
+@test "the schema names a typo, and knows every field of the node configuration" {
+  for value in nodes.httpPort=1 config.net.exlude=x config.cpu.mode=each 'presets={akri}' 'kubeletRoot=/a b' deviceClasses.net.extendedResourceName=bare; do
+    prints "don't meet the specifications of the schema" render --set "$value"
+  done
+  prints 'all switched off' render --set config.net.enabled=false,config.cpu.enabled=false,config.dev.enabled=false
+  fields=$(sed -E '/^message (VfSettings|HostPolicy|CpuClaimConfig)/,/^}/d' proto/settings.proto | grep -oP '\w+(?= = \d+;)' | sed -E 's/_(.)/\u\1/g')
+  [[ $fields == *reservedCpus* ]]
+  for field in $fields; do prints "\"$field\":" cat "$CHART/values.schema.json"; done
+}
+
+@test "presets combine, leave the old drivers' classes alone, and give a configuration that the programs accept" {
+  [[ $(classes) == 'cpu.drawbridge.dra net.drawbridge.dra rdma.drawbridge.dra' ]]
+  [[ $(classes --set 'presets={dranet}') == 'net.drawbridge.dra rdma.drawbridge.dra' ]]
+  [[ $(classes --set 'presets={dra-driver-cpu}') == cpu.drawbridge.dra ]]
+  render --set 'presets={dranet,dra-driver-cpu},config.net.claimLimits.allowUmad=false' -s templates/config.yaml |
+    sed -n 's/^    //p' >"$BATS_TEST_TMPDIR/config.yaml"
+  prints 'driverName: dra.cpu.  enabled: true.*allowUmad: false.*driverName: dra.net.  enabled: true' cat "$BATS_TEST_TMPDIR/config.yaml"
+  out/bin/drawbridge validate --config "$BATS_TEST_TMPDIR/config.yaml" -f examples/dranet.yaml
+}
+
+@test "rights and capabilities follow the configuration, overrides included" {
+  prints gpu.drawbridge.dra classes --set-json 'config.overrides=[{"nodes": ["g*"], "gpu": {"enabled": true}}]'
+  prints 'resourceNames: \["net.drawbridge.dra","x.example.com",' render --set-json 'config.overrides=[{"nodes": ["a"], "net": {"driverName": "x.example.com"}}]'
+  prints NET_RAW render
+  prints 'add: \["NET_ADMIN","SYS_ADMIN"\]' render --set config.net.claimLimits.denyDhcp=true
+}

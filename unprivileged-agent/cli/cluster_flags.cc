@@ -1,0 +1,42 @@
+#include "unprivileged-agent/cli/cluster_flags.h"
+
+#include <unistd.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_split.h"
+#include "base/command_line.h"
+#include "unprivileged-agent/kube/api_config.h"
+
+namespace drawbridge {
+
+std::vector<Flag> ClusterFlags::Flags() {
+  return {
+      {"kubeconfig", "FILE",
+       "Without it: $KUBECONFIG, ~/.kube/config, or the pod's service account.",
+       &kubeconfig},
+      {"namespace", "NAME", "Where Drawbridge is installed.", &name_space}};
+}
+
+absl::StatusOr<ApiConfig> ClusterFlags::Server() const {
+  std::vector<std::string> files =
+      absl::StrSplit(Environment("KUBECONFIG"), ':', absl::SkipEmpty());
+  if (files.empty()) files.push_back(Environment("HOME") + "/.kube/config");
+  std::erase_if(files, [](const std::string& file) {
+    return access(file.c_str(), F_OK) != 0;
+  });
+  if (!kubeconfig.empty()) files = {kubeconfig};
+  if (files.empty() && Environment("KUBERNETES_SERVICE_HOST").empty())
+    return absl::NotFoundError(
+        "there is no kubeconfig; name one with --kubeconfig");
+  absl::StatusOr<ApiConfig> server =
+      LoadApiConfig(files.empty() ? "" : files[0]);
+  if (!server.ok())
+    return absl::FailedPreconditionError(server.status().message());
+  return server;
+}
+
+}  // namespace drawbridge

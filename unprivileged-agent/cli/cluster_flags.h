@@ -1,0 +1,27 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_CLUSTER_FLAGS_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_CLUSTER_FLAGS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/command_line.h"
+#include "unprivileged-agent/kube/api_config.h"
+
+namespace drawbridge {
+
+// How the command line finds a cluster.
+struct ClusterFlags {
+  std::string kubeconfig;
+  std::string name_space = "drawbridge";
+
+  std::vector<Flag> Flags();
+
+  // From the flag, the first file of $KUBECONFIG that exists, ~/.kube/config,
+  // or the pod's service account. NotFound only if there is none of these.
+  absl::StatusOr<ApiConfig> Server() const;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_CLUSTER_FLAGS_H_

@@ -1,0 +1,127 @@
+#include "unprivileged-agent/cli/doctor_cluster.h"
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
+#include "base/node_config.h"
+#include "base/status.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/cli/doctor_report.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/api_config.h"
+#include "unprivileged-agent/kube/curl_transport.h"
+#include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/transport.h"
+
+namespace drawbridge {
+namespace {
+
+struct Gate {
+  const char* name;
+  // The setting that cannot do without it; null if none is in force.
+  const char* needed_by;
+};
+
+std::vector<Gate> GatesFor(const v1::NodeConfig& config) {
+  const v1::CpuConfig& cpu = config.cpu();
+  const char* of_lists =
+      config.topology().numa_list() ? "topology.numaList" : nullptr;
+  if (cpu.enabled() && cpu.pcie_roots()) of_lists = "cpu.pcieRoots";
+  return {{"DRAConsumableCapacity", cpu.enabled() && cpu.mode() == kGroupedMode
+                                        ? "cpu.mode: grouped"
+                                        : nullptr},
+          {"DRADeviceTaints", nullptr},
+          {"DRAExtendedResource", nullptr},
+          {"DRAListTypeAttributes", of_lists},
+          {"DRANodeAllocatableResources",
+           cpu.enabled() && cpu.node_allocatable() ? "cpu.nodeAllocatable"
+                                                   : nullptr},
+          {"DRAResourceClaimDeviceStatus", "the status of claims"},
+          {"ResourceHealthStatus", nullptr}};
+}
+
+// The server's metrics have a line for each gate, which ends in 1 or 0.
+bool IsOn(absl::string_view metrics, absl::string_view gate) {
+  const size_t start = metrics.find(
+      absl::StrCat("kubernetes_feature_enabled{name=\"", gate, "\""));
+  return start != absl::string_view::npos &&
+         absl::EndsWith(
+             metrics.substr(start, metrics.find('\n', start) - start), " 1");
+}
+
+}  // namespace
+
+Diagnosis CheckKubernetes(const absl::StatusOr<ApiConfig>& server) {
+  if (absl::IsNotFound(server.status()))
+    return Diagnosis::Skipped(std::string(server.status().message()));
+  if (!server.ok())
+    return Diagnosis::Failed(
+        std::string(server.status().message()),
+        "give --kubeconfig a file that has a token or a client certificate");
+  ApiClient api(MakeCurlTransport(*server));
+  const absl::StatusOr<Json> version = api.Get("/version");
+  if (!version.ok())
+    return Diagnosis::Failed(
+        absl::StrCat(server->server, ": ", version.status().message()),
+        "start the cluster, or renew the kubeconfig (`make kubeconfig` in "
+        "Usernetes)");
+  if (const absl::Status status = RequireResourceApi(&api); !status.ok())
+    return Diagnosis::Failed(std::string(status.message()),
+                             "upgrade the cluster, and do not switch "
+                             "resource.k8s.io/v1 off in --runtime-config");
+  return Diagnosis::Ok(TextAt(*version, "gitVersion") +
+                       " serves resource.k8s.io/v1");
+}
+
+Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
+                            const v1::NodeConfig& config) {
+  if (!server.ok()) return Diagnosis::Skipped("there is no cluster to ask");
+  const absl::StatusOr<ApiResponse> metrics =
+      MakeCurlTransport(*server)->Send({.path = "/metrics"}, {});
+  if (!metrics.ok())
+    return Diagnosis::Skipped("the API server does not answer");
+  if (metrics->code != 200)
+    return Diagnosis::Skipped(
+        "this kubeconfig may not read /metrics, which tells the gates");
+  std::vector<std::string> on;
+  std::vector<std::string> off;
+  std::vector<std::string> lacks;
+  std::vector<std::string> switches;
+  for (const Gate& gate : GatesFor(config)) {
+    const bool is_on = IsOn(metrics->body, gate.name);
+    (is_on ? on : off).emplace_back(gate.name);
+    if (is_on || gate.needed_by == nullptr) continue;
+    lacks.push_back(absl::StrCat(gate.needed_by, " needs ", gate.name));
+    switches.push_back(absl::StrCat(gate.name, "=true"));
+  }
+  if (!lacks.empty())
+    return Diagnosis::Failed(
+        absl::StrJoin(lacks, "; "),
+        absl::StrCat("start the API server, the scheduler and the kubelets "
+                     "with --feature-gates=",
+                     absl::StrJoin(switches, ","),
+                     ", or change the node configuration"));
+  return Diagnosis::Ok(absl::StrCat(
+      "on: ", absl::StrJoin(on, ", "),
+      off.empty() ? "" : "; off, and not needed: ", absl::StrJoin(off, ", ")));
+}
+
+absl::StatusOr<std::string> InstalledNodeConfig(const ApiConfig& server,
+                                                const std::string& name_space) {
+  ApiClient api(MakeCurlTransport(server));
+  ASSIGN_OR_RETURN(
+      const Json map,
+      api.Get(absl::StrCat("/api/v1/namespaces/", UrlEscape(name_space),
+                           "/configmaps/drawbridge")));
+  const Json& files = JsonAt(map, "data");
+  return files.contains("config.yaml") ? TextAt(files["config.yaml"], "") : "";
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,130 @@
+#include "unprivileged-agent/cli/doctor_command.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstddef>
+#include <iostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "base/command_line.h"
+#include "base/daemon.h"
+#include "base/files.h"
+#include "base/node_config.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/cli/cluster_flags.h"
+#include "unprivileged-agent/cli/doctor_cluster.h"
+#include "unprivileged-agent/cli/doctor_devices.h"
+#include "unprivileged-agent/cli/doctor_report.h"
+#include "unprivileged-agent/cli/doctor_runtime.h"
+#include "unprivileged-agent/cli/output.h"
+#include "unprivileged-agent/kube/api_config.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr std::array kResultNames = {"ok", "skipped", "warning", "failed"};
+
+absl::StatusOr<v1::NodeConfig> ConfigInForce(
+    const std::string& file, const std::string& node_name,
+    const absl::StatusOr<ApiConfig>& server, const std::string& name_space) {
+  if (file.empty() && server.ok()) {
+    if (const absl::StatusOr<std::string> text =
+            InstalledNodeConfig(*server, name_space);
+        text.ok())
+      return ParseNodeConfig(*text, "the ConfigMap drawbridge", node_name);
+  }
+  return LoadNodeConfig(file, node_name);
+}
+
+Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server) {
+  const std::vector<std::pair<const char*, Diagnosis>> diagnoses = {
+      {"rdma-mode", CheckRdmaMode(patient)},
+      {"device-permissions", CheckDevicePermissions(patient)},
+      {"memlock", CheckMemlock(patient)},
+      {"cpuset", CheckCpuset(patient)},
+      {"cdi", CheckCdi(patient)},
+      {"nri", CheckNri(patient)},
+      {"host-helper", CheckHostHelper(patient)},
+      {"kubernetes", CheckKubernetes(server)},
+      {"feature-gates", CheckFeatureGates(server, patient.config)}};
+  Json report = {{"ok", true}};
+  for (const auto& [name, diagnosis] : diagnoses) {
+    if (diagnosis.result == Diagnosis::Result::kFailed) report["ok"] = false;
+    report["checks"].push_back(
+        {{"name", name},
+         {"result", kResultNames.at(static_cast<size_t>(diagnosis.result))},
+         {"finding", Printable(diagnosis.finding)},
+         {"fix", diagnosis.fix}});
+  }
+  return report;
+}
+
+std::string AsTable(const Json& report) {
+  std::string table;
+  for (const Json& check : ListAt(report, "checks")) {
+    absl::StrAppendFormat(&table, "%-9s%-20s%s\n", TextAt(check, "result"),
+                          TextAt(check, "name"), TextAt(check, "finding"));
+    if (!TextAt(check, "fix").empty())
+      absl::StrAppendFormat(&table, "%29s%s\n", "fix: ", TextAt(check, "fix"));
+  }
+  return table;
+}
+
+}  // namespace
+
+int DoctorCommand(int argc, char** argv) {
+  Patient patient{.host_socket = kDefaultHostHelperSocket,
+                  .nri_socket = "/run/nri/nri.sock"};
+  ClusterFlags cluster;
+  std::string format = "table";
+  std::string config_file;
+  std::string node_name = DefaultNodeName();
+  CommandLine command{.program = "drawbridge doctor",
+                      .usage = "[FLAG...]",
+                      .summary =
+                          "Checks this host or node, and its cluster, for what "
+                          "commonly goes wrong, and\nprints the fix for each. "
+                          "Changes nothing. Exits with 1 if a check fails.",
+                      .flags = cluster.Flags()};
+  command.flags.insert(
+      command.flags.end(),
+      {OutputFlag(&format),
+       {"config", "FILE",
+        "The node configuration. Without it, the cluster's or the defaults.",
+        &config_file},
+       {"node-name", "NAME", "For the configuration's overrides.", &node_name},
+       {"host-socket", "PATH", "The host helper's socket.",
+        &patient.host_socket},
+       {"cri-socket", "PATH",
+        "The container runtime's socket, if it is not at a usual path.",
+        &patient.cri_socket},
+       {"nri-socket", "PATH", "Its NRI socket.", &patient.nri_socket}});
+  ParseOrExit(command, argc, argv);
+  CheckOutputFormatOrExit(command, format);
+
+  const absl::StatusOr<ApiConfig> server = cluster.Server();
+  absl::StatusOr<v1::NodeConfig> config =
+      ConfigInForce(config_file, node_name, server, cluster.name_space);
+  if (!config.ok()) return ExitStatus(command, config.status());
+  patient.config = *std::move(config);
+  if (patient.cri_socket.empty()) patient.cri_socket = FindCriSocket();
+  patient.is_in_user_namespace =
+      !absl::EndsWith(ReadValue("/proc/self/uid_map"), " 4294967295");
+  patient.is_real_root = geteuid() == 0 && !patient.is_in_user_namespace;
+
+  const Json report = Examine(patient, server);
+  std::cout << (format == "table" ? AsTable(report)
+                                  : FormatDocument(report, format));
+  return report["ok"] == true ? 0 : 1;
+}
+
+}  // namespace drawbridge

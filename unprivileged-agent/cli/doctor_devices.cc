@@ -1,0 +1,292 @@
+#include "unprivileged-agent/cli/doctor_devices.h"
+
+#include <linux/netlink.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "base/cpu_set.h"
+#include "base/device_parts.h"
+#include "base/files.h"
+#include "base/settings_file.h"
+#include "base/status.h"
+#include "base/sysfs.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "privileged-helper/discovery/device_nodes.h"
+#include "privileged-helper/discovery/gpu_devices.h"
+#include "privileged-helper/discovery/node_cpus.h"
+#include "privileged-helper/discovery/survey.h"
+#include "privileged-helper/netlink/rdma.h"
+#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/verbs/memory_registration.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "unprivileged-agent/cli/doctor_report.h"
+#include "unprivileged-agent/cli/host_client.h"
+
+namespace drawbridge {
+namespace {
+
+// Below this, a pod gets the event MemlockLow.
+constexpr size_t kEnoughMemlock = size_t{256} << 20;
+
+// Those that this network namespace sees, and the configuration does not rule
+// out.
+std::vector<v1::Device> VisibleRdmaDevices(const Patient& patient) {
+  const v1::NetConfig& net = patient.config.net();
+  std::vector<v1::Device> devices =
+      SurveyDevices({}).value_or(std::vector<v1::Device>());
+  std::erase_if(devices, [&](const v1::Device& device) {
+    return !net.enabled() || !device.has_rdma() ||
+           AnySelectorMatches(net.exclude(), device) ||
+           (!net.include().empty() &&
+            !AnySelectorMatches(net.include(), device));
+  });
+  return devices;
+}
+
+// These are seen from every namespace, also in exclusive mode.
+bool MachineHasVerbs() {
+  return std::ranges::any_of(
+      ListDirectory("/sys/class/infiniband_verbs"),
+      [](const std::string& name) { return name.starts_with("uverbs"); });
+}
+
+bool IsInExclusiveMode() {
+  absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_RDMA);
+  return socket.ok() && IsRdmaExclusive(&*socket);
+}
+
+// In a rootless node, a pod can have no more than the runtime was started with.
+rlim_t MemlockOfPods(const Patient& patient) {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  const absl::StatusOr<UniqueFd> runtime =
+      ConnectToUnixSocket(patient.cri_socket);
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  if (rlimit of_runtime{};
+      runtime.ok() &&
+      getsockopt(runtime->get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+      prlimit(peer.pid, RLIMIT_MEMLOCK, nullptr, &of_runtime) == 0)
+    return std::min(limit.rlim_max, of_runtime.rlim_max);
+  return limit.rlim_max;
+}
+
+// mlock answers to the same limit as a registration.
+absl::Status TryToLockMemory(size_t size) {
+  const std::vector<char> memory(size);
+  return mlock(memory.data(), size) == 0 ? absl::OkStatus()
+                                         : ErrnoStatus("mlock");
+}
+
+Diagnosis CheckDelegation() {
+  if (!std::filesystem::exists(
+          absl::StrCat(kCgroupFolder, "/cgroup.controllers")))
+    return Diagnosis::Failed(
+        "this host has cgroup v1, where a user cannot be given cpuset",
+        "ask the administrator to boot with "
+        "systemd.unified_cgroup_hierarchy=1");
+  const std::string service = absl::StrCat("user@", geteuid(), ".service");
+  const std::string file =
+      absl::StrCat(kCgroupFolder, "/user.slice/user-", geteuid(), ".slice/",
+                   service, "/cgroup.controllers");
+  const absl::StatusOr<std::string> controllers = ReadFile(file);
+  if (!controllers.ok())
+    return Diagnosis::Failed(
+        service + " is not running, so you have no cgroup of your own",
+        "run `loginctl enable-linger`, and log in again");
+  if (absl::StrContains(*controllers, "cpuset"))
+    return Diagnosis::Ok(service + " has the cpuset controller");
+  return Diagnosis::Failed(service + " lacks the cpuset controller",
+                           "ask the administrator for `Delegate=cpu cpuset io "
+                           "memory pids` in user@.service");
+}
+
+std::string DescribeOffer(const v1::Device& device) {
+  std::vector<std::string> ways;
+  if (CanMoveLink(device) || CanMoveRdma(device)) ways.emplace_back("whole");
+  for (const v1::ChildTerms& terms : device.child_terms())
+    ways.insert(ways.end(), terms.types().begin(), terms.types().end());
+  return ways.empty() ? ""
+                      : absl::StrCat(KernelName(device), " (",
+                                     absl::StrJoin(ways, ", "), ")");
+}
+
+}  // namespace
+
+Diagnosis CheckRdmaMode(const Patient& patient) {
+  if (!patient.config.net().enabled())
+    return Diagnosis::Skipped("net.enabled is false");
+  if (!MachineHasVerbs()) {
+    if (VisibleRdmaDevices(patient).empty())
+      return Diagnosis::Skipped("there is no RDMA device");
+    return Diagnosis::Failed(
+        "there is an RDMA device, and the kernel offers no verbs",
+        "ask the administrator for `modprobe -a ib_uverbs rdma_ucm`");
+  }
+  if (!IsInExclusiveMode())
+    return Diagnosis::Ok(
+        "shared: every pod that claims a device can use it at once");
+  const v1::DeviceList lent =
+      ListHostDevices(patient.host_socket).value_or(v1::DeviceList());
+  if (patient.is_real_root || std::ranges::any_of(lent.devices(), CanMoveRdma))
+    return Diagnosis::Ok(
+        "exclusive: a device moves into the pod that claims it");
+  return Diagnosis::Failed(
+      "exclusive, and no host helper lends you a free RDMA device",
+      "ask the administrator for a rule with `rdmaDevice` in the host's "
+      "policy, or for shared mode (`ib_core netns_mode=1`)");
+}
+
+Diagnosis CheckDevicePermissions(const Patient& patient) {
+  std::set<std::string> paths;
+  for (const v1::Device& device : VisibleRdmaDevices(patient)) {
+    if (!device.rdma().verbs_node().empty())
+      paths.insert(
+          absl::StrCat(kRdmaNodeFolder, "/", device.rdma().verbs_node()));
+  }
+  for (v1::Device& gpu : SurveyGpus("")) {
+    ApplyGpuRules(patient.config.gpu(), nullptr, &gpu);
+    if (patient.config.gpu().enabled() && gpu.withheld().empty())
+      paths.insert(gpu.gpu().nodes().begin(), gpu.gpu().nodes().end());
+  }
+  if (paths.empty())
+    return Diagnosis::Skipped("there is no RDMA device and no GPU to offer");
+  const DeviceNodes nodes(Sysfs(), "");
+  std::vector<std::string> missing;
+  std::vector<std::string> closed;
+  for (const std::string& path : paths) {
+    if (const absl::Status status = nodes.Find(path).status(); !status.ok())
+      (absl::IsNotFound(status) ? missing : closed).push_back(path);
+  }
+  if (!closed.empty())
+    return Diagnosis::Failed(
+        "you may not open " + absl::StrJoin(closed, ", "),
+        "ask the administrator for a udev rule with MODE=\"0666\", or for an "
+        "ACL for your user; a group does not reach a rootless node");
+  if (!missing.empty())
+    return Diagnosis::Failed(
+        "there is no device node " + absl::StrJoin(missing, ", "),
+        patient.is_in_user_namespace
+            ? "bind its folder into the node; `drawbridge-usernetes add` on "
+              "the host does that"
+            : "ask the administrator to load the device's driver, and to let "
+              "udev make its nodes");
+  return Diagnosis::Ok("you can open " + absl::StrJoin(paths, ", "));
+}
+
+Diagnosis CheckMemlock(const Patient& patient) {
+  const std::vector<v1::Device> devices = VisibleRdmaDevices(patient);
+  const bool has_hidden_device = patient.config.net().enabled() &&
+                                 MachineHasVerbs() && IsInExclusiveMode();
+  if (devices.empty() && !has_hidden_device)
+    return Diagnosis::Skipped("there is no RDMA device");
+  const rlim_t most = MemlockOfPods(patient);
+  const rlimit limit{.rlim_cur = most, .rlim_max = most};
+  setrlimit(RLIMIT_MEMLOCK, &limit);
+
+  absl::Status status = absl::NotFoundError("");
+  std::string done =
+      "locked 256 MiB; no RDMA device can be opened from here to register it";
+  for (const v1::Device& device : devices) {
+    // libibverbs waits seconds for a node that it cannot open.
+    if (!DeviceNodes(Sysfs(), "")
+             .Find(
+                 absl::StrCat(kRdmaNodeFolder, "/", device.rdma().verbs_node()))
+             .ok())
+      continue;
+    status = TryToRegisterMemory(device.rdma().name(), kEnoughMemlock);
+    if (absl::IsNotFound(status)) continue;
+    done = "registered 256 MiB with " + device.rdma().name();
+    break;
+  }
+  if (absl::IsNotFound(status)) status = TryToLockMemory(kEnoughMemlock);
+  if (status.ok()) return Diagnosis::Ok(done);
+  const std::string finding =
+      absl::StrCat("256 MiB cannot be had (", status.message(), "); ");
+  if (most >= kEnoughMemlock)
+    return Diagnosis::Failed(
+        finding + "the limit is not the cause",
+        "look for the driver's complaint in the kernel's log");
+  return Diagnosis::Failed(
+      absl::StrCat(finding, "the limit is ", most >> 10, " KiB"),
+      "ask the administrator for `LimitMEMLOCK=infinity` in user@.service and "
+      "`memlock unlimited` in limits.conf; then log in "
+      "again, and run `drawbridge-usernetes add` on the host");
+}
+
+Diagnosis CheckCpuset(const Patient& patient) {
+  if (!patient.config.cpu().enabled())
+    return Diagnosis::Skipped("cpu.enabled is false");
+  if (!patient.is_node() && !patient.is_real_root &&
+      !patient.is_in_user_namespace)
+    return CheckDelegation();
+  const NodeCpus cpus =
+      ReadNodeCpus(patient.config.cpu(), kCgroupFolder, kCpuManagerStateFile);
+  if (cpus.withheld.empty())
+    return Diagnosis::Ok("claims can have the CPUs " +
+                         FormatCpuList(cpus.offered));
+  const std::vector<std::string> parts =
+      absl::StrSplit(cpus.withheld, absl::MaxSplits("; ", 1));
+  return Diagnosis::Failed(parts[0],
+                           parts.size() > 1
+                               ? parts[1]
+                               : "change cpu.allowedCpus or cpu.reservedCpus");
+}
+
+Diagnosis CheckHostHelper(const Patient& patient) {
+  if (!patient.needs_host_helper())
+    return Diagnosis::Skipped("a rootful node needs none");
+  const absl::StatusOr<v1::DeviceList> list =
+      ListHostDevices(patient.host_socket);
+  if (std::error_code error;
+      !std::filesystem::exists(patient.host_socket, error) && !error)
+    return Diagnosis::Warning(
+        absl::StrCat("there is no socket ", patient.host_socket,
+                     ", so pods cannot have the host's links"),
+        "if you need them, ask the administrator to install the host helper; "
+        "then run `drawbridge-usernetes add` on the host");
+  if (absl::IsPermissionDenied(list.status()))
+    return Diagnosis::Failed(
+        "it hung up, as it does on a user whom its policy does not name",
+        "ask the administrator for a rule that names you, and for `systemctl "
+        "reload drawbridge-host-helper`");
+  if (!list.ok())
+    return Diagnosis::Failed(std::string(list.status().message()),
+                             "ask the administrator to look at `systemctl "
+                             "status drawbridge-host-helper`");
+  if (patient.is_real_root)
+    return Diagnosis::Ok(
+        "it answers; run this as a user to see what they may borrow");
+  std::vector<std::string> offers;
+  for (const v1::Device& device : list->devices()) {
+    if (std::string offer = DescribeOffer(device); !offer.empty())
+      offers.push_back(std::move(offer));
+  }
+  if (offers.empty())
+    return Diagnosis::Warning(
+        "its policy names you, and no device that it lends you is free",
+        "see what you hold with `drawbridge leases`, and ask the administrator "
+        "which devices your rule matches");
+  return Diagnosis::Ok("you may borrow " + absl::StrJoin(offers, ", "));
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,20 @@
+// The checks of a node's container runtime.
+
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_RUNTIME_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_RUNTIME_H_
+
+#include <string>
+
+#include "unprivileged-agent/cli/doctor_report.h"
+
+namespace drawbridge {
+
+// The socket of containerd or CRI-O at a usual path, or "".
+std::string FindCriSocket();
+
+Diagnosis CheckCdi(const Patient& patient);
+Diagnosis CheckNri(const Patient& patient);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_RUNTIME_H_

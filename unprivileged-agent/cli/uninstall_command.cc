@@ -1,0 +1,203 @@
+#include "unprivileged-agent/cli/uninstall_command.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/command_line.h"
+#include "base/daemon.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "unprivileged-agent/cli/cluster_flags.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/api_config.h"
+#include "unprivileged-agent/kube/curl_transport.h"
+#include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
+#include "unprivileged-agent/kubelet/kubelet_plugin.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr char kStateFolder[] = "/var/lib/drawbridge";
+constexpr char kHandlersFolder[] = "/var/lib/drawbridge-handlers";
+// For a pod to stop, and for the nodes to report. Helm waits five minutes.
+constexpr absl::Duration kPatience = absl::Minutes(2);
+
+absl::Status RetryWhileUnavailable(absl::FunctionRef<absl::Status()> attempt) {
+  const absl::Time deadline = absl::Now() + kPatience;
+  while (true) {
+    absl::Status status = attempt();
+    if (!absl::IsUnavailable(status) || absl::Now() > deadline) return status;
+    absl::SleepFor(absl::Milliseconds(250));
+  }
+}
+
+// Another driver may go by one of our names, so only the label tells.
+Collection Managed(absl::string_view resource) {
+  return {.path = absl::StrCat(kResourceApi, "/", resource),
+          .label_selector = kManagedLabel};
+}
+
+absl::Status CheckUnused(ApiClient* api) {
+  ASSIGN_OR_RETURN(const ObjectList slices,
+                   api->List(Managed("resourceslices")));
+  std::set<std::pair<std::string, std::string>> pools;
+  for (const Json& slice : slices.items)
+    pools.emplace(TextAt(slice, "spec.driver"),
+                  TextAt(slice, "spec.pool.name"));
+  ASSIGN_OR_RETURN(const ObjectList claims,
+                   api->List({absl::StrCat(kResourceApi, "/resourceclaims")}));
+  std::vector<std::string> holders;
+  for (const Json& claim : claims.items) {
+    if (!ListAt(claim, "status.reservedFor").empty() &&
+        std::ranges::any_of(ListAt(claim, "status.allocation.devices.results"),
+                            [&](const Json& result) {
+                              return pools.contains({TextAt(result, "driver"),
+                                                     TextAt(result, "pool")});
+                            }))
+      holders.push_back(absl::StrCat(TextAt(claim, "metadata.namespace"), "/",
+                                     TextAt(claim, "metadata.name")));
+  }
+  if (holders.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("pods cannot end without the driver, so first delete those "
+                   "that use these claims: ",
+                   Printable(absl::StrJoin(holders, ", "))));
+}
+
+absl::Status CheckNodesCleaned(ApiClient* api, const std::string& name_space) {
+  const absl::StatusOr<Json> set =
+      api->Get(absl::StrCat("/apis/apps/v1/namespaces/", UrlEscape(name_space),
+                            "/daemonsets/drawbridge-uninstall"));
+  if (absl::IsNotFound(set.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(set.status());
+  const int64_t left = NumberAt(*set, "status.desiredNumberScheduled") -
+                       NumberAt(*set, "status.numberReady");
+  if (left == 0 && NumberAt(*set, "status.observedGeneration") > 0)
+    return absl::OkStatus();
+  return absl::UnavailableError(
+      absl::StrCat("nodes that still have Drawbridge's files: ", left,
+                   "; run `drawbridge uninstall node` there"));
+}
+
+absl::Status DeleteAll(ApiClient* api, const Collection& collection) {
+  ASSIGN_OR_RETURN(const ObjectList list, api->List(collection));
+  for (const Json& object : list.items) {
+    const absl::Status status =
+        api->Delete(absl::StrCat(collection.path, "/",
+                                 UrlEscape(TextAt(object, "metadata.name"))),
+                    object);
+    if (!absl::IsNotFound(status)) RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CleanCluster(ApiClient* api, const std::string& name_space) {
+  // The addresses of running pods must stay recorded.
+  RETURN_IF_ERROR(CheckUnused(api));
+  // A node that is down does not keep the rest from going.
+  absl::Status status =
+      RetryWhileUnavailable([&] { return CheckNodesCleaned(api, name_space); });
+  const std::string leases =
+      absl::StrCat("/apis/coordination.k8s.io/v1/namespaces/",
+                   UrlEscape(name_space), "/leases");
+  for (const Collection& collection :
+       {Managed("resourceslices"), Managed("deviceclasses"),
+        Collection{.path = leases, .label_selector = "drawbridge.dra/subnet"},
+        Collection{.path = leases,
+                   .field_selector = "metadata.name=drawbridge-controller"}})
+    status.Update(DeleteAll(api, collection));
+  return status;
+}
+
+absl::Status CleanNode(const std::string& kubelet_root) {
+  const std::string grants = absl::StrCat(kStateFolder, "/grants");
+  const absl::StatusOr<UniqueFd> lock = LockDirectory(grants);
+  if (absl::IsFailedPrecondition(lock.status()))
+    return absl::UnavailableError("the helper is still running");
+  if (!absl::IsNotFound(lock.status())) RETURN_IF_ERROR(lock.status());
+  for (const std::string& name : ListDirectory(PluginDirectory(kubelet_root))) {
+    if (ConnectToUnixSocket(
+            absl::StrCat(PluginDirectory(kubelet_root), "/", name))
+            .ok())
+      return absl::UnavailableError("the agent is still running");
+  }
+  if (std::ranges::any_of(ListDirectory(grants), [](const std::string& name) {
+        return name.ends_with(".json");
+      }))
+    return absl::FailedPreconditionError(
+        "pods still hold devices here; install Drawbridge again, and delete "
+        "them");
+  for (const std::string& folder :
+       {RegistrationDirectory(kubelet_root), PluginDirectory(kubelet_root),
+        std::string(kHandlersFolder), std::string(kStateFolder)}) {
+    std::error_code error;
+    std::filesystem::remove_all(folder, error);
+    RETURN_IF_ERROR(
+        absl::ErrnoToStatus(error.value(), "remove " + Printable(folder)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunOnCluster(const std::string& step,
+                          const ClusterFlags& cluster) {
+  ASSIGN_OR_RETURN(ApiConfig server, cluster.Server());
+  ApiClient api(MakeCurlTransport(std::move(server)));
+  return step == "check" ? CheckUnused(&api)
+                         : CleanCluster(&api, cluster.name_space);
+}
+
+}  // namespace
+
+int UninstallCommand(int argc, char** argv) {
+  ClusterFlags cluster;
+  std::string kubelet_root = "/var/lib/kubelet";
+  CommandLine command{
+      .program = "drawbridge uninstall",
+      .usage = "[FLAG...] STEP",
+      .summary =
+          "The steps of an uninstall, which `helm uninstall` runs by itself:\n"
+          "  check    Before: fail while a pod holds one of Drawbridge's "
+          "devices.\n"
+          "  node     After, as root on each node: remove Drawbridge's "
+          "folders.\n"
+          "  cluster  After: remove the slices, classes and leases that it has "
+          "made.\n"
+          "  idle     Do nothing until stopped, for a pod that has done its "
+          "part.",
+      .flags = cluster.Flags(),
+      .max_operands = 1};
+  command.flags.push_back(
+      {"kubelet-root", "DIR", "The kubelet's --root-dir.", &kubelet_root});
+  const std::vector<std::string> operands = ParseOrExit(command, argc, argv);
+  const std::string step = operands.empty() ? "" : operands[0];
+  if (step == "check" || step == "cluster")
+    return ExitStatus(command, RunOnCluster(step, cluster));
+  if (step == "node")
+    return ExitStatus(command, RetryWhileUnavailable(
+                                   [&] { return CleanNode(kubelet_root); }));
+  if (step != "idle")
+    ExitWithUsageError(command, "name the step: check, node or cluster");
+  InitDaemon(command.program);
+  WaitForStopSignal();
+  return 0;
+}
+
+}  // namespace drawbridge
