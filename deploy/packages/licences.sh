@@ -12,16 +12,25 @@ package_of() {
     die "no package owns $1, so its licence is unknown"
 }
 
-# licence_names COPYRIGHT_FILE: all that occur in the package's source.
-licence_names() {
-  { sed -n 's/^License: *//p' "$1" | grep . || grep -oP 'common-licenses/\K[A-Za-z0-9.-]*[A-Za-z0-9]' "$1" || echo 'see its text'; } |
-    sort -u | paste -sd, | sed 's/,/, /g'
+# main_licence PACKAGE COPYRIGHT_FILE: that of the package's source as a whole.
+main_licence() {
+  # These files are prose, or give the library other terms than the rest.
+  case $1 in
+    busybox-static) echo GPL-2 ;;
+    pci.ids) echo 'GPL-2+ or BSD-3-Clause' ;;
+    libidn2*) echo 'LGPL-3+ or GPL-2+' ;;
+    libnl-*) echo LGPL-2.1 ;;
+    libc6 | libgnutls* | libkeyutils* | librtmp* | libtasn1*) echo LGPL-2.1+ ;;
+    libgcc-s* | libstdc++*) echo 'GPL-3+ with the GCC runtime library exception' ;;
+    libc-ares* | libcom-err* | libkrb5* | libk5crypto* | libgssapi-krb5*) echo MIT ;;
+    *) awk '/^Files: *\*/ {whole = 1} whole && sub(/^License: */, "") {print; exit}' "$2" | grep . || echo 'see its text' ;;
+  esac
 }
 
 # add_licence FOLDER PACKAGE VERSION COPYRIGHT_FILE
 add_licence() {
   install -D -m 644 "$4" "$1/$2.txt"
-  echo "| $2 | $3 | $(licence_names "$4") |"
+  echo "| $2 | $3 | $(main_licence "$2" "$4") |"
 }
 
 # write_licences FOLDER: BUNDLED.md, and the text of each licence.
@@ -38,9 +47,9 @@ write_licences() {
 # What Drawbridge $(drawbridge_version) bundles
 
 Drawbridge's own licence is Apache-2.0. These are unchanged builds of Debian's, which keeps the source of each version.
-The last column has every licence that occurs in a package's source; the text is in share/licenses of each artefact.
+Parts of a package can have other terms than its main licence. The full texts are in share/licenses of each artefact.
 
-| Package | Version | Licences |
+| Package | Version | Main licence |
 |---|---|---|
 END
     add_licence "$1" busybox-static "$(sed -n 's/^busybox-static //p' "$busybox/.versions")" "$busybox/usr/share/doc/busybox-static/copyright"

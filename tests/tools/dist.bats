@@ -53,6 +53,7 @@ in_root() {
   for program in drawbridge{,-agent,-controller,-helper}; do prints "^$program $VERSION$" in_root "$root" "/usr/bin/$program" --version; done
   ls "$root"/usr/{share/misc/pci.ids,lib/*/libibverbs/libmlx5-*.so,share/licenses/libc6.txt}
   for package in busybox-static libc6 'libgrpc\+\+' libibverbs1 nlohmann-json3-dev pci.ids; do prints "\| ${package}[0-9.]* \| [0-9][^|]+\| [A-Z]" cat "$DIST/BUNDLED.md"; done
+  refute grep 'see its text' "$DIST/BUNDLED.md"
 }
 
 @test "the tarball runs wherever it is unpacked, in a root that has only a shell" {
@@ -62,7 +63,7 @@ in_root() {
   mkdir -p "$root/any where"
   tar -xf "$DIST"/drawbridge-*-linux-*.tar.gz --strip-components=1 -C "$root/any where"
   ln -s '/any where/bin/drawbridge' "$root/bin/drawbridge"
-  prints cpudev000 in_root "$root" /bin/drawbridge devices
+  prints '^net.drawbridge.dra would publish' in_root "$root" /bin/drawbridge devices
   printf 'users:x:100:\n' | install -D /dev/stdin "$root/etc/group"
   prints 'valid, 2 rules' in_root "$root" '/any where/bin/drawbridge-host-helper' --check-config '/any where/share/doc/drawbridge/policy.example.yaml'
   prints '^drawbridge ' "$root/any where/bin/drawbridge" --version
