@@ -74,7 +74,8 @@ in_background() {
 }
 
 @test "the tests for an installed cluster pass here" {
-  host env -i CI=true DRAWBRIDGE_TEST_LINK=lab1 PATH=/run/lab/bin:/usr/bin:/bin "HOME=$BATS_TEST_TMPDIR" KUBECONFIG=/run/lab/pki/admin.kubeconfig \
+  host env -i CI=true DRAWBRIDGE_TEST_LINK=lab1 DRAWBRIDGE_TEST_DEVICE=/dev/full \
+    PATH=/run/lab/bin:/usr/bin:/bin "HOME=$BATS_TEST_TMPDIR" KUBECONFIG=/run/lab/pki/admin.kubeconfig \
     bats --tap tests/installed
 }
 

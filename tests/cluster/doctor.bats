@@ -75,12 +75,12 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   eventually prints '^ok' in_node cdi
   prints '^failed: .*only claims of device nodes work.* => .*disable = false' in_node nri
 
-  configuration sinks paths '{discoveryDetails: {paths: ["/dev/fuse"]}}'
+  configuration sinks paths '{discoveryDetails: {paths: ["/dev/full"]}}'
   eventually kubectl get deviceclass sinks
   class_pod p sinks
   claim c ifName=lab0 | create
   pod linked c | create
   is_running p
-  in_pod p test -c /dev/fuse
+  prints DRAWBRIDGE_DEV_ in_pod p env
   eventually prints 'not connected to the container runtime' events linked
 }

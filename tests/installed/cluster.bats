@@ -63,13 +63,15 @@ needs_controller() { kubectl --namespace "$INSTALLED_IN" get deployment drawbrid
 
 @test "a device found by its path goes to the pod that claims it, and to no other" {
   needs_controller
-  configuration "$NAME" paths '{discoveryDetails: {paths: ["/dev/fuse"]}}'
+  device=${DRAWBRIDGE_TEST_DEVICE:-/dev/fuse}
+  configuration "$NAME" paths "{discoveryDetails: {paths: [\"$device\"]}, extraProperties: {TESTED: \"yes\"}}"
   eventually kubectl get deviceclass "$NAME"
   class_pod p "$NAME"
   pod bystander | create
   is_running p bystander
-  in_pod p test -c /dev/fuse
-  refute in_pod bystander test -e /dev/fuse
+  in_pod p test -c "$device"
+  prints TESTED=yes in_pod p env
+  refute prints TESTED in_pod bystander env
 }
 
 @test "a link goes into a pod under the name that it asks for, and is offered again afterwards" {
