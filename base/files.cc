@@ -77,13 +77,14 @@ absl::Status WriteValue(const std::string& path, absl::string_view value) {
   return WriteAll(fd, value, path);
 }
 
-absl::Status ReplaceFile(const std::string& path, absl::string_view contents) {
+absl::Status ReplaceFile(const std::string& path, absl::string_view contents,
+                         Outlasts outlasts) {
   std::string temporary = path + ".tmp";
   ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(temporary, O_WRONLY | O_CREAT |
                                                         O_TRUNC | O_NOFOLLOW));
   absl::Cleanup remove_temporary = [&] { unlink(temporary.c_str()); };
   RETURN_IF_ERROR(WriteAll(fd, contents, temporary));
-  if (fdatasync(fd.get()) != 0 ||
+  if ((outlasts == Outlasts::kPowerCut && fdatasync(fd.get()) != 0) ||
       rename(temporary.c_str(), path.c_str()) != 0) {
     return ErrnoStatus(absl::StrCat("replace ", Printable(path)));
   }

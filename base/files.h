@@ -35,9 +35,12 @@ std::string ReadValue(const std::string& path);
 // Writes to a file of sysfs or procfs.
 absl::Status WriteValue(const std::string& path, absl::string_view value);
 
-// Readers see the old contents or the new, also after a power cut. The
-// temporary file is `path` + ".tmp", so one path needs one writer at a time.
-absl::Status ReplaceFile(const std::string& path, absl::string_view contents);
+enum class Outlasts { kKill, kPowerCut };
+
+// Readers see the old contents or the new, also after `outlasts`. The temporary
+// file is `path` + ".tmp", so one path needs one writer at a time.
+absl::Status ReplaceFile(const std::string& path, absl::string_view contents,
+                         Outlasts outlasts = Outlasts::kPowerCut);
 
 // A missing file is a success.
 absl::Status RemoveFile(const std::string& path);

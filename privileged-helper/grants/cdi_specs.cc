@@ -181,7 +181,7 @@ absl::Status CdiSpecs::Write(const v1::GrantRecord& record) {
   for (std::array<char, 4096> old;
        read(events_.get(), old.data(), old.size()) > 0;)
     continue;
-  RETURN_IF_ERROR(ReplaceFile(path, json));
+  RETURN_IF_ERROR(ReplaceFile(path, json, Outlasts::kKill));
   WaitUntilOpened(std::filesystem::path(path).filename());
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 // drawbridge-helper: the privileged half of the node's pod.
 
 #include <cstdint>
+#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <optional>
@@ -19,6 +20,7 @@
 #include "base/change_signal.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
+#include "base/files.h"
 #include "base/grpc_support.h"
 #include "base/node_config.h"
 #include "base/status.h"
@@ -49,6 +51,7 @@
 #include "privileged-helper/nri/plugin.h"
 #include "privileged-helper/process/acceptor.h"
 #include "privileged-helper/process/capabilities.h"
+#include "privileged-helper/process/confinement.h"
 #include "privileged-helper/verbs/verbs_probe.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
@@ -56,8 +59,11 @@
 namespace drawbridge {
 namespace {
 
-constexpr int kMaxRequestSize = 1 << 20;
-constexpr int kMaxCallsPerConnection = 16;
+// A full node's pods can all be prepared at once.
+constexpr FedServer::Limits kLimits = {.request_size = 1 << 20,
+                                       .calls_per_connection = 16,
+                                       .threads = 1024,
+                                       .buffers = 256 << 20};
 
 struct Settings {
   std::string config;
@@ -100,10 +106,16 @@ absl::Status Run(const Settings& settings) {
       KeepOnlyNetworkCapabilities(config.net().claim_limits().deny_dhcp()
                                       ? std::vector<int>()
                                       : ConfinedProcess::NeededCapabilities()));
+  RETURN_IF_ERROR(ConfineProcess(
+      {.own = {settings.state_directory, settings.cdi_directory,
+               std::filesystem::absolute(settings.socket).parent_path()},
+       .of_kernel = {settings.sysctl_directory, "/sys/bus/pci/drivers",
+                     "/dev"}},
+      {.runs_dhcp_client = can_run_dhcp}));
   StartGrpc();
 
   ChangeSignal changes;
-  GrantJournal journal(&changes);
+  GrantJournal journal(&changes, Outlasts::kPowerCut);
   RETURN_IF_ERROR(journal.Open(settings.state_directory + "/grants"));
   CdiSpecs specs;
   RETURN_IF_ERROR(specs.Open(settings.cdi_directory));
@@ -138,7 +150,7 @@ absl::Status Run(const Settings& settings) {
                    ListenOnUnixSocket(settings.socket));
   std::stop_source stopping;
   HelperService service(&grants, &changes, stopping.get_token());
-  FedServer server(&service, kMaxRequestSize, kMaxCallsPerConnection);
+  FedServer server(&service, kLimits);
   const std::jthread upkeep(
       [&](const std::stop_token& stop) { attachments.Run(&changes, stop); });
   const std::jthread rescans([&](const std::stop_token& stop) {

@@ -23,12 +23,14 @@
 namespace drawbridge {
 namespace {
 
-constexpr int kMaxRequestSize = 4096;
-constexpr int kMaxCallsPerConnection = 4;
+constexpr FedServer::Limits kLimitsOfAConnection = {.request_size = 4096,
+                                                    .calls_per_connection = 4,
+                                                    .threads = 6,
+                                                    .buffers = 1 << 20};
 
 }  // namespace
 
-absl::Status HostConnections::CheckCaller(uid_t uid) const {
+absl::Status HostConnections::CheckCaller(uid_t uid) {
   // Root can always come in, to revoke.
   if (uid == 0) return absl::OkStatus();
   if (served_.size() >= kMaxInAll ||
@@ -36,6 +38,9 @@ absl::Status HostConnections::CheckCaller(uid_t uid) const {
                              kMaxPerUser)) {
     return absl::ResourceExhaustedError("too many connections");
   }
+  if (auto known = allowances_.find(uid);
+      known != allowances_.end() && !known->second.work.Admit())
+    return absl::ResourceExhaustedError("too many requests");
   if (host_.policy->Get()->For(uid).rule_count() > 0) return absl::OkStatus();
   // Someone whom the policy no longer names must still be able to give back.
   if (std::ranges::count(host_.lender->Leases(), uid, &v1::Lease::uid) > 0)
@@ -46,22 +51,23 @@ absl::Status HostConnections::CheckCaller(uid_t uid) const {
 void HostConnections::Add(UniqueFd connection, uid_t uid) {
   served_.remove_if([](const Served& served) { return served.ended.load(); });
   if (absl::Status status = CheckCaller(uid); !status.ok()) {
-    LOG(WARNING) << "refused uid " << uid
-                 << " a connection: " << status.message();
+    LOG_IF(WARNING, refusal_lines_.Admit())
+        << "refused uid " << uid << " a connection: " << status.message();
     return;
   }
   Served& served = served_.emplace_back();
   served.uid = uid;
-  served.thread =
-      std::jthread([this, &served, connection = std::move(connection)](
-                       const std::stop_token& stop) mutable {
-        LogIfError(Serve(std::move(connection), served.uid, stop),
-                   absl::StrCat("refused uid ", served.uid, " a connection"));
-        served.ended = true;
-      });
+  served.thread = std::jthread([this, &served, allowance = &allowances_[uid],
+                                connection = std::move(connection)](
+                                   const std::stop_token& stop) mutable {
+    LogIfError(Serve(std::move(connection), served.uid, allowance, stop),
+               absl::StrCat("refused uid ", served.uid, " a connection"));
+    served.ended = true;
+  });
 }
 
 absl::Status HostConnections::Serve(UniqueFd connection, uid_t uid,
+                                    Allowance* allowance,
                                     const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(NetNamespace origin, NetNamespace::OfPeer(connection));
   // gRPC closes the descriptor that it is given without telling us.
@@ -69,8 +75,9 @@ absl::Status HostConnections::Serve(UniqueFd connection, uid_t uid,
   if (!watched.valid()) return ErrnoStatus("duplicate the connection");
 
   std::stop_source hung_up;
-  HostService service(host_, uid, std::move(origin), hung_up.get_token());
-  FedServer server(&service, kMaxRequestSize, kMaxCallsPerConnection);
+  HostService service(host_, uid, allowance, std::move(origin),
+                      hung_up.get_token());
+  FedServer server(&service, kLimitsOfAConnection);
   server.AddConnection(std::move(connection));
 
   const StopEvent stopped(stop);

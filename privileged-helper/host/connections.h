@@ -6,11 +6,13 @@
 #include <atomic>
 #include <cstddef>
 #include <list>
+#include <map>
 #include <stop_token>
 #include <thread>
 
 #include "absl/status/status.h"
 #include "base/unique_fd.h"
+#include "privileged-helper/host/rate_limit.h"
 #include "privileged-helper/host/service.h"
 
 namespace drawbridge {
@@ -34,11 +36,14 @@ class HostConnections {
     std::jthread thread;
   };
 
-  absl::Status CheckCaller(uid_t uid) const;
-  absl::Status Serve(UniqueFd connection, uid_t uid,
+  absl::Status CheckCaller(uid_t uid);
+  absl::Status Serve(UniqueFd connection, uid_t uid, Allowance* allowance,
                      const std::stop_token& stop) const;
 
   HostState host_;
+  // Only of users who have been let in, so that strangers cannot make it grow.
+  std::map<uid_t, Allowance> allowances_;
+  RateLimit refusal_lines_{5, 100};
   std::list<Served> served_;
 };
 

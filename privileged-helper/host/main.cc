@@ -31,10 +31,14 @@
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/process/acceptor.h"
 #include "privileged-helper/process/capabilities.h"
+#include "privileged-helper/process/confinement.h"
+#include "privileged-helper/process/writable_paths.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 namespace {
+
+constexpr char kSysctlFolder[] = "/proc/sys/net";
 
 struct Settings {
   std::string policy = "/etc/drawbridge/policy.yaml";
@@ -69,13 +73,19 @@ absl::Status Run(const Settings& settings) {
   const bool is_activated = listener.valid();
   ASSIGN_OR_RETURN(Policy first_policy, Policy::Load(settings.policy));
   RETURN_IF_ERROR(KeepOnlyNetworkCapabilities().status());
+  WritablePaths paths{.own = {settings.state_directory},
+                      .of_kernel = {kSysctlFolder, "/sys/bus/pci/drivers"}};
+  if (!is_activated)
+    paths.own.push_back(
+        std::filesystem::absolute(settings.socket).parent_path());
+  RETURN_IF_ERROR(ConfineProcess(paths, {}));
   StartGrpc();
 
   ChangeSignal changes;
   ASSIGN_OR_RETURN(
       std::unique_ptr<Lender> lender,
       Lender::Start({.journal_directory = settings.state_directory + "/leases",
-                     .sysctl_directory = "/proc/sys/net",
+                     .sysctl_directory = kSysctlFolder,
                      .survey = {.origin = v1::Device::HOST}},
                     &changes));
   CurrentPolicy policy;
@@ -89,8 +99,6 @@ absl::Status Run(const Settings& settings) {
   adopt(std::move(first_policy));
 
   if (!is_activated) {
-    RETURN_IF_ERROR(MakeDirectories(
-        std::filesystem::absolute(settings.socket).parent_path(), 0755));
     ASSIGN_OR_RETURN(listener, ListenOnUnixSocket(settings.socket));
   }
   HostConnections connections(

@@ -1,5 +1,6 @@
 #include "privileged-helper/host/service.h"
 
+#include <cstddef>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,9 @@
 namespace drawbridge {
 namespace {
 
+// Whatever the policy says.
+constexpr size_t kMaxLeasesOfAKind = 256;
+
 absl::Status CheckKey(const v1::LeaseKey& key) {
   if (key.child().vlan_id() > 0xffff || key.child().p_key() > 0xffff)
     return absl::InvalidArgumentError("a VLAN id and a P_Key have 16 bits");
@@ -31,7 +35,12 @@ absl::Status CheckKey(const v1::LeaseKey& key) {
 }
 
 auto AdmissionOf(const Policy& policy, const v1::LeaseKey& key) {
-  return [&](const v1::Device* device, const std::vector<v1::Device>& held) {
+  return [&](const v1::Device* device, const std::vector<v1::Device>& held)
+             -> absl::StatusOr<Lender::Trust> {
+    if (held.size() >= kMaxLeasesOfAKind)
+      return absl::PermissionDeniedError(
+          absl::StrCat("nobody may hold more than ", kMaxLeasesOfAKind,
+                       " devices, or as many children"));
     return key.has_child() ? policy.AdmitChild(key.child(), device, held)
                            : policy.Admit(device, held);
   };
@@ -42,11 +51,18 @@ auto AdmissionOf(const Policy& policy, const v1::LeaseKey& key) {
 grpc::Status HostService::Answer(absl::string_view verb,
                                  absl::string_view subject,
                                  absl::FunctionRef<absl::Status()> work) const {
-  const absl::Status status = work();
-  LOG_IF(WARNING, !status.ok())
+  absl::Status status = CheckRate();
+  if (status.ok()) status = work();
+  LOG_IF(WARNING, !status.ok() && allowance_->log_lines.Admit())
       << "refused uid " << uid_ << " to " << verb << " " << Quoted(subject)
       << ": " << Printable(status.message());
   return ToGrpcStatus(status);
+}
+
+absl::Status HostService::CheckRate() const {
+  return uid_ == 0 || allowance_->work.Admit()
+             ? absl::OkStatus()
+             : absl::UnavailableError("too many requests");
 }
 
 absl::Status HostService::CheckOrigin() const {
@@ -90,6 +106,8 @@ v1::DeviceList HostService::VisibleDevices() const {
 grpc::Status HostService::WatchDevices(
     grpc::ServerContext* context, const v1::WatchDevicesRequest*,
     grpc::ServerWriter<v1::DeviceList>* writer) {
+  if (const absl::Status status = CheckRate(); !status.ok())
+    return ToGrpcStatus(status);
   return StreamChanges(context, writer, host_.changes, stop_,
                        [this] { return VisibleDevices(); });
 }
@@ -134,10 +152,12 @@ grpc::Status HostService::GiveBack(grpc::ServerContext*,
 grpc::Status HostService::ListLeases(grpc::ServerContext*,
                                      const v1::ListLeasesRequest*,
                                      v1::LeaseList* list) {
-  for (const v1::Lease& lease : host_.lender->Leases()) {
-    if (uid_ == 0 || lease.uid() == uid_) *list->add_leases() = lease;
-  }
-  return grpc::Status::OK;
+  return Answer("list", "leases", [&] {
+    for (const v1::Lease& lease : host_.lender->Leases()) {
+      if (uid_ == 0 || lease.uid() == uid_) *list->add_leases() = lease;
+    }
+    return absl::OkStatus();
+  });
 }
 
 grpc::Status HostService::RevokeLease(grpc::ServerContext*,

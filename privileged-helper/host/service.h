@@ -12,6 +12,7 @@
 #include "base/change_signal.h"
 #include "grpcpp/grpcpp.h"
 #include "privileged-helper/host/policy.h"
+#include "privileged-helper/host/rate_limit.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
@@ -28,15 +29,24 @@ struct HostState {
   ChangeSignal* changes;
 };
 
+// What all of one user's connections share.
+struct Allowance {
+  // Of connections and calls together. A pod's whole life takes eight for each
+  // link.
+  RateLimit work{500, 4000};
+  RateLimit log_lines{5, 100};
+};
+
 // The host helper's calls, for one connection. Who is calling, and from which
 // namespace, is fixed here and read from no request.
 class HostService final : public v1::HostHelper::Service {
  public:
   // `stop` ends the watches.
-  HostService(HostState host, uid_t uid, NetNamespace origin,
-              std::stop_token stop)
+  HostService(HostState host, uid_t uid, Allowance* allowance,
+              NetNamespace origin, std::stop_token stop)
       : host_(host),
         uid_(uid),
+        allowance_(allowance),
         origin_(std::move(origin)),
         stop_(std::move(stop)) {}
 
@@ -60,6 +70,7 @@ class HostService final : public v1::HostHelper::Service {
  private:
   v1::DeviceList VisibleDevices() const;
   absl::Status CheckOrigin() const;
+  absl::Status CheckRate() const;
 
   // Runs `work`, and logs a refusal.
   grpc::Status Answer(absl::string_view verb, absl::string_view subject,
@@ -67,6 +78,7 @@ class HostService final : public v1::HostHelper::Service {
 
   HostState host_;
   uid_t uid_;
+  Allowance* allowance_;
   NetNamespace origin_;
   std::stop_token stop_;
 };

@@ -24,8 +24,10 @@ namespace drawbridge {
 template <typename Record>
 class Journal {
  public:
-  // Tells `changes` of each change.
-  explicit Journal(ChangeSignal* changes) : changes_(changes) {}
+  // Tells `changes` of each change. Records that a reboot voids need only
+  // outlast a kill.
+  explicit Journal(ChangeSignal* changes, Outlasts outlasts = Outlasts::kKill)
+      : changes_(changes), outlasts_(outlasts) {}
 
   // Loads the folder, and keeps other processes out of it.
   absl::Status Open(const std::string& folder) {
@@ -88,7 +90,7 @@ class Journal {
   absl::Status Write(Record* record) {
     record->mutable_header()->set_format_version(kJournalFormatVersion);
     record->mutable_header()->set_boot_id(CurrentBootId());
-    return WriteRecord(folder_, record->header().key(), *record);
+    return WriteRecord(folder_, record->header().key(), *record, outlasts_);
   }
 
   void Keep(const Record& record) {
@@ -98,6 +100,7 @@ class Journal {
   }
 
   ChangeSignal* changes_;
+  const Outlasts outlasts_;
   std::string folder_;
   UniqueFd folder_lock_;
   KeyedMutex key_locks_;

@@ -1,5 +1,6 @@
 #include "privileged-helper/journal/journal.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -57,7 +58,10 @@ TEST_F(JournalTest, RecordsOutliveTheProcess) {
   EXPECT_THAT(Keys(), ElementsAre("..%2fa", "../a"));
   EXPECT_EQ(journal_->Find("../a")->lease().uid(), 7U);
   EXPECT_EQ(journal_->Find("../a")->header().boot_id(), CurrentBootId());
-  EXPECT_THAT(ListDirectory(scratch_.path()), ElementsAre("journal"));
+  EXPECT_THAT(ListDirectory(scratch_.path()),
+              ElementsAre("journal", "journal-spare"));
+  EXPECT_EQ(ListDirectory(scratch_.Path("journal-spare")),
+            ListDirectory(scratch_.Path("journal")));
 }
 
 TEST_F(JournalTest, OpensFormatVersion1) {
@@ -79,6 +83,20 @@ TEST_F(JournalTest, ADamagedRecordCostsOnlyItself) {
   EXPECT_THAT(Keys(), ElementsAre("good"));
   EXPECT_THAT(ListDirectory(scratch_.Path("journal")),
               ElementsAre("good.json", "torn.json.damaged"));
+}
+
+TEST_F(JournalTest, ARecordThatIsCutAnywhereComesBackFromItsSpare) {
+  ASSERT_OK(Reopen());
+  v1::LeaseRecord record = Record("a", 7);
+  ASSERT_OK(journal_->Save(&record));
+  const std::string whole = ReadValue(scratch_.Path("journal/a.json"));
+  for (size_t size = 0; size < whole.size(); size += 7) {
+    scratch_.Write("journal/a.json", whole.substr(0, size));
+    ASSERT_OK(Reopen());
+    ASSERT_THAT(Keys(), ElementsAre("a")) << size;
+    EXPECT_EQ(journal_->Find("a")->lease().uid(), 7U);
+    EXPECT_EQ(ReadValue(scratch_.Path("journal/a.json")), whole);
+  }
 }
 
 TEST_F(JournalTest, RefusesALaterFormat) {

@@ -1,5 +1,5 @@
-// A folder of records, one JSON file each. Every record's first field is a
-// RecordHeader.
+// A folder of records, one JSON file each, with a spare of each in
+// FOLDER-spare. Every record's first field is a RecordHeader.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_RECORD_FILES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_RECORD_FILES_H_
@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "base/files.h"
 #include "google/protobuf/message.h"
 
 namespace drawbridge {
@@ -19,12 +20,13 @@ inline constexpr uint32_t kJournalFormatVersion = 1;
 const std::string& CurrentBootId();
 
 absl::Status WriteRecord(const std::string& folder, const std::string& key,
-                         const google::protobuf::Message& record);
+                         const google::protobuf::Message& record,
+                         Outlasts outlasts);
 absl::Status RemoveRecord(const std::string& folder, const std::string& key);
 
 // Parses each file into `record` and calls `take`. A damaged file is renamed to
-// "*.damaged" and skipped. One from a later release is an error, since acting
-// without it could hand a device out twice.
+// "*.damaged", and its spare takes its place if that is whole. One from a later
+// release is an error, since acting without it could hand a device out twice.
 absl::Status ReadRecords(const std::string& folder,
                          google::protobuf::Message* record,
                          absl::FunctionRef<void()> take);

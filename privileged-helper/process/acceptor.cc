@@ -37,13 +37,19 @@ void AcceptConnections(const UniqueFd& listener, const std::stop_token& stop,
   }
 }
 
-FedServer::FedServer(grpc::Service* service, int max_request_size,
-                     int max_calls_per_connection) {
+FedServer::FedServer(grpc::Service* service, const Limits& limits) {
   grpc::ServerBuilder builder;
   builder.RegisterService(service);
-  builder.SetMaxReceiveMessageSize(max_request_size);
+  builder.SetMaxReceiveMessageSize(limits.request_size);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
-                             max_calls_per_connection);
+                             limits.calls_per_connection);
+  builder.SetResourceQuota(grpc::ResourceQuota()
+                               .SetMaxThreads(limits.threads)
+                               .Resize(limits.buffers));
+  // A small request could otherwise unpack into a huge one.
+  for (const grpc_compression_algorithm algorithm :
+       {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   server_ = builder.BuildAndStart();
   CHECK(server_ != nullptr);
 }

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstddef>
 #include <memory>
 #include <stop_token>
 
@@ -23,9 +24,18 @@ void AcceptConnections(const UniqueFd& listener, const std::stop_token& stop,
 // A server that listens nowhere, and is fed by AddConnection.
 class FedServer {
  public:
-  // `service` must outlive this. Requests over `max_request_size` are refused.
-  FedServer(grpc::Service* service, int max_request_size,
-            int max_calls_per_connection);
+  struct Limits {
+    int request_size;
+    int calls_per_connection;
+    // A call that is cancelled frees its place on the connection, but not yet
+    // its thread.
+    int threads;
+    // In bytes. gRPC holds a request whole before it looks at its size.
+    size_t buffers;
+  };
+
+  // `service` must outlive this.
+  FedServer(grpc::Service* service, const Limits& limits);
   // Cancels the calls in flight, and waits for their handlers.
   ~FedServer();
 

@@ -1,9 +1,5 @@
 #include "tests/kernel/helper_fixture.h"
 
-#include <sys/socket.h>
-
-#include <array>
-#include <cstddef>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -16,9 +12,6 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
-#include "glog/logging.h"
-#include "google/protobuf/message.h"
-#include "privileged-helper/nri/ttrpc_stream.h"
 #include "proto/device.pb.h"
 #include "proto/helper.grpc.pb.h"
 #include "proto/helper.pb.h"
@@ -33,43 +26,6 @@ using HelperStub = v1::Helper::Stub;
 constexpr absl::Duration kCallLimit = absl::Seconds(30);
 
 }  // namespace
-
-ScriptedRuntime::ScriptedRuntime(UniqueFd listener) {
-  CHECK(StopEvent({}).WaitForInput(listener.get(), kCallLimit))
-      << "the helper has not started";
-  connection_ =
-      UniqueFd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  CHECK(Call("Synchronize", nri::SynchronizeRequest()).ok());
-}
-
-absl::StatusOr<std::string> ScriptedRuntime::Call(
-    const std::string& method, const google::protobuf::Message& request) {
-  nri::TtrpcRequest call;
-  call.set_method(method);
-  call.set_payload(request.SerializeAsString());
-  const std::string bytes =
-      EncodeTtrpc({TtrpcMessage::kPlugin, 1, TtrpcMessage::kRequest,
-                   call.SerializeAsString()});
-  CHECK(std::cmp_equal(
-      send(connection_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL),
-      bytes.size()));
-  std::array<char, 4096> buffer;
-  for (ssize_t size = 0;
-       (size = recv(connection_.get(), buffer.data(), buffer.size(), 0)) > 0;) {
-    ASSIGN_OR_RETURN(const std::vector<TtrpcMessage> messages,
-                     decoder_.Feed({buffer.data(), static_cast<size_t>(size)}));
-    for (const TtrpcMessage& message : messages) {
-      nri::TtrpcResponse response;
-      if (message.channel != TtrpcMessage::kPlugin ||
-          !response.ParseFromString(message.body))
-        continue;
-      if (response.has_status())
-        return absl::UnknownError(response.status().message());
-      return response.payload();
-    }
-  }
-  return absl::UnavailableError("the helper hung up");
-}
 
 void HelperFixture::SetUpTestSuite() {
   RequirePrivateNetwork();
@@ -89,7 +45,7 @@ v1::GrantRequest HelperFixture::RequestFor(const std::string& claim,
 void HelperFixture::Start(const std::string& config,
                           const std::string& prelude) {
   helper_.reset();
-  UniqueFd listener = ListenOnUnixSocket(scratch_.Path("nri")).value();
+  const UniqueFd listener = ListenOnUnixSocket(scratch_.Path("nri")).value();
   helper_.emplace(
       std::vector<std::string>{
           "unshare", "--mount", "sh", "-ec", prelude + "\nexec \"$0\" \"$@\"",
@@ -99,7 +55,7 @@ void HelperFixture::Start(const std::string& config,
           "--cdi-dir", scratch_.Path("cdi"), "--nri-socket",
           scratch_.Path("nri"), "--host-socket", scratch_.Path("absent")},
       scratch_.Path("log"));
-  runtime_.emplace(std::move(listener));
+  runtime_.emplace(listener);
 }
 
 absl::StatusOr<v1::GrantResponse> HelperFixture::Grant(

@@ -7,30 +7,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/testing/scratch_directory.h"
-#include "base/unique_fd.h"
-#include "google/protobuf/message.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/nri/ttrpc_stream.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "tests/kernel/process.h"
+#include "tests/kernel/scripted_runtime.h"
 
 namespace drawbridge {
-
-// Speaks NRI to the helper as a runtime would. It stands in for containerd only
-// where the hardware is made up too; tests/cluster has the real one.
-class ScriptedRuntime {
- public:
-  // Waits for the helper to connect, and tells it that there are no sandboxes.
-  explicit ScriptedRuntime(UniqueFd listener);
-
-  absl::StatusOr<std::string> Call(const std::string& method,
-                                   const google::protobuf::Message& request);
-
- private:
-  UniqueFd connection_;
-  TtrpcDecoder decoder_;
-};
 
 // The real helper, with no host helper, and the calls of its agent.
 class HelperFixture : public ::testing::Test {
@@ -52,7 +35,12 @@ class HelperFixture : public ::testing::Test {
   // Empty unless it is on offer.
   v1::Device Device(const std::string& id) const;
 
+  nri::EventRequest PodEvent() const {
+    return SandboxEvent("pod", pod_.path());
+  }
+
   ScratchDirectory scratch_;
+  Pod pod_{scratch_.Path("pod")};
   std::optional<Process> helper_;
   std::optional<ScriptedRuntime> runtime_;
 };

@@ -135,16 +135,16 @@ class HostHelperTest : public ::testing::Test {
     if (HasFailure()) std::cerr << Log() << "\n";
   }
 
-  // Kills the one that is running, if any.
-  void Start() {
+  // Kills the one that is running, if any. `command` goes before the helper's
+  // own.
+  void Start(std::vector<std::string> command = {}) {
     helper_.reset();
     std::filesystem::remove(socket_);
-    helper_.emplace(
-        std::vector<std::string>{"out/bin/drawbridge-host-helper", "--policy",
-                                 scratch_.Path("policy.yaml"), "--socket",
-                                 socket_, "--state-dir",
-                                 scratch_.Path("state")},
-        scratch_.Path("log"));
+    command.insert(command.end(),
+                   {"out/bin/drawbridge-host-helper", "--policy",
+                    scratch_.Path("policy.yaml"), "--socket", socket_,
+                    "--state-dir", scratch_.Path("state")});
+    helper_.emplace(command, scratch_.Path("log"));
     ASSERT_TRUE(Eventually([&] { return ConnectToUnixSocket(socket_).ok(); }))
         << Log();
   }
@@ -181,7 +181,7 @@ class HostHelperTest : public ::testing::Test {
   }
 
   ScratchDirectory scratch_;
-  std::string socket_ = scratch_.Path("socket");
+  std::string socket_ = scratch_.Path("run/socket");
   std::optional<Process> helper_;
   Tenant alice_{61001};
   Tenant bob_{61002};

@@ -310,25 +310,6 @@ TEST_F(HostHelperTest, RootListsAndRevokesFromTheCommandLine) {
   ExpectHostState(before);
 }
 
-TEST_F(HostHelperTest, OneUsersConnectionsDoNotShutOutAnother) {
-  std::vector<UniqueFd> idle(32);
-  for (UniqueFd& connection : idle)
-    connection = ConnectAs(alice_.uid(), alice_.pid(), socket_);
-  EXPECT_FALSE(In(alice_).Leases().ok());
-  EXPECT_THAT(Log(), HasSubstr("too many connections"));
-  EXPECT_OK(In(bob_).Leases());
-  idle.clear();
-  EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
-}
-
-TEST_F(HostHelperTest, EveryThreadHasTwoCapabilities) {
-  EXPECT_EQ(Shell(absl::StrCat("cat /proc/", helper_->pid(),
-                               "/task/*/status 2>/dev/null | grep -E "
-                               "'^(Cap(Prm|Eff|Bnd)|NoNewPrivs)' | sort -u")),
-            "CapBnd:\t0000000000201000\nCapEff:\t0000000000201000\nCapPrm:"
-            "\t0000000000201000\nNoNewPrivs:\t1\n");
-}
-
 }  // namespace
 
 }  // namespace drawbridge

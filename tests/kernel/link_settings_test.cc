@@ -61,17 +61,6 @@ class LinkSettingsTest : public HelperFixture {
         "priority 11");
   }
 
-  nri::EventRequest PodEvent() const {
-    nri::EventRequest event;
-    event.mutable_pod()->set_sandbox_id("sandbox");
-    event.mutable_pod()->set_uid("pod");
-    nri::Pod::Namespace* network =
-        event.mutable_pod()->mutable_linux_settings()->add_namespaces();
-    network->set_type("network");
-    network->set_path(absl::StrCat("/proc/", pod_.pid(), "/ns/net"));
-    return event;
-  }
-
   // Fails as a container's creation would.
   absl::Status Attach(const std::string& settings) {
     v1::GrantRequest request = RequestFor("c", "link/good0");
@@ -95,8 +84,6 @@ class LinkSettingsTest : public HelperFixture {
         "tools/lab.d/host-state; ethtool --show-features good0; tc qdisc show "
         "dev good0; tc filter show dev good0 egress");
   }
-
-  Tenant pod_{0};
 };
 
 TEST_F(LinkSettingsTest, AppliesEverySettingAndPutsEverythingBack) {

@@ -52,9 +52,12 @@ Process::Process(const std::vector<std::string>& command,
 }
 
 Process::~Process() {
+  if (!is_running()) return;
   Signal(SIGKILL);
   child_->process.wait();
 }
+
+bool Process::is_running() const { return child_->process.running(); }
 
 int Process::pid() const { return child_->process.id(); }
 
@@ -88,6 +91,13 @@ std::string Tenant::Run(const std::string& script) const {
   return Shell(
       absl::StrCat("nsenter --target ", pid(), " --net sh -ec '", script, "'"));
 }
+
+Pod::Pod(std::string path) : Tenant(0), path_(std::move(path)) {
+  Shell(absl::StrCat("touch ", path_, "; mount -n --bind /proc/", pid(),
+                     "/ns/net ", path_));
+}
+
+Pod::~Pod() { Shell("umount -n --lazy " + path_); }
 
 void RequirePrivateNetwork() {
   static const bool kIsPrivate = geteuid() == 0 && getppid() == 1 &&

@@ -22,6 +22,7 @@ class Process {
 
   int pid() const;
   void Signal(int signal) const;
+  bool is_running() const;
 
  private:
   struct Child;
@@ -46,6 +47,18 @@ class Tenant {
  private:
   uid_t uid_;
   Process holder_;
+};
+
+// A network namespace of root's that is mounted at a path, as a sandbox's is.
+class Pod : public Tenant {
+ public:
+  explicit Pod(std::string path);
+  ~Pod();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
 };
 
 // Ends the test program unless it has a network namespace to itself.

@@ -60,13 +60,7 @@ class RdmaCardTest : public HelperFixture {
 
   nri::EventRequest PodEvent(
       const std::vector<std::string>& variables = {}) const {
-    nri::EventRequest event;
-    event.mutable_pod()->set_sandbox_id("sandbox");
-    event.mutable_pod()->set_uid("pod");
-    nri::Pod::Namespace* network =
-        event.mutable_pod()->mutable_linux_settings()->add_namespaces();
-    network->set_type("network");
-    network->set_path(absl::StrCat("/proc/", pod_.pid(), "/ns/net"));
+    nri::EventRequest event = HelperFixture::PodEvent();
     event.mutable_container()->mutable_env()->Assign(variables.begin(),
                                                      variables.end());
     return event;
@@ -84,11 +78,6 @@ class RdmaCardTest : public HelperFixture {
   }
 
   SysfsTree tree_;
-  // The helper can look into the namespaces only of processes that hold no more
-  // than it does.
-  Process pod_{{"unshare", "--net", "setpriv", "--bounding-set=-all", "sleep",
-                "infinity"},
-               "/dev/null"};
 };
 
 TEST_F(RdmaCardTest, ARoceDeviceBringsItsLink) {

@@ -40,7 +40,7 @@ teardown() {
   guest sh -c 'dpkg --install /srv/dist/*.deb'
   prints '^active.inactive$' guest systemctl is-active drawbridge-host-helper.{socket,service}
   run -1 as_user 'drawbridge doctor'
-  [[ $output =~ failed\ +memlock.*failed\ +cpuset.*failed\ +host-helper ]]
+  [[ $output =~ warning\ +device-permissions.*renderD.*failed\ +memlock.*failed\ +cpuset.*failed\ +host-helper ]]
   guest systemctl is-active drawbridge-host-helper.service
   guest systemd-analyze security --threshold=30 drawbridge-host-helper.service
 

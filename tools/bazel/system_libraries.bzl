@@ -31,6 +31,7 @@ _LIBRARIES = {
     "openssl": (_UNPRIVILEGED, ["openssl"], []),
     "prometheus": (_UNPRIVILEGED, [], ["-lprometheus-cpp-core"]),
     "protobuf": (_EVERYONE, ["protobuf"], []),
+    "seccomp": (_PRIVILEGED, ["libseccomp"], []),
     "sodium": (_UNPRIVILEGED, ["libsodium"], []),
     "verbs": (_PRIVILEGED, ["libibverbs"], []),
     "yaml": (_EVERYONE, ["yaml-cpp"], []),

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
@@ -16,6 +17,7 @@
 #include "base/daemon.h"
 #include "base/files.h"
 #include "base/node_config.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "proto/settings.pb.h"
@@ -33,16 +35,19 @@ namespace {
 
 constexpr std::array kResultNames = {"ok", "skipped", "warning", "failed"};
 
-absl::StatusOr<v1::NodeConfig> ConfigInForce(
-    const std::string& file, const std::string& node_name,
-    const absl::StatusOr<ApiConfig>& server, const std::string& name_space) {
-  if (file.empty() && server.ok()) {
-    if (const absl::StatusOr<std::string> text =
-            InstalledNodeConfig(*server, name_space);
-        text.ok())
-      return ParseNodeConfig(*text, "the ConfigMap drawbridge", node_name);
-  }
-  return LoadNodeConfig(file, node_name);
+absl::Status ReadConfig(const std::string& file, const std::string& node_name,
+                        const absl::StatusOr<ApiConfig>& server,
+                        const std::string& name_space, Patient* patient) {
+  const absl::StatusOr<std::string> installed =
+      file.empty() && server.ok() ? InstalledNodeConfig(*server, name_space)
+                                  : absl::NotFoundError("");
+  patient->has_config = installed.ok() || !file.empty();
+  ASSIGN_OR_RETURN(
+      patient->config,
+      installed.ok()
+          ? ParseNodeConfig(*installed, "the ConfigMap drawbridge", node_name)
+          : LoadNodeConfig(file, node_name));
+  return absl::OkStatus();
 }
 
 Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server) {
@@ -112,10 +117,10 @@ int DoctorCommand(int argc, char** argv) {
   CheckOutputFormatOrExit(command, format);
 
   const absl::StatusOr<ApiConfig> server = cluster.Server();
-  absl::StatusOr<v1::NodeConfig> config =
-      ConfigInForce(config_file, node_name, server, cluster.name_space);
-  if (!config.ok()) return ExitStatus(command, config.status());
-  patient.config = *std::move(config);
+  if (const absl::Status status = ReadConfig(config_file, node_name, server,
+                                             cluster.name_space, &patient);
+      !status.ok())
+    return ExitStatus(command, status);
   if (patient.cri_socket.empty()) patient.cri_socket = FindCriSocket();
   patient.is_in_user_namespace =
       !absl::EndsWith(ReadValue("/proc/self/uid_map"), " 4294967295");

@@ -177,13 +177,23 @@ Diagnosis CheckDevicePermissions(const Patient& patient) {
     if (const absl::Status status = nodes.Find(path).status(); !status.ok())
       (absl::IsNotFound(status) ? missing : closed).push_back(path);
   }
+  // The chart leaves GPUs alone unless it is told otherwise.
+  auto fault = [&](const std::vector<std::string>& some) {
+    return patient.has_config || std::ranges::any_of(
+                                     some,
+                                     [](const std::string& path) {
+                                       return path.starts_with(kRdmaNodeFolder);
+                                     })
+               ? Diagnosis::Failed
+               : Diagnosis::Warning;
+  };
   if (!closed.empty())
-    return Diagnosis::Failed(
+    return fault(closed)(
         "you may not open " + absl::StrJoin(closed, ", "),
         "ask the administrator for a udev rule with MODE=\"0666\", or for an "
         "ACL for your user; a group does not reach a rootless node");
   if (!missing.empty())
-    return Diagnosis::Failed(
+    return fault(missing)(
         "there is no device node " + absl::StrJoin(missing, ", "),
         patient.is_in_user_namespace
             ? "bind its folder into the node; `drawbridge-usernetes add` on "

@@ -35,6 +35,8 @@ struct Diagnosis {
 // Where the command runs.
 struct Patient {
   v1::NodeConfig config;
+  // Otherwise `config` is the defaults, and says nothing of what is wanted.
+  bool has_config = false;
   std::string host_socket;
   // Empty on a machine with no container runtime, which is not a node.
   std::string cri_socket;

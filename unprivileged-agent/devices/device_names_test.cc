@@ -1,12 +1,17 @@
 #include "unprivileged-agent/devices/device_names.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <map>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
+#include "base/text.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "unprivileged-agent/devices/offer.h"
@@ -33,6 +38,34 @@ std::vector<std::string> NamesAfterRestart(
     result.push_back(offer.name);
   }
   return result;
+}
+
+TEST(DeviceNames, AnyWishesGiveValidUniqueNamesThatNeverChangeHands) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same cases each time.
+  std::mt19937 random(1);
+  const std::vector<std::string> parts = {
+      "a", "A", "-", ".", "1", "\xff", " ", "share1", std::string(61, 'x')};
+  std::vector<Offer> all(200);
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i].device.id = absl::StrCat("device", i);
+    for (size_t count = random() % 4; count > 0; --count)
+      all[i].name += parts[random() % parts.size()];
+  }
+  DeviceNames names;
+  std::map<std::string, std::string> id_by_name;
+  for (int round = 0; round < 200; ++round) {
+    std::ranges::shuffle(all, random);
+    std::vector<Offer> offers = all;
+    offers.resize(random() % 60);
+    names.Assign(&offers);
+    for (const Offer& offer : offers) {
+      ASSERT_TRUE(IsDnsLabel(offer.name)) << offer.name;
+      ASSERT_EQ(id_by_name.emplace(offer.name, offer.device.id).first->second,
+                offer.device.id);
+      ASSERT_EQ(names.Find(offer.name)->id, offer.device.id);
+    }
+  }
+  EXPECT_EQ(id_by_name.size(), all.size());
 }
 
 TEST(DeviceNames, ANameStaysWithItsDevice) {

@@ -1,7 +1,9 @@
 #include "unprivileged-agent/slices/slice_plan.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -129,6 +131,34 @@ TEST(PlanSlices, AListAttributeHalvesASlice) {
   EXPECT_THAT(PlanSlices({"d", "n"}, devices, {}, 0).to_write, SizeIs(1));
   devices[0]["attributes"]["a"]["ints"] = {0};
   EXPECT_THAT(PlanSlices({"d", "n"}, devices, {}, 0).to_write, SizeIs(2));
+}
+
+TEST_F(SlicePlanTest, AnyChangesKeepEachDeviceOnceInSlicesThatFit) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same cases each time.
+  std::mt19937 random(1);
+  for (int round = 0; round < 60; ++round) {
+    std::vector<Json> devices = Devices(1, static_cast<int>(random() % 400));
+    const size_t one_in = 2 + random() % 40;
+    std::erase_if(devices, [&](const Json&) { return random() % one_in == 0; });
+    const bool has_taint = !devices.empty() && random() % 3 == 0;
+    if (has_taint)
+      devices[random() % devices.size()]["taints"] = {{{"key", "k"}}};
+    const int64_t generation = generation_;
+    if (Publish(devices) > 1) {
+      ASSERT_GT(generation_, generation);
+    }
+    std::vector<Json> published;
+    for (const auto& [name, slice] : slices_) {
+      const Json::array_t& some = ListAt(slice, "spec.devices");
+      ASSERT_LE(some.size(), has_taint ? 64U : 128U);
+      published.insert(published.end(), some.begin(), some.end());
+    }
+    std::ranges::sort(published, {}, [](const Json& device) {
+      return TextAt(device, "name");
+    });
+    ASSERT_EQ(published, devices);
+    ASSERT_EQ(Publish(devices), 0U);
+  }
 }
 
 }  // namespace

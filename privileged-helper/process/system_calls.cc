@@ -1,0 +1,126 @@
+#include "privileged-helper/process/system_calls.h"
+
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/socket.h>
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "base/status.h"
+#include "glog/logging.h"
+
+namespace drawbridge {
+namespace {
+
+// Names, since numbers differ between architectures. Each skips those that it
+// lacks.
+constexpr absl::string_view kCommonCalls =
+    // Memory, threads, signals and time.
+    "brk madvise mmap mprotect mremap munmap exit exit_group futex getpid "
+    "gettid rseq set_robust_list "
+    "sched_getaffinity sched_yield getcpu restart_syscall rt_sigaction "
+    "rt_sigprocmask rt_sigreturn rt_sigtimedwait "
+    "sigaltstack tgkill clock_getres clock_gettime clock_nanosleep "
+    "gettimeofday nanosleep "
+    // Who and where we are.
+    "getegid geteuid getgid getuid getcwd getrandom prlimit64 sysinfo uname "
+    // Files. Landlock says which may be written.
+    "access faccessat faccessat2 close fcntl fdatasync flock fstat fstatfs "
+    "getdents64 ioctl lseek lstat newfstatat "
+    "openat pread64 read readlink readlinkat readv stat statx write writev "
+    "chmod fchmodat mkdir mkdirat rename renameat renameat2 unlink unlinkat "
+    // Waiting.
+    "epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 inotify_add_watch "
+    "inotify_init1 pipe2 poll ppoll "
+    // Sockets, of the families below.
+    "accept4 bind connect getpeername getsockname getsockopt listen recvfrom "
+    "recvmsg sendmsg sendto setsockopt shutdown "
+    // To see, remove and restore a link's eBPF programs.
+    "bpf";
+
+constexpr absl::string_view kDhcpCalls =
+    "arch_prctl capset dup2 dup3 execve kill prctl set_tid_address setgroups "
+    "setresgid setresuid vfork wait4";
+
+constexpr scmp_datum_t kNewNamespaces =
+    CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWPID |
+    CLONE_NEWUSER | CLONE_NEWUTS;
+
+// Only an argument's low half counts for the kernel.
+scmp_arg_cmp ArgumentIs(unsigned int index, scmp_datum_t value,
+                        scmp_datum_t mask = 0xffffffff) {
+  return {index, SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+class Filter {
+ public:
+  Filter() : context_(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release) {
+    CHECK(context_ != nullptr);
+  }
+
+  void Allow(absl::string_view names,
+             const std::vector<scmp_arg_cmp>& conditions = {}) {
+    for (const absl::string_view name : absl::StrSplit(names, ' ')) {
+      const int number =
+          seccomp_syscall_resolve_name(std::string(name).c_str());
+      CHECK(number != __NR_SCMP_ERROR) << "there is no system call " << name;
+      Check(seccomp_rule_add_array(context_.get(), SCMP_ACT_ALLOW, number,
+                                   conditions.size(), conditions.data()));
+      if (number >= 0) allowed_.insert(number);
+    }
+  }
+
+  absl::StatusOr<int> Load() {
+    // Its flags are out of a filter's sight. The C library then falls back on
+    // clone.
+    Check(seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(ENOSYS),
+                                 SCMP_SYS(clone3), 0, nullptr));
+    RETURN_IF_ERROR(status_);
+    Check(seccomp_load(context_.get()));
+    RETURN_IF_ERROR(status_);
+    return static_cast<int>(allowed_.size());
+  }
+
+ private:
+  void Check(int result) {
+    status_.Update(absl::ErrnoToStatus(-result, "seccomp"));
+  }
+
+  std::unique_ptr<void, void (*)(scmp_filter_ctx)> context_;
+  std::set<int> allowed_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<int> AllowOnlyListedSystemCalls(SystemCallNeeds needs) {
+  Filter filter;
+  filter.Allow(kCommonCalls);
+  filter.Allow("setns", {ArgumentIs(1, CLONE_NEWNET)});
+  for (const int family : {AF_UNIX, AF_NETLINK})
+    filter.Allow("socket", {ArgumentIs(0, family)});
+  const unsigned int clone_flags =
+      seccomp_arch_native() == SCMP_ARCH_S390X ? 1 : 0;
+  if (!needs.runs_dhcp_client) {
+    filter.Allow("clone", {ArgumentIs(clone_flags, CLONE_THREAD,
+                                      kNewNamespaces | CLONE_THREAD)});
+    return filter.Load();
+  }
+  filter.Allow(kDhcpCalls);
+  filter.Allow("clone", {ArgumentIs(clone_flags, 0, kNewNamespaces)});
+  filter.Allow("socket", {ArgumentIs(0, AF_PACKET)});
+  constexpr scmp_datum_t kTypeBits = 0xf;
+  for (const int type : {SOCK_DGRAM, SOCK_RAW})
+    filter.Allow("socket",
+                 {ArgumentIs(0, AF_INET), ArgumentIs(1, type, kTypeBits)});
+  return filter.Load();
+}
+
+}  // namespace drawbridge

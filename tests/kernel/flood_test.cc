@@ -1,0 +1,142 @@
+// One user floods or stalls the host helper, which has little memory, and
+// another is served.
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/files.h"
+#include "base/grpc_support.h"
+#include "base/testing/matchers.h"
+#include "base/unique_fd.h"
+#include "gmock/gmock.h"
+#include "grpcpp/grpcpp.h"
+#include "gtest/gtest.h"
+#include "privileged-helper/grants/device_source.h"
+#include "proto/host_helper.pb.h"
+#include "tests/kernel/host_fixture.h"
+#include "tests/kernel/process.h"
+
+namespace drawbridge {
+namespace {
+
+using ::testing::HasSubstr;
+
+class FloodTest : public HostHelperTest {
+ protected:
+  void SetUp() override {
+    HostHelperTest::SetUp();
+    Start({"tests/kernel/with-memory-cap", "96M"});
+  }
+
+  void TearDown() override {
+    EXPECT_TRUE(helper_->is_running());
+    helper_.reset();
+    Shell("tests/kernel/with-memory-cap --remove");
+    HostHelperTest::TearDown();
+  }
+
+  std::shared_ptr<grpc::Channel> AlicesChannel() const {
+    return ChannelFromSocket(ConnectAs(alice_.uid(), alice_.pid(), socket_));
+  }
+
+  void ExpectBobServed() const {
+    EXPECT_OK(In(bob_).Lend("lab1"));
+    EXPECT_OK(In(bob_).GiveBack("lab1"));
+  }
+};
+
+TEST_F(FloodTest, IdleConnections) {
+  std::vector<UniqueFd> idle(32);
+  for (UniqueFd& connection : idle)
+    connection = ConnectAs(alice_.uid(), alice_.pid(), socket_);
+  EXPECT_FALSE(In(alice_).Leases().ok());
+  EXPECT_THAT(Log(), HasSubstr("too many connections"));
+  ExpectBobServed();
+  idle.clear();
+  EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
+}
+
+TEST_F(FloodTest, CallsWithoutPause) {
+  std::atomic<int> refusals = 0;
+  std::vector<std::jthread> floods(8);
+  for (std::jthread& flood : floods) {
+    flood = std::jthread([&](const std::stop_token& stop) {
+      Stub stub(AlicesChannel());
+      while (!stop.stop_requested())
+        refusals +=
+            CallUnary(&stub, &Stub::Reserve,
+                      MakeLeaseKey("node", "host-link/other0"), kTimeout)
+                .status()
+                .message() == "too many requests";
+    });
+  }
+  EXPECT_TRUE(Eventually([&] { return refusals > 100; }));
+  ExpectBobServed();
+  floods.clear();
+  EXPECT_LT(std::ranges::count(Log(), '\n'), 1000);
+}
+
+TEST_F(FloodTest, AStrangersConnections) {
+  for (int i = 0; i < 3000; ++i) ConnectAs(61009, 0, socket_);
+  ExpectBobServed();
+  EXPECT_LT(std::ranges::count(Log(), '\n'), 1000);
+}
+
+TEST_F(FloodTest, WatchesThatAreOpenedAndCancelled) {
+  Stub stub(AlicesChannel());
+  int refusals = 0;
+  for (int i = 0; i < 500; ++i)
+    refusals += absl::IsResourceExhausted(
+        FirstOfStream(&stub, &Stub::WatchDevices, kTimeout).status());
+  EXPECT_GT(refusals, 0);
+  EXPECT_LT(
+      ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/task")).size(),
+      40U);
+  ExpectBobServed();
+}
+
+TEST_F(FloodTest, HugeRequests) {
+  const v1::LeaseKey key =
+      MakeLeaseKey("node", std::string(size_t{128} << 20, 'x'));
+  for (const grpc_compression_algorithm algorithm :
+       {GRPC_COMPRESS_NONE, GRPC_COMPRESS_GZIP}) {
+    Stub stub(AlicesChannel());
+    grpc::ClientContext context;
+    context.set_compression_algorithm(algorithm);
+    context.set_deadline(absl::ToChronoTime(absl::Now() + kTimeout));
+    v1::Lease lease;
+    const absl::Status status =
+        FromGrpcStatus(stub.Reserve(&context, key, &lease));
+    EXPECT_FALSE(status.ok() || absl::IsDeadlineExceeded(status)) << status;
+    ExpectBobServed();
+  }
+}
+
+TEST_F(FloodTest, ChildrenWithoutAQuota) {
+  Reload(
+      "rules: [{users: [61001], devices: [{name: lab0}], children: {types: "
+      "[macvlan]}}, {users: [61002], devices: [{name: lab1}], trusted: true}]",
+      "rules: 2");
+  auto lend = [&](int number) {
+    v1::LeaseKey key = MakeLeaseKey("node", "host-link/lab0");
+    key.mutable_child()->set_type("macvlan");
+    key.mutable_child()->set_number(number);
+    return In(alice_).Lend(MakeLendRequest(key, absl::StrCat("net", number)));
+  };
+  for (int number = 1; number <= 256; ++number) ASSERT_OK(lend(number));
+  EXPECT_THAT(lend(257), FailsWith(kDenied, "more than 256"));
+  ExpectBobServed();
+}
+
+}  // namespace
+
+}  // namespace drawbridge
