@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes lint format clean
+.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes soak bench lint format clean
 
 build:
 	@tools/setup build
@@ -33,6 +33,17 @@ test-usernetes: dist
 test-cluster:
 	@tools/setup client
 	@tools/test installed
+
+# make soak [CYCLES=1000] [SEED=1]
+soak: build
+	@tools/setup lab test vm
+	@DRAWBRIDGE_CYCLES=$(CYCLES) DRAWBRIDGE_SEED=$(SEED) DRAWBRIDGE_KILL_STRIDE=1 DRAWBRIDGE_KERNEL_TESTS=crash tools/test kernel soak reboot
+
+# make bench [DRANET=PROGRAM] [PARTS="drivers cluster rdma"]
+bench: build
+	@tools/setup lab vm bench
+	@tools/build //tests/bench:driver_bench out/tests/bench
+	@tests/bench/run $(PARTS)
 
 lint:
 	@tools/setup build lint

@@ -2,8 +2,8 @@
 # Shorthand for tests that use a cluster. The caller defines `kubectl`.
 
 # shellcheck source=tools/lib/common.sh
-source "$BATS_TEST_DIRNAME/../../tools/lib/common.sh"
-bats_require_minimum_version 1.8.0
+source "$(dirname "${BASH_SOURCE[0]}")/../../tools/lib/common.sh"
+if [[ -n ${BATS_VERSION:-} ]]; then bats_require_minimum_version 1.8.0; fi
 cd "$ROOT" || exit
 DRIVER=net.drawbridge.dra
 

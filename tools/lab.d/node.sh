@@ -103,6 +103,7 @@ END
 start_node() {
   local node=$1 image
   write_node_files "$node"
+  if [[ -n ${DRAWBRIDGE_STORAGE:-} ]]; then install -d -o "$(node_uid "$node")" -g "$(node_uid "$node")" "$DRAWBRIDGE_STORAGE/node"; fi
   delegate_cgroups "$node"
   if $ROOTFUL; then
     start_rootful_namespaces "$node"

@@ -28,7 +28,7 @@ describe_service() {
     scheduler) command=(kube-scheduler "${client[@]}") ;;
     host-helper)
       place=(in_host) pid_file=$LAB/host-helper.pid
-      command=(drawbridge-host-helper --policy "$LAB/policy.yaml" --state-dir "$LAB/host-helper")
+      command=(drawbridge-host-helper --policy "$LAB/policy.yaml" --state-dir "${DRAWBRIDGE_STORAGE:-$LAB}/host-helper")
       ;;
     containerd | kubelet)
       place=(in_node "$2") label=node$2-$1 pid_file=$folder/$1.pid

@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# The chart as installed, with the real runtime and the host helper.
+
+# gigabits PREFIX_COMMAND...: the median of three runs against the far end of lab0.
+gigabits() {
+  for _ in 1 2 3; do "$@" iperf3 --client 198.18.0.2 --time 3 --json; done | jq -s 'map(.end.sum_received.bits_per_second / 1e9) | sort | .[1]'
+}
+
+# through_slirp MTU: from a rootless namespace.
+through_slirp() {
+  # shellcheck disable=SC2016
+  gigabits lab user sh -ec 'unshare --user --map-root-user --net sleep inf & holder=$!
+    until [ "$(cat /proc/$holder/comm)" = sleep ]; do sleep 0.05; done
+    slirp4netns --configure --mtu "$0" $holder tap0 >/dev/null 2>&1 & trap "kill $holder $!" EXIT
+    inside="nsenter --target $holder --user --net --preserve-credentials"
+    until $inside ip route | grep -q default; do sleep 0.05; done
+    $inside "$@"' "$1"
+}
+
+measure_tcp() {
+  detached iperf host ip netns exec lab0-peer iperf3 --server --daemon
+  # slirp4netns must be able to open it, whatever its mode on this machine.
+  host sh -c "mknod -m 666 $LAB/tun c 10 200 && mount --bind $LAB/tun /dev/net/tun"
+  measure tcp.slirp1500 through_slirp 1500
+  measure tcp.slirp65520 through_slirp 65520
+  measure tcp.host gigabits host
+  claim c ifName=lab0 | create >/dev/null
+  pod p c | create >/dev/null
+  is_running p
+  measure tcp.pod gigabits node sh -c 'exec nsenter --net --target "$(jq .sandbox.pid /var/lib/drawbridge/grants/net-*.json)" "$@"' sh
+}
+
+our_ticks() { host sh -c 'for pid in $(pgrep -f "^drawbridge-"); do cat /proc/$pid/stat; done' | awk '{sum += $14 + $15} END {print sum}'; }
+
+# With one pod holding a link. The API server's audit log does the counting.
+idle() {
+  local ticks since
+  host sh -c "cat >$LAB/audit.yaml" <<END
+{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [{level: Metadata, userGroups: ["system:serviceaccounts:drawbridge"]}]}
+END
+  lab kill apiserver
+  lab start apiserver "--audit-policy-file=$LAB/audit.yaml" "--audit-log-path=$LAB/control-plane/audit.log"
+  eventually host grep -q resourceslices "$LAB/control-plane/audit.log"
+  sleep 20
+  since=$(host grep -c '' "$LAB/control-plane/audit.log") ticks=$(our_ticks)
+  sleep 300
+  host tail -n "+$((since + 1))" "$LAB/control-plane/audit.log" | jq -s --argjson seconds "$(($(our_ticks) - ticks))e-2" \
+    '{writes: map(select(.verb | IN("get", "list", "watch") | not)) | length, cpu_percent: ($seconds / 3)}'
+}
+
+# Reviews of a pod with a CPU claim, each of which makes the controller read the API server.
+webhook() {
+  local address
+  address=$(kubectl -n drawbridge get endpointslices -o 'jsonpath={..addresses[0]}')
+  cpu_claim cpu | create >/dev/null
+  cpu_pod reviewed cpu | jq '{request: {uid: "u", namespace: "default", operation: "CREATE", object: .}}' |
+    host curl --silent --insecure --noproxy '*' --data-binary @- --write-out '\n%{time_total}\n' "https://$address:9443/validate?[1-1000]" |
+    jq -s 'if any(objects; .response.allowed != true) then error("a review was refused") end |
+      map(numbers * 1000) | sort | {median_ms: .[500], p99_ms: .[989]}'
+}
+
+running_count() { kubectl get pods --field-selector status.phase=Running -o name | wc -l; }
+
+hundred_pods() {
+  local number started
+  remove_workloads >/dev/null
+  lab link share0 2
+  lab link share1 3
+  eventually is_published share1-share64
+  claim template ifName=any | create '.kind += "Template" | .spec = {spec: (.spec | .devices.requests[0].exactly.selectors[0].cel.expression |=
+    sub("== .any."; ".startsWith(\"share\")"))}' >/dev/null
+  started=$SECONDS
+  pod p c | jq '.spec.resourceClaims = [{name: "c", resourceClaimTemplateName: "template"}] |
+    {apiVersion: "v1", kind: "List", items: [range(100) as $n | .metadata.name = "p\($n)"]}' | kubectl create -f - >/dev/null
+  wait_until 600 "100 pods" prints '^100$' running_count
+  number=$(lab logs containerd | grep -ciE 'nri.*(deadline|timed? ?out|closing plugin)|plugin.*(deadline|timed? ?out)' || true)
+  jq -n "{seconds: $((SECONDS - started)), nri_timeouts: $number, links: $(host drawbridge leases | grep -c ' lent ')}"
+}
+
+part_cluster() {
+  lab up --no-build
+  lab link lab0 0
+  eventually is_published lab0
+  measure_tcp
+  measure webhook webhook
+  measure idle idle
+  measure hundred_pods hundred_pods
+  lab down
+}

@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Drawbridge and DraNet as bare processes, one at a time, on the same links of a rootless node.
+
+# driver_bench WHAT [FLAG...]
+driver_bench() { node driver_bench --kubeconfig /run/lab/pki/admin.kubeconfig --image-root /run/lab/image "$@"; }
+
+part_drivers() {
+  local what root number
+  lab up --no-build
+  lab install --set controller.enabled=false,node.nodeSelector.absent=label
+  eventually is_silent kubectl -n drawbridge get pods -o name
+  root=$(host_file "$LAB/image")
+  fill_drawbridge_root "$root"
+  mkdir "$root/libraries"
+  find "$root/usr/lib" -name '*.so*' -exec ln -f -t "$root/libraries" {} +
+  host install "$ROOT/out/tests/bench/driver_bench" "$LAB/bin"
+  node mkdir -p /run/bench /var/lib/dranet
+  for what in floor attach attach-8 burst 64 128 1280; do measure "drawbridge.$what" driver_bench "$what"; done
+  if [[ -n ${DRANET:-} ]]; then
+    host install "$DRANET" "$LAB/bin/dranet"
+    for what in attach attach-8 burst 64; do
+      measure "dranet.$what" driver_bench "$what" --dranet dranet || { node tail -n 20 /run/bench/dra.net.log && false; }
+    done
+  fi
+  for number in {0..39}; do echo "link add labh$number type veth peer name far$number"; done | host ip -batch -
+  measure drawbridge.attach-lent driver_bench attach-lent
+  lab down
+}

@@ -1,0 +1,137 @@
+#include "tests/bench/publishing.h"
+
+#include <linux/if_link.h>
+#include <linux/rtnetlink.h>
+#include <linux/veth.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "glog/logging.h"
+#include "privileged-helper/netlink/link_changes.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
+#include "tests/bench/contender.h"
+#include "tests/kernel/process.h"
+#include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kRounds = 5;
+constexpr char kFarEnds[] = "/run/netns/far";
+
+void AddLink(NetlinkSocket* socket, int number, const NetNamespace& far) {
+  const std::string peer = absl::StrCat(
+      BytesOf(ifinfomsg{}), EncodeAttribute(IFLA_NET_NS_FD, BytesOf(far.fd())));
+  const absl::Status status =
+      socket->Change(NewLinkRequest(absl::StrCat("lab", number), "veth",
+                                    EncodeAttribute(VETH_INFO_PEER, peer)));
+  CHECK(status.ok()) << status;
+}
+
+}  // namespace
+
+SliceWatch::SliceWatch(ApiClient* api, const std::string& driver) {
+  const Collection slices{absl::StrCat(kResourceApi, "/resourceslices"),
+                          "spec.driver=" + driver};
+  const ObjectList old = api->List(slices).value();
+  for (const Json& slice : old.items)
+    api->Delete(absl::StrCat(slices.path, "/", TextAt(slice, "metadata.name")),
+                slice)
+        .IgnoreError();
+  thread_ = std::jthread([=, this, version = old.resource_version](
+                             const std::stop_token& stop) mutable {
+    auto on_event = [this](const std::string& type, const Json& slice) {
+      absl::MutexLock lock(&mutex_);
+      if (type == "DELETED") return;
+      for (const Json& device : ListAt(slice, "spec.devices"))
+        seen_.emplace(TextAt(device, "name"), Clock::now());
+    };
+    while (!stop.stop_requested())
+      api->Watch(slices, &version, on_event, stop).IgnoreError();
+  });
+}
+
+Clock::time_point SliceWatch::Await(int first, int last,
+                                    const std::string& prefix) const {
+  absl::MutexLock lock(&mutex_);
+  Clock::time_point latest;
+  for (int number = first; number <= last; ++number) {
+    const std::string name = absl::StrCat(prefix, number);
+    auto is_seen = [&] { return seen_.contains(name); };
+    CHECK(mutex_.AwaitWithTimeout(absl::Condition(&is_seen), absl::Minutes(2)))
+        << name << " was not published";
+    latest = std::max(latest, seen_.at(name));
+  }
+  return latest;
+}
+
+void HaveLinks(int count) {
+  // One deletion for all, since each waits for the kernel's readers.
+  Shell(
+      R"(ip -brief link | sed -n 's/^\(lab[0-9]*\)@.*/link set \1 group 7/p' | ip -batch -; ip link delete group 7 2>/dev/null || true
+    [ -e /run/netns/far ] || ip netns add far)");
+  NetlinkSocket socket = NetlinkSocket::Open().value();
+  const NetNamespace far = NetNamespace::Open(kFarEnds).value();
+  for (int number = 0; number < count; ++number) AddLink(&socket, number, far);
+}
+
+Json MeasureStartup(ApiClient* api, const Contender& contender, int links) {
+  HaveLinks(links);
+  std::vector<double> times;
+  std::vector<double> sizes;
+  for (int round = 0; round < kRounds; ++round) {
+    const SliceWatch watch(api, contender.driver);
+    const Clock::time_point start = Clock::now();
+    const RunningContender running(contender);
+    times.push_back(std::chrono::duration<double, std::milli>(
+                        watch.Await(0, links - 1) - start)
+                        .count());
+    absl::SleepFor(
+        absl::Seconds(2));  // For the rest of its start to be counted.
+    sizes.push_back(running.PssMebibytes());
+  }
+  return {{"ms", Median(times)}, {"pss_mib", Median(sizes)}};
+}
+
+double MeasureBurst(ApiClient* api, const Contender& contender) {
+  constexpr int kBurst = 20;
+  HaveLinks(1);
+  const SliceWatch watch(api, contender.driver);
+  const RunningContender running(contender);
+  watch.Await(0, 0);
+  NetlinkSocket socket = NetlinkSocket::Open().value();
+  const NetNamespace far = NetNamespace::Open(kFarEnds).value();
+  std::vector<double> times;
+  for (int first = 1; first < kRounds * kBurst; first += kBurst) {
+    absl::SleepFor(
+        absl::Seconds(12));  // DraNet's rate limit is full again after ten.
+    std::map<int, Clock::time_point> made;
+    for (int number = first; number < first + kBurst; ++number) {
+      AddLink(&socket, number, far);
+      made[number] = Clock::now();
+    }
+    for (const auto& [number, moment] : made)
+      times.push_back(std::chrono::duration<double, std::milli>(
+                          watch.Await(number, number) - moment)
+                          .count());
+  }
+  return Median(times);
+}
+
+}  // namespace drawbridge

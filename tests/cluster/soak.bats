@@ -1,0 +1,103 @@
+#!/usr/bin/env bats
+# DRAWBRIDGE_CYCLES pods, with a program killed in each round of 20, at moments that
+# DRAWBRIDGE_SEED decides. Then a fifth as many with no kill, to see what grows.
+# bats file_tags=soak
+
+# shellcheck source=tests/cluster/lab.bash
+source "$BATS_TEST_DIRNAME/lab.bash"
+# shellcheck source=tests/cluster/discovery.bash
+source "$BATS_TEST_DIRNAME/discovery.bash"
+# shellcheck source=tests/cluster/soak.bash
+source "$BATS_TEST_DIRNAME/soak.bash"
+
+VICTIMS=(helper host-helper agent containerd kubelet apiserver controller)
+PROGRAMS=(agent helper host-helper controller)
+
+undo() {
+  remove_workloads
+  remove_discovery
+  for number in 2 3 4 5; do host ip link delete "labs$number"; done
+  node umount --lazy /dev
+  kubectl -n drawbridge rollout undo daemonset/drawbridge
+  kill_service kubelet
+}
+
+make_links() {
+  local number
+  for number in 2 3 4 5; do
+    if ! host ip link show "labs$number" >/dev/null 2>&1; then
+      host ip link add "labs$number" address "02:00:00:00:00:0$number" type veth peer name "far$number"
+      host ip address add "198.18.1$number.1/24" dev "labs$number"
+      echo "labs$number"
+    fi
+  done
+}
+
+kill_one() {
+  case $1 in
+    agent | helper | controller) kill_container "$1" ;;
+    kubelet) kill_service kubelet --sync-frequency=3s ;;
+    *) kill_service "$1" ;;
+  esac
+  eventually kubectl get --raw /readyz >/dev/null
+}
+
+soak_state() { host_state | grep -v '"far[2-5]"\|conf/far' | sed 's/"ifindex":[0-9]*//'; }
+
+is_as_at_first() { diff "$BATS_TEST_TMPDIR/soak-state" <(soak_state); }
+
+# round [VICTIM SECONDS]
+round() {
+  local died
+  kubectl create -f "$BATS_TEST_TMPDIR/pods.json" >/dev/null
+  if (($#)); then sleep "$2" && kill_one "$1"; fi
+  wait_until 180 "the pods of a round with ${1:-nothing} killed" have_all_succeeded
+  check_ledger
+  kubectl delete pods --all --wait=false >/dev/null
+  eventually is_silent kubectl get pods,resourceclaims -o name
+  # A veth dies with a namespace that only the helper was holding.
+  died=$(make_links | wc -l)
+  ((died == 0)) || [[ ${1:-} == helper ]]
+  links_lost=$((links_lost + died))
+  eventually nothing_is_left
+  is_silent kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name
+  eventually is_as_at_first
+}
+
+@test "pods of every family run through random kills, and nothing is lost, shared or leaked" {
+  cycles=${DRAWBRIDGE_CYCLES:-60} links_lost=0
+  RANDOM=${DRAWBRIDGE_SEED:-1}
+  # A pod whose prepare failed would wait a minute for the kubelet's next try.
+  kill_service kubelet --sync-frequency=3s
+  add_link share0 2
+  make_links
+  add_made_up_gpu
+  with_pools 'subnet: 198.18.2.0/24, first: 198.18.2.100, last: 198.18.2.108'
+  configuration soaked paths '{discoveryDetails: {paths: ["/dev/full"]}, extraProperties: {SOAKED: "yes"}}'
+  eventually kubectl get deviceclass soaked
+  add_templates
+  round_of_pods >"$BATS_TEST_TMPDIR/pods.json"
+  node mkdir -p "$LEDGER"
+  eventually is_silent host ip -6 address show tentative
+  soak_state >"$BATS_TEST_TMPDIR/soak-state"
+
+  for ((number = 0; number * PODS_IN_A_ROUND < cycles; number++)); do
+    # Each of them first, and then any.
+    round "${VICTIMS[number < ${#VICTIMS[@]} ? number : RANDOM % ${#VICTIMS[@]}]}" "$((RANDOM % 6)).$((RANDOM % 10))"
+  done
+  echo "# $((number * PODS_IN_A_ROUND)) pods and $number kills in $SECONDS s; veth links that died while the helper was down: $links_lost" >&3
+
+  declare -A before
+  for ((number = 0; number < 2 || number * PODS_IN_A_ROUND * 5 < cycles; number++)); do
+    round
+    if ((number * PODS_IN_A_ROUND * 25 <= cycles)); then
+      for program in "${PROGRAMS[@]}"; do before[$program]=$(resources_of "$program"); done
+    fi
+  done
+  for program in "${PROGRAMS[@]}"; do
+    # shellcheck disable=SC2086  # Three numbers.
+    eventually is_flat "$program" ${before[$program]}
+    # shellcheck disable=SC2086
+    is_flat "$program" ${before[$program]} | sed 's/^/# /' >&3
+  done
+}
