@@ -5,12 +5,18 @@ HOST_PROGRAMS=(drawbridge drawbridge-host-helper)
 # The host's own are better: these load its modules for accounts and for cards.
 HOSTS_OWN='/(ld[-6][^/]*|lib(c|m|resolv|ibverbs))\.so[^/]*$'
 
+SEE_ALSO='drawbridge(1), drawbridge-doctor(1), drawbridge-leases(1), drawbridge-policy(5), drawbridge-host-helper(8), and the
+pages in share/doc/drawbridge.'
+
 # write_manual FOLDER SECTION TITLE COMMAND...: a page made from its --help.
 write_manual() {
-  local name=${*:4}
+  local name=${*:4} page
+  page=${name// /-}
   mkdir -p "$1/man$2"
-  PATH=$ROOT/out/bin:$PATH help2man --no-info --section "$2" --name "$3" --source Drawbridge --version-string "$(drawbridge_version)" \
-    --include <(printf '[NAME]\n%s \\- %s\n' "${name// /-}" "$3") "$name" | gzip --no-name >"$1/man$2/${name// /-}.$2.gz"
+  # The default of --node-name is the name of whichever machine this is.
+  PATH=$ROOT/out/bin:$PATH help2man --no-info --section "$2" --source Drawbridge --version-string "$(drawbridge_version)" \
+    --include <(printf '[NAME]\n%s \\- %s\n[SEE ALSO]\n%s\n' "$page" "$3" "$SEE_ALSO") "$name" |
+    sed "s/^\.TH [^ ]*/.TH ${page^^}/; /node.-name/,/Default/ s/Default: .*/Default: the host name/" | gzip --no-name >"$1/man$2/$page.$2.gz"
 }
 
 write_manuals() {
@@ -21,7 +27,8 @@ write_manuals() {
     write_manual "$1" 1 "$title" drawbridge "$command"
   done
   mkdir -p "$1/man5"
-  sed '1s/.*/# NAME\n\ndrawbridge-policy - who may borrow what from this host\n\n# DESCRIPTION/; s/\[\([^]]*\)\]([^)]*)/\1/g' "$ROOT/docs/host-policy.md" |
+  sed '1s/.*/# NAME\n\ndrawbridge-policy - who may borrow what from this host\n\n# DESCRIPTION/; s/\[\([^]]*\)\](#[^)]*)/\1/g
+    s/\[\([^]]*\)\](\([^)#]*\)[^)]*)/\1 (\2)/g; /^|[-|]*$/d; /^| [A-Z][a-z]* | [A-Z][a-z]* |$/d; s/^| \([^|]*\) | \(.*\) |$/\1\n: \2\n/' "$ROOT/docs/host-policy.md" |
     lowdown -s -Tman -M title=drawbridge-policy -M section=5 -M "date=$(date -u -d "@$SOURCE_DATE_EPOCH" +%F)" |
     gzip --no-name >"$1/man5/drawbridge-policy.5.gz"
 }

@@ -99,7 +99,8 @@ absl::Status Attachments::Recover() {
     if (live.pod && record.status().state() == v1::GrantStatus::ATTACHED) {
       attached.insert(name);
     } else {
-      LogIfError(Detach(&record), name);
+      LogIfError(Detach(&record, live.pod ? PodFate::kGoesOn : PodFate::kEnds),
+                 name);
     }
   }
   for (const std::string& name : specs_->List()) {
@@ -176,13 +177,12 @@ void Attachments::RefreshAttached(bool with_links) {
 
 absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
   const std::vector<v1::Sandbox> running = sandboxes_->Of(record.request());
-  if (record.status().state() == v1::GrantStatus::ATTACHED &&
-      std::ranges::count(running, record.sandbox().id(), &v1::Sandbox::id) >
-          0 &&
-      Reopen(record)) {
+  const bool goes_on = std::ranges::count(running, record.sandbox().id(),
+                                          &v1::Sandbox::id) > 0 &&
+                       Reopen(record);
+  if (goes_on && record.status().state() == v1::GrantStatus::ATTACHED)
     return Refresh(std::move(record));
-  }
-  RETURN_IF_ERROR(Detach(&record));
+  RETURN_IF_ERROR(Detach(&record, goes_on ? PodFate::kGoesOn : PodFate::kEnds));
 
   Live& live = LiveState(record.header().key());
   for (const v1::Sandbox& sandbox : running) {
@@ -197,7 +197,7 @@ absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
     const absl::Status status = Attach(&record, sandbox, *std::move(pod));
     if (status.ok()) return status;
     live.refused_until = absl::Now() + PauseAfter(status);
-    LogIfError(Detach(&record), "undo a failed attach");
+    LogIfError(Detach(&record, PodFate::kGoesOn), "undo a failed attach");
     Fail(&record, sandbox.pod_uid(), status);
     return status;
   }
@@ -235,7 +235,7 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   return specs_->Write(*record);
 }
 
-absl::Status Attachments::Detach(v1::GrantRecord* record) {
+absl::Status Attachments::Detach(v1::GrantRecord* record, PodFate fate) {
   if (!record->has_sandbox()) return absl::OkStatus();
   const std::string& name = record->header().key();
   RETURN_IF_ERROR(specs_->Remove(name));
@@ -244,7 +244,7 @@ absl::Status Attachments::Detach(v1::GrantRecord* record) {
     journal_->Note(record);
   }
   std::optional<NetNamespace>& pod = LiveState(name).pod;
-  RETURN_IF_ERROR(devices_->Detach(*record, pod ? &*pod : nullptr));
+  RETURN_IF_ERROR(devices_->Detach(*record, pod ? &*pod : nullptr, fate));
   LiveState(name).socket.reset();
   pod.reset();
   LOG(INFO) << "detached " << name << " from pod "
@@ -269,7 +269,7 @@ void Attachments::Fail(v1::GrantRecord* record, const std::string& pod_uid,
 }
 
 absl::Status Attachments::Withdraw(v1::GrantRecord* record) {
-  RETURN_IF_ERROR(Detach(record));
+  RETURN_IF_ERROR(Detach(record, PodFate::kEnds));
   RETURN_IF_ERROR(specs_->Remove(record->header().key()));
   absl::MutexLock lock(&mutex_);
   live_.erase(record->header().key());

@@ -71,7 +71,7 @@ class Attachments {
   absl::Status ConvergeOnce(v1::GrantRecord record);
   absl::Status Attach(v1::GrantRecord* record, const v1::Sandbox& sandbox,
                       NetNamespace pod);
-  absl::Status Detach(v1::GrantRecord* record);
+  absl::Status Detach(v1::GrantRecord* record, PodFate fate);
   void Fail(v1::GrantRecord* record, const std::string& pod_uid,
             const absl::Status& cause);
 

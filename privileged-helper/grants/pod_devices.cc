@@ -180,7 +180,7 @@ absl::Status PodDevices::LookUpRdma(const v1::GrantRecord& record,
 }
 
 absl::Status PodDevices::Detach(const v1::GrantRecord& record,
-                                const NetNamespace* pod) {
+                                const NetNamespace* pod, PodFate fate) {
   links_->TearDown(record);
   ASSIGN_OR_RETURN(const NetNamespace node,
                    NetNamespace::Open(kOwnNetNamespace));
@@ -195,7 +195,8 @@ absl::Status PodDevices::Detach(const v1::GrantRecord& record,
   }
   // With nothing to lose, a host helper that is gone or no longer knows us must
   // not keep the pod from ending.
-  return absl::IsUnavailable(result) && HasLostItsLinks(record, pod)
+  return fate == PodFate::kEnds && absl::IsUnavailable(result) &&
+                 HasLostItsLinks(record, pod)
              ? absl::OkStatus()
              : result;
 }

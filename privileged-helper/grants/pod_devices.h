@@ -21,6 +21,10 @@
 
 namespace drawbridge {
 
+// What becomes of a pod whose devices are taken out. If it goes on, nothing may
+// stay in it, since that would be in the way of the next attach.
+enum class PodFate { kEnds, kGoesOn };
+
 using AttachmentList = google::protobuf::RepeatedPtrField<v1::Attachment>;
 
 // Takes all the devices of one grant through each step, wherever they come
@@ -54,7 +58,8 @@ class PodDevices {
   PodLinks* links() const { return links_; }
 
   // The devices stay reserved. `pod` is null if its namespace has died.
-  absl::Status Detach(const v1::GrantRecord& record, const NetNamespace* pod);
+  absl::Status Detach(const v1::GrantRecord& record, const NetNamespace* pod,
+                      PodFate fate);
 
   // Ends the reservations, once the devices are out of the pod.
   absl::Status Release(const v1::GrantRecord& record);

@@ -124,7 +124,7 @@ int main(int argc, char** argv) {
   drawbridge::Settings settings;
   const drawbridge::CommandLine command{
       .program = "drawbridge-host-helper",
-      .usage = "[FLAG...]\n       drawbridge-host-helper --check-config [FILE]",
+      .usage = "[FLAG...]\n  or:  drawbridge-host-helper --check-config [FILE]",
       .summary =
           "Lends this machine's network links to the rootless nodes of the "
           "users that a\npolicy names, and takes them back. Runs as root. "

@@ -25,7 +25,8 @@ constexpr absl::string_view kCommonCalls =
     // Memory, threads, signals and time.
     "brk madvise mmap mprotect mremap munmap exit exit_group futex getpid "
     "gettid rseq set_robust_list "
-    "sched_getaffinity sched_yield getcpu restart_syscall rt_sigaction "
+    "sched_getaffinity sched_getparam sched_getscheduler sched_yield getcpu "
+    "restart_syscall rt_sigaction "
     "rt_sigprocmask rt_sigreturn rt_sigtimedwait "
     "sigaltstack tgkill clock_getres clock_gettime clock_nanosleep "
     "gettimeofday nanosleep "

@@ -30,8 +30,9 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
 
 # bats test_tags=runtime
 @test "a sound node passes, and is told what it may borrow" {
+  has_rolled_out
   run -0 node "${DOCTOR[@]}"
-  [[ $output =~ ok\ +cpuset.*ok\ +cdi.*ok\ +nri.*ok\ +host-helper\ +you\ may\ borrow\ lab0\ \(whole\),\ lab1.*ok\ +kubernetes\ +v1.34.*ok\ +feature-gates ]]
+  [[ $output =~ ok\ +cpuset.*ok\ +cdi.*ok\ +nri.*ok\ +host-helper\ +you\ may\ borrow\ lab0\ \(whole\),\ lab1.*ok\ +kubernetes\ +v1.34.*ok\ +feature-gates.*ok\ +installation ]]
   prints '^skipped' diagnosis nri lab user "${DOCTOR[@]}"
 }
 
@@ -43,6 +44,23 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   prints '^failed: no host helper is running.* => .*systemctl status' in_node host-helper
   run -1 node "${DOCTOR[@]}"
   [[ $output == *'failed   host-helper'*'fix: ask'* ]]
+}
+
+@test "with Drawbridge's pod on no node, doctor fails, and an uninstall is still refused while a pod holds a link" {
+  claim c ifName=lab0 | create
+  pod p c | create
+  is_running p
+  touch "$BATS_TEST_TMPDIR/upgraded"
+  lab install --set node.nodeSelector.absent=label
+  eventually prints '^failed: .*ready on 0 of 0 nodes => .*nodeSelector' in_node installation
+  prints '^warning: .*not installed' in_node installation --namespace typo
+  eventually is_silent kubectl -n drawbridge get pods -l app.kubernetes.io/name=drawbridge -o name
+  kubectl delete resourceslices --all
+  run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
+  prints 'these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
+  kubectl -n drawbridge delete job drawbridge-uninstall-check --cascade=foreground
+  upgrade
+  rm "$BATS_TEST_TMPDIR/upgraded"
 }
 
 @test "a cgroup without cpuset fails, in a node and on a host" {

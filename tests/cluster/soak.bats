@@ -17,6 +17,8 @@ undo() {
   remove_workloads
   remove_discovery
   for number in 2 3 4 5; do host ip link delete "labs$number"; done
+  host sed -i /^reservationSeconds/d /run/lab/policy.yaml
+  lab reload host-helper
   node umount --lazy /dev
   kubectl -n drawbridge rollout undo daemonset/drawbridge
   kill_service kubelet
@@ -69,6 +71,9 @@ round() {
   RANDOM=${DRAWBRIDGE_SEED:-1}
   # A pod whose prepare failed would wait a minute for the kubelet's next try.
   kill_service kubelet --sync-frequency=3s
+  # A reservation whose end the host helper has not heard of is left to expire.
+  host sh -c 'echo "reservationSeconds: 10" >>/run/lab/policy.yaml'
+  lab reload host-helper
   add_link share0 2
   make_links
   add_made_up_gpu

@@ -46,7 +46,10 @@ class ChainFixture : public HostHelperTest {
     scratch_.Write("config.yaml",
                    "net: {children: [{devices: [{name: lab1}], type: macvlan, "
                    "count: 2}]}");
+    // A reservation whose end the host helper has not heard of is left to
+    // expire.
     Reload(
+        "reservationSeconds: 1\n"
         "rules: [{users: [0], devices: [{name: lab0}], trusted: true}, {users: "
         "[0], devices: [{name: lab1}], children: {types: [macvlan]}}]",
         "rules: 2");

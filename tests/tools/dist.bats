@@ -37,10 +37,10 @@ in_root() {
   unshare --mount --net sh -ec 'mount -t sysfs sysfs "$0/sys"; mount --rbind /proc "$0/proc"; mount --rbind /dev "$0/dev"; exec chroot "$0" "$@"' "$@"
 }
 
-@test "the checksums cover every file, and another folder, umask and hour give the same bytes" {
+@test "the checksums cover every file, and another folder, umask, host name and hour give the same bytes" {
   (cd "$DIST" && sha256sum --check --quiet SHA256SUMS)
   [[ $(wc -l <"$DIST/SHA256SUMS") == $(($(find "$DIST" -type f | wc -l) - 1)) ]]
-  tools/dist --to "$BATS_TEST_TMPDIR/again"
+  unshare --uts sh -c 'hostname elsewhere && exec "$@"' sh tools/dist --to "$BATS_TEST_TMPDIR/again"
   diff "$DIST/SHA256SUMS" "$BATS_TEST_TMPDIR/again/SHA256SUMS"
 }
 

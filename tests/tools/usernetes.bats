@@ -27,11 +27,15 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   addon one add --write-only
   [[ $(cat .drawbridge/one.yaml) == "$first" ]]
   addon two add --write-only --bind /usr/share
+  CONTAINER_ENGINE=podman addon two add --write-only
+  prints 'target: /dev/dri' on two make render
   prints 'MINE: kept.*memlock:.*hard: 32768.*source: node-var.*source: /dev/dri' on one make render
+  prints "entrypoint:.*mount --rbind '/mnt/drawbridge/dev/dri' '/dev/dri'.*- node-init" on one make render
   refute prints 'infiniband|/run/drawbridge|/usr/share' on one make render
   prints 'source: /usr/share' on two make render
   refute prints /dev/dri on three make render
 
+  prints 'node is not running' addon one remove --yes
   addon one remove --write-only
   prints /dev/dri on two make render
   for _ in 1 2; do addon two remove --write-only; done

@@ -61,7 +61,6 @@ vf_is_home() { prints 'mtu 1400 .*inet 198.18.51.1/24' guest ip address show vf0
 
 adds_uses_and_removes_drawbridge() {
   as_user "$ENGINE load --input /srv/node.tar; make up"
-  eventually kubectl wait --for=condition=Ready --timeout=0 node/node2
   stock=$(node_id)
   prints 'this recreates the node.*nothing was changed' as_user 'drawbridge-usernetes add' </dev/null
   [[ $(node_id) == "$stock" ]]
@@ -69,10 +68,12 @@ adds_uses_and_removes_drawbridge() {
   added=$(node_id)
   as_user 'drawbridge-usernetes add; make up' </dev/null
   [[ $added != "$stock" && $(node_id) == "$added" ]]
+  eventually kubectl wait --for=condition=Ready --timeout=0 node/node2
   for _ in 1 2; do as_user 'drawbridge-usernetes install --set-json "config.net.shares=[{\"devices\": [{\"rdmaDevice\": \"rxe0\"}], \"count\": 2}]"'; done
   as_user 'drawbridge-usernetes doctor'
 
   eventually is_published "$VF"
+  kubectl -n drawbridge rollout status --timeout=5m deployment
   claim verbs rdmaDevice=rxe0 | create
   claim vf ifName=vf0 '{"interface": {"name": "fast0", "addresses": ["198.18.50.10/24"], "hardwareAddr": "02:00:00:00:50:10"}}' | create
   pod ping verbs | create "$UNPRIVILEGED"

@@ -1,6 +1,7 @@
 #include "unprivileged-agent/cli/doctor_cluster.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "absl/strings/string_view.h"
 #include "base/node_config.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -111,6 +113,33 @@ Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
   return Diagnosis::Ok(absl::StrCat(
       "on: ", absl::StrJoin(on, ", "),
       off.empty() ? "" : "; off, and not needed: ", absl::StrJoin(off, ", ")));
+}
+
+Diagnosis CheckInstallation(const absl::StatusOr<ApiConfig>& server,
+                            const std::string& name_space) {
+  if (!server.ok()) return Diagnosis::Skipped("there is no cluster to ask");
+  ApiClient api(MakeCurlTransport(*server));
+  const absl::StatusOr<Json> set =
+      api.Get(absl::StrCat("/apis/apps/v1/namespaces/", UrlEscape(name_space),
+                           "/daemonsets/drawbridge"));
+  if (absl::IsNotFound(set.status()))
+    return Diagnosis::Warning(
+        "Drawbridge is not installed in the namespace " + Quoted(name_space),
+        "install it, or name its namespace with --namespace");
+  if (!set.ok()) return Diagnosis::Skipped(std::string(set.status().message()));
+  const int64_t wanted = NumberAt(*set, "status.desiredNumberScheduled");
+  const int64_t ready = NumberAt(*set, "status.numberReady");
+  const std::string finding = absl::StrCat("Drawbridge's pod is ready on ",
+                                           ready, " of ", wanted, " nodes");
+  if (wanted == 0)
+    return Diagnosis::Failed(
+        finding,
+        "let the chart's node.nodeSelector and node.tolerations fit a node");
+  if (ready == wanted) return Diagnosis::Ok(finding);
+  return Diagnosis::Failed(
+      finding,
+      absl::StrCat("look for the cause in `kubectl -n ", Printable(name_space),
+                   " describe daemonset,pods`"));
 }
 
 absl::StatusOr<std::string> InstalledNodeConfig(const ApiConfig& server,

@@ -17,6 +17,9 @@ Diagnosis CheckKubernetes(const absl::StatusOr<ApiConfig>& server);
 Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
                             const v1::NodeConfig& config);
 
+Diagnosis CheckInstallation(const absl::StatusOr<ApiConfig>& server,
+                            const std::string& name_space);
+
 // The text of the node configuration that is installed in `name_space`.
 absl::StatusOr<std::string> InstalledNodeConfig(const ApiConfig& server,
                                                 const std::string& name_space);

@@ -50,7 +50,8 @@ absl::Status ReadConfig(const std::string& file, const std::string& node_name,
   return absl::OkStatus();
 }
 
-Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server) {
+Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server,
+             const std::string& name_space) {
   const std::vector<std::pair<const char*, Diagnosis>> diagnoses = {
       {"rdma-mode", CheckRdmaMode(patient)},
       {"device-permissions", CheckDevicePermissions(patient)},
@@ -60,7 +61,8 @@ Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server) {
       {"nri", CheckNri(patient)},
       {"host-helper", CheckHostHelper(patient)},
       {"kubernetes", CheckKubernetes(server)},
-      {"feature-gates", CheckFeatureGates(server, patient.config)}};
+      {"feature-gates", CheckFeatureGates(server, patient.config)},
+      {"installation", CheckInstallation(server, name_space)}};
   Json report = {{"ok", true}};
   for (const auto& [name, diagnosis] : diagnoses) {
     if (diagnosis.result == Diagnosis::Result::kFailed) report["ok"] = false;
@@ -126,7 +128,7 @@ int DoctorCommand(int argc, char** argv) {
       !absl::EndsWith(ReadValue("/proc/self/uid_map"), " 4294967295");
   patient.is_real_root = geteuid() == 0 && !patient.is_in_user_namespace;
 
-  const Json report = Examine(patient, server);
+  const Json report = Examine(patient, server, cluster.name_space);
   std::cout << (format == "table" ? AsTable(report)
                                   : FormatDocument(report, format));
   return report["ok"] == true ? 0 : 1;

@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
       .summary =
           "Commands:\n"
           "  devices     Show what this machine would publish.\n"
-          "  topology    Draw its NUMA nodes, CPUs, NICs and GPUs.\n"
+          "  topology    Draw the NUMA nodes, CPUs, NICs and GPUs.\n"
           "  validate    Check manifests against the admission rules.\n"
           "  doctor      Check a host or a node, and say how to fix it.\n"
           "  leases      List or revoke what the host helper has lent.\n"

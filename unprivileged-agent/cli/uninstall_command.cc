@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
-#include <set>
+#include <map>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -55,23 +55,30 @@ Collection Managed(absl::string_view resource) {
           .label_selector = kManagedLabel};
 }
 
-absl::Status CheckUnused(ApiClient* api) {
+// A pool without slices counts as ours, since they go whenever an agent is
+// down.
+absl::Status CheckUnused(ApiClient* api,
+                         const std::vector<std::string>& drivers) {
   ASSIGN_OR_RETURN(const ObjectList slices,
-                   api->List(Managed("resourceslices")));
-  std::set<std::pair<std::string, std::string>> pools;
+                   api->List({absl::StrCat(kResourceApi, "/resourceslices")}));
+  std::map<std::pair<std::string, std::string>, bool> is_ours;
   for (const Json& slice : slices.items)
-    pools.emplace(TextAt(slice, "spec.driver"),
-                  TextAt(slice, "spec.pool.name"));
+    is_ours[{TextAt(slice, "spec.driver"), TextAt(slice, "spec.pool.name")}] =
+        JsonAt(slice, "metadata.labels").contains(kManagedLabel);
   ASSIGN_OR_RETURN(const ObjectList claims,
                    api->List({absl::StrCat(kResourceApi, "/resourceclaims")}));
   std::vector<std::string> holders;
   for (const Json& claim : claims.items) {
     if (!ListAt(claim, "status.reservedFor").empty() &&
-        std::ranges::any_of(ListAt(claim, "status.allocation.devices.results"),
-                            [&](const Json& result) {
-                              return pools.contains({TextAt(result, "driver"),
-                                                     TextAt(result, "pool")});
-                            }))
+        std::ranges::any_of(
+            ListAt(claim, "status.allocation.devices.results"),
+            [&](const Json& result) {
+              const std::string driver = TextAt(result, "driver");
+              const auto pool = is_ours.find({driver, TextAt(result, "pool")});
+              return pool != is_ours.end()
+                         ? pool->second
+                         : std::ranges::count(drivers, driver) > 0;
+            }))
       holders.push_back(absl::StrCat(TextAt(claim, "metadata.namespace"), "/",
                                      TextAt(claim, "metadata.name")));
   }
@@ -110,8 +117,6 @@ absl::Status DeleteAll(ApiClient* api, const Collection& collection) {
 }
 
 absl::Status CleanCluster(ApiClient* api, const std::string& name_space) {
-  // The addresses of running pods must stay recorded.
-  RETURN_IF_ERROR(CheckUnused(api));
   // A node that is down does not keep the rest from going.
   absl::Status status =
       RetryWhileUnavailable([&] { return CheckNodesCleaned(api, name_space); });
@@ -156,11 +161,17 @@ absl::Status CleanNode(const std::string& kubelet_root) {
   return absl::OkStatus();
 }
 
-absl::Status RunOnCluster(const std::string& step,
-                          const ClusterFlags& cluster) {
+absl::Status RunOnCluster(const std::string& step, const ClusterFlags& cluster,
+                          std::vector<std::string> drivers) {
   ASSIGN_OR_RETURN(ApiConfig server, cluster.Server());
   ApiClient api(MakeCurlTransport(std::move(server)));
-  return step == "check" ? CheckUnused(&api)
+  if (drivers.empty()) {
+    for (const char* family : {"net", "cpu", "gpu", "dev"})
+      drivers.push_back(absl::StrCat(family, ".drawbridge.dra"));
+  }
+  // Also afterwards: the addresses of running pods must stay recorded.
+  RETURN_IF_ERROR(CheckUnused(&api, drivers));
+  return step == "check" ? absl::OkStatus()
                          : CleanCluster(&api, cluster.name_space);
 }
 
@@ -186,10 +197,15 @@ int UninstallCommand(int argc, char** argv) {
       .max_operands = 1};
   command.flags.push_back(
       {"kubelet-root", "DIR", "The kubelet's --root-dir.", &kubelet_root});
+  std::vector<std::string> drivers;
+  command.flags.push_back(
+      {"driver", "NAME",
+       "Each of Drawbridge's driver names, if they are not the defaults.",
+       &drivers});
   const std::vector<std::string> operands = ParseOrExit(command, argc, argv);
   const std::string step = operands.empty() ? "" : operands[0];
   if (step == "check" || step == "cluster")
-    return ExitStatus(command, RunOnCluster(step, cluster));
+    return ExitStatus(command, RunOnCluster(step, cluster, drivers));
   if (step == "node")
     return ExitStatus(command, RetryWhileUnavailable(
                                    [&] { return CleanNode(kubelet_root); }));

@@ -10,11 +10,9 @@ imagePullSecrets: []
 # Any of dranet and dra-driver-cpu: take over that driver's name and habits.
 presets: []
 
-# The node configuration. Its fields replace those of the presets.
-config:
-  # A vendor's own driver may be serving the GPUs.
-  gpu:
-    enabled: false
+# The node configuration. Its fields replace those of the presets. GPUs are off
+# unless it has gpu.enabled, since a vendor's own driver may be serving them.
+config: {}
 
 # The kubelet's --root-dir.
 kubeletRoot: /var/lib/kubelet

@@ -1,6 +1,6 @@
 {{- /* The node configuration: the presets, then the user's own. */ -}}
 {{- define "drawbridge.config" -}}
-{{- $config := dict "version" 1 -}}
+{{- $config := dict "version" 1 "gpu" (dict "enabled" false) -}}
 {{- $wanted := dict -}}
 {{- range .Values.presets -}}
   {{- $preset := $.Files.Get (printf "presets/%s.yaml" .) | fromYaml -}}

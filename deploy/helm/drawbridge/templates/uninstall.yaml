@@ -93,13 +93,33 @@ spec:
     spec:
       serviceAccountName: drawbridge-uninstall
       restartPolicy: Never
-      # It runs where the agents do, and needs no more of the cluster than they.
+      # It needs no more of the cluster than the agents do. Their nodes have the image, but there may be none.
       hostNetwork: true
-      {{- include "drawbridge.placement" (list $ $.Values.node) | nindent 6 }}
+      {{- include "drawbridge.placement" (list $ (omit $.Values.node "nodeSelector" "affinity")) | nindent 6 }}
+      {{- with $.Values.node.nodeSelector }}
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              preference:
+                matchExpressions:
+                  {{- range $key, $value := . }}
+                  - {key: {{ quote $key }}, operator: In, values: [{{ quote $value }}]}
+                  {{- end }}
+      {{- end }}
       containers:
         - name: {{ $step }}
           {{- include "drawbridge.image" $ | nindent 10 }}
-          command: [drawbridge, uninstall, {{ $step }}, --namespace={{ $.Release.Namespace }}]
+          command:
+            - drawbridge
+            - uninstall
+            - {{ $step }}
+            - --namespace={{ $.Release.Namespace }}
+            {{- range include "drawbridge.drivers" $ | fromYaml }}
+            {{- range . }}
+            - --driver={{ . }}
+            {{- end }}
+            {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             {{- include "drawbridge.unprivileged" 1718 | nindent 12 }}

@@ -23,6 +23,7 @@ webhooks:
       - name: no-classes-without-configuration
         expression: request.resource.resource != "deviceclasses" || has(object.spec.config)
 {{- end }}
+{{- if and .Values.webhook.mutating (not .Values.controller.enabled) }}{{ fail "webhook.mutating needs controller.enabled" }}{{ end }}
 {{- if .Values.controller.enabled -}}
 apiVersion: v1
 kind: Service

@@ -1,0 +1,95 @@
+// What the programs of each format version really wrote. Every later release
+// must open all of it, so these files never change; a new version gets a new
+// folder.
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/change_signal.h"
+#include "base/files.h"
+#include "base/testing/scratch_directory.h"
+#include "google/protobuf/util/json_util.h"
+#include "gtest/gtest.h"
+#include "privileged-helper/journal/journal.h"
+#include "privileged-helper/netlink/kept_settings.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/devices/device_names.h"
+#include "unprivileged-agent/kube/json.h"
+
+namespace drawbridge {
+namespace {
+
+constexpr char kVersion1[] = "tests/formats/version-1";
+
+class FormatsTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    std::filesystem::copy(kVersion1, scratch_.path(),
+                          std::filesystem::copy_options::recursive);
+  }
+
+  // Opens a journal, and requires that nothing of any file is lost on the way.
+  template <typename Record>
+  std::vector<Record> OpenWhole(const std::string& folder) {
+    std::set<Json> stored;
+    for (const std::string& name : ListDirectory(scratch_.Path(folder)))
+      stored.insert(
+          ParseJson(ReadValue(scratch_.Path(absl::StrCat(folder, "/", name))))
+              .value());
+    ChangeSignal changes;
+    Journal<Record> journal(&changes);
+    EXPECT_OK(journal.Open(scratch_.Path(folder)));
+    std::vector<Record> records;
+    std::set<Json> read;
+    journal.ForEach([&](const Record& record) {
+      std::string json;
+      EXPECT_TRUE(
+          google::protobuf::util::MessageToJsonString(record, &json).ok());
+      read.insert(ParseJson(json).value());
+      records.push_back(record);
+    });
+    EXPECT_EQ(read, stored);
+    return records;
+  }
+
+  ScratchDirectory scratch_;
+};
+
+TEST_F(FormatsTest, LeasesOfVersion1) {
+  const v1::LeaseRecord whole = OpenWhole<v1::LeaseRecord>("leases").at(0);
+  EXPECT_EQ(whole.lease().state(), v1::Lease::LENT);
+  EXPECT_EQ(KeptSettings(whole.snapshot(), {}).interface().addresses(0),
+            "198.18.0.1/24");
+  EXPECT_EQ(OpenWhole<v1::LeaseRecord>("leases-of-children")
+                .at(0)
+                .lease()
+                .child()
+                .type(),
+            "macvlan");
+}
+
+TEST_F(FormatsTest, GrantsAndTheirNotesOfVersion1) {
+  const std::vector<v1::GrantRecord> grants =
+      OpenWhole<v1::GrantRecord>("grants");
+  ASSERT_EQ(grants.size(), 4U);
+  for (const v1::GrantRecord& grant : grants) {
+    const Allocation note = FromGrantNote(grant.request().note()).value();
+    EXPECT_EQ(note.claim.uid, grant.request().key().claim_uid());
+    EXPECT_EQ(note.pods.at(0).uid, grant.request().pod_uids(0));
+  }
+}
+
+TEST_F(FormatsTest, NamesOfVersion1) {
+  DeviceNames names;
+  ASSERT_OK(names.Open(scratch_.Path("net.drawbridge.dra.names.json")));
+  EXPECT_EQ(names.Find("lab0").value().id, "host-link/lab0");
+}
+
+}  // namespace
+
+}  // namespace drawbridge
