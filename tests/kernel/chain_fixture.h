@@ -122,7 +122,7 @@ class ChainFixture : public HostHelperTest {
     return HasSpec() && runtime_->Call("CreateContainer", event_).ok();
   }
   bool HasLink() const {
-    return absl::StrContains(pod_.Run("ip -oneline address show up"),
+    return absl::StrContains(pod_->Run("ip -oneline address show up"),
                              "fast0    inet 198.18.9.5/24");
   }
   std::string FilesLeft() const {
@@ -134,12 +134,12 @@ class ChainFixture : public HostHelperTest {
   void ExpectAllAsItWas() const {
     ExpectHostState(host_before_);
     EXPECT_EQ(NodeState(), node_before_);
-    EXPECT_EQ(pod_.Run("ip -brief link | wc -l"), "1\n");
+    EXPECT_EQ(pod_->Run("ip -brief link | wc -l"), "1\n");
     EXPECT_EQ(FilesLeft(), "");
   }
 
   const Tenant node_{0};
-  const Pod pod_{scratch_.Path("pod")};
+  std::optional<Pod> pod_ = std::optional<Pod>(scratch_.Path("pod"));
   std::optional<Process> node_helper_;
 
  private:
@@ -156,7 +156,7 @@ class ChainFixture : public HostHelperTest {
         R"(ip -4 -oneline address show up; ip link | grep -o ": [^ ]*: \|mtu [0-9]*" | sort)");
   }
 
-  const nri::EventRequest event_ = SandboxEvent("pod", pod_.path());
+  const nri::EventRequest event_ = SandboxEvent("pod", pod_->path());
   const UniqueFd listener_ = ListenOnUnixSocket(scratch_.Path("nri")).value();
   std::optional<ScriptedRuntime> runtime_;
   bool has_sandbox_ = false;

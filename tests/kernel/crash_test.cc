@@ -75,6 +75,8 @@ class CrashTest : public ChainFixture,
     }
     SetSandbox(false);
     ASSERT_TRUE(Persist([&] { return Revoke().ok(); }));
+    // A child that could not be given back dies with the namespace.
+    pod_.emplace(scratch_.Path("pod"));
     ASSERT_TRUE(Persist([&] { return FilesLeft().empty(); })) << FilesLeft();
   }
 
@@ -86,10 +88,10 @@ TEST_P(CrashTest, ARestartConverges) {
   int stride = 0;
   if (!absl::SimpleAtoi(Environment("DRAWBRIDGE_KILL_STRIDE"), &stride))
     stride = 5;
-  StartHelper();
   int kills = 0;
   for (int change = (stride + 1) / 2;; change += stride, ++kills) {
     SCOPED_TRACE(absl::StrCat("killed before change ", change));
+    if (GetParam().kills_host_helper) StartHelper();
     StartVictim();
     ASSERT_OK(ReplaceFile(switch_, absl::StrCat(change)));
     LiveOnePod();

@@ -116,7 +116,7 @@ TEST_F(FaultsTest, ALinkThatIsRenamedInThePodComesBack) {
   StartHelper();
   for (const char* device_id : {kOwnLink, kHostLink, kParentLink}) {
     Attach(device_id);
-    pod_.Run("ip link set fast0 down; ip link set fast0 name lab2");
+    pod_->Run("ip link set fast0 down; ip link set fast0 name lab2");
     End();
     ExpectAllAsItWas();
   }
@@ -125,7 +125,7 @@ TEST_F(FaultsTest, ALinkThatIsRenamedInThePodComesBack) {
 TEST_F(FaultsTest, ALinkThatVanishesStopsNewContainersAndNotThePodsEnd) {
   StartHelper();
   Attach(kOwnLink);
-  pod_.Run("ip link delete fast0");
+  pod_->Run("ip link delete fast0");
   EXPECT_TRUE(Eventually([&] { return !HasSpec(); }));
   SetSandbox(false);
   EXPECT_OK(Revoke());
@@ -139,7 +139,7 @@ TEST_F(FaultsTest, ALinkThatIsMovedOnIsLentToNobodyElse) {
   StartHelper();
   Attach(kHostLink);
   const Tenant hideout(0);
-  pod_.Run(absl::StrCat("ip link set fast0 netns ", hideout.pid()));
+  pod_->Run(absl::StrCat("ip link set fast0 netns ", hideout.pid()));
   EXPECT_TRUE(Eventually([&] { return !HasSpec(); }));
   SetSandbox(false);
   EXPECT_OK(Revoke());

@@ -97,7 +97,10 @@ Pod::Pod(std::string path) : Tenant(0), path_(std::move(path)) {
                      "/ns/net ", path_));
 }
 
-Pod::~Pod() { Shell("umount -n --lazy " + path_); }
+Pod::~Pod() {  // Removing the file ends the mount's copies in other namespaces
+               // too.
+  Shell(absl::StrCat("umount -n --lazy ", path_, "; rm ", path_));
+}
 
 void RequirePrivateNetwork() {
   static const bool kIsPrivate = geteuid() == 0 && getppid() == 1 &&
