@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016  # Inner shells expand what is quoted.
 # The chart as installed, with the real runtime and the host helper.
 
 # gigabits PREFIX_COMMAND...: the median of three runs against the far end of lab0.
@@ -8,7 +8,6 @@ gigabits() {
 
 # through_slirp MTU: from a rootless namespace.
 through_slirp() {
-  # shellcheck disable=SC2016
   gigabits lab user sh -ec 'unshare --user --map-root-user --net sleep inf & holder=$!
     until [ "$(cat /proc/$holder/comm)" = sleep ]; do sleep 0.05; done
     slirp4netns --configure --mtu "$0" $holder tap0 >/dev/null 2>&1 & trap "kill $holder $!" EXIT

@@ -13,7 +13,7 @@ part_drivers() {
   fill_drawbridge_root "$root"
   mkdir "$root/libraries"
   find "$root/usr/lib" -name '*.so*' -exec ln -f -t "$root/libraries" {} +
-  host install "$ROOT/out/tests/bench/driver_bench" "$LAB/bin"
+  host install "out/tests/bench/driver_bench" "$LAB/bin"
   node mkdir -p /run/bench /var/lib/dranet
   for what in floor attach attach-8 burst 64 128 1280; do measure "drawbridge.$what" driver_bench "$what"; done
   if [[ -n ${DRANET:-} ]]; then

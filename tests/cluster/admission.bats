@@ -135,6 +135,5 @@ declare_kind() {
   kubectl patch validatingwebhookconfiguration drawbridge-webhook --type=json \
     -p '[{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": "'"$(base64 -w0 "$BATS_TEST_TMPDIR/crt")"'"}]'
   eventually webhook_is_heard
-  upgrade
-  rm "$BATS_TEST_TMPDIR/upgraded"
+  restore_chart
 }

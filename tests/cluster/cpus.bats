@@ -154,8 +154,7 @@ admission: {webhook: warn, prepare: warn}"
   runs_on holder "$last"
   kubectl delete pod holder
   eventually nothing_is_left
-  upgrade
-  rm "$BATS_TEST_TMPDIR"/{upgraded,reconfigured}
+  restore_chart
   kubectl delete resourceslices --field-selector spec.driver=dra.cpu
 }
 

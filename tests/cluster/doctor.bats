@@ -59,8 +59,7 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
   prints 'these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
   kubectl -n drawbridge delete job drawbridge-uninstall-check --cascade=foreground
-  upgrade
-  rm "$BATS_TEST_TMPDIR/upgraded"
+  restore_chart
 }
 
 @test "a cgroup without cpuset fails, in a node and on a host" {

@@ -49,8 +49,7 @@ END
   eventually prints '"interfaceName":"dranet0"' claim_status tuned .networkData
   kubectl delete pod switched
   eventually prints 'No leases' host drawbridge leases
-  upgrade
-  rm "$BATS_TEST_TMPDIR/upgraded"
+  restore_chart
   kubectl get deviceclass dra.net
   kubectl delete resourceslices --field-selector spec.driver=dra.net
 }

@@ -85,10 +85,16 @@ has_rolled_out() {
 }
 
 # upgrade HELM_OPTION...: the chart with these values besides the lab's, until the test ends.
+# shellcheck disable=SC2120  # The tests pass the options.
 upgrade() {
   touch "$BATS_TEST_TMPDIR/upgraded"
   lab install "$@"
   has_rolled_out
+}
+
+# Goes back to the lab's own values, its node configuration among them.
+restore_chart() {
+  lab install && has_rolled_out && rm -f "$BATS_TEST_TMPDIR"/{upgraded,reconfigured}
 }
 
 # with_pools POOL...: each is the fields of a pool for the links named share*.
@@ -141,7 +147,7 @@ teardown() {
   webhook_path /validate
   remove_added_links || status=1
   if [[ -e $BATS_TEST_TMPDIR/has-gates ]]; then with_gates || status=1; fi
-  if [[ -e $BATS_TEST_TMPDIR/upgraded ]]; then upgrade || status=1; fi
+  if [[ -e $BATS_TEST_TMPDIR/upgraded ]]; then restore_chart || status=1; fi
   if [[ -e $BATS_TEST_TMPDIR/reconfigured ]]; then reconfigure '' || status=1; fi
   eventually nothing_is_left || status=1
   eventually host_is_unchanged || status=1

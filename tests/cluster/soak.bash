@@ -64,12 +64,13 @@ round_of_pods() {
 
 have_all_succeeded() { [[ $(kubectl get pods --field-selector status.phase=Succeeded -o name | wc -l) == "$PODS_IN_A_ROUND" ]]; }
 
-check_ledger() {
-  node sort -k1,1 -k2,2n "$LEDGER/uses" | awk '
+# check_uses PODS: the ledger on standard input, which must have at least so many pods.
+check_uses() {
+  sort -k1,1 -k2,2n | awk -v pods="$1" '
     $1 == "MISSING" {print $4, "ran without its device"; failed = 1}
     $1 == device && $2 < until {print $4, "and", holder, "had", $1, "at once"; failed = 1}
     {device = $1; until = $3; holder = $4}
-    END {exit failed}'
+    END {exit failed || NR < pods}'
 }
 
 # resources_of PROGRAM: its descriptors, its threads and its own memory in KiB.

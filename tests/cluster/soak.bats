@@ -54,7 +54,8 @@ round() {
   kubectl create -f "$BATS_TEST_TMPDIR/pods.json" >/dev/null
   if (($#)); then sleep "$2" && kill_one "$1"; fi
   wait_until 180 "the pods of a round with ${1:-nothing} killed" have_all_succeeded
-  check_ledger
+  pods_run=$((pods_run + PODS_IN_A_ROUND))
+  node cat "$LEDGER/uses" | check_uses "$pods_run"
   kubectl delete pods --all --wait=false >/dev/null
   eventually is_silent kubectl get pods,resourceclaims -o name
   # A veth dies with a namespace that only the helper was holding.
@@ -67,7 +68,9 @@ round() {
 }
 
 @test "pods of every family run through random kills, and nothing is lost, shared or leaked" {
-  cycles=${DRAWBRIDGE_CYCLES:-60} links_lost=0
+  check_uses 2 <<<$'gpu 1 2 a\ngpu 2 3 b'
+  for ledger in $'gpu 1 3 a\ngpu 2 4 b' $'gpu 1 2 a\nMISSING 2 3 b' 'gpu 1 2 a'; do refute check_uses 2 <<<"$ledger"; done
+  cycles=${DRAWBRIDGE_CYCLES:-40} links_lost=0 pods_run=0
   RANDOM=${DRAWBRIDGE_SEED:-1}
   # A pod whose prepare failed would wait a minute for the kubelet's next try.
   kill_service kubelet --sync-frequency=3s

@@ -76,7 +76,8 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/drawbridge, readOnly: true}
             - {name: helper-socket, mountPath: /run/drawbridge-pod}
-            - {name: host-helper-socket, mountPath: /run/drawbridge, readOnly: true}
+            # Not readOnly: runc before 1.2 cannot remount what a rootless node has from its host.
+            - {name: host-helper-socket, mountPath: /run/drawbridge}
             - {name: dev, mountPath: /dev, mountPropagation: HostToContainer}
             - {name: cdi, mountPath: /run/cdi}
             - {name: nri, mountPath: /run/nri, readOnly: true}
