@@ -33,10 +33,10 @@ spec:
           {{- include "drawbridge.image" . | nindent 10 }}
           command:
             - drawbridge-agent
+            - --chown-to=1717
             - --config=/etc/drawbridge/config.yaml
             - --node-name=$(NODE_NAME)
             - --kubelet-root={{ $kubelet }}
-            - --chown-to=1717
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
