@@ -84,7 +84,6 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   prints '^skipped: there is no kubeconfig' diagnosis kubernetes node env -u KUBECONFIG drawbridge doctor
 }
 
-# bats test_tags=runtime
 @test "a runtime without CDI or NRI fails; without NRI, a device node is still given, and a link is not" {
   with_containerd 's/enable_cdi = true/enable_cdi = false/'
   eventually prints '^failed: containerd .* has CDI switched off => .*enable_cdi' in_node cdi
