@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/change_signal.h"
 #include "base/files.h"
+#include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
 #include "google/protobuf/util/json_util.h"
 #include "gtest/gtest.h"
