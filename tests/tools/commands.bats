@@ -49,7 +49,8 @@ machine_state() {
 
 @test "drawbridge devices needs no root and no cluster" {
   # shellcheck disable=SC2016
-  run -0 unshare --net --mount sh -ec 'mount -n -t sysfs sysfs /sys; ip link add eth0.100 type veth peer name far
+  run -0 unshare --net --mount sh -ec 'mount -n --rbind /sys/fs/cgroup /mnt; mount -n -t sysfs sysfs /sys
+    mount -n --rbind /mnt /sys/fs/cgroup; ip link add eth0.100 type veth peer name far
     exec 9<"$0"; setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/9 devices -o json --host-socket /absent' out/bin/drawbridge
   [[ $(jq -c '[.kind, (.items[0] | .kind, .spec.devices[].name), .items[1].spec.devices[0].name]' <<<"$output") == '["List","ResourceSlice","far","net-mv2gqmbogeyda","cpudev000"]' ]]
 }
