@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
+#include "base/files.h"
 #include "glog/logging.h"
 
 namespace drawbridge {
@@ -61,6 +62,12 @@ std::string DefaultNodeName() {
   std::array<char, 256> name = {};
   gethostname(name.data(), name.size() - 1);
   return absl::AsciiStrToLower(name.data());
+}
+
+bool IsInUserNamespace() {
+  static const bool kMapsEveryUid =
+      ReadValue("/proc/self/uid_map").ends_with(" 4294967295");
+  return !kMapsEveryUid;
 }
 
 }  // namespace drawbridge

@@ -28,6 +28,9 @@ absl::Status RunUntilSignalled(
 // The host name in lower case, which is how the kubelet names a node.
 std::string DefaultNodeName();
 
+// As a rootless node and all that runs in it is.
+bool IsInUserNamespace();
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_BASE_DAEMON_H_

@@ -107,15 +107,22 @@ absl::Status MakeDirectories(const std::string& path, mode_t mode) {
                              absl::StrCat("make the folder ", Printable(path)));
 }
 
-std::vector<std::string> ListDirectory(const std::string& path) {
+absl::StatusOr<std::vector<std::string>> ReadDirectory(
+    const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(path, error), end;
        entry != end; entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
+  RETURN_IF_ERROR(absl::ErrnoToStatus(error.value(),
+                                      absl::StrCat("list ", Printable(path))));
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> ListDirectory(const std::string& path) {
+  return ReadDirectory(path).value_or(std::vector<std::string>());
 }
 
 absl::StatusOr<UniqueFd> LockDirectory(const std::string& path) {

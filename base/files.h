@@ -48,7 +48,10 @@ absl::Status RemoveFile(const std::string& path);
 // Makes missing parents too. `mode` is for the last folder, if it is new.
 absl::Status MakeDirectories(const std::string& path, mode_t mode);
 
-// The names in a folder, sorted; none if it cannot be read.
+// The names in a folder, sorted.
+absl::StatusOr<std::vector<std::string>> ReadDirectory(const std::string& path);
+
+// The same for an optional folder of sysfs or procfs: none if it is unreadable.
 std::vector<std::string> ListDirectory(const std::string& path);
 
 // Keeps other processes from locking `path` while the result is open.

@@ -2,10 +2,15 @@
 #define DRAWBRIDGE_BASE_GRANT_STATUS_H_
 
 #include <algorithm>
+#include <cstddef>
 
 #include "proto/helper.pb.h"
 
 namespace drawbridge {
+
+// With less than this to lock, a pod that has an RDMA device is warned: MPI
+// libraries register buffers of tens of megabytes from their first message.
+inline constexpr size_t kEnoughMemlock = size_t{256} << 20;
 
 // Whether the pod has lost the device number `index` of an attached grant. A
 // fault that names no device is every device's.

@@ -16,6 +16,7 @@
 #include "base/problems.h"
 #include "base/settings_file.h"
 #include "base/text.h"
+#include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
@@ -101,6 +102,10 @@ void CheckAttributes(const v1::NetConfig& net, const std::string& path,
 }
 
 }  // namespace
+
+bool IsIncluded(const v1::NetConfig& net, const v1::Device& device) {
+  return net.include().empty() || AnySelectorMatches(net.include(), device);
+}
 
 void CheckNetConfig(const v1::NetConfig& net, const std::string& path,
                     Problems* problems) {

@@ -26,8 +26,7 @@ class Problems {
 
   void Add(const std::string& field, absl::string_view problem);
   // Takes over `others`. With `at_field`, they are problems of another
-  // document,
-  // called `context`, which that field refers to.
+  // document, called `context`, which that field refers to.
   void AddAll(const Problems& others, const std::string& at_field = "",
               absl::string_view context = "");
 

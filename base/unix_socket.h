@@ -13,11 +13,6 @@
 
 namespace drawbridge {
 
-inline constexpr char kDefaultHelperSocket[] =
-    "/run/drawbridge-pod/helper.sock";
-inline constexpr char kDefaultHostHelperSocket[] =
-    "/run/drawbridge/host-helper.sock";
-
 // Every socket here is non-blocking, which gRPC needs.
 
 // Replaces a stale socket at `path`. Anyone who can reach the path may connect.

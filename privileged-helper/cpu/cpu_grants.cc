@@ -74,7 +74,7 @@ absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
   const NodeCpus node = cpus();
   if (!node.withheld.empty())
     return absl::FailedPreconditionError("this node offers no CPUs: " +
-                                         node.withheld);
+                                         node.Explanation());
 
   CpuSet wanted;
   for (const v1::DeviceGrant& device : request.devices()) {

@@ -62,11 +62,14 @@ CpuSet CpuPinning::HeldCpus(const Container& container) {
 }
 
 void CpuPinning::SetMarker(bool is_confining) {
-  if (std::exchange(has_marker_, is_confining) == is_confining) return;
-  LogIfError(is_confining
-                 ? ReplaceFile(marker_file_, "{\"formatVersion\": 1}\n")
-                 : RemoveFile(marker_file_),
-             "note whether CPUs are pinned");
+  if (std::exchange(has_marker_, is_confining) == is_confining &&
+      is_marker_stored_)
+    return;
+  const absl::Status status =
+      is_confining ? ReplaceFile(marker_file_, "{\"formatVersion\": 1}\n")
+                   : RemoveFile(marker_file_);
+  LogIfError(status, "note whether CPUs are pinned");
+  is_marker_stored_ = status.ok();
 }
 
 CpuPinning::Container CpuPinning::Describe(
@@ -178,7 +181,7 @@ absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
     return held.empty() ? absl::OkStatus()
                         : absl::FailedPreconditionError(
                               absl::StrCat("cannot pin the claim's CPUs: ",
-                                           grants_->cpus().withheld));
+                                           grants_->cpus().Explanation()));
   }
   const NodeCpus node = grants_->cpus();
   for (const auto& [id, other] : containers_) {

@@ -65,6 +65,7 @@ class CpuPinning {
   const GrantJournal* journal_;
   const std::string marker_file_;
   bool has_marker_;
+  bool is_marker_stored_ = true;
   std::map<std::string, Container> containers_;
   // Those whose CPUs something else has set.
   std::set<std::string> rivals_;

@@ -49,13 +49,14 @@ NodeCpus ReadNodeCpus(const v1::CpuConfig& config,
   NodeCpus cpus = DivideCpus(config, effective("cpus"), effective("mems"));
   if (!config.enabled()) return cpus;
   if (cpus.all.empty()) {
-    cpus.withheld =
-        "the node's cgroup has no cpuset controller; ask the host's "
-        "administrator for Delegate=cpuset in user@.service";
+    cpus.withheld = "the node's cgroup has no cpuset controller";
+    cpus.remedy =
+        "ask the host's administrator for Delegate=cpuset in user@.service";
   } else if (absl::StrContains(ReadValue(manager_state_file), "\"static\"")) {
     cpus.is_unmanaged = true;
-    cpus.withheld =
-        "the kubelet's static CPU manager is on; set cpuManagerPolicy to none, "
+    cpus.withheld = "the kubelet's static CPU manager is on";
+    cpus.remedy =
+        "set cpuManagerPolicy to none, "
         "and restart Drawbridge's pod";
   }
   return cpus;
@@ -64,7 +65,7 @@ NodeCpus ReadNodeCpus(const v1::CpuConfig& config,
 v1::Device CpuPoolDevice(const NodeCpus& cpus) {
   v1::Device device;
   device.set_id("cpus");
-  device.set_withheld(cpus.withheld);
+  device.set_withheld(cpus.Explanation());
   device.mutable_cpu_pool()->set_cpus(FormatCpuList(cpus.offered));
   device.mutable_cpu_pool()->set_memory_nodes(FormatCpuList(cpus.memory_nodes));
   device.mutable_cpu_pool()->set_has_spare(!cpus.spare.empty());

@@ -24,9 +24,15 @@ struct NodeCpus {
   CpuSet spare;
   // Why no claim can have any; empty if one can.
   std::string withheld;
+  // What would change that, where the reason does not say.
+  std::string remedy;
 
   // The driver is off, or something else sets containers' CPUs.
   bool is_unmanaged = false;
+
+  std::string Explanation() const {
+    return remedy.empty() ? withheld : withheld + "; " + remedy;
+  }
 
   bool operator==(const NodeCpus&) const = default;
 };

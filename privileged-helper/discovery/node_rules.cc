@@ -12,6 +12,7 @@
 #include "absl/strings/string_view.h"
 #include "base/children.h"
 #include "base/device_parts.h"
+#include "base/net_config.h"
 #include "base/settings_file.h"
 #include "base/text.h"
 #include "privileged-helper/discovery/device_nodes.h"
@@ -117,8 +118,7 @@ void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
                AnySelectorMatches(rule.devices(), *device);
       });
   const bool is_excluded = AnySelectorMatches(config.exclude(), *device);
-  const bool is_included =
-      config.include().empty() || AnySelectorMatches(config.include(), *device);
+  const bool is_included = IsIncluded(config, *device);
   const std::string why_no_children = child_rule == config.children().end()
                                           ? ""
                                           : OfferChildren(*child_rule, device);

@@ -24,19 +24,21 @@
 namespace drawbridge {
 namespace {
 
-void AddRdmaFacts(const Sysfs& sysfs, SurveyFacts* facts) {
+absl::Status AddRdmaFacts(const Sysfs& sysfs, SurveyFacts* facts) {
   const std::vector<std::string> names =
       ListDirectory(sysfs.Path("class/infiniband"));
   // Opening the socket would make the kernel load its RDMA modules.
-  if (names.empty()) return;
+  if (names.empty()) return absl::OkStatus();
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_RDMA);
-  if (!socket.ok()) return;
-  facts->rdma_is_exclusive = IsRdmaExclusive(&*socket);
+  if (!socket.ok()) return PassingFailure(socket.status());
+  ASSIGN_OR_RETURN(facts->rdma_is_exclusive, IsRdmaExclusive(&*socket));
   for (const std::string& name : names) {
-    if (IsSoftwareRdma(sysfs, name))
-      facts->rdma_bases.insert(
-          GetRdmaPort(&*socket, name, 1).value_or(RdmaPortStatus()).link_index);
+    if (!IsSoftwareRdma(sysfs, name)) continue;
+    const absl::StatusOr<RdmaPortStatus> port = GetRdmaPort(&*socket, name, 1);
+    RETURN_IF_ERROR(PassingFailure(port.status()));
+    if (port.ok()) facts->rdma_bases.insert(port->link_index);
   }
+  return absl::OkStatus();
 }
 
 // Links that nothing tells apart could not be recognised on their return.
@@ -176,12 +178,12 @@ absl::StatusOr<std::vector<v1::Device>> SurveyDevices(
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   SurveyFacts facts;
   ASSIGN_OR_RETURN(facts.links, ListLinks(&socket));
-  RETURN_IF_ERROR(AddAddresses(&socket, &facts.links));
+  RETURN_IF_ERROR(FillInAddresses(&socket, &facts.links));
   ASSIGN_OR_RETURN(RoutedLinks routed, ListRoutedLinks(&socket));
   facts.default_route_links = std::move(routed.uplinks);
   facts.multipath_links = std::move(routed.multipath);
   AddEbpfPrograms(&socket, &facts.links);
-  AddRdmaFacts(options.sysfs, &facts);
+  RETURN_IF_ERROR(AddRdmaFacts(options.sysfs, &facts));
   return DescribeDevices(facts, options);
 }
 

@@ -12,8 +12,9 @@ namespace drawbridge {
 // "KIND=NAME" of the device that stands for `gpu` alone in a vendor's own CDI
 // spec; "" if there is none. Later `folders` win, as in the runtime.
 //
-// A device is known by its UUID or by its nodes, never by an index, which need
-// not mean the same GPU. `other_nodes` are the other GPUs' own.
+// A device is known by its nodes, and among equals by its UUID; never by an
+// index, which need not mean the same GPU. `other_nodes` are the other GPUs'
+// own.
 std::string FindVendorCdiDevice(
     const std::vector<std::string>& folders,
     const google::protobuf::RepeatedPtrField<std::string>& kinds,

@@ -37,15 +37,6 @@ absl::Duration PauseAfter(const absl::Status& failure) {
   return absl::IsUnavailable(failure) ? absl::ZeroDuration() : absl::Seconds(5);
 }
 
-// Everything else relies on a record's lists having one entry for each device.
-bool IsWhole(const v1::GrantRecord& record) {
-  const int count = record.request().devices_size();
-  const bool is_attached = record.status().state() == v1::GrantStatus::ATTACHED;
-  return record.devices_size() == count && record.uses_size() == count &&
-         (record.status().attachments_size() == count ||
-          (!is_attached && record.status().attachments().empty()));
-}
-
 void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->set_state(state);
   record->mutable_status()->set_since(absl::ToUnixSeconds(absl::Now()));
@@ -68,8 +59,10 @@ absl::StatusOr<NetNamespace> OpenNamespace(const v1::GrantRecord& record,
 }
 
 // The record's namespace, unless its path has gone or now means another.
-std::optional<NetNamespace> Reopen(const v1::GrantRecord& record) {
+absl::StatusOr<std::optional<NetNamespace>> Reopen(
+    const v1::GrantRecord& record) {
   absl::StatusOr<NetNamespace> pod = OpenNamespace(record, record.sandbox());
+  RETURN_IF_ERROR(PassingFailure(pod.status()));
   if (!pod.ok() || pod->inode() != record.namespace_inode())
     return std::nullopt;
   return *std::move(pod);
@@ -83,11 +76,6 @@ Attachments::Live& Attachments::LiveState(const std::string& grant_name) {
 }
 
 absl::Status Attachments::Recover() {
-  for (const std::string& name : journal_->KeysWhere(
-           [](const v1::GrantRecord& record) { return !IsWhole(record); })) {
-    LOG(ERROR) << "dropping the damaged grant " << name;
-    RETURN_IF_ERROR(journal_->Erase(name));
-  }
   std::set<std::string> attached;
   for (const std::string& name :
        journal_->KeysWhere([](const v1::GrantRecord& record) {
@@ -95,7 +83,9 @@ absl::Status Attachments::Recover() {
        })) {
     v1::GrantRecord record = journal_->Find(name).value();
     Live& live = LiveState(name);
-    if (record.header().boot_id() == CurrentBootId()) live.pod = Reopen(record);
+    if (record.header().boot_id() == CurrentBootId()) {
+      ASSIGN_OR_RETURN(live.pod, Reopen(record));
+    }
     if (live.pod && record.status().state() == v1::GrantStatus::ATTACHED) {
       attached.insert(name);
     } else {
@@ -177,9 +167,10 @@ void Attachments::RefreshAttached(bool with_links) {
 
 absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
   const std::vector<v1::Sandbox> running = sandboxes_->Of(record.request());
-  const bool goes_on = std::ranges::count(running, record.sandbox().id(),
-                                          &v1::Sandbox::id) > 0 &&
-                       Reopen(record);
+  ASSIGN_OR_RETURN(const std::optional<NetNamespace> same, Reopen(record));
+  const bool goes_on =
+      same &&
+      std::ranges::count(running, record.sandbox().id(), &v1::Sandbox::id) > 0;
   if (goes_on && record.status().state() == v1::GrantStatus::ATTACHED)
     return Refresh(std::move(record));
   RETURN_IF_ERROR(Detach(&record, goes_on ? PodFate::kGoesOn : PodFate::kEnds));
@@ -189,6 +180,7 @@ absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
     absl::StatusOr<NetNamespace> pod = OpenNamespace(record, sandbox);
     if (absl::IsFailedPrecondition(pod.status()))
       Fail(&record, sandbox.pod_uid(), pod.status());
+    RETURN_IF_ERROR(PassingFailure(pod.status()));
     if (!pod.ok()) continue;
     if (absl::Now() < live.refused_until &&
         sandbox.pod_uid() == record.status().pod_uid())

@@ -83,8 +83,8 @@ void AddDiscovered(const v1::DevGrant& grant, cdi::ContainerEdits* edits) {
 cdi::Spec SpecOf(const v1::GrantRecord& record) {
   const v1::GrantKey& key = record.request().key();
   cdi::Spec spec;
-  spec.set_cdi_version(
-      "0.5.0");  // The first to allow a name that starts with a digit.
+  // The first to allow a name that starts with a digit.
+  spec.set_cdi_version("0.5.0");
   spec.set_kind(Kind(key));
   CpuSet cpus;
   for (int i = 0; i < record.status().attachments_size(); ++i) {

@@ -11,6 +11,10 @@ namespace drawbridge {
 
 using GrantJournal = Journal<v1::GrantRecord>;
 
+// What all other code relies on: a record's lists have one entry for each
+// device, and its addresses parse.
+bool IsWholeGrant(const v1::GrantRecord& record);
+
 inline bool IsFor(const v1::GrantRecord& record, const std::string& pod_uid) {
   return std::ranges::count(record.request().pod_uids(), pod_uid) > 0;
 }

@@ -123,7 +123,7 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
         device, links_->SetUp(record, i, *lease, names[i], pod, &socket)));
     ASSIGN_OR_RETURN(links[i], GetLink(&socket, lease->lent_index()));
   }
-  RETURN_IF_ERROR(AddAddresses(&socket, &links));
+  RETURN_IF_ERROR(FillInAddresses(&socket, &links));
   AttachmentList attachments;
   for (v1::Link& link : links) {
     v1::Attachment* attachment = attachments.Add();

@@ -61,8 +61,8 @@ void PodEvents::Converge(absl::FunctionRef<bool(const v1::GrantRecord&)> wanted,
   });
   std::vector<std::string> names = journal_->KeysWhere(wanted);
   if (names.empty()) return;
-  std::future<void> work =
-      std::async(std::launch::async, [this, names = std::move(names)] {
+  std::future<void> work = std::async(
+      std::launch::async, [this, names = std::move(names)]() noexcept {
         for (const std::string& name : names) {
           auto lock = journal_->Lock(name);
           LogIfError(attachments_->Converge(name), name);

@@ -127,7 +127,7 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
     attachment->mutable_link()->set_no_carrier(link->no_carrier());
     std::vector<v1::Link> now = {*link};
     if (!record->request().devices(i).net().interface().dhcp() ||
-        !AddAddresses(socket, &now).ok())
+        !FillInAddresses(socket, &now).ok())
       continue;
     *attachment->mutable_link()->mutable_addresses() = now[0].addresses();
     attachment->set_lacks_lease(

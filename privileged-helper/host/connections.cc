@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <stop_token>
 #include <thread>
 #include <utility>
@@ -13,7 +13,6 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "base/unix_socket.h"
 #include "glog/logging.h"
 #include "privileged-helper/host/service.h"
 #include "privileged-helper/netlink/net_namespace.h"
@@ -48,11 +47,15 @@ absl::Status HostConnections::CheckCaller(uid_t uid) {
   return absl::PermissionDeniedError("not named in the policy");
 }
 
+void HostConnections::LogRefusal(uid_t uid, const absl::Status& status) {
+  LOG_IF(WARNING, !status.ok() && refusal_lines_.Admit())
+      << "refused uid " << uid << " a connection: " << status.message();
+}
+
 void HostConnections::Add(UniqueFd connection, uid_t uid) {
   served_.remove_if([](const Served& served) { return served.ended.load(); });
   if (absl::Status status = CheckCaller(uid); !status.ok()) {
-    LOG_IF(WARNING, refusal_lines_.Admit())
-        << "refused uid " << uid << " a connection: " << status.message();
+    LogRefusal(uid, status);
     return;
   }
   Served& served = served_.emplace_back();
@@ -60,8 +63,8 @@ void HostConnections::Add(UniqueFd connection, uid_t uid) {
   served.thread = std::jthread([this, &served, allowance = &allowances_[uid],
                                 connection = std::move(connection)](
                                    const std::stop_token& stop) mutable {
-    LogIfError(Serve(std::move(connection), served.uid, allowance, stop),
-               absl::StrCat("refused uid ", served.uid, " a connection"));
+    LogRefusal(served.uid,
+               Serve(std::move(connection), served.uid, allowance, stop));
     served.ended = true;
   });
 }
@@ -80,10 +83,10 @@ absl::Status HostConnections::Serve(UniqueFd connection, uid_t uid,
   FedServer server(&service, kLimitsOfAConnection);
   server.AddConnection(std::move(connection));
 
-  const StopEvent stopped(stop);
-  std::array<pollfd, 2> fds = {{{.fd = watched.get(), .events = POLLRDHUP},
-                                {.fd = stopped.fd(), .events = POLLIN}}};
-  TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), -1));
+  const std::stop_callback hang_up(stop,
+                                   [&] { shutdown(watched.get(), SHUT_RDWR); });
+  pollfd end{.fd = watched.get(), .events = POLLRDHUP};
+  TEMP_FAILURE_RETRY(poll(&end, 1, -1));
   hung_up.request_stop();
   return absl::OkStatus();
 }

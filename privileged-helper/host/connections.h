@@ -37,6 +37,7 @@ class HostConnections {
   };
 
   absl::Status CheckCaller(uid_t uid);
+  void LogRefusal(uid_t uid, const absl::Status& status);
   absl::Status Serve(UniqueFd connection, uid_t uid, Allowance* allowance,
                      const std::stop_token& stop) const;
 

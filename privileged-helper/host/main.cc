@@ -2,6 +2,7 @@
 // names.
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -19,6 +20,7 @@
 #include "base/change_signal.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
+#include "base/default_paths.h"
 #include "base/files.h"
 #include "base/grpc_support.h"
 #include "base/status.h"
@@ -68,10 +70,20 @@ UniqueFd ActivatedSocket() {
   return UniqueFd(is_passed ? kFirstPassed : -1);
 }
 
+// Each connection takes three, so the usual soft limit of 1,024 is too low.
+absl::Status AllowAllDescriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) limit.rlim_cur = limit.rlim_max;
+  return setrlimit(RLIMIT_NOFILE, &limit) == 0
+             ? absl::OkStatus()
+             : ErrnoStatus("raise the limit of open files");
+}
+
 absl::Status Run(const Settings& settings) {
   UniqueFd listener = ActivatedSocket();
   const bool is_activated = listener.valid();
   ASSIGN_OR_RETURN(Policy first_policy, Policy::Load(settings.policy));
+  RETURN_IF_ERROR(AllowAllDescriptors());
   RETURN_IF_ERROR(KeepOnlyNetworkCapabilities().status());
   WritablePaths paths{.own = {settings.state_directory},
                       .of_kernel = {kSysctlFolder, "/sys/bus/pci/drivers"}};

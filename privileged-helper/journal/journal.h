@@ -29,13 +29,22 @@ class Journal {
   explicit Journal(ChangeSignal* changes, Outlasts outlasts = Outlasts::kKill)
       : changes_(changes), outlasts_(outlasts) {}
 
-  // Loads the folder, and keeps other processes out of it.
-  absl::Status Open(const std::string& folder) {
+  // Loads the folder, and keeps other processes out of it. A record that fails
+  // `is_whole` counts as damaged.
+  absl::Status Open(const std::string& folder,
+                    bool (*is_whole)(const Record&) = nullptr) {
+    // Each record would seem to be from before a reboot.
+    if (CurrentBootId().empty())
+      return absl::FailedPreconditionError("cannot read the kernel's boot id");
     folder_ = folder;
     RETURN_IF_ERROR(MakeDirectories(folder, 0700));
     ASSIGN_OR_RETURN(folder_lock_, LockDirectory(folder));
     Record record;
-    return ReadRecords(folder, &record, [&] { Keep(record); });
+    return ReadRecords(folder, &record, [&] {
+      if (is_whole != nullptr && !is_whole(record)) return false;
+      Keep(record);
+      return true;
+    });
   }
 
   [[nodiscard]] KeyedMutex::Unlocker Lock(const std::string& key) {

@@ -99,6 +99,31 @@ TEST_F(JournalTest, ARecordThatIsCutAnywhereComesBackFromItsSpare) {
   }
 }
 
+TEST_F(JournalTest, ARecordThatMakesNoSenseComesBackFromItsSpare) {
+  const std::string start =
+      R"({"header":{"formatVersion":1,"key":"a"},"lease":{"uid":)";
+  scratch_.Write("journal/a.json", start + "0}}");
+  scratch_.Write("journal-spare/a.json", start + "7}}");
+  ASSERT_OK(journal_.emplace(&changes_).Open(
+      scratch_.Path("journal"),
+      [](const v1::LeaseRecord& record) { return record.lease().uid() != 0; }));
+  EXPECT_EQ(journal_->Find("a")->lease().uid(), 7U);
+  EXPECT_EQ(ReadValue(scratch_.Path("journal/a.json.damaged")), start + "0}}");
+}
+
+// Reading a folder fails as a bad disk does, and not for want of the file.
+TEST_F(JournalTest, WhatCannotBeReadIsNotTakenForDamage) {
+  for (const char* path : {"journal/a.json", "journal-spare/a.json"}) {
+    std::filesystem::create_directories(scratch_.Path(path));
+    EXPECT_THAT(Reopen(),
+                FailsWith(absl::StatusCode::kFailedPrecondition, path));
+    EXPECT_THAT(ListDirectory(scratch_.Path("journal")), ElementsAre("a.json"));
+    std::filesystem::remove(scratch_.Path(path));
+    scratch_.Write("journal/a.json", "torn");
+  }
+  EXPECT_TRUE(Reopen().ok());
+}
+
 TEST_F(JournalTest, RefusesALaterFormat) {
   scratch_.Write("journal/new.json",
                  R"({"header":{"formatVersion":2,"key":"new"},"lease":[]})");

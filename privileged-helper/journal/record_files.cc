@@ -1,11 +1,12 @@
 #include "privileged-helper/journal/record_files.h"
 
 #include <cstddef>
-#include <cstdio>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/files.h"
@@ -37,11 +38,13 @@ bool Parse(const std::string& json, google::protobuf::Message* message) {
 
 std::string SpareFolder(const std::string& folder) { return folder + "-spare"; }
 
-// DataLoss if the file `name` of `folder` is damaged.
-absl::Status ReadRecord(const std::string& folder, const std::string& name,
-                        google::protobuf::Message* record) {
+// Returns the text of the file `name` of `folder`. DataLoss if it is damaged.
+absl::StatusOr<std::string> ReadRecord(const std::string& folder,
+                                       const std::string& name,
+                                       google::protobuf::Message* record,
+                                       absl::FunctionRef<bool()> take) {
   const std::string path = absl::StrCat(folder, "/", name);
-  const std::string json = ReadFile(path, kMaxRecordSize).value_or("");
+  ASSIGN_OR_RETURN(std::string json, ReadFile(path, kMaxRecordSize));
   v1::AnyRecord start;
   const bool has_header =
       Parse(json, &start) && RecordPath(folder, start.header().key()) == path;
@@ -50,8 +53,28 @@ absl::Status ReadRecord(const std::string& folder, const std::string& name,
         path, " has format version ", start.header().format_version(),
         ", and this release reads up to ", kJournalFormatVersion));
   }
-  return has_header && Parse(json, record) ? absl::OkStatus()
-                                           : absl::DataLossError(path);
+  if (!has_header || !Parse(json, record) || !take())
+    return absl::DataLossError(path);
+  return json;
+}
+
+absl::Status FallBackOnSpare(const std::string& folder, const std::string& name,
+                             google::protobuf::Message* record,
+                             absl::FunctionRef<bool()> take) {
+  const std::string path = absl::StrCat(folder, "/", name);
+  const absl::StatusOr<std::string> spare =
+      ReadRecord(SpareFolder(folder), name, record, take);
+  if (!absl::IsNotFound(spare.status()) && !absl::IsDataLoss(spare.status()))
+    RETURN_IF_ERROR(spare.status());
+  LOG(ERROR) << "setting aside the damaged journal record " << path
+             << (spare.ok() ? ", and using its spare" : "");
+  // A copy, so that a kill cannot leave the spare without its record.
+  ASSIGN_OR_RETURN(const std::string damaged, ReadFile(path, kMaxRecordSize));
+  LogIfError(ReplaceFile(path + ".damaged", damaged),
+             "keep the damaged record");
+  if (spare.ok()) return ReplaceFile(path, *spare);
+  RETURN_IF_ERROR(RemoveFile(absl::StrCat(SpareFolder(folder), "/", name)));
+  return RemoveFile(path);
 }
 
 }  // namespace
@@ -69,11 +92,11 @@ absl::Status WriteRecord(const std::string& folder, const std::string& key,
   if (!google::protobuf::util::MessageToJsonString(record, &json).ok())
     return absl::InternalError("cannot encode a journal record");
   json += "\n";
-  RETURN_IF_ERROR(WithContext(
-      ReplaceFile(RecordPath(folder, key), json, outlasts), "journal"));
   // No spare is better than one that is out of date.
   const std::string spare = RecordPath(SpareFolder(folder), key);
   RETURN_IF_ERROR(RemoveFile(spare));
+  RETURN_IF_ERROR(WithContext(
+      ReplaceFile(RecordPath(folder, key), json, outlasts), "journal"));
   LogIfError(ReplaceFile(spare, json, Outlasts::kKill), "keep a spare record");
   return absl::OkStatus();
 }
@@ -85,33 +108,22 @@ absl::Status RemoveRecord(const std::string& folder, const std::string& key) {
 
 absl::Status ReadRecords(const std::string& folder,
                          google::protobuf::Message* record,
-                         absl::FunctionRef<void()> take) {
+                         absl::FunctionRef<bool()> take) {
   const std::string spares = SpareFolder(folder);
   RETURN_IF_ERROR(MakeDirectories(spares, 0700));
   for (const std::string& name : ListDirectory(spares)) {
     if (name.ends_with(".tmp"))
       RETURN_IF_ERROR(RemoveFile(absl::StrCat(spares, "/", name)));
   }
-  for (const std::string& name : ListDirectory(folder)) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ReadDirectory(folder));
+  for (const std::string& name : names) {
     const std::string path = absl::StrCat(folder, "/", name);
     if (name.ends_with(".tmp")) RETURN_IF_ERROR(RemoveFile(path));
     if (!name.ends_with(".json")) continue;
-    absl::Status status = ReadRecord(folder, name, record);
-    if (absl::IsDataLoss(status)) {
-      const std::string spare = absl::StrCat(spares, "/", name);
-      status = ReadRecord(spares, name, record);
-      LOG(ERROR) << "setting aside the damaged journal record " << path
-                 << (status.ok() ? ", and using its spare" : "");
-      if (rename(path.c_str(), (path + ".damaged").c_str()) != 0)
-        return ErrnoStatus("rename " + path);
-      RETURN_IF_ERROR(
-          status.ok()
-              ? ReplaceFile(path, ReadFile(spare, kMaxRecordSize).value_or(""))
-              : RemoveFile(spare));
-      if (!status.ok()) continue;
-    }
-    RETURN_IF_ERROR(status);
-    take();
+    const absl::Status status = ReadRecord(folder, name, record, take).status();
+    RETURN_IF_ERROR(absl::IsDataLoss(status)
+                        ? FallBackOnSpare(folder, name, record, take)
+                        : status);
   }
   return absl::OkStatus();
 }

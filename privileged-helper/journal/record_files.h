@@ -24,12 +24,13 @@ absl::Status WriteRecord(const std::string& folder, const std::string& key,
                          Outlasts outlasts);
 absl::Status RemoveRecord(const std::string& folder, const std::string& key);
 
-// Parses each file into `record` and calls `take`. A damaged file is renamed to
-// "*.damaged", and its spare takes its place if that is whole. One from a later
-// release is an error, since acting without it could hand a device out twice.
+// Parses each file into `record` and calls `take`, which refuses one that makes
+// no sense. A damaged file is kept as "*.damaged", and its spare takes its
+// place if that is whole. One that cannot be read, or is from a later release,
+// is an error, since acting without it could hand a device out twice.
 absl::Status ReadRecords(const std::string& folder,
                          google::protobuf::Message* record,
-                         absl::FunctionRef<void()> take);
+                         absl::FunctionRef<bool()> take);
 
 }  // namespace drawbridge
 

@@ -35,24 +35,22 @@ std::string RecordKey(const v1::LeaseKey& key, const NetNamespace& borrower) {
                       key.child().number());
 }
 
-}  // namespace
-
-std::vector<v1::Lease> ChildLoans::Leases() const {
-  std::vector<v1::Lease> leases;
-  journal_.ForEach(
-      [&](const v1::LeaseRecord& record) { leases.push_back(record.lease()); });
-  return leases;
+absl::Status LostError() {
+  return absl::DataLossError(
+      "the child is not where it was lent, and stays charged to its borrower "
+      "until that namespace ends");
 }
 
+}  // namespace
+
+std::vector<v1::Lease> ChildLoans::Leases() const { return LeasesOf(journal_); }
+
 absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
-    NetlinkSocket* socket, const std::string& key) {
+    NetlinkSocket* socket, const std::string& key, bool was_made) {
   std::optional<v1::LeaseRecord> record = journal_.Find(key);
   if (!record) return record;
   v1::Lease* lease = record->mutable_lease();
-  const absl::StatusOr<v1::Link> link =
-      lease->lent_index() != 0
-          ? GetLink(socket, lease->lent_index(), record->namespace_id())
-          : GetLinkByName(socket, record->lent_name(), record->namespace_id());
+  const absl::StatusOr<v1::Link> link = GetLentLink(socket, *record);
   const bool has_died = absl::IsInvalidArgument(link.status()) ||
                         record->header().boot_id() != CurrentBootId();
   if (!has_died && !absl::IsNotFound(link.status()))
@@ -60,8 +58,9 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
   const bool is_there =
       !has_died && link.ok() && link->kind() == lease->child().type();
   // In these two states, it was never made, or we have deleted it.
-  if (has_died || (!is_there && (lease->state() == v1::Lease::LENDING ||
-                                 lease->state() == v1::Lease::RETURNING))) {
+  if (has_died || (!is_there && !was_made &&
+                   (lease->state() == v1::Lease::LENDING ||
+                    lease->state() == v1::Lease::RETURNING))) {
     LOG_IF(INFO, lease->state() != v1::Lease::LENDING)
         << "returned " << DescribeLease(*lease);
     RETURN_IF_ERROR(journal_.Erase(key));
@@ -113,12 +112,13 @@ absl::StatusOr<v1::Lease> ChildLoans::Lend(uid_t uid,
   const absl::Status made = socket.Change(NewChildRequest(
       parent.link().index(), lease->child(), request.link_name(), target.fd()));
   ASSIGN_OR_RETURN(const std::optional<v1::LeaseRecord> lent,
-                   Reconciled(&socket, key));
+                   Reconciled(&socket, key, made.ok()));
   // Whatever the kernel's code, it must not read as "there is no such device".
   if (!made.ok() || !lent)
     return absl::FailedPreconditionError(
         absl::StrCat("the kernel refused the ", DescribeChild(lease->child()),
                      ": ", made.message()));
+  if (lent->lease().state() == v1::Lease::LOST) return LostError();
   LOG(INFO) << "lent " << DescribeLease(*lease) << " to node " << lease->node();
   return lent->lease();
 }
@@ -128,10 +128,7 @@ absl::Status ChildLoans::Delete(const std::string& key) {
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record,
                    Reconciled(&socket, key));
   if (!record) return absl::OkStatus();
-  if (record->lease().state() == v1::Lease::LOST)
-    return absl::DataLossError(
-        "the child is not where it was lent, and stays charged to its borrower "
-        "until that namespace ends");
+  if (record->lease().state() == v1::Lease::LOST) return LostError();
   record->mutable_lease()->set_state(v1::Lease::RETURNING);
   journal_.Note(&*record);
   const absl::Status deleted =
@@ -152,14 +149,13 @@ absl::Status ChildLoans::GiveBack(const v1::LeaseKey& key,
 }
 
 absl::Status ChildLoans::Revoke(const std::string& lease_id) {
-  const std::vector<std::string> keys =
-      journal_.KeysWhere([&](const v1::LeaseRecord& record) {
-        return record.lease().id() == lease_id;
-      });
+  const std::vector<std::string> keys = KeysOfLease(journal_, lease_id);
   if (keys.empty())
     return absl::NotFoundError(
         absl::StrCat("there is no lease ", Quoted(lease_id)));
   auto lock = journal_.Lock(keys[0]);
+  // Another lease may have taken the key meanwhile.
+  if (KeysOfLease(journal_, lease_id) != keys) return absl::OkStatus();
   LOG(INFO) << "revoking lease " << lease_id;
   return Delete(keys[0]);
 }

@@ -44,8 +44,9 @@ class ChildLoans {
 
  private:
   // These need the record's lock. The result is unset once the lease has ended.
+  // `was_made` says that a child which is not there has been moved on.
   absl::StatusOr<std::optional<v1::LeaseRecord>> Reconciled(
-      NetlinkSocket* socket, const std::string& key);
+      NetlinkSocket* socket, const std::string& key, bool was_made = false);
   absl::Status Delete(const std::string& key);
 
   Journal<v1::LeaseRecord> journal_;

@@ -20,6 +20,7 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
+#include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/discovery/survey.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/socket.h"
@@ -93,7 +94,7 @@ void DeviceMonitor::Run(const std::stop_token& stop,
 absl::Status DeviceMonitor::Refresh() {
   absl::MutexLock one_at_a_time(&refresh_mutex_);
   // The folder appears with the first RDMA device.
-  node_events_.Add("/dev/infiniband");
+  node_events_.Add(kRdmaNodeFolder);
   ASSIGN_OR_RETURN(std::vector<v1::Device> devices, SurveyDevices(options_));
   if (addition_ != nullptr) addition_->AddFacts(&devices);
   absl::MutexLock lock(&mutex_);

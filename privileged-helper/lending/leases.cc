@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
@@ -11,10 +12,33 @@
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "base/text.h"
+#include "privileged-helper/netlink/link_queries.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 
 namespace drawbridge {
+
+std::vector<v1::Lease> LeasesOf(const Journal<v1::LeaseRecord>& journal) {
+  std::vector<v1::Lease> leases;
+  journal.ForEach(
+      [&](const v1::LeaseRecord& record) { leases.push_back(record.lease()); });
+  return leases;
+}
+
+std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
+                                     const std::string& lease_id) {
+  return journal.KeysWhere([&](const v1::LeaseRecord& record) {
+    return record.lease().id() == lease_id;
+  });
+}
+
+absl::StatusOr<v1::Link> GetLentLink(NetlinkSocket* socket,
+                                     const v1::LeaseRecord& record) {
+  const int index = record.lease().lent_index();
+  return index != 0
+             ? GetLink(socket, index, record.namespace_id())
+             : GetLinkByName(socket, record.lent_name(), record.namespace_id());
+}
 
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,
                    const v1::Device& device) {

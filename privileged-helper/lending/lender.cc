@@ -50,6 +50,17 @@ std::string WhyNothingMoves(const v1::Device& device) {
              : "RDMA is in shared mode, so every namespace has it already";
 }
 
+// The part that a borrower may learn, so that a pod can keep it.
+v1::LinkSnapshot Addressing(const v1::LinkSnapshot& snapshot) {
+  v1::LinkSnapshot part;
+  part.set_link(snapshot.link());
+  *part.mutable_addresses() = snapshot.addresses();
+  *part.mutable_routes() = snapshot.routes();
+  *part.mutable_rules() = snapshot.rules();
+  *part.mutable_neighbours() = snapshot.neighbours();
+  return part;
+}
+
 absl::Status LostError() {
   return absl::DataLossError(
       "the link is neither where it was lent nor back, and stays charged to "
@@ -93,22 +104,15 @@ v1::Device Lender::OnTerms(v1::Device device, Trust trust) {
 }
 
 std::vector<v1::Lease> Lender::Leases() const {
-  std::vector<v1::Lease> leases = WholeLeases();
+  std::vector<v1::Lease> leases = LeasesOf(journal_);
   for (v1::Lease& lease : children_.Leases())
     leases.push_back(std::move(lease));
   return leases;
 }
 
-std::vector<v1::Lease> Lender::WholeLeases() const {
-  std::vector<v1::Lease> leases;
-  journal_.ForEach(
-      [&](const v1::LeaseRecord& record) { leases.push_back(record.lease()); });
-  return leases;
-}
-
 std::vector<Lender::Holding> Lender::Holdings() const {
   // Leases first: one ends only after a survey that shows its link restored.
-  const std::vector<v1::Lease> leases = WholeLeases();
+  const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::map<std::string, Holding> by_id;
   for (const v1::Lease& lease : leases) {
     Holding& holding =
@@ -139,8 +143,13 @@ std::vector<Lender::Holding> Lender::Holdings() const {
 
 absl::StatusOr<std::optional<v1::LeaseRecord>> Lender::Reconciled(
     const std::string& device_id) {
-  if (std::optional<v1::LeaseRecord> record = journal_.Find(device_id))
-    RETURN_IF_ERROR(loans_.Reconcile(*std::move(record)));
+  std::optional<v1::LeaseRecord> record = journal_.Find(device_id);
+  if (!record) return record;
+  const absl::Status status = loans_.Reconcile(*std::move(record));
+  // Whatever the kernel's code, it must not read as "you hold no lease".
+  if (absl::IsNotFound(status))
+    return absl::FailedPreconditionError(status.message());
+  RETURN_IF_ERROR(status);
   return journal_.Find(device_id);
 }
 
@@ -160,6 +169,7 @@ absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
       continue;
     if (lease.uid() == uid) held.push_back(lease.device());
     is_taken |= is_sibling && child.type() == kVlan &&
+                lease.child().type() == kVlan &&
                 lease.child().vlan_id() == child.vlan_id() &&
                 !BelongsTo(lease, uid, key);
   }
@@ -191,7 +201,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
   const bool is_away = old && old->lease().state() != v1::Lease::RESERVED;
 
   absl::MutexLock lock(&admission_mutex_);
-  const std::vector<v1::Lease> leases = WholeLeases();
+  const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::vector<v1::Device> held;
   std::optional<v1::Device> device;
   for (const v1::Device& present : monitor_.devices()) {
@@ -285,7 +295,7 @@ absl::StatusOr<v1::Lease> Lender::Lend(
     return absl::FailedPreconditionError(
         "the device is already lent; give it back first");
   }
-  *lent->mutable_lease()->mutable_at_home() = lent->snapshot();
+  *lent->mutable_lease()->mutable_at_home() = Addressing(lent->snapshot());
   return lent->lease();
 }
 
@@ -320,10 +330,7 @@ absl::Status Lender::GiveBack(uid_t uid, const v1::GiveBackRequest& request,
 
 absl::Status Lender::Revoke(const std::string& lease_id,
                             const NetNamespace& source) {
-  const std::vector<std::string> keys =
-      journal_.KeysWhere([&](const v1::LeaseRecord& record) {
-        return record.lease().id() == lease_id;
-      });
+  const std::vector<std::string> keys = KeysOfLease(journal_, lease_id);
   if (keys.empty()) return children_.Revoke(lease_id);
   auto lock = journal_.Lock(keys[0]);
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, Reconciled(keys[0]));

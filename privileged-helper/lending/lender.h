@@ -97,8 +97,6 @@ class Lender {
  private:
   Lender(const Options& options, ChangeSignal* changes);
 
-  std::vector<v1::Lease> WholeLeases() const;
-
   // These need the device's lock.
   absl::StatusOr<v1::Device> AdmittedParent(uid_t uid, const v1::LeaseKey& key,
                                             const NetNamespace* target,

@@ -48,10 +48,7 @@ absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
   const v1::Lease& lease = record.lease();
   if (record.lent_name().empty())
     return absl::NotFoundError("no link was lent");
-  absl::StatusOr<v1::Link> link =
-      lease.lent_index() != 0
-          ? GetLink(socket, lease.lent_index(), record.namespace_id())
-          : GetLinkByName(socket, record.lent_name(), record.namespace_id());
+  absl::StatusOr<v1::Link> link = GetLentLink(socket, record);
   if (absl::IsInvalidArgument(link.status()))
     return absl::NotFoundError("the namespace has died");
   RETURN_IF_ERROR(link.status());
@@ -178,7 +175,8 @@ absl::Status Loans::SendLink(NetlinkSocket* socket,
                              const NetNamespace& target) {
   std::optional<v1::Link> link = record.lease().device().link();
   if (record.has_rdma_index() && link->kind() == "ipoib") {
-    ASSIGN_OR_RETURN(link, FindAtHome(record));
+    RETURN_IF_ERROR(monitor_->Refresh());
+    link = FindAtHome(record);
     if (!link) return NameRemadeLink(record, target);
   }
   return WithContext(
@@ -261,7 +259,7 @@ absl::Status Loans::Reset(v1::LeaseRecord* record) {
                  address));
   record->set_reset_on_return(false);
   journal_->Note(record);
-  return absl::OkStatus();
+  return monitor_->Refresh();
 }
 
 absl::Status Loans::Reconcile(v1::LeaseRecord record) {
@@ -275,9 +273,11 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
   }
   if (!absl::IsNotFound(away.status())) return away.status();
 
+  const absl::Status loopback =
+      GetLink(&socket, kLoopbackIndex, record.namespace_id()).status();
+  RETURN_IF_ERROR(PassingFailure(loopback));
+  const bool namespace_lives = loopback.ok();
   // A borrower cannot move an RDMA device on, and a dead namespace returns it.
-  const bool namespace_lives =
-      GetLink(&socket, kLoopbackIndex, record.namespace_id()).ok();
   if (record.has_rdma_index() && namespace_lives) {
     ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
     ASSIGN_OR_RETURN(const bool is_home, HasRdmaDevice(&rdma, record));
@@ -293,7 +293,10 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
     return Finish(std::move(record));
   }
 
-  ASSIGN_OR_RETURN(std::optional<v1::Link> home, FindAtHome(record));
+  // One that is lost is looked for at each sweep, so events must do.
+  if (record.lease().state() != v1::Lease::LOST)
+    RETURN_IF_ERROR(monitor_->Refresh());
+  std::optional<v1::Link> home = FindAtHome(record);
   // What a borrower stacked on the link would outlive the loan, unseen. A
   // function without a driver is one whose reset was cut short.
   const std::string& address = record.lease().device().pci_address();
@@ -303,16 +306,14 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
       monitor_->sysfs().LinkTargetName(PciPath(address, "driver")).empty();
   if (record.reset_on_return() && (home || is_unbound)) {
     RETURN_IF_ERROR(Reset(&record));
-    ASSIGN_OR_RETURN(home, FindAtHome(record));
+    home = FindAtHome(record);
   }
   if (!home) return GiveUpOn(std::move(record), namespace_lives);
   PutBack(&socket, home->index(), record);
   return Finish(std::move(record));
 }
 
-absl::StatusOr<std::optional<v1::Link>> Loans::FindAtHome(
-    const v1::LeaseRecord& record) {
-  RETURN_IF_ERROR(monitor_->Refresh());
+std::optional<v1::Link> Loans::FindAtHome(const v1::LeaseRecord& record) const {
   const v1::Lease& lease = record.lease();
   // In these two states a kill can have left a virtual link under its own name.
   const bool was_moving = lease.state() == v1::Lease::LENDING ||

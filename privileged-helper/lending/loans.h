@@ -60,8 +60,8 @@ class Loans {
                        std::vector<UniqueFd> programs);
   absl::Status SendLink(NetlinkSocket* socket, const v1::LeaseRecord& record,
                         const NetNamespace& target);
-  absl::StatusOr<std::optional<v1::Link>> FindAtHome(
-      const v1::LeaseRecord& record);
+  // By the last survey.
+  std::optional<v1::Link> FindAtHome(const v1::LeaseRecord& record) const;
   absl::Status Finish(v1::LeaseRecord record);
   absl::Status GiveUpOn(v1::LeaseRecord record, bool namespace_lives);
 

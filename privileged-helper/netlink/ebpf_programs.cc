@@ -29,20 +29,24 @@ namespace {
 
 using Ids = std::vector<uint32_t>;
 
-std::vector<std::string> BpfFilters(NetlinkSocket* socket, int index) {
+absl::StatusOr<std::vector<std::string>> BpfFilters(NetlinkSocket* socket,
+                                                    int index) {
   std::vector<std::string> filters;
   for (const uint32_t direction : {TC_H_MIN_INGRESS, TC_H_MIN_EGRESS}) {
     const tcmsg header{.tcm_ifindex = index,
                        .tcm_parent = TC_H_MAKE(TC_H_CLSACT, direction)};
-    socket
-        ->Dump(RTM_GETTFILTER, BytesOf(header),
-               [&](absl::string_view payload) {
-                 const Attributes filter = Attributes::After<tcmsg>(payload);
-                 if (filter.Text(TCA_KIND) == "bpf" && filter.Has(TCA_OPTIONS))
-                   filters.emplace_back(payload);
-                 return false;
-               })
-        .IgnoreError();
+    RETURN_IF_ERROR(
+        PassingFailure(socket
+                           ->Dump(RTM_GETTFILTER, BytesOf(header),
+                                  [&](absl::string_view payload) {
+                                    const Attributes filter =
+                                        Attributes::After<tcmsg>(payload);
+                                    if (filter.Text(TCA_KIND) == "bpf" &&
+                                        filter.Has(TCA_OPTIONS))
+                                      filters.emplace_back(payload);
+                                    return false;
+                                  })
+                           .status()));
   }
   return filters;
 }
@@ -52,14 +56,13 @@ Attributes OptionsOf(absl::string_view filter) {
 }
 
 // Those that somebody has set up. The kernel's defaults have no handle.
-std::vector<std::string> Qdiscs(NetlinkSocket* socket, int index) {
-  return socket
-      ->Dump(RTM_GETQDISC, BytesOf(tcmsg{}),
-             [&](absl::string_view payload) {
-               const auto header = FromBytes<tcmsg>(payload);
-               return header.tcm_ifindex == index && header.tcm_handle != 0;
-             })
-      .value_or(std::vector<std::string>());
+absl::StatusOr<std::vector<std::string>> Qdiscs(NetlinkSocket* socket,
+                                                int index) {
+  return socket->Dump(
+      RTM_GETQDISC, BytesOf(tcmsg{}), [&](absl::string_view payload) {
+        const auto header = FromBytes<tcmsg>(payload);
+        return header.tcm_ifindex == index && header.tcm_handle != 0;
+      });
 }
 
 // Program ids, by the flag of their mode.
@@ -165,7 +168,9 @@ void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links) {
   bool can_ask_for_tcx = true;
   for (v1::Link& link : *links) {
     if (with_filters.contains(link.index())) {
-      for (const std::string& filter : BpfFilters(socket, link.index()))
+      for (const std::string& filter :
+           BpfFilters(socket, link.index())
+               .value_or(std::vector<std::string>()))
         link.add_tc_filters(OptionsOf(filter).Text(TCA_BPF_NAME));
     }
     for (const uint32_t hook : {kTcxIngress, kTcxEgress}) {
@@ -178,16 +183,19 @@ void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links) {
   }
 }
 
-void SnapshotPrograms(NetlinkSocket* socket, int index,
-                      v1::LinkSnapshot* snapshot) {
-  for (std::string& qdisc : Qdiscs(socket, index))
-    snapshot->add_qdiscs(std::move(qdisc));
-  for (std::string& filter : BpfFilters(socket, index))
-    snapshot->add_bpf_filters(std::move(filter));
-  for (const uint32_t id : TcxPrograms(index, kTcxIngress).value_or(Ids()))
-    snapshot->add_tcx_ingress(id);
-  for (const uint32_t id : TcxPrograms(index, kTcxEgress).value_or(Ids()))
-    snapshot->add_tcx_egress(id);
+absl::Status SnapshotPrograms(NetlinkSocket* socket, int index,
+                              v1::LinkSnapshot* snapshot) {
+  // A kernel or a caller that cannot ask has none to lose.
+  auto keep = [](const auto& found, auto* list) {
+    if (found.ok()) list->Assign(found->begin(), found->end());
+    return PassingFailure(found.status());
+  };
+  RETURN_IF_ERROR(keep(Qdiscs(socket, index), snapshot->mutable_qdiscs()));
+  RETURN_IF_ERROR(
+      keep(BpfFilters(socket, index), snapshot->mutable_bpf_filters()));
+  RETURN_IF_ERROR(
+      keep(TcxPrograms(index, kTcxIngress), snapshot->mutable_tcx_ingress()));
+  return keep(TcxPrograms(index, kTcxEgress), snapshot->mutable_tcx_egress());
 }
 
 std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot) {

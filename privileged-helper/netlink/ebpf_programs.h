@@ -18,8 +18,8 @@ namespace drawbridge {
 void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links);
 
 // Completes a snapshot that has its link already.
-void SnapshotPrograms(NetlinkSocket* socket, int index,
-                      v1::LinkSnapshot* snapshot);
+absl::Status SnapshotPrograms(NetlinkSocket* socket, int index,
+                              v1::LinkSnapshot* snapshot);
 
 // Keeps a snapshot's programs in the kernel while they are not attached.
 std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot);

@@ -81,7 +81,8 @@ absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket) {
   return links;
 }
 
-absl::Status AddAddresses(NetlinkSocket* socket, std::vector<v1::Link>* links) {
+absl::Status FillInAddresses(NetlinkSocket* socket,
+                             std::vector<v1::Link>* links) {
   ASSIGN_OR_RETURN(std::vector<std::string> payloads,
                    socket->Dump(RTM_GETADDR, BytesOf(ifaddrmsg{})));
   std::map<uint32_t, v1::Link*> by_index;
@@ -171,12 +172,12 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
     const IpPrefix address = ParseIpAddress(outside).value();
     const rtmsg header{.rtm_family = static_cast<uint8_t>(address.family),
                        .rtm_dst_len = static_cast<uint8_t>(address.length)};
-    const std::string route =
-        socket
-            ->Get(NetlinkRequest(RTM_GETROUTE, 0, BytesOf(header))
-                      .Put(RTA_DST, address.bytes))
-            .value_or("");
-    result.uplinks.merge(LinksOfRoute(Attributes::After<rtmsg>(route)));
+    const absl::StatusOr<std::string> route =
+        socket->Get(NetlinkRequest(RTM_GETROUTE, 0, BytesOf(header))
+                        .Put(RTA_DST, address.bytes));
+    if (absl::IsResourceExhausted(route.status())) return route.status();
+    if (route.ok())
+      result.uplinks.merge(LinksOfRoute(Attributes::After<rtmsg>(*route)));
   }
   return result;
 }

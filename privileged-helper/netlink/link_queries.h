@@ -25,7 +25,8 @@ inline constexpr int kThisNamespace = -1;
 absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket);
 
 // Fills in the addresses of `links`.
-absl::Status AddAddresses(NetlinkSocket* socket, std::vector<v1::Link>* links);
+absl::Status FillInAddresses(NetlinkSocket* socket,
+                             std::vector<v1::Link>* links);
 
 // NotFound if there is no such link; InvalidArgument if no such namespace.
 absl::StatusOr<v1::Link> GetLink(NetlinkSocket* socket, int index,

@@ -120,8 +120,8 @@ absl::Status RemoveNewLinkLocal(NetlinkSocket* socket, int index,
   for (const std::string& payload : snapshot.addresses())
     had.insert(link_local(payload));
   if (had.size() == 1) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      GetLink(socket, index).status());  // Makes the kernel act on the carrier.
+  // Makes the kernel act on the carrier.
+  RETURN_IF_ERROR(GetLink(socket, index).status());
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses,
                    AddressesOf(socket, index));
   for (const std::string& payload : addresses) {
@@ -151,8 +151,8 @@ absl::Status SnapshotRules(NetlinkSocket* socket, v1::LinkSnapshot* snapshot) {
 
 NewRoute RouteToRestore(const std::string& payload, int old_index, int index) {
   auto header = FromBytes<rtmsg>(payload);
-  header.rtm_flags &=
-      RTNH_F_ONLINK;  // The others report state, and are refused.
+  // The others report state, and are refused.
+  header.rtm_flags &= RTNH_F_ONLINK;
   NetlinkRequest request(RTM_NEWROUTE, NLM_F_CREATE | NLM_F_APPEND,
                          BytesOf(header));
   const Attributes attributes = Attributes::After<rtmsg>(payload);
@@ -254,7 +254,7 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
   }
   RETURN_IF_ERROR(SnapshotRules(socket, &snapshot));
   *snapshot.mutable_ethtool() = TakeEthtoolSnapshot(*socket, name);
-  SnapshotPrograms(socket, index, &snapshot);
+  RETURN_IF_ERROR(SnapshotPrograms(socket, index, &snapshot));
   return snapshot;
 }
 

@@ -30,10 +30,12 @@ NetlinkRequest RdmaRequest(int command) {
 
 }  // namespace
 
-bool IsRdmaExclusive(NetlinkSocket* socket) {
-  const std::string reply =
-      socket->Get(RdmaRequest(RDMA_NLDEV_CMD_SYS_GET)).value_or("");
-  const Attributes attributes(reply);
+absl::StatusOr<bool> IsRdmaExclusive(NetlinkSocket* socket) {
+  const absl::StatusOr<std::string> reply =
+      socket->Get(RdmaRequest(RDMA_NLDEV_CMD_SYS_GET));
+  RETURN_IF_ERROR(PassingFailure(reply.status()));
+  if (!reply.ok()) return false;
+  const Attributes attributes(*reply);
   return attributes.Has(RDMA_NLDEV_SYS_ATTR_NETNS_MODE) &&
          attributes.U32(RDMA_NLDEV_SYS_ATTR_NETNS_MODE) == 0;
 }

@@ -16,7 +16,7 @@
 namespace drawbridge {
 
 // False also on a kernel too old to say.
-bool IsRdmaExclusive(NetlinkSocket* socket);
+absl::StatusOr<bool> IsRdmaExclusive(NetlinkSocket* socket);
 
 // By name. An index stays the same in every namespace.
 absl::StatusOr<std::map<std::string, uint32_t>> ListRdmaDevices(

@@ -68,10 +68,21 @@ absl::Status Outcome(const nlmsghdr* last) {
 
 absl::Status LibnlStatus(int result) {
   if (result >= 0) return absl::OkStatus();
-  return absl::UnavailableError(absl::StrCat("netlink: ", nl_geterror(result)));
+  const bool is_lasting = result == -NLE_PROTO_MISMATCH ||
+                          result == -NLE_PERM || result == -NLE_NOACCESS;
+  return {is_lasting ? absl::StatusCode::kFailedPrecondition
+                     : absl::StatusCode::kUnavailable,
+          absl::StrCat("netlink: ", nl_geterror(result))};
 }
 
 }  // namespace
+
+absl::Status PassingFailure(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsUnavailable(status) ||
+                 absl::IsAborted(status)
+             ? status
+             : absl::OkStatus();
+}
 
 NetlinkSocket::NetlinkSocket() : socket_(nl_socket_alloc(), nl_socket_free) {
   CHECK(socket_ != nullptr);

@@ -51,6 +51,10 @@ class NetlinkSocket {
   std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket_;
 };
 
+// `status` if it says only that the kernel could not answer just now, and
+// otherwise OK: for a question to which a refusal means "there is none".
+absl::Status PassingFailure(const absl::Status& status);
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_SOCKET_H_

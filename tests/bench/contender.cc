@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/default_paths.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
 #include "base/unix_socket.h"

@@ -72,6 +72,15 @@ TEST_F(ChildLinksTest, ThePolicyLimitsTypesVlansParentsAndNumber) {
   EXPECT_THAT(In(second_pod).Lend(Child(1)), FailsWith(kDenied, "at most 2"));
 }
 
+TEST_F(ChildLinksTest, OnlyAVlanChildKeepsItsIdFromOthers) {
+  v1::LendRequest macvlan = Child(1);
+  macvlan.mutable_key()->mutable_child()->set_vlan_id(100);
+  v1::LendRequest vlan = macvlan;
+  vlan.mutable_key()->mutable_child()->set_type("vlan");
+  ASSERT_OK(In(alice_).Lend(macvlan));
+  EXPECT_OK(In(bob_).Reserve(vlan.key()));
+}
+
 TEST_F(ChildLinksTest, ALinkIsLentWholeOrAsChildrenAndNeverBoth) {
   ASSERT_OK(In(alice_).Lend(Child(1)));
   EXPECT_THAT(In(bob_).Lend("lab0"),

@@ -11,8 +11,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/command_line.h"
 #include "base/files.h"
 #include "base/grpc_support.h"
 #include "base/testing/matchers.h"
@@ -34,7 +36,9 @@ class FloodTest : public HostHelperTest {
  protected:
   void SetUp() override {
     HostHelperTest::SetUp();
-    Start({"tests/kernel/with-memory-cap", "96M"});
+    // A sanitizer's own memory is many times the program's.
+    Start({"tests/kernel/with-memory-cap",
+           Environment("DRAWBRIDGE_SANITIZER").empty() ? "96M" : "2G"});
   }
 
   void TearDown() override {
@@ -61,6 +65,19 @@ TEST_F(FloodTest, IdleConnections) {
   EXPECT_FALSE(In(alice_).Leases().ok());
   EXPECT_THAT(Log(), HasSubstr("too many connections"));
   ExpectBobServed();
+  idle.clear();
+  EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
+}
+
+TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
+  Start({"prlimit", "--nofile=32:64"});
+  std::vector<UniqueFd> idle(32);
+  for (UniqueFd& connection : idle)
+    connection = ConnectAs(alice_.uid(), alice_.pid(), socket_);
+  EXPECT_TRUE(Eventually(
+      [&] { return absl::StrContains(Log(), "Too many open files"); }));
+  EXPECT_GT(ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/fd")).size(),
+            32U);
   idle.clear();
   EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
 }

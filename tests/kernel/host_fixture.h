@@ -63,6 +63,10 @@ class Caller {
     return Call(&Stub::Lend, request).status();
   }
 
+  absl::Status Reserve(const v1::LeaseKey& key) const {
+    return Call(&Stub::Reserve, key).status();
+  }
+
   absl::Status GiveBack(const v1::LeaseKey& key) const {
     return Call(&Stub::GiveBack, MakeGiveBackRequest(key, true)).status();
   }

@@ -237,7 +237,7 @@ TEST_F(LinkSettingsTest, ADumpThatIsInterruptedIsNeverTakenForTheWhole) {
   int whole = 0;
   for (int round = 0; round < 300; ++round) {
     std::vector<v1::Link> links = {GetLinkByName(&socket, "good0").value()};
-    if (absl::IsAborted(AddAddresses(&socket, &links))) continue;
+    if (absl::IsAborted(FillInAddresses(&socket, &links))) continue;
     ASSERT_EQ(links[0].addresses_size(), 1002);
     ++whole;
   }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
@@ -41,6 +42,7 @@ std::string Shell(const std::string& script) {
 
 struct Process::Child {
   bp::child process;
+  std::string log_file;
 };
 
 Process::Process(const std::vector<std::string>& command,
@@ -48,13 +50,16 @@ Process::Process(const std::vector<std::string>& command,
   std::vector<std::string> arguments = {"-c", R"(exec "$@" >>"$0" 2>&1)",
                                         log_file};
   arguments.insert(arguments.end(), command.begin(), command.end());
-  child_ = std::make_unique<Child>(bp::child("/bin/sh", arguments));
+  child_ = std::make_unique<Child>(bp::child("/bin/sh", arguments), log_file);
 }
 
 Process::~Process() {
-  if (!is_running()) return;
-  Signal(SIGKILL);
-  child_->process.wait();
+  if (is_running()) {
+    Signal(SIGKILL);
+    child_->process.wait();
+  }
+  const std::string log = ReadValue(child_->log_file);
+  EXPECT_FALSE(absl::StrContains(log, "Sanitizer")) << log;
 }
 
 bool Process::is_running() const { return child_->process.running(); }

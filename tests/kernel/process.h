@@ -16,7 +16,8 @@ std::string Shell(const std::string& script);
 // A program that runs until it is stopped or destroyed.
 class Process {
  public:
-  // Both its outputs are appended to `log_file`.
+  // Both its outputs are appended to `log_file`. A sanitizer's report there
+  // fails the test.
   Process(const std::vector<std::string>& command, const std::string& log_file);
   ~Process();
 

@@ -1,0 +1,107 @@
+#include "privileged-helper/helper/parts.h"
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "base/addresses.h"
+#include "base/change_signal.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "privileged-helper/cpu/cpu_grants.h"
+#include "privileged-helper/cpu/cpu_pinning.h"
+#include "privileged-helper/dev/dev_grants.h"
+#include "privileged-helper/discovery/node_cpus.h"
+#include "privileged-helper/gpu/gpu_grants.h"
+#include "privileged-helper/grants/attachments.h"
+#include "privileged-helper/grants/cdi_specs.h"
+#include "privileged-helper/grants/fixed_family.h"
+#include "privileged-helper/grants/grant_book.h"
+#include "privileged-helper/grants/grant_journal.h"
+#include "privileged-helper/grants/host_source.h"
+#include "privileged-helper/grants/node_source.h"
+#include "privileged-helper/grants/pod_devices.h"
+#include "privileged-helper/grants/pod_events.h"
+#include "privileged-helper/grants/pod_links.h"
+#include "privileged-helper/grants/sandbox_table.h"
+#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/verbs/verbs_probe.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+namespace {
+
+absl::StatusOr<Lender::Options> LenderOptions(const HelperSettings& settings) {
+  Lender::Options options{
+      .journal_directory = settings.state_directory + "/leases",
+      .sysctl_directory = settings.sysctl_directory};
+  for (absl::string_view text :
+       absl::StrSplit(settings.node_ips, ',', absl::SkipEmpty())) {
+    std::optional<IpPrefix> address = ParseIpAddress(text);
+    if (!address)
+      return absl::InvalidArgumentError(
+          absl::StrCat("--node-ips: ", Quoted(text), " is not an IP address"));
+    options.survey.node_addresses.push_back(*address);
+  }
+  return options;
+}
+
+}  // namespace
+
+absl::Status WithHelperParts(
+    const HelperSettings& settings, const v1::NodeConfig& config,
+    bool can_run_dhcp,
+    absl::FunctionRef<absl::Status(const HelperParts&)> serve) {
+  ASSIGN_OR_RETURN(Lender::Options lender_options, LenderOptions(settings));
+  ChangeSignal changes;
+  GrantJournal journal(&changes, Outlasts::kPowerCut);
+  RETURN_IF_ERROR(
+      journal.Open(settings.state_directory + "/grants", IsWholeGrant));
+  CdiSpecs specs;
+  RETURN_IF_ERROR(specs.Open(settings.cdi_directory));
+  VerbsProbe verbs;
+  lender_options.addition = &verbs;
+  ASSIGN_OR_RETURN(std::unique_ptr<Lender> lender,
+                   Lender::Start(lender_options, &changes));
+  NodeSource node_source(std::move(lender));
+  HostSource host_source(settings.host_socket, settings.node_name, &changes);
+  PodLinks links({.sysctls = settings.sysctl_directory,
+                  .dhcp_program = can_run_dhcp ? settings.dhcp_client : "",
+                  .always_keeps_routes = config.net().always_keep_routes()});
+  PodDevices devices(config.net(), &node_source, &host_source, &links);
+  CpuGrants cpus(
+      {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
+      &journal, &changes);
+  GpuGrants gpus(config.gpu(),
+                 {settings.vendor_cdi_directory, settings.cdi_directory});
+  DevGrants discovered(config.dev(), &journal);
+  const FixedFamilies fixed = {{v1::FAMILY_DEV, &discovered},
+                               {v1::FAMILY_CPU, &cpus},
+                               {v1::FAMILY_GPU, &gpus}};
+  SandboxTable sandboxes;
+  Attachments attachments(&journal, &devices, fixed, &specs, &sandboxes);
+  RETURN_IF_ERROR(attachments.Recover());
+  GrantBook grants(config, &journal, &devices, fixed, &attachments);
+  CpuPinning pinning(&cpus, &journal,
+                     settings.state_directory + "/cpus-pinned.json");
+  PodEvents pod_events(&journal, &attachments, &sandboxes, &pinning);
+
+  const std::jthread upkeep(
+      [&](const std::stop_token& stop) { attachments.Run(&changes, stop); });
+  const std::jthread rescans([&](const std::stop_token& stop) {
+    WatchFixedFamilies(fixed, &changes, stop);
+  });
+  return serve({&grants, &changes, &pod_events});
+}
+
+}  // namespace drawbridge
