@@ -21,17 +21,27 @@
 namespace drawbridge {
 namespace {
 
-// Finds them by their shape, which also serves for other projects' kinds.
-void FindPodSpecs(const Json& value, const std::string& path,
+// Each can cost lookups.
+constexpr size_t kMaxPodSpecs = 64;
+// Far above any field's name.
+constexpr size_t kMaxKeySize = 256;
+
+// Finds them by their shape, which also serves for other projects' kinds. Stops
+// at one more than the limit. `path` ends as it began.
+void FindPodSpecs(const Json& value, std::string* path,
                   std::vector<std::string>* paths) {
+  if (!value.is_structured() || paths->size() > kMaxPodSpecs) return;
   if (value.contains("containers") && value.contains("resourceClaims")) {
-    paths->push_back(path);
-  } else if (value.is_array()) {
-    for (size_t i = 0; i < value.size(); ++i)
-      FindPodSpecs(value[i], ItemPath(path, i), paths);
-  } else if (value.is_object()) {
-    for (const auto& entry : value.items())
-      FindPodSpecs(entry.value(), absl::StrCat(path, ".", entry.key()), paths);
+    paths->push_back(*path);
+    return;
+  }
+  const size_t size = path->size();
+  for (const auto& entry : value.items()) {
+    if (entry.key().size() > kMaxKeySize) continue;
+    absl::StrAppend(path, value.is_array() ? "[" : ".", entry.key(),
+                    value.is_array() ? "]" : "");
+    FindPodSpecs(entry.value(), path, paths);
+    path->resize(size);
   }
 }
 
@@ -72,8 +82,13 @@ absl::Status Admission::Check(const Json& object, const std::string& name_space,
     return CheckClaim(object, rules_, objects, verdict).status();
   }
   std::vector<std::string> paths;
-  for (const char* part : {"spec", "template"})
-    FindPodSpecs(JsonAt(object, part), part, &paths);
+  for (std::string part : {"spec", "template"})
+    FindPodSpecs(JsonAt(object, part), &part, &paths);
+  if (paths.size() > kMaxPodSpecs) {
+    verdict->denials.Add("spec", absl::StrCat("more than ", kMaxPodSpecs,
+                                              " pod templates with claims"));
+    return absl::OkStatus();
+  }
   for (const std::string& path : paths)
     RETURN_IF_ERROR(CheckPod(object,
                              {.name_space = name_space, .spec_path = path},

@@ -18,8 +18,9 @@ class Admission {
   Admission(CpuRules rules, DeviceFamilies families)
       : rules_(std::move(rules)), families_(std::move(families)) {}
 
-  // For a new object: a claim, a template, a class, a pod, or a workload with a
-  // pod template. Any other passes. Fails only if `objects` does.
+  // For a new object: a claim, a template, a class, a DiscoveryConfiguration, a
+  // pod, or a workload with a pod template. Any other passes. Fails only if
+  // `objects` does.
   absl::Status Check(const Json& object, const std::string& name_space,
                      ObjectSource* objects, Verdict* verdict) const;
 

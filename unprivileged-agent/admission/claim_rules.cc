@@ -43,6 +43,8 @@ struct Choice {
   std::string request() const { return name.substr(0, name.find('/')); }
 };
 
+constexpr size_t kMaxAlternatives = 8;
+
 std::vector<Choice> ChoicesOf(const Json& request, const std::string& path) {
   const std::string name = TextAt(request, "name");
   const Json::array_t& list = ListAt(request, "firstAvailable");
@@ -93,8 +95,17 @@ class ClaimCheck {
     // The API server refuses more, and each can cost a lookup.
     if (requests.size() > kMaxResults)
       Deny(path_ + ".requests", "a claim has at most 32 requests");
+    if (ListAt(claim_, path_ + ".config").size() > kMaxResults) {
+      Deny(path_ + ".config", "a claim has at most 32 configurations");
+      return CpuRequests();
+    }
     for (size_t i = 0; i < std::min<size_t>(requests.size(), kMaxResults);
          ++i) {
+      if (ListAt(requests[i], "firstAvailable").size() > kMaxAlternatives) {
+        Deny(ItemPath(path_ + ".requests", i),
+             "a request has at most 8 alternatives");
+        continue;
+      }
       for (Choice& choice :
            ChoicesOf(requests[i], ItemPath(path_ + ".requests", i))) {
         if (is_allocated() && ResultsOf(choice).empty()) continue;

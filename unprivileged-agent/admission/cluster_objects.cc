@@ -38,8 +38,7 @@ absl::StatusOr<CpuRange> ClusterObjects::DeviceSize(const std::string& driver,
   absl::MutexLock lock(&mutex_);
   if (absl::Now() - sizes_read_ > absl::Seconds(10)) {
     ASSIGN_OR_RETURN(const ObjectList slices,
-                     api_->List({absl::StrCat(kResourceApi, "/resourceslices"),
-                                 "spec.driver=" + driver}));
+                     api_->List({kSlicesPath, "spec.driver=" + driver}));
     sizes_.clear();
     sizes_read_ = absl::Now();
     for (const Json& slice : slices.items) {

@@ -60,6 +60,7 @@ class PodResolver {
     if (entries.empty() || entries.size() > kMaxClaimsOfPod) return pod_;
     for (size_t i = 0; i < entries.size(); ++i)
       RETURN_IF_ERROR(AddEntry(entries[i], ItemPath(path, i)));
+    FindDefaultRequests();
     for (const std::string list : {"initContainers", "containers"}) {
       const Json::array_t& containers = ListAt(spec_, list);
       for (size_t i = 0; i < containers.size(); ++i)
@@ -158,14 +159,17 @@ class PodResolver {
   }
 
   // As in "LimitRanger plugin set: cpu, memory request for container a; ...".
-  bool HasDefaultRequest(const std::string& container) const {
-    const Json& annotations = JsonAt(object_, "metadata.annotations");
-    if (!annotations.contains("kubernetes.io/limit-ranger")) return false;
-    const std::vector<std::string> notes = absl::StrSplit(
-        TextAt(annotations["kubernetes.io/limit-ranger"], ""), ';');
-    return std::ranges::any_of(notes, [&](const std::string& note) {
-      return GlobMatches("* cpu[, ]*request for *container " + container, note);
-    });
+  void FindDefaultRequests() {
+    const std::vector<std::string> notes =
+        absl::StrSplit(TextOfKey(object_, "metadata.annotations",
+                                 "kubernetes.io/limit-ranger"),
+                       ';', absl::SkipEmpty());
+    for (const std::string& note : notes) {
+      const size_t request = note.find(" request for ");
+      if (request != std::string::npos &&
+          GlobMatches("* cpu[, ]*", note.substr(0, request + 1)))
+        with_default_request_.insert(note.substr(note.rfind(' ') + 1));
+    }
   }
 
   void AddContainer(const Json& container, const std::string& path,
@@ -173,16 +177,14 @@ class PodResolver {
     ContainerCpus& cpus = pod_.containers.emplace_back(ContainerCpus{
         .path = path, .request = CpuAt(container, "resources.requests.cpu")});
     if (!cpus.request) cpus.request = CpuAt(container, "resources.limits.cpu");
-    cpus.has_default_request = HasDefaultRequest(TextAt(container, "name"));
+    cpus.has_default_request =
+        with_default_request_.contains(TextAt(container, "name"));
     if (const Json& written = JsonAt(container, "resources.requests.cpu");
         !written.is_null() && !ParseQuantity(written))
       verdict_->denials.Add(
           path + ".resources.requests.cpu",
           DumpJson(written).substr(0, 100) + " is not a quantity");
-    if (is_init)
-      cpus.kind = TextAt(container, "restartPolicy") == "Always"
-                      ? ContainerCpus::Kind::kSidecar
-                      : ContainerCpus::Kind::kInit;
+    cpus.is_init = is_init && TextAt(container, "restartPolicy") != "Always";
 
     const Json::array_t& references = ListAt(container, "resources.claims");
     for (size_t i = 0; i < references.size(); ++i) {
@@ -243,6 +245,7 @@ class PodResolver {
   std::map<std::string, std::vector<size_t>> by_entry_;
   std::set<std::string> missing_entries_;
   std::set<std::string> claim_names_;
+  std::set<std::string> with_default_request_;
 };
 
 }  // namespace
@@ -254,7 +257,7 @@ int64_t PodCpus::OrdinaryRequest(bool with_holders) const {
     const int64_t request = container.is_holder && !with_holders
                                 ? 0
                                 : container.request.value_or(0);
-    if (container.kind == ContainerCpus::Kind::kInit) {
+    if (container.is_init) {
       init_peak = std::max(init_peak, running + request);
     } else {
       running += request;

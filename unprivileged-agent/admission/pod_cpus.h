@@ -25,9 +25,8 @@ struct PodPlace {
 };
 
 struct ContainerCpus {
-  enum class Kind { kRegular, kSidecar, kInit };
-
-  Kind kind = Kind::kRegular;
+  // Ends before the next one starts, which a sidecar does not.
+  bool is_init = false;
   std::string path;
   // In millicores, after the API server's defaulting.
   std::optional<int64_t> request;

@@ -85,7 +85,7 @@ void CheckCountable(const PodCpus& pod, Verdict* verdict) {
                        "match; make them equal, or use a pod-level request"));
   }
   for (const ContainerCpus& container : pod.containers) {
-    if (container.is_holder && container.kind == ContainerCpus::Kind::kInit)
+    if (container.is_holder && container.is_init)
       verdict->denials.Add(container.path + ".resources.claims",
                            "an init container's CPUs stay held for the pod's "
                            "life, and the scheduler would not count them; make "
@@ -95,7 +95,7 @@ void CheckCountable(const PodCpus& pod, Verdict* verdict) {
 
 void CheckMirrorByContainer(const PodCpus& pod, Verdict* verdict) {
   for (const ContainerCpus& container : pod.containers) {
-    if (container.is_holder && container.kind != ContainerCpus::Kind::kInit &&
+    if (container.is_holder && !container.is_init &&
         !container.own.has_unequal_alternatives())
       CheckMirrors(container, container.own.top, container.own.ceiling,
                    verdict);
@@ -197,8 +197,7 @@ absl::StatusOr<Json> FillInRequests(const Json& pod,
   for (const ContainerCpus& container : cpus.containers) {
     if (!container.is_holder ||
         (container.request && !container.has_default_request) ||
-        container.may_hold_more ||
-        container.kind == ContainerCpus::Kind::kInit ||
+        container.may_hold_more || container.is_init ||
         container.own.top != container.own.ceiling)
       continue;
     const std::string requests =

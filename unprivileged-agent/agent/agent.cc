@@ -84,19 +84,18 @@ absl::Status WaitForApiServer(ApiClient* api, const std::stop_token& stop) {
     absl::Status status = RequireResourceApi(api);
     if (!absl::IsUnavailable(status)) return status;
     LogIfError(status, "waiting");
-    SleepUnlessStopped(backoff.Next(), stop);
+    if (!SleepUnlessStopped(backoff.Next(), stop)) return status;
   }
 }
 
 }  // namespace
 
-absl::Status CheckDriverNames(const AgentSettings& settings) {
-  ASSIGN_OR_RETURN(const v1::NodeConfig config,
-                   LoadNodeConfig(settings.config, settings.node_name));
+absl::Status CheckDriverNames(const v1::NodeConfig& config,
+                              const std::string& kubelet_root) {
   std::vector<std::string> names;
   for (const std::unique_ptr<DeviceFamily>& family : EnabledFamilies(config))
     names.push_back(family->driver_name());
-  return RequireNoRival(settings.kubelet_root, names);
+  return RequireNoRival(kubelet_root, names);
 }
 
 absl::Status RunAgent(const AgentSettings& settings,
@@ -111,7 +110,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                    LoadNodeConfig(settings.config, settings.node_name));
   ASSIGN_OR_RETURN(ApiConfig api_config, LoadApiConfig(settings.kubeconfig));
   StartGrpc();
-  RETURN_IF_ERROR(CheckDriverNames(settings));
+  RETURN_IF_ERROR(CheckDriverNames(config, settings.kubelet_root));
 
   Metrics metrics;
   ApiClient api(MakeCurlTransport(std::move(api_config)),

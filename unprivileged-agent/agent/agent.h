@@ -6,7 +6,8 @@
 
 #include "absl/status/status.h"
 #include "base/daemon.h"
-#include "base/unix_socket.h"
+#include "base/default_paths.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 
@@ -17,12 +18,13 @@ struct AgentSettings {
   std::string kubeconfig;
   std::string kubelet_root = "/var/lib/kubelet";
   std::string helper_socket = kDefaultHelperSocket;
-  std::string handlers_directory = "/var/lib/drawbridge-handlers";
+  std::string handlers_directory = kDefaultHandlersFolder;
   std::string http_address = ":9478";
 };
 
-// Fails while another driver has one of the names in the node configuration.
-absl::Status CheckDriverNames(const AgentSettings& settings);
+// Fails while another driver has one of the names in `config`.
+absl::Status CheckDriverNames(const v1::NodeConfig& config,
+                              const std::string& kubelet_root);
 
 // Serves every family of the node configuration until `stop` is requested.
 absl::Status RunAgent(const AgentSettings& settings,

@@ -12,8 +12,10 @@
 #include "base/command_line.h"
 #include "base/daemon.h"
 #include "base/files.h"
+#include "base/node_config.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "proto/settings.pb.h"
 #include "unprivileged-agent/agent/agent.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 
@@ -27,8 +29,10 @@ absl::Status HandOverDirectories(const AgentSettings& settings,
   if (!absl::SimpleAtoi(owner, &uid))
     return absl::InvalidArgumentError("--chown-to needs a uid, not " +
                                       Quoted(owner));
+  ASSIGN_OR_RETURN(const v1::NodeConfig config,
+                   LoadNodeConfig(settings.config, settings.node_name));
   // In its pod, the agent itself cannot reach the other plugins' sockets.
-  RETURN_IF_ERROR(CheckDriverNames(settings));
+  RETURN_IF_ERROR(CheckDriverNames(config, settings.kubelet_root));
   for (const std::string& folder :
        {RegistrationDirectory(settings.kubelet_root),
         PluginDirectory(settings.kubelet_root), settings.handlers_directory}) {

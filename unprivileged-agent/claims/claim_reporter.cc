@@ -14,6 +14,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
+#include "base/grant_status.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "google/protobuf/util/message_differencer.h"
@@ -30,9 +31,6 @@ namespace {
 constexpr size_t kMaxMessageSize = 1024;
 constexpr char kAttached[] = "Attached";
 
-// MPI libraries register buffers of tens of megabytes from their first message.
-constexpr uint64_t kEnoughMemlock = uint64_t{256} << 20;
-
 std::string MemlockAdvice(uint64_t limit) {
   return absl::StrCat(
       "this node lets a container lock only ", limit / 1024,
@@ -42,10 +40,6 @@ std::string MemlockAdvice(uint64_t limit) {
       "Ask the host's administrator for LimitMEMLOCK=infinity in "
       "user@.service, or memlock in /etc/security/limits.conf; "
       "then start the node again, with its memlock ulimit at -1");
-}
-
-std::string Timestamp(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
 
 }  // namespace
@@ -143,15 +137,17 @@ void ClaimReporter::Run(const std::stop_token& stop) {
       absl::MutexLock lock(&mutex_);
       batch.swap(waiting_);
     }
-    while (!batch.empty()) {
-      const absl::Status status = Send(batch.begin()->second);
-      LogIfError(status, "report on the claim " +
-                             batch.begin()->second.allocation.claim.name);
-      if (absl::IsUnavailable(status) || absl::IsUnauthenticated(status)) break;
-      batch.erase(batch.begin());
+    // One namespace's trouble must not hold up the others' reports.
+    std::erase_if(batch, [&](const auto& entry) {
+      const absl::Status status = Send(entry.second);
+      LogIfError(status,
+                 "report on the claim " + entry.second.allocation.claim.name);
+      return !absl::IsUnavailable(status) && !absl::IsUnauthenticated(status);
+    });
+    if (batch.empty()) {
       backoff.Reset();
+      continue;
     }
-    if (batch.empty()) continue;
     SleepUnlessStopped(backoff.Next(), stop);
     absl::MutexLock lock(&mutex_);
     waiting_.merge(batch);

@@ -44,9 +44,9 @@ class ClaimReporter {
     absl::Time time;
     // Has the attached devices' details.
     v1::GrantStatus grant;
-    // Events go to the claim and these pods.
+    // Events go to the claim and the allocation's pods.
     bool is_failure = false;
-    // These pods have only just been given the devices.
+    // Those pods have only just been given the devices.
     bool is_first = false;
     // It leaves the claim's status alone.
     bool is_only_event = false;

@@ -11,15 +11,13 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
-#include "base/files.h"
+#include "base/default_paths.h"
 #include "base/node_config.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/unix_socket.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/cli/cluster_flags.h"
 #include "unprivileged-agent/cli/doctor_cluster.h"
@@ -90,7 +88,7 @@ std::string AsTable(const Json& report) {
 
 int DoctorCommand(int argc, char** argv) {
   Patient patient{.host_socket = kDefaultHostHelperSocket,
-                  .nri_socket = "/run/nri/nri.sock"};
+                  .nri_socket = kDefaultNriSocket};
   ClusterFlags cluster;
   std::string format = "table";
   std::string config_file;
@@ -124,8 +122,7 @@ int DoctorCommand(int argc, char** argv) {
       !status.ok())
     return ExitStatus(command, status);
   if (patient.cri_socket.empty()) patient.cri_socket = FindCriSocket();
-  patient.is_in_user_namespace =
-      !absl::EndsWith(ReadValue("/proc/self/uid_map"), " 4294967295");
+  patient.is_in_user_namespace = IsInUserNamespace();
   patient.is_real_root = geteuid() == 0 && !patient.is_in_user_namespace;
 
   const Json report = Examine(patient, server, cluster.name_space);

@@ -20,10 +20,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "base/cpu_set.h"
 #include "base/device_parts.h"
 #include "base/files.h"
+#include "base/grant_status.h"
+#include "base/net_config.h"
 #include "base/settings_file.h"
 #include "base/status.h"
 #include "base/sysfs.h"
@@ -44,9 +45,6 @@
 namespace drawbridge {
 namespace {
 
-// Below this, a pod gets the event MemlockLow.
-constexpr size_t kEnoughMemlock = size_t{256} << 20;
-
 // Those that this network namespace sees, and the configuration does not rule
 // out.
 std::vector<v1::Device> VisibleRdmaDevices(const Patient& patient) {
@@ -56,8 +54,7 @@ std::vector<v1::Device> VisibleRdmaDevices(const Patient& patient) {
   std::erase_if(devices, [&](const v1::Device& device) {
     return !net.enabled() || !device.has_rdma() ||
            AnySelectorMatches(net.exclude(), device) ||
-           (!net.include().empty() &&
-            !AnySelectorMatches(net.include(), device));
+           !IsIncluded(net, device);
   });
   return devices;
 }
@@ -71,7 +68,7 @@ bool MachineHasVerbs() {
 
 bool IsInExclusiveMode() {
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_RDMA);
-  return socket.ok() && IsRdmaExclusive(&*socket);
+  return socket.ok() && IsRdmaExclusive(&*socket).value_or(false);
 }
 
 // In a rootless node, a pod can have no more than the runtime was started with.
@@ -254,12 +251,10 @@ Diagnosis CheckCpuset(const Patient& patient) {
   if (cpus.withheld.empty())
     return Diagnosis::Ok("claims can have the CPUs " +
                          FormatCpuList(cpus.offered));
-  const std::vector<std::string> parts =
-      absl::StrSplit(cpus.withheld, absl::MaxSplits("; ", 1));
-  return Diagnosis::Failed(parts[0],
-                           parts.size() > 1
-                               ? parts[1]
-                               : "change cpu.allowedCpus or cpu.reservedCpus");
+  return Diagnosis::Failed(cpus.withheld,
+                           cpus.remedy.empty()
+                               ? "change cpu.allowedCpus or cpu.reservedCpus"
+                               : cpus.remedy);
 }
 
 Diagnosis CheckHostHelper(const Patient& patient) {

@@ -12,10 +12,10 @@
 #include "absl/time/time.h"
 #include "base/children.h"
 #include "base/command_line.h"
+#include "base/default_paths.h"
 #include "base/device_parts.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/unix_socket.h"
 #include "proto/host_helper.pb.h"
 #include "unprivileged-agent/cli/host_client.h"
 #include "unprivileged-agent/cli/output.h"
@@ -51,9 +51,7 @@ absl::Status PrintLeases(const std::string& socket_path,
         {"name", KernelName(lease.device())},
         {"child", lease.has_child() ? DescribeChild(lease.child()) : ""},
         {"state", absl::AsciiStrToLower(v1::Lease::State_Name(lease.state()))},
-        {"since", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                                   absl::FromUnixSeconds(lease.since()),
-                                   absl::UTCTimeZone())}});
+        {"since", Timestamp(absl::FromUnixSeconds(lease.since()))}});
     TableRow& row = rows.emplace_back();
     for (const std::string& heading : rows[0])
       row.push_back(TextAt(entry, absl::AsciiStrToLower(heading)));

@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/command_line.h"
-#include "base/unix_socket.h"
+#include "base/default_paths.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 

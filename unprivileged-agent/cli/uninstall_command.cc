@@ -19,6 +19,7 @@
 #include "absl/time/time.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
+#include "base/default_paths.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -35,8 +36,6 @@
 namespace drawbridge {
 namespace {
 
-constexpr char kStateFolder[] = "/var/lib/drawbridge";
-constexpr char kHandlersFolder[] = "/var/lib/drawbridge-handlers";
 // For a pod to stop, and for the nodes to report. Helm waits five minutes.
 constexpr absl::Duration kPatience = absl::Minutes(2);
 
@@ -59,8 +58,7 @@ Collection Managed(absl::string_view resource) {
 // down.
 absl::Status CheckUnused(ApiClient* api,
                          const std::vector<std::string>& drivers) {
-  ASSIGN_OR_RETURN(const ObjectList slices,
-                   api->List({absl::StrCat(kResourceApi, "/resourceslices")}));
+  ASSIGN_OR_RETURN(const ObjectList slices, api->List({kSlicesPath}));
   std::map<std::pair<std::string, std::string>, bool> is_ours;
   for (const Json& slice : slices.items)
     is_ours[{TextAt(slice, "spec.driver"), TextAt(slice, "spec.pool.name")}] =
@@ -125,7 +123,7 @@ absl::Status CleanCluster(ApiClient* api, const std::string& name_space) {
                    UrlEscape(name_space), "/leases");
   for (const Collection& collection :
        {Managed("resourceslices"), Managed("deviceclasses"),
-        Collection{.path = leases, .label_selector = "drawbridge.dra/subnet"},
+        Collection{.path = leases, .label_selector = kSubnetLabel},
         Collection{.path = leases,
                    .field_selector = "metadata.name=drawbridge-controller"}})
     status.Update(DeleteAll(api, collection));
@@ -133,7 +131,7 @@ absl::Status CleanCluster(ApiClient* api, const std::string& name_space) {
 }
 
 absl::Status CleanNode(const std::string& kubelet_root) {
-  const std::string grants = absl::StrCat(kStateFolder, "/grants");
+  const std::string grants = absl::StrCat(kDefaultStateFolder, "/grants");
   const absl::StatusOr<UniqueFd> lock = LockDirectory(grants);
   if (absl::IsFailedPrecondition(lock.status()))
     return absl::UnavailableError("the helper is still running");
@@ -152,7 +150,8 @@ absl::Status CleanNode(const std::string& kubelet_root) {
         "them");
   for (const std::string& folder :
        {RegistrationDirectory(kubelet_root), PluginDirectory(kubelet_root),
-        std::string(kHandlersFolder), std::string(kStateFolder)}) {
+        std::string(kDefaultHandlersFolder),
+        std::string(kDefaultStateFolder)}) {
     std::error_code error;
     std::filesystem::remove_all(folder, error);
     RETURN_IF_ERROR(

@@ -16,16 +16,15 @@
 namespace drawbridge {
 
 Leadership::Leadership(ApiClient* api, const std::string& name_space,
-                       std::string identity, absl::Duration patience)
+                       std::string identity)
     : api_(api),
       collection_(absl::StrCat("/apis/coordination.k8s.io/v1/namespaces/",
                                UrlEscape(name_space), "/leases")),
-      identity_(std::move(identity)),
-      patience_(patience) {}
+      identity_(std::move(identity)) {}
 
 absl::Status Leadership::Lead() {
   const absl::Time now = absl::Now();
-  if (now - renewed_ < patience_ / 3) return absl::OkStatus();
+  if (now - renewed_ < kPatience / 3) return absl::OkStatus();
   const absl::StatusOr<Json> stored = api_->Get(Path());
   if (!absl::IsNotFound(stored.status())) RETURN_IF_ERROR(stored.status());
   Json lease = stored.value_or(Json{{"apiVersion", "coordination.k8s.io/v1"},
@@ -37,11 +36,11 @@ absl::Status Leadership::Lead() {
     if (const std::string version = TextAt(lease, "metadata.resourceVersion");
         std::exchange(waiting_for_, version) != version)
       waiting_since_ = now;
-    if (now - waiting_since_ < patience_)
+    if (now - waiting_since_ < kPatience)
       return absl::UnavailableError(kAnotherLeads);
   }
   lease["spec"] = {{"holderIdentity", identity_},
-                   {"leaseDurationSeconds", absl::ToInt64Seconds(patience_)},
+                   {"leaseDurationSeconds", absl::ToInt64Seconds(kPatience)},
                    {"renewTime", absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", now,
                                                   absl::UTCTimeZone())}};
   const absl::Status status = (stored.ok() ? api_->Replace(Path(), lease)

@@ -14,12 +14,12 @@ inline constexpr char kAnotherLeads[] = "another replica leads";
 
 // Lets one replica at a time change the cluster, through a Lease. The holder
 // renews it only when it has something to write, so an idle cluster sees no
-// writes. Another takes over once it has had work waiting for `patience`, with
+// writes. Another takes over once it has had work waiting for 15 s, with
 // no renewal. For one thread.
 class Leadership {
  public:
   Leadership(ApiClient* api, const std::string& name_space,
-             std::string identity, absl::Duration patience = absl::Seconds(15));
+             std::string identity);
 
   // Call it before each write. Unavailable while another replica leads.
   absl::Status Lead();
@@ -33,12 +33,12 @@ class Leadership {
  private:
   std::string Path() const { return absl::StrCat(collection_, "/", kName); }
 
+  static constexpr absl::Duration kPatience = absl::Seconds(15);
   static constexpr char kName[] = "drawbridge-controller";
 
   ApiClient* api_;
   const std::string collection_;
   const std::string identity_;
-  const absl::Duration patience_;
   absl::Time renewed_ = absl::InfinitePast();
   // The version of another's Lease that we have seen since `waiting_since_`.
   std::string waiting_for_;

@@ -1,4 +1,5 @@
-//! drawbridge-controller: the part that runs once for the cluster.
+// drawbridge-controller: the part that runs once for the cluster.
+
 #include <functional>
 #include <memory>
 #include <stop_token>

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -24,10 +25,7 @@ namespace {
 constexpr char kHashAnnotation[] = "drawbridge.dra/hash";
 
 std::string HashOn(const Json& object) {
-  const Json& annotations = JsonAt(object, "metadata.annotations");
-  return annotations.contains(kHashAnnotation)
-             ? TextAt(annotations[kHashAnnotation], "")
-             : "";
+  return TextOfKey(object, "metadata.annotations", kHashAnnotation);
 }
 
 std::string PathOf(const std::string& collection, const Json& object) {
@@ -88,10 +86,12 @@ absl::Status ObjectSync::Put(const std::string& path, const Json& stored,
     return api_->Replace(PathOf(path, stored), wanted).status();
   }
   if (!stored.is_null()) {
-    // A change that the server refuses must not cost the old object.
+    // A change that the server refuses must not cost the old object, which may
+    // be all that stands in the way.
     if (absl::Status status =
             api_->Create(path + "?dryRun=All", wanted).status();
-        absl::IsInvalidArgument(status))
+        !status.ok() && !absl::IsAborted(status) &&
+        !absl::StrContains(status.message(), "exceeded quota"))
       return status;
     RETURN_IF_ERROR(Delete(path, stored));
   }
@@ -125,8 +125,7 @@ absl::Status ObjectSync::SetStatus(const std::string& path, const Json& object,
   const bool has_turned = JsonAt(status, "conditions[0].status") !=
                           JsonAt(object, "status.conditions[0].status");
   status["conditions"][0]["lastTransitionTime"] =
-      has_turned ? absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(),
-                                    absl::UTCTimeZone())
+      has_turned ? Timestamp(absl::Now())
                  : TextAt(object, "status.conditions[0].lastTransitionTime");
   if (status == JsonAt(object, "status")) return absl::OkStatus();
   RETURN_IF_ERROR(leadership_->Lead());

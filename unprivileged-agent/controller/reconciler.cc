@@ -45,9 +45,6 @@ absl::Status FirstOf(const Failures& failures) {
 std::string ClassesPath() {
   return absl::StrCat(kResourceApi, "/deviceclasses");
 }
-std::string SharedSlicesPath() {
-  return absl::StrCat(kResourceApi, "/resourceslices");
-}
 
 absl::Status SyncSharedSlices(const ObjectSync& sync, const std::string& driver,
                               const Devices& devices) {
@@ -56,11 +53,11 @@ absl::Status SyncSharedSlices(const ObjectSync& sync, const std::string& driver,
     if (device.instance.is_shared)
       slices.push_back(SharedSlice(device, driver));
   }
-  return FirstOf(sync.Sync(SharedSlicesPath(), driver, slices,
-                           [](const Json& old, Json* slice) {
-                             (*slice)["spec"]["pool"]["generation"] =
-                                 NumberAt(old, "spec.pool.generation") + 1;
-                           }));
+  return FirstOf(
+      sync.Sync(kSlicesPath, driver, slices, [](const Json& old, Json* slice) {
+        (*slice)["spec"]["pool"]["generation"] =
+            NumberAt(old, "spec.pool.generation") + 1;
+      }));
 }
 
 absl::Status SyncBrokers(const ObjectSync& sync, const Json& broker_template,
@@ -155,11 +152,12 @@ absl::Status Reconcile(const ObjectSync& sync, const std::string& driver,
 void RunReconciler(ApiClient* api, Leadership* leadership,
                    const std::string& driver, const std::stop_token& stop) {
   ChangeSignal changes;
+  // Taking these two for empty would delete what they have made.
   const Mirror configurations(
-      api, {absl::StrCat(kDrawbridgeApi, "/discoveryconfigurations")},
-      &changes);
+      api, {absl::StrCat(kDrawbridgeApi, "/discoveryconfigurations")}, &changes,
+      Mirror::IfForbidden::kWait);
   const Mirror reports(api, {absl::StrCat(kDrawbridgeApi, "/discoveryreports")},
-                       &changes);
+                       &changes, Mirror::IfForbidden::kWait);
   const Mirror templates(
       api, {absl::StrCat(kDrawbridgeApi, "/brokertemplates")}, &changes);
   const ObjectSync sync(api, leadership);

@@ -1,6 +1,7 @@
 #include "unprivileged-agent/controller/webhook.h"
 
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -120,6 +121,26 @@ TEST_F(WebhookTest, FillsInOnlyARequestThatIsMissingAndCertain) {
   EXPECT_EQ(Mutated(Pod("")), Pod(""));
   config_ = "cpu: {nodeAllocatable: true}";
   EXPECT_EQ(Mutated(Pod("")), Pod(""));
+}
+
+TEST_F(WebhookTest, LimitsWhatOneReviewCanCost) {
+  auto with_templates = [](int count) {
+    return Json{{"object",
+                 {{"kind", "JobSet"},
+                  {"spec", {{"jobs", Json::array_t(count, Pod("2"))}}}}}};
+  };
+  EXPECT_EQ(Ask(with_templates(64))["allowed"], true);
+  EXPECT_EQ(Ask(with_templates(65))["allowed"], false);
+  for (const auto& [pointer, most] :
+       {std::pair("/spec/devices/config", 32),
+        std::pair("/spec/devices/requests/0/firstAvailable", 8)}) {
+    Json claim = {{"kind", "ResourceClaim"}};
+    Json& list = claim[Json::json_pointer(pointer)] =
+        Json::array_t(most, Json::object());
+    EXPECT_EQ(Ask({{"object", claim}})["allowed"], true) << pointer;
+    list.push_back(Json::object());
+    EXPECT_EQ(Ask({{"object", claim}})["allowed"], false) << pointer;
+  }
 }
 
 TEST_F(WebhookTest, RefusesWhatIsNoReview) {

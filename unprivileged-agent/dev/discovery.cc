@@ -141,6 +141,7 @@ bool Discovery::Pass(const std::vector<Json>& objects, const Json& node,
     if (!nodes_) return true;
     nodes = *nodes_;
   }
+  first_pass_ = std::min(first_pass_, absl::Now());
   const DevLimits limits{
       options_.config, [&](const std::string& path) {
         return nodes.contains(path) ? std::optional(nodes[path]) : std::nullopt;
@@ -169,7 +170,7 @@ bool Discovery::Pass(const std::vector<Json>& objects, const Json& node,
   }
   handlers_.KeepOnly(asking);
   absl::MutexLock lock(&mutex_);
-  if (is_awaited && !instances_ && absl::Now() - started_ < kTimeToStart)
+  if (is_awaited && !instances_ && absl::Now() - first_pass_ < kTimeToStart)
     return false;
   report_ = ReportSpec(node, outcomes, instances);
   instances_ = std::move(instances);

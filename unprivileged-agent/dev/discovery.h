@@ -77,8 +77,8 @@ class Discovery {
   ChangeSignal changes_;
   std::atomic<bool> needs_rescan_ = false;
   ExternalHandlers handlers_;
-  const absl::Time started_ = absl::Now();
-  // These three belong to Run.
+  // These four belong to Run.
+  absl::Time first_pass_ = absl::InfiniteFuture();
   std::map<std::string, Known> known_;
   Json report_;
   Json reported_;

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -61,9 +62,21 @@ ExternalHandlers::ExternalHandlers(std::string directory,
       state_file_(std::move(state_file)),
       changes_(changes),
       service_(std::make_unique<Service>(this)) {
-  const Json stored = ParseJson(ReadValue(state_file_)).value_or(Json());
-  // Handlers register again by themselves, so nothing is lost with the file.
-  if (NumberAt(stored, "formatVersion") != kHandlersFormatVersion) return;
+  Load();
+}
+
+// Handlers register again by themselves, so little is lost with the file.
+void ExternalHandlers::Load() {
+  const absl::StatusOr<std::string> text = ReadFile(state_file_);
+  if (absl::IsNotFound(text.status())) return;
+  const Json stored = ParseJson(text.value_or("")).value_or(Json());
+  if (NumberAt(stored, "formatVersion") != kHandlersFormatVersion) {
+    LOG(WARNING) << "waiting for discovery handlers to register again, since "
+                 << state_file_
+                 << " is unreadable, damaged or from a later release";
+    return;
+  }
+  absl::MutexLock lock(&mutex_);
   for (const Json& entry : ListAt(stored, "handlers")) {
     v0::Handler handler;
     handler.set_name(TextAt(entry, "name"));
@@ -72,7 +85,7 @@ ExternalHandlers::ExternalHandlers(std::string directory,
                               ? v0::Handler::TCP
                               : v0::Handler::UNIX_SOCKET);
     handler.set_is_shared(JsonAt(entry, "shared") == true);
-    Register(handler).IgnoreError();
+    Add(handler).IgnoreError();
   }
 }
 
@@ -110,6 +123,15 @@ void ExternalHandlers::Save() const {
 }
 
 absl::Status ExternalHandlers::Register(const v0::Handler& handler) {
+  absl::MutexLock lock(&mutex_);
+  ASSIGN_OR_RETURN(const bool is_new, Add(handler));
+  if (!is_new) return absl::OkStatus();
+  Save();
+  changes_->Notify();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> ExternalHandlers::Add(const v0::Handler& handler) {
   if (handler.name().empty() || handler.name().size() > 63 ||
       handler.name() != Printable(handler.name()) ||
       Configuration{.handler = handler.name()}.is_built_in())
@@ -117,18 +139,22 @@ absl::Status ExternalHandlers::Register(const v0::Handler& handler) {
                                       " is a built-in handler, or no name");
   ASSIGN_OR_RETURN(const std::string target,
                    HandlerTarget(handler, directory_));
-  absl::MutexLock lock(&mutex_);
-  if (!by_target_.contains(target) && by_target_.size() == kMaxHandlers)
-    return absl::ResourceExhaustedError(
-        absl::StrCat("a node takes ", kMaxHandlers, " handlers"));
+  if (!by_target_.contains(target) && by_target_.size() == kMaxHandlers) {
+    // Nothing else would tell that one which nobody asks has gone.
+    auto unused = std::ranges::find_if(by_target_, [&](const auto& entry) {
+      return !in_use_.contains(entry.first);
+    });
+    if (unused == by_target_.end())
+      return absl::ResourceExhaustedError(
+          absl::StrCat("a node takes ", kMaxHandlers, " handlers"));
+    by_target_.erase(unused);
+  }
   if (by_target_[target].SerializeAsString() == handler.SerializeAsString())
-    return absl::OkStatus();
+    return false;
   LOG(INFO) << "the discovery handler " << handler.name() << " is at "
             << target;
   by_target_[target] = handler;
-  Save();
-  changes_->Notify();
-  return absl::OkStatus();
+  return true;
 }
 
 std::optional<Finding> ExternalHandlers::Ask(const std::string& configuration,
@@ -167,8 +193,10 @@ void ExternalHandlers::KeepOnly(const std::set<std::string>& configurations) {
     return !configurations.contains(entry.first);
   });
   absl::MutexLock lock(&mutex_);
+  in_use_.clear();
   for (const auto& [configuration, by_target] : asked_) {
     for (const auto& [target, asked] : by_target) {
+      in_use_.insert(target);
       if (asked.stream->TimeUnreachable() > kTimeToReturn &&
           by_target_.erase(target) > 0)
         Save();

@@ -10,6 +10,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
@@ -50,7 +51,11 @@ class ExternalHandlers {
     absl::Time since;
   };
 
+  void Load();
   absl::Status Register(const v0::Handler& handler);
+  // Whether that has changed anything.
+  absl::StatusOr<bool> Add(const v0::Handler& handler)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Save() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string directory_;
@@ -58,6 +63,8 @@ class ExternalHandlers {
   ChangeSignal* changes_;
   absl::Mutex mutex_;
   std::map<std::string, v0::Handler> by_target_ ABSL_GUARDED_BY(mutex_);
+  // The targets that some configuration asks.
+  std::set<std::string> in_use_ ABSL_GUARDED_BY(mutex_);
   // By the configuration's name, then by the handler's target.
   std::map<std::string, std::map<std::string, Asked>> asked_;
   std::unique_ptr<Service> service_;

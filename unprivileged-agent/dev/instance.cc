@@ -32,6 +32,8 @@
 namespace drawbridge {
 namespace {
 
+constexpr char kMembershipPrefix[] = "in_";
+
 constexpr size_t kMaxDevicesOfConfiguration = 1024;
 // They share the node's report with those of every other configuration.
 constexpr size_t kMaxSharedPropertyBytes = size_t{128} * 1024;
@@ -170,7 +172,7 @@ void AddInstances(const Configuration& configuration, const DevLimits& limits,
 }
 
 std::string MembershipAttribute(const std::string& configuration) {
-  return "in_" + StableHash(configuration);
+  return kMembershipPrefix + StableHash(configuration);
 }
 
 std::set<uint32_t> SlotsOf(const Instance& instance,
@@ -204,10 +206,13 @@ std::vector<Offer> InstanceOffers(const Instance& instance,
   for (const std::string& configuration : instance.configurations)
     offer.attributes.push_back(
         {MembershipAttribute(configuration), true, /*essential=*/true});
-  // No handler may speak for another domain.
-  for (const auto& [property, value] : instance.properties)
-    offer.attributes.push_back(
-        {absl::StrReplaceAll(property, {{"/", "_"}}), value});
+  // No handler may speak for another domain, or for another configuration.
+  for (const auto& [property, value] : instance.properties) {
+    if (const std::string attribute =
+            absl::StrReplaceAll(property, {{"/", "_"}});
+        !attribute.starts_with(kMembershipPrefix))
+      offer.attributes.push_back({attribute, value});
+  }
   std::vector<Offer> offers;
   for (const uint32_t slot : slots) {
     offer.device = {instance.id(), slot};

@@ -57,10 +57,8 @@ Json ReportSpec(const Json& node, const Json& outcomes,
             Printable(value).substr(0, kMaxAttributeSize);
     }
   }
-  const Json& labels = JsonAt(node, "metadata.labels");
-  return {{"hostname", labels.contains("kubernetes.io/hostname")
-                           ? labels["kubernetes.io/hostname"]
-                           : Json("")},
+  return {{"hostname",
+           TextOfKey(node, "metadata.labels", "kubernetes.io/hostname")},
           {"configurations", outcomes},
           {"devices", devices}};
 }

@@ -40,7 +40,10 @@ absl::Status DeviceNames::Open(const std::string& file) {
   const absl::StatusOr<Json> stored = ParseJson(*text);
   LogIfError(stored.status(),
              "naming devices afresh, since " + file + " is damaged");
-  if (!stored.ok()) return absl::OkStatus();
+  if (!stored.ok()) {
+    LogIfError(ReplaceFile(file + ".damaged", *text), "keep the damaged names");
+    return absl::OkStatus();
+  }
   if (NumberAt(*stored, "formatVersion") > kNamesFormatVersion)
     return absl::FailedPreconditionError(file + " is from a later release");
   absl::MutexLock lock(&mutex_);
@@ -55,7 +58,6 @@ void DeviceNames::Assign(std::vector<Offer>* offers) {
   absl::MutexLock lock(&mutex_);
   std::map<std::string, std::string> name_by_id;
   for (const auto& [name, id] : id_by_name_) name_by_id[id] = name;
-  bool changed = false;
   std::set<std::string> present;
   for (Offer& offer : *offers) {
     const std::string id = StoredId(offer.device);
@@ -68,18 +70,18 @@ void DeviceNames::Assign(std::vector<Offer>* offers) {
     while (!id_by_name_.emplace(offer.name, id).second)
       offer.name =
           ValidDeviceName(absl::StrCat(offer.name, "-", StableHash(id)));
-    changed = true;
+    is_saved_ = false;
   }
   if (id_by_name_.size() > present.size() + kMaxAbsent)
     std::erase_if(id_by_name_, [&](const auto& entry) {
       return !present.contains(entry.second);
     });
-  if (changed && !file_.empty()) {
-    LogIfError(
-        ReplaceFile(file_, DumpJson({{"formatVersion", kNamesFormatVersion},
-                                     {"names", id_by_name_}})),
-        "device names may change at the next start");
-  }
+  if (is_saved_ || file_.empty()) return;
+  const absl::Status status =
+      ReplaceFile(file_, DumpJson({{"formatVersion", kNamesFormatVersion},
+                                   {"names", id_by_name_}}));
+  LogIfError(status, "device names may change at the next start");
+  is_saved_ = status.ok();
 }
 
 std::optional<DeviceRef> DeviceNames::Find(const std::string& name) const {

@@ -34,6 +34,7 @@ class DeviceNames {
   std::string file_;
   mutable absl::Mutex mutex_;
   std::map<std::string, std::string> id_by_name_ ABSL_GUARDED_BY(mutex_);
+  bool is_saved_ ABSL_GUARDED_BY(mutex_) = true;
 };
 
 }  // namespace drawbridge

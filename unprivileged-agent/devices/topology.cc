@@ -99,9 +99,11 @@ void NumaRules::Apply(bool are_cpus, std::vector<Offer>* offers) const {
         offer.attributes.push_back({name, int64_t{0}, /*essential=*/true});
     }
     for (Attribute& attribute : offer.attributes) {
-      if (config_.numa_list() && !are_cpus &&
+      // The operator's own attributes are text.
+      if (const int64_t* node = std::get_if<int64_t>(&attribute.value);
+          node != nullptr && config_.numa_list() && !are_cpus &&
           attribute.name == kNumaNodeAttribute)
-        attribute.value = NearNodes(std::get<int64_t>(attribute.value), nodes);
+        attribute.value = NearNodes(*node, nodes);
     }
   }
 }

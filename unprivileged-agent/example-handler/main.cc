@@ -1,9 +1,9 @@
-//! drawbridge-example-handler: a whole external discovery handler, to copy
-//! from. It "finds" the devices that its details list, such as
-//!
-//!   devices: [{id: scope-1, node: /dev/null, mount: /srv/scope}]
-//!
-//! and gives each the discovery properties, and its id as EXAMPLE_ID.
+// drawbridge-example-handler: a whole external discovery handler, to copy
+// from. It "finds" the devices that its details list, such as
+//
+//   devices: [{id: scope-1, node: /dev/null, mount: /srv/scope}]
+//
+// and gives each the discovery properties, and its id as EXAMPLE_ID.
 #include <functional>
 #include <memory>
 #include <stop_token>

@@ -1,4 +1,5 @@
-// A new family is added here.
+// A new family is added here, and to Connect in agent/driver.cc if it needs the
+// cluster.
 
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_

@@ -14,12 +14,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
@@ -27,6 +29,7 @@
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "glog/logging.h"
 
 namespace drawbridge {
 namespace {
@@ -38,7 +41,7 @@ using ::boost::asio::ip::tcp;
 using ErrorCode = ::boost::system::error_code;
 
 constexpr std::chrono::seconds kIdleTime(90);
-constexpr int kMaxConnections = 256;
+constexpr size_t kMaxConnections = 256;
 
 constexpr int kWorkers = 16;
 
@@ -62,6 +65,16 @@ absl::StatusOr<std::shared_ptr<asio::ssl::context>> MakeTlsContext(
 }
 
 // Coroutines report a broken connection by an exception, which ends only them.
+void LogUnlessBroken(const std::exception_ptr& thrown) {
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const boost::system::system_error&) {
+    return;
+  } catch (const std::exception& error) {
+    LOG(ERROR) << "dropped an HTTP request: " << Printable(error.what());
+  }
+}
+
 class BeastServer final : public HttpServer {
  public:
   BeastServer(Options options, Handler handler)
@@ -92,9 +105,9 @@ class BeastServer final : public HttpServer {
                                         " is not IP:PORT or :PORT");
     }
     absl::Status status = Bind({address, static_cast<uint16_t>(port)});
+    // IPv6 may be off.
     if (!status.ok() && host.empty())
-      status =
-          Bind({tcp::v4(), static_cast<uint16_t>(port)});  // IPv6 may be off.
+      status = Bind({tcp::v4(), static_cast<uint16_t>(port)});
     RETURN_IF_ERROR(status);
     port_ = acceptor_.local_endpoint().port();
     if (options_.max_body_size > 0) workers_.emplace(kWorkers);
@@ -129,17 +142,26 @@ class BeastServer final : public HttpServer {
       if (error) {
         asio::steady_timer pause(io_, std::chrono::milliseconds(100));
         co_await pause.async_wait(asio::use_awaitable);
-      } else if (connections_ < kMaxConnections) {
-        ++connections_;
-        asio::co_spawn(io_, Serve(std::move(socket)),
-                       [this](const std::exception_ptr&) { --connections_; });
+      } else {
+        asio::co_spawn(io_, Serve(std::move(socket)), LogUnlessBroken);
       }
     }
+  }
+
+  // Idle connections must not keep out the kubelet's probes.
+  void NoteActivity(beast::tcp_stream* connection) {
+    connections_.remove(connection);
+    connections_.push_back(connection);
+    if (connections_.size() <= kMaxConnections) return;
+    connections_.front()->close();
+    connections_.pop_front();
   }
 
   asio::awaitable<void> Serve(tcp::socket socket) {
     socket.set_option(tcp::no_delay(true));
     beast::tcp_stream plain(std::move(socket));
+    NoteActivity(&plain);
+    const absl::Cleanup forget = [&] { connections_.remove(&plain); };
     if (!options_.identity) co_return co_await Converse(&plain);
     LogIfError(RefreshTls(), "keeping the previous certificate");
     const std::shared_ptr<asio::ssl::context> tls = tls_;
@@ -162,6 +184,7 @@ class BeastServer final : public HttpServer {
           *stream, buffer, parser,
           asio::redirect_error(asio::use_awaitable, error));
       if (error && error != http::error::body_limit) co_return;
+      NoteActivity(&beast::get_lowest_layer(*stream));
       keep_alive = !error && parser.keep_alive();
       HttpResponse response;
       if (error) {
@@ -208,7 +231,8 @@ class BeastServer final : public HttpServer {
   const Options options_;
   const Handler handler_;
   int port_ = 0;
-  int connections_ = 0;
+  // The one that has been silent longest is first.
+  std::list<beast::tcp_stream*> connections_;
   TlsIdentity identity_;
   std::shared_ptr<asio::ssl::context> tls_;
   asio::io_context io_;

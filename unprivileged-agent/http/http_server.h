@@ -32,7 +32,7 @@ struct TlsIdentity {
 };
 
 // A small HTTP/1.1 server on a thread of its own. It drops a connection that is
-// silent for 90 s, and takes 256 at a time.
+// silent for 90 s, and beyond 256 the one that has been silent longest.
 class HttpServer {
  public:
   struct Options {
@@ -44,9 +44,9 @@ class HttpServer {
     // stays in use.
     std::function<absl::StatusOr<TlsIdentity>()> identity;
   };
+
   // Where bodies are allowed, up to 16 POSTs are handled at once, beside any
   // other request.
-
   using Handler = std::function<HttpResponse(const HttpRequest&)>;
 
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Options options,

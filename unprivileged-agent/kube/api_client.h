@@ -18,6 +18,8 @@ namespace drawbridge {
 
 inline constexpr char kResourceApi[] = "/apis/resource.k8s.io/v1";
 
+inline constexpr char kSlicesPath[] = "/apis/resource.k8s.io/v1/resourceslices";
+
 // Makes `text` safe as one segment of a path or one value of a query.
 std::string UrlEscape(absl::string_view text);
 

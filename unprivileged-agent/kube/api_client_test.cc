@@ -1,7 +1,5 @@
 #include "unprivileged-agent/kube/api_client.h"
 
-#include <cstddef>
-#include <deque>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -15,6 +13,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/scripted_transport.h"
 #include "unprivileged-agent/kube/transport.h"
 
 // What a real API server does only under strain. The rest is in tests/cluster.
@@ -24,45 +23,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-struct Script {
-  std::deque<absl::StatusOr<ApiResponse>> responses;
-  std::vector<std::string> paths;
-  std::vector<absl::Duration> pauses;
-  // Requested when the responses run out.
-  std::stop_source end;
-};
-
-class ScriptedTransport final : public ApiTransport {
- public:
-  explicit ScriptedTransport(Script* script) : script_(script) {}
-
-  absl::StatusOr<ApiResponse> Send(const ApiRequest& request,
-                                   const std::stop_token&) override {
-    script_->paths.push_back(request.path);
-    if (script_->responses.empty()) {
-      script_->end.request_stop();
-      return absl::CancelledError("");
-    }
-    absl::StatusOr<ApiResponse> response = script_->responses.front();
-    script_->responses.pop_front();
-    // Chunks never line up with events.
-    for (size_t i = 0; request.on_data && response.ok() &&
-                       response->code == 200 && i < response->body.size();
-         i += 7) {
-      if (!request.on_data(response->body.substr(i, 7))) break;
-    }
-    return response;
-  }
-
-  bool Pause(absl::Duration duration, const std::stop_token&) override {
-    script_->pauses.push_back(duration);
-    return true;
-  }
-
- private:
-  Script* script_;
-};
 
 class ApiClientTest : public ::testing::Test {
  protected:

@@ -69,6 +69,16 @@ std::string TextAt(const Json& json, absl::string_view path) {
   return value.is_string() ? value.get<std::string>() : "";
 }
 
+std::string TextOfKey(const Json& json, absl::string_view path,
+                      const std::string& key) {
+  const Json& object = JsonAt(json, path);
+  return object.contains(key) ? TextAt(object[key], "") : "";
+}
+
+std::string Timestamp(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
 int64_t NumberAt(const Json& json, absl::string_view path) {
   const Json& value = JsonAt(json, path);
   return value.is_number_integer() ? value.get<int64_t>() : 0;

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "nlohmann/json.hpp"
 
 namespace drawbridge {
@@ -27,6 +28,13 @@ const Json& JsonAt(const Json& json, absl::string_view path);
 std::string TextAt(const Json& json, absl::string_view path);
 int64_t NumberAt(const Json& json, absl::string_view path);
 const Json::array_t& ListAt(const Json& json, absl::string_view path);
+
+// For a key that may hold dots, such as a label's, of the object at `path`.
+std::string TextOfKey(const Json& json, absl::string_view path,
+                      const std::string& key);
+
+// As Kubernetes writes it.
+std::string Timestamp(absl::Time time);
 
 }  // namespace drawbridge
 

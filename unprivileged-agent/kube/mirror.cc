@@ -42,10 +42,13 @@ void Mirror::Run(const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(250), absl::Seconds(30));
   for (absl::Status status;
        !(status = api_->Get(collection_.path + "?limit=1").status()).ok();) {
-    if ((absl::IsNotFound(status) || absl::IsPermissionDenied(status)) &&
+    if ((absl::IsNotFound(status) || (absl::IsPermissionDenied(status) &&
+                                      if_forbidden_ == IfForbidden::kEmpty)) &&
         !Objects()) {
       LogIfError(status, "going on without " + collection_.path);
       Replace({});
+    } else if (absl::IsPermissionDenied(status) && !Objects()) {
+      LogIfError(status, "waiting for " + collection_.path);
     }
     if (!SleepUnlessStopped(backoff.Next(), stop)) return;
   }

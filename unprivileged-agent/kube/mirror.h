@@ -18,14 +18,18 @@
 namespace drawbridge {
 
 // A copy of a collection, kept current by a thread of its own. One that the
-// server does not have, or does not show us, counts as empty until it does.
+// server does not have counts as empty until it does.
 class Mirror {
  public:
+  enum class IfForbidden { kEmpty, kWait };
+
   // Tells `changes` of each change.
-  Mirror(ApiClient* api, Collection collection, ChangeSignal* changes)
+  Mirror(ApiClient* api, Collection collection, ChangeSignal* changes,
+         IfForbidden if_forbidden = IfForbidden::kEmpty)
       : api_(api),
         collection_(std::move(collection)),
         changes_(changes),
+        if_forbidden_(if_forbidden),
         thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
   // Oldest first. Nothing before the server's first answer.
@@ -38,6 +42,7 @@ class Mirror {
   ApiClient* api_;
   const Collection collection_;
   ChangeSignal* changes_;
+  const IfForbidden if_forbidden_;
   mutable absl::Mutex mutex_;
   std::optional<std::map<std::string, Json>> by_uid_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;

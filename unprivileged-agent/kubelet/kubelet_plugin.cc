@@ -179,8 +179,12 @@ absl::StatusOr<std::unique_ptr<KubeletPlugin>> KubeletPlugin::Start(
              &seen, absl::InfiniteDuration(), stop);) {
       if (!absl::IsAborted(registration->outcome())) {
         backoff.Reset();
-      } else if (SleepUnlessStopped(backoff.Next(), stop)) {
-        LogIfError(registration->Listen(path), "register again");
+        continue;
+      }
+      while (SleepUnlessStopped(backoff.Next(), stop)) {
+        const absl::Status status = registration->Listen(path);
+        LogIfError(status, "register again");
+        if (status.ok()) break;
       }
     }
   });

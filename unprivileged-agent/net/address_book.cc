@@ -1,5 +1,7 @@
 #include "unprivileged-agent/net/address_book.h"
 
+#include <sys/socket.h>
+
 #include <optional>
 #include <set>
 #include <string>
@@ -9,6 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -19,13 +22,14 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
 #include "unprivileged-agent/net/address_range.h"
 
 namespace drawbridge {
 namespace {
 
 constexpr int kAddressFormatVersion = 1;
-constexpr char kSubnetLabel[] = "drawbridge.dra/subnet";
+constexpr char kVersionAnnotation[] = "drawbridge.dra/format-version";
 constexpr char kNodeLabel[] = "drawbridge.dra/node";
 constexpr char kClaimLabel[] = "drawbridge.dra/claim-uid";
 
@@ -40,9 +44,17 @@ std::string LeaseName(const IpPrefix& address) {
               : absl::BytesToHexString(address.bytes));
 }
 
-std::string LabelOf(const Json& lease, const char* label) {
-  const Json& labels = JsonAt(lease, "metadata.labels");
-  return labels.contains(label) ? TextAt(labels[label], "") : "";
+std::optional<IpPrefix> AddressOf(const Json& lease, const IpPrefix& subnet) {
+  const std::string digits(
+      absl::StripPrefix(TextAt(lease, "metadata.name"), "address-"));
+  std::optional<IpPrefix> address =
+      subnet.family == AF_INET
+          ? ParseIpAddress(absl::StrReplaceAll(digits, {{"-", "."}}))
+          : IpPrefix{AF_INET6, absl::HexStringToBytes(digits)};
+  if (!address || address->bytes.size() != subnet.bytes.size())
+    return std::nullopt;
+  address->length = subnet.length;
+  return address;
 }
 
 bool IsOld(const Json& lease) {
@@ -68,6 +80,19 @@ absl::Status AddressBook::Delete(const Json& lease) {
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
+// Its claim was never granted, or ended while we could not say so.
+bool AddressBook::IsAbandoned(const Json& lease,
+                              const std::set<std::string>& granted) const {
+  const std::string claim_uid =
+      TextOfKey(lease, "metadata.labels", kClaimLabel);
+  return TextOfKey(lease, "metadata.labels", kNodeLabel) ==
+             ValidDeviceName(node_name_) &&
+         TextOfKey(lease, "metadata.annotations", kVersionAnnotation) ==
+             absl::StrCat(kAddressFormatVersion) &&
+         !granted.contains(claim_uid) && !asked_at_.contains(claim_uid) &&
+         IsOld(lease);
+}
+
 absl::StatusOr<Json> AddressBook::NewLease(const std::string& subnet_label,
                                            const std::string& holder,
                                            const ObjectRef& claim) {
@@ -81,7 +106,7 @@ absl::StatusOr<Json> AddressBook::NewLease(const std::string& subnet_label,
                                  {kNodeLabel, ValidDeviceName(node_name_)},
                                  {kClaimLabel, claim.uid}};
   lease["metadata"]["annotations"] = {
-      {"drawbridge.dra/format-version", absl::StrCat(kAddressFormatVersion)},
+      {kVersionAnnotation, absl::StrCat(kAddressFormatVersion)},
       {"drawbridge.dra/claim",
        absl::StrCat(claim.name_space, "/", claim.name)}};
   lease["metadata"]["ownerReferences"].push_back(
@@ -96,36 +121,38 @@ absl::StatusOr<std::string> AddressBook::Take(
     const v1::NetConfig::AddressPool& pool, const ObjectRef& claim, int device,
     const std::set<std::string>& granted) {
   absl::MutexLock lock(&mutex_);
-  const std::string subnet_label =
-      StableHash(ParseIpPrefix(pool.subnet())->Network().ToString());
+  std::erase_if(asked_at_, [](const auto& entry) {
+    return absl::Now() - entry.second > kTimeToGrant;
+  });
+  asked_at_[claim.uid] = absl::Now();
+  const IpPrefix subnet = ParseIpPrefix(pool.subnet())->Network();
+  const std::string subnet_label = StableHash(subnet.ToString());
   const std::string holder =
       absl::StrCat(node_name_, "/", claim.uid, "/", device);
   ASSIGN_OR_RETURN(const ObjectList leases,
                    api_->List({.path = LeasesPath(),
                                .label_selector = absl::StrCat(kSubnetLabel, "=",
                                                               subnet_label)}));
+  const AddressRange range(pool);
   std::set<std::string> taken;
-  std::string own;
   for (const Json& lease : leases.items) {
-    if (TextAt(lease, "spec.holderIdentity") == holder) {
-      own = TextAt(lease, "metadata.name");
-    } else if (LabelOf(lease, kNodeLabel) == ValidDeviceName(node_name_) &&
-               LabelOf(lease, kClaimLabel) != claim.uid &&
-               !granted.contains(LabelOf(lease, kClaimLabel)) && IsOld(lease)) {
-      // Its claim was never granted, or ended while we could not say so.
+    if (const std::optional<IpPrefix> own = AddressOf(lease, subnet);
+        TextAt(lease, "spec.holderIdentity") == holder && own &&
+        range.Contains(*own))
+      return own->ToString();
+    if (IsAbandoned(lease, granted)) {
       RETURN_IF_ERROR(Delete(lease));
-      continue;
+    } else {
+      taken.insert(TextAt(lease, "metadata.name"));
     }
-    taken.insert(TextAt(lease, "metadata.name"));
   }
 
   ASSIGN_OR_RETURN(Json lease, NewLease(subnet_label, holder, claim));
-  const AddressRange range(pool);
   absl::Status failure;
   const std::optional<IpPrefix> address =
       range.Find([&](const IpPrefix& candidate) {
         const std::string name = LeaseName(candidate);
-        if (taken.contains(name)) return name == own;
+        if (taken.contains(name)) return false;
         lease["metadata"]["name"] = name;
         const absl::Status status = api_->Create(LeasesPath(), lease).status();
         // Another node has just taken it.

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_ADDRESS_BOOK_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_ADDRESS_BOOK_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -37,6 +39,8 @@ class AddressBook {
  private:
   std::string LeasesPath() const;
   absl::Status Delete(const Json& lease);
+  bool IsAbandoned(const Json& lease,
+                   const std::set<std::string>& granted) const;
   absl::StatusOr<Json> NewLease(const std::string& subnet_label,
                                 const std::string& holder,
                                 const ObjectRef& claim);
@@ -46,6 +50,9 @@ class AddressBook {
   const std::string node_name_;
   // Keeps this node's claims from racing for one address.
   absl::Mutex mutex_;
+  // By uid: the claims that have lately asked, and so may be granted any
+  // moment.
+  std::map<std::string, absl::Time> asked_at_;
 };
 
 }  // namespace drawbridge

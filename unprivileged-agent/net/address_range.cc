@@ -28,7 +28,8 @@ AddressRange::AddressRange(const v1::NetConfig::AddressPool& pool)
   for (size_t bit = last_.length; bit < bits; ++bit)
     last_.bytes[bit / 8] =
         static_cast<char>(last_.bytes[bit / 8] | 0x80 >> bit % 8);
-  // A subnet of one or two addresses has neither.
+  // A subnet of one or two addresses has no address of its own, nor a
+  // broadcast.
   if (bits - first_.length >= 2) {
     Increment(&first_.bytes);
     if (last_.family == AF_INET) --last_.bytes.back();

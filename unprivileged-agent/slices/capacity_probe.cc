@@ -24,14 +24,15 @@ bool HasConsumableCapacity(ApiClient* api, const Pool& pool,
   slice["metadata"] = {{"generateName", "probe-"}};
   Backoff backoff(absl::Milliseconds(100), absl::Seconds(10));
   while (true) {
-    const absl::StatusOr<Json> stored = api->Create(
-        absl::StrCat(kResourceApi, "/resourceslices?dryRun=All"), slice);
+    const absl::StatusOr<Json> stored =
+        api->Create(absl::StrCat(kSlicesPath, "?dryRun=All"), slice);
     if (stored.ok())
       return JsonAt(*stored, "spec.devices[0].allowMultipleAllocations") ==
              true;
     LogIfError(stored.status(),
                "ask whether the cluster has consumable capacity");
-    if (!absl::IsUnavailable(stored.status()) ||
+    // Any other failure would keep every slice from being written as well.
+    if (absl::IsInvalidArgument(stored.status()) ||
         !SleepUnlessStopped(backoff.Next(), stop))
       return false;
   }

@@ -9,7 +9,7 @@
 namespace drawbridge {
 
 // Whether the cluster has consumable capacity switched on, by a dry run that
-// stores nothing. It waits for a server that is away, until stopped.
+// stores nothing. It waits for an answer, until stopped.
 bool HasConsumableCapacity(ApiClient* api, const Pool& pool,
                            const std::stop_token& stop);
 

@@ -23,12 +23,8 @@
 namespace drawbridge {
 namespace {
 
-std::string SlicesPath() {
-  return absl::StrCat(kResourceApi, "/resourceslices");
-}
-
 std::string SlicePath(const std::string& name) {
-  return absl::StrCat(SlicesPath(), "/", UrlEscape(name));
+  return absl::StrCat(kSlicesPath, "/", UrlEscape(name));
 }
 
 }  // namespace
@@ -52,8 +48,8 @@ std::set<std::string> SlicePublisher::dropped_fields() const {
 }
 
 Collection SlicePublisher::OwnSlices() const {
-  return {SlicesPath(), absl::StrCat("spec.driver=", pool_.driver,
-                                     ",spec.nodeName=", pool_.node_name)};
+  return {kSlicesPath, absl::StrCat("spec.driver=", pool_.driver,
+                                    ",spec.nodeName=", pool_.node_name)};
 }
 
 void SlicePublisher::Watch(const std::stop_token& stop) {
@@ -154,7 +150,7 @@ absl::Status SlicePublisher::Write(const Json& slice) {
   const std::string name = TextAt(slice, "metadata.name");
   ASSIGN_OR_RETURN(Json stored, known_->contains(name)
                                     ? client_->Replace(SlicePath(name), slice)
-                                    : client_->Create(SlicesPath(), slice));
+                                    : client_->Create(kSlicesPath, slice));
 
   // The server silently drops a field whose gate is off. Asking for it again
   // would be a write that never ends.
