@@ -18,7 +18,10 @@ setup_file() {
   eventually is_published rxe0-share4
 }
 
-teardown_file() { leave; }
+teardown_file() {
+  leave
+  kubectl delete --ignore-not-found -f examples/rdma/device-class.yaml
+}
 
 vf_is_home() { prints 'mtu 1400 .*inet 198.18.51.1/24' guest ip address show vf0 up; }
 
