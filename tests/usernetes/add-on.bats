@@ -13,7 +13,7 @@ VF=pci-0000-81-10-0
 as_user() {
   local compose=podman-compose
   if [[ ${ENGINE:-podman} != podman ]]; then compose="$ENGINE compose"; fi
-  DRAWBRIDGE_VM_USER=alice guest bash -ec "cd usernetes; PATH=/srv/dist:\$PATH
+  DRAWBRIDGE_VM_USER=alice guest bash -ec "cd usernetes; PATH=/srv/dist:\$PATH:/usr/sbin
     export CONTAINER_ENGINE=${ENGINE:-podman} COMPOSE='$compose' DOCKER_HOST=unix://\$XDG_RUNTIME_DIR/docker.sock; $1"
 }
 
@@ -115,6 +115,16 @@ adds_uses_and_removes_drawbridge() {
     systemd-run --user --unit docker --property Delegate=yes --setenv PATH=/usr/sbin:/usr/bin /usr/share/docker.io/contrib/dockerd-rootless.sh'
   ENGINE=docker eventually as_user 'docker info'
   ENGINE=docker adds_uses_and_removes_drawbridge
+}
+
+@test "the same with rootless nerdctl" {
+  [[ -n ${DRAWBRIDGE_NERDCTL:-} ]] || skip "no registry has nerdctl; name the folder of its unpacked release in NERDCTL"
+  tar --create -C "$DRAWBRIDGE_NERDCTL" nerdctl containerd-rootless.sh | guest tar --extract -C /usr/local/bin
+  tar --create -C "$DRAWBRIDGE_CACHE/conda/lab/lib" cni/{bridge,firewall,host-local,loopback,portmap,tuning} | guest tar --extract -C /usr/lib
+  as_user 'if systemctl --user is-active docker; then docker system prune --all --force; systemctl --user stop docker; fi
+    systemd-run --user --unit containerd --property Delegate=yes --setenv PATH=/usr/local/bin:/usr/sbin:/usr/bin containerd-rootless.sh'
+  ENGINE=nerdctl eventually as_user 'nerdctl info'
+  ENGINE=nerdctl adds_uses_and_removes_drawbridge
 }
 
 @test "purging the package leaves nothing" {
