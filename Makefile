@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes soak bench lint format clean
+.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes test-sanitizers fuzz soak bench lint format clean
 
 build:
 	@tools/setup build
@@ -25,9 +25,19 @@ test-vm: build
 	@tools/setup lab test vm
 	@tools/test vm
 
+# make test-usernetes [NERDCTL=FOLDER]
 test-usernetes: dist
 	@tools/setup lab test vm usernetes
-	@tools/test usernetes
+	@DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test usernetes
+
+test-sanitizers:
+	@tools/setup build lab test sanitizers
+	@tools/test asan tsan
+
+# make fuzz [EACH=600] [TARGETS="policy helper"] [SEED=1]
+fuzz:
+	@tools/setup build sanitizers
+	@DRAWBRIDGE_FUZZ_SECONDS=$(or $(EACH),600) DRAWBRIDGE_FUZZ_TARGETS="$(TARGETS)" DRAWBRIDGE_SEED=$(SEED) tools/test fuzz
 
 # Against a cluster that has Drawbridge: make test-cluster KUBECONFIG=FILE
 test-cluster:

@@ -1,4 +1,5 @@
 # Offers two device nodes to two claims each, and a pod that claims one of them by its path.
+# The node configuration must list /dev/null and /dev/full in dev.allowedNodes.
 apiVersion: drawbridge.dra/v1alpha1
 kind: DiscoveryConfiguration
 metadata: {name: sinks}

@@ -53,6 +53,7 @@ bazel() {
   local tools=$DRAWBRIDGE_CACHE/conda/build command=$1
   shift
   case $command in build | test) set -- --disk_cache="$DRAWBRIDGE_CACHE/bazel-disk" "$@" ;; esac
+  case $command in build | test | cquery | info) set -- ${DRAWBRIDGE_SANITIZER:+"--config=$DRAWBRIDGE_SANITIZER"} "$@" ;; esac
   # conda-forge's Bazel works only from the copy that is unpacked under share/.
   (cd "$ROOT" && JAVA_HOME=$tools/lib/jvm CC=/usr/bin/gcc "$tools/bin/bazel-real" \
     --output_user_root="$tools/share/bazel" --max_idle_secs=600 "$command" "$@")

@@ -1,0 +1,108 @@
+#include <linux/rtnetlink.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "glog/logging.h"
+#include "google/protobuf/message.h"
+#include "privileged-helper/netlink/kept_settings.h"
+#include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/link_snapshot.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/nri/session.h"
+#include "privileged-helper/nri/ttrpc_stream.h"
+#include "proto/device.pb.h"
+#include "proto/journal.pb.h"
+#include "proto/nri.pb.h"
+#include "tests/fuzz/targets.h"
+#include "tests/kernel/process.h"
+#include "tests/kernel/scripted_runtime.h"
+
+namespace drawbridge {
+namespace {
+
+class IgnoredEvents final : public RuntimeEvents {
+ public:
+  ContainerUpdates Synchronize(const std::vector<v1::Sandbox>&,
+                               const std::vector<nri::Container>&,
+                               absl::Time) override {
+    return {};
+  }
+  void Disconnected() override {}
+  void SandboxStarted(const v1::Sandbox&, absl::Time) override {}
+  void SandboxStopped(const v1::Sandbox&, absl::Time) override {}
+  absl::StatusOr<nri::CreateContainerResponse> CreatingContainer(
+      const v1::Sandbox&, const nri::Container&) override {
+    return nri::CreateContainerResponse();
+  }
+  void ContainerStarted(const std::string&) override {}
+  ContainerUpdates ContainerStopped(const std::string&) override { return {}; }
+  void ContainerRemoved(const std::string&) override {}
+};
+
+std::string Call(const std::string& method,
+                 const google::protobuf::Message& message) {
+  nri::TtrpcRequest request;
+  request.set_method(method);
+  request.set_payload(message.SerializeAsString());
+  return EncodeTtrpc({TtrpcMessage::kPlugin, 1, TtrpcMessage::kRequest,
+                      request.SerializeAsString()});
+}
+
+}  // namespace
+
+FuzzTarget NriTarget() {
+  const nri::EventRequest event = SandboxEvent("pod", "/run/netns/pod");
+  std::vector<std::string> seeds;
+  for (const char* method : {"Synchronize", "StateChange", "RunPodSandbox",
+                             "CreateContainer", "StopContainer"})
+    seeds.push_back(Call("Configure", nri::ConfigureRequest()) +
+                    Call(method, event));
+  // The answer must not depend on where the stream is cut.
+  return {
+      seeds, [](const std::string& input) {
+        IgnoredEvents events;
+        const absl::StatusOr<std::string> whole =
+            NriSession(&events).Feed(input);
+        NriSession session(&events);
+        const absl::StatusOr<std::string> first =
+            session.Feed(input.substr(0, input.size() / 2));
+        const absl::StatusOr<std::string> second =
+            first.ok() ? session.Feed(input.substr(input.size() / 2)) : first;
+        CHECK(whole.ok() == second.ok());
+        if (whole.ok())
+          CHECK(*whole == *first + *second && TtrpcDecoder().Feed(*whole).ok());
+      }};
+}
+
+// The kernel's messages, as a journal keeps them.
+FuzzTarget NetlinkTarget() {
+  Shell(
+      R"(ip link add lab0 up type veth peer name far0; ip link set far0 up; ip address add 192.0.2.1/24 dev lab0
+    ip address add 2001:db8::1/64 dev lab0 nodad; ip route add 198.51.100.0/24 via 192.0.2.2 src 192.0.2.1 table 7
+    ip route add 203.0.113.0/24 nexthop via 192.0.2.2 nexthop via 192.0.2.3; ip rule add from 192.0.2.1 table 7
+    ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev lab0)");
+  NetlinkSocket socket = NetlinkSocket::Open().value();
+  v1::LinkSnapshot seed =
+      TakeSnapshot(&socket, GetLinkByName(&socket, "lab0")->index(), "/absent")
+          .value();
+  seed.clear_ethtool();
+  seed.mutable_link()->resize(sizeof(ifinfomsg));
+  return {{seed.SerializeAsString()}, [](const std::string& input) {
+            v1::LinkSnapshot snapshot;
+            if (!snapshot.ParseFromString(input)) return;
+            KeptSettings(snapshot, {});
+            for (const std::string& route : snapshot.routes()) {
+              AffectsRoutedLinks(route);
+              LinksOfRoute(Attributes::After<rtmsg>(route));
+              for (const absl::string_view value : SplitAttributes(route))
+                Attributes(value).Nested(1).Text(1);
+            }
+          }};
+}
+
+}  // namespace drawbridge
