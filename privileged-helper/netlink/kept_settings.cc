@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -26,7 +27,7 @@ bool IsIp(int family) { return family == AF_INET || family == AF_INET6; }
 IpPrefix PrefixOf(int family, absl::string_view bytes, int length = 0) {
   std::string padded(bytes);
   padded.resize(family == AF_INET ? 4 : 16);
-  return {family, padded, length};
+  return {family, padded, std::min(length, family == AF_INET ? 32 : 128)};
 }
 
 void KeepAddress(const std::string& payload, v1::NetSettings* kept) {
@@ -79,9 +80,9 @@ void KeepRoute(const std::string& payload, int index,
   for (const v1::NetSettings* settings :
        std::array<const v1::NetSettings*, 2>{&claim, kept}) {
     for (const std::string& text : settings->interface().addresses()) {
-      if (const IpPrefix address = ParseIpPrefix(text).value();
-          address.bytes == old.Bytes(RTA_PREFSRC))
-        route->set_source(address.Address());
+      if (const std::optional<IpPrefix> address = ParseIpPrefix(text);
+          address && address->bytes == old.Bytes(RTA_PREFSRC))
+        route->set_source(address->Address());
     }
   }
 }
