@@ -1,5 +1,6 @@
 #include "base/daemon.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
+#include "absl/synchronization/mutex.h"
 #include "base/files.h"
 #include "glog/logging.h"
 
@@ -29,6 +31,11 @@ sigset_t HandledSignals() {
 void InitDaemon(const char* program) {
   FLAGS_logtostderr = true;
   google::InitGoogleLogging(program);
+  // Debian's Abseil would record every lock in a graph. TSan checks their
+  // order.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // The threads mostly sleep, and an arena for each would hold on to memory.
+  mallopt(M_ARENA_MAX, 2);
   sigset_t signals = HandledSignals();
   sigaddset(&signals, SIGPIPE);
   CHECK(pthread_sigmask(SIG_BLOCK, &signals, nullptr) == 0);

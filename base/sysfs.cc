@@ -1,5 +1,7 @@
 #include "base/sysfs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <string>
@@ -39,6 +41,8 @@ std::string Sysfs::Read(absl::string_view relative) const {
 }
 
 std::string Sysfs::Resolve(absl::string_view relative) const {
+  // One call says no, where resolving takes one for each part of the path.
+  if (access(Path(relative).c_str(), F_OK) != 0) return "";
   std::error_code ignored;
   std::string target = std::filesystem::canonical(Path(relative), ignored);
   return target.starts_with(root_) ? target.substr(root_.size()) : "";

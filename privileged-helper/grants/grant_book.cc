@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -54,9 +55,9 @@ bool HaveSameDevices(const v1::GrantRequest& a, const v1::GrantRequest& b) {
 
 v1::DeviceList GrantBook::Devices() const {
   std::map<std::string, v1::Device> by_id;
-  const v1::DeviceList inventory = devices_->Inventory();
-  for (const v1::Device& device : inventory.devices()) {
-    if (device.withheld().empty()) by_id[device.id()] = device;
+  v1::DeviceList inventory = devices_->Inventory();
+  for (v1::Device& device : *inventory.mutable_devices()) {
+    if (device.withheld().empty()) by_id[device.id()].Swap(&device);
   }
   for (const auto& [id, family] : fixed_) {
     // The agent tells the operator why there are no CPUs.
@@ -177,9 +178,10 @@ absl::Status GrantBook::Admit(v1::GrantRecord* record) const {
     }
     return absl::OkStatus();
   }
-  const v1::DeviceList inventory = devices_->Inventory();
-  const std::vector<v1::Device> devices(inventory.devices().begin(),
-                                        inventory.devices().end());
+  v1::DeviceList inventory = devices_->Inventory();
+  const std::vector<v1::Device> devices(
+      std::move_iterator(inventory.mutable_devices()->begin()),
+      std::move_iterator(inventory.mutable_devices()->end()));
   for (const v1::DeviceGrant& wanted : request.devices()) {
     ASSIGN_OR_RETURN(const v1::Device device, FindOffered(devices, wanted));
     ASSIGN_OR_RETURN(*record->add_uses(), ChooseUse(device, wanted));

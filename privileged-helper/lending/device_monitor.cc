@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
 #include <stop_token>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -106,6 +108,12 @@ absl::Status DeviceMonitor::Refresh() {
 std::vector<v1::Device> DeviceMonitor::devices() const {
   absl::MutexLock lock(&mutex_);
   return devices_;
+}
+
+std::optional<v1::Device> DeviceMonitor::Find(const std::string& id) const {
+  absl::MutexLock lock(&mutex_);
+  auto found = std::ranges::find(devices_, id, &v1::Device::id);
+  return found == devices_.end() ? std::nullopt : std::optional(*found);
 }
 
 }  // namespace drawbridge

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -51,6 +52,7 @@ class DeviceMonitor {
   absl::Status Refresh();
 
   std::vector<v1::Device> devices() const;
+  std::optional<v1::Device> Find(const std::string& id) const;
   const Sysfs& sysfs() const { return options_.sysfs; }
 
  private:

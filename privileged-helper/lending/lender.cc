@@ -120,14 +120,15 @@ std::vector<Lender::Holding> Lender::Holdings() const {
     if (lease.state() == v1::Lease::LOST)
       holding.device.set_withheld("its borrower has not returned it");
   }
-  for (const v1::Device& device : monitor_.devices()) {
+  for (v1::Device& device : monitor_.devices()) {
     // In shared mode, an RDMA port stays here while its link is away.
     if (device.has_rdma() && by_id.contains(device.id()))
       *by_id[device.id()].device.mutable_rdma() = device.rdma();
     if (std::ranges::none_of(leases, [&](const v1::Lease& lease) {
           return IsReturnedDevice(lease, device);
         })) {
-      by_id.emplace(device.id(), Holding{.device = device});
+      const std::string id = device.id();
+      by_id.emplace(id, Holding{.device = std::move(device)});
     }
   }
   for (const v1::Lease& child : children_.Leases()) {
@@ -203,10 +204,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
   absl::MutexLock lock(&admission_mutex_);
   const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::vector<v1::Device> held;
-  std::optional<v1::Device> device;
-  for (const v1::Device& present : monitor_.devices()) {
-    if (present.id() == key.device_id()) device = present;
-  }
+  std::optional<v1::Device> device = monitor_.Find(key.device_id());
   if (is_away) device = old->lease().device();
   for (const v1::Lease& lease : leases) {
     if (lease.device().id() == key.device_id()) continue;

@@ -344,10 +344,7 @@ absl::Status Loans::GiveUpOn(v1::LeaseRecord record, bool namespace_lives) {
   bool is_gone = false;
   if (device.hardware_path().empty()) {
     // A virtual link dies with its namespace, and a new one may take its name.
-    const std::vector<v1::Device> present = monitor_->devices();
-    is_gone = !namespace_lives ||
-              std::ranges::find(present, device.id(), &v1::Device::id) !=
-                  present.end();
+    is_gone = !namespace_lives || monitor_->Find(device.id());
   } else {
     is_gone = monitor_->sysfs().Resolve(HardwareFolder(device)).empty();
   }

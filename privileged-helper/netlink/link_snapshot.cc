@@ -1,5 +1,6 @@
 #include "privileged-helper/netlink/link_snapshot.h"
 
+#include <fcntl.h>
 #include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -15,6 +16,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
@@ -22,6 +24,7 @@
 #include "absl/time/time.h"
 #include "base/files.h"
 #include "base/status.h"
+#include "base/unique_fd.h"
 #include "privileged-helper/netlink/ebpf_programs.h"
 #include "privileged-helper/netlink/ethtool.h"
 #include "privileged-helper/netlink/link_changes.h"
@@ -149,6 +152,27 @@ absl::Status SnapshotRules(NetlinkSocket* socket, v1::LinkSnapshot* snapshot) {
   return absl::OkStatus();
 }
 
+// A link has a hundred, and a pod waits for them, so each takes three calls.
+absl::Status SnapshotSysctls(const std::string& root, const std::string& link,
+                             v1::LinkSnapshot* snapshot) {
+  for (const std::string family : {"ipv4/", "ipv6/"}) {
+    const std::string path = SysctlPath(root, link, family);
+    const absl::StatusOr<UniqueFd> folder = OpenFile(path, O_PATH);
+    RETURN_IF_ERROR(PassingFailure(folder.status()));
+    if (!folder.ok()) continue;
+    for (const std::string& name : ListDirectory(path)) {
+      const UniqueFd file(
+          openat(folder->get(), name.c_str(), O_RDONLY | O_CLOEXEC));
+      std::array<char, 128> value;
+      const ssize_t size = read(file.get(), value.data(), value.size());
+      (*snapshot->mutable_sysctls())[family + name] =
+          std::string(absl::StripAsciiWhitespace(
+              absl::string_view(value.data(), std::max<ssize_t>(size, 0))));
+    }
+  }
+  return absl::OkStatus();
+}
+
 NewRoute RouteToRestore(const std::string& payload, int old_index, int index) {
   auto header = FromBytes<rtmsg>(payload);
   // The others report state, and are refused.
@@ -245,13 +269,7 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
 
   const std::string name =
       Attributes::After<ifinfomsg>(snapshot.link()).Text(IFLA_IFNAME);
-  for (const std::string family : {"ipv4/", "ipv6/"}) {
-    for (const std::string& file :
-         ListDirectory(SysctlPath(sysctls, name, family))) {
-      (*snapshot.mutable_sysctls())[family + file] =
-          ReadValue(SysctlPath(sysctls, name, family + file));
-    }
-  }
+  RETURN_IF_ERROR(SnapshotSysctls(sysctls, name, &snapshot));
   RETURN_IF_ERROR(SnapshotRules(socket, &snapshot));
   *snapshot.mutable_ethtool() = TakeEthtoolSnapshot(*socket, name);
   RETURN_IF_ERROR(SnapshotPrograms(socket, index, &snapshot));

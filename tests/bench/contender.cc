@@ -20,11 +20,15 @@
 namespace drawbridge {
 
 Contender Drawbridge(const std::string& image_root,
-                     const std::string& kubeconfig, bool with_host_helper) {
+                     const std::string& kubeconfig, bool with_host_helper,
+                     bool all_families) {
   const std::string folder = kBenchFolder;
-  CHECK(ReplaceFile(folder + "/config.yaml",
-                    "net: {include: &ours [{name: 'lab*'}], notCni: *ours}")
-            .ok());
+  std::string config =
+      "net: {include: &ours [{name: 'lab*'}], notCni: *ours}\n";
+  for (const char* family : {"cpu", "gpu", "dev"})
+    absl::StrAppend(&config, family,
+                    ": {enabled: ", all_families ? "true" : "false", "}\n");
+  CHECK(ReplaceFile(folder + "/config.yaml", config).ok());
   const std::vector<std::string> both = {"--config=" + folder + "/config.yaml",
                                          "--node-name=node1"};
   auto command = [&](const std::string& program,

@@ -27,9 +27,10 @@ struct Contender {
 };
 
 // `image_root` holds the image's files, so that no library is shared with
-// another program.
+// another program. Without `all_families`, it has only DraNet's job.
 Contender Drawbridge(const std::string& image_root,
-                     const std::string& kubeconfig, bool with_host_helper);
+                     const std::string& kubeconfig, bool with_host_helper,
+                     bool all_families);
 Contender DraNet(const std::string& program, const std::string& kubeconfig);
 
 class RunningContender {

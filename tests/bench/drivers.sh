@@ -9,6 +9,9 @@ part_drivers() {
   lab up --no-build
   lab install --set controller.enabled=false,node.nodeSelector.absent=label
   eventually is_silent kubectl -n drawbridge get pods -o name
+  # The helper waits until containerd has opened a CDI spec. It watches only a folder that was there at its start.
+  lab kill containerd
+  lab start containerd
   root=$(host_file "$LAB/image")
   fill_drawbridge_root "$root"
   mkdir "$root/libraries"
@@ -16,6 +19,7 @@ part_drivers() {
   host install "out/tests/bench/driver_bench" "$LAB/bin"
   node mkdir -p /run/bench /var/lib/dranet
   for what in floor attach attach-8 burst 64 128 1280; do measure "drawbridge.$what" driver_bench "$what"; done
+  measure drawbridge.64-all-families driver_bench 64 --all-families
   if [[ -n ${DRANET:-} ]]; then
     host install "$DRANET" "$LAB/bin/dranet"
     for what in attach attach-8 burst 64; do

@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
   std::string kubeconfig;
   std::string image_root;
   std::string dranet;
+  bool all_families = false;
   const drawbridge::CommandLine command{
       .program = "driver_bench",
       .usage = "FLAG... floor|attach|attach-lent|attach-8|burst|LINKS",
@@ -26,6 +27,8 @@ int main(int argc, char** argv) {
           "links.",
       .flags = {{"kubeconfig", "FILE", "An administrator's.", &kubeconfig},
                 {"image-root", "DIR", "Drawbridge's files.", &image_root},
+                {"all-families", nullptr, "Also serve CPUs, GPUs and rules.",
+                 &all_families},
                 {"dranet", "FILE", "Measure this DraNet in its place.",
                  &dranet}},
       .max_operands = 1};
@@ -35,7 +38,8 @@ int main(int argc, char** argv) {
       drawbridge::LoadApiConfig(kubeconfig).value()));
   const bool is_lent = what == "attach-lent";
   const drawbridge::Contender contender =
-      dranet.empty() ? drawbridge::Drawbridge(image_root, kubeconfig, is_lent)
+      dranet.empty() ? drawbridge::Drawbridge(image_root, kubeconfig, is_lent,
+                                              all_families)
                      : drawbridge::DraNet(dranet, kubeconfig);
   drawbridge::Json result;
   if (what == "floor") {

@@ -10,6 +10,7 @@ def less_floor($a): if $a == null then null else $a - .drawbridge.floor.ms end;
   attach_overhead_vs_dranet: over(less_floor(.drawbridge.attach.ms); less_floor(.dranet.attach.ms)),
   publish_vs_dranet: over(.drawbridge.burst.ms; .dranet.burst.ms),
   memory_vs_dranet: over(.drawbridge["64"].pss_mib; .dranet["64"].pss_mib),
+  all_families_memory_vs_dranet: over(.drawbridge["64-all-families"].pss_mib; .dranet["64"].pss_mib),
   startup_vs_dranet: over(.drawbridge["64"].ms; .dranet["64"].ms),
   scale_10x: over(.drawbridge["1280"].ms; .drawbridge["128"].ms),
   idle_api_writes: .idle.writes,

@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "base/addresses.h"
 #include "base/device_parts.h"
 #include "base/settings_file.h"
@@ -78,10 +79,26 @@ absl::Status ChooseChild(const v1::Device& parent, Shares* taken,
 
 }  // namespace
 
+bool NetRefiner::MayBeInherited(const std::string& claim_uid) {
+  absl::MutexLock lock(&mutex_);
+  if (!inherited_) {
+    const absl::StatusOr<v1::GrantList> grants = helper_->ListGrants();
+    if (!grants.ok()) return true;
+    inherited_.emplace();
+    for (const v1::GrantStatus& grant : grants->grants())
+      inherited_->insert(grant.key().claim_uid());
+  }
+  return inherited_->contains(claim_uid);
+}
+
 absl::Status NetRefiner::Refine(const Allocation& allocation,
                                 v1::GrantRequest* request,
                                 std::string* /*warning*/) {
-  if (request->devices().empty()) return absl::OkStatus();
+  const bool chooses =
+      !config_.address_pools().empty() || !config_.children().empty();
+  if (request->devices().empty() ||
+      (!chooses && !MayBeInherited(allocation.claim.uid)))
+    return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::GrantList grants, helper_->ListGrants());
   std::set<std::string> granted;
   Shares taken;
@@ -95,9 +112,7 @@ absl::Status NetRefiner::Refine(const Allocation& allocation,
     for (const v1::DeviceGrant& device : grant.devices())
       taken.emplace(device.device_id(), device.share());
   }
-  if (request->update_only() ||
-      (config_.address_pools().empty() && config_.children().empty()))
-    return absl::OkStatus();
+  if (request->update_only() || !chooses) return absl::OkStatus();
 
   ASSIGN_OR_RETURN(const v1::DeviceList list, helper_->ListDevices());
   for (int i = 0; i < request->devices_size(); ++i) {

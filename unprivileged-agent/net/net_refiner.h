@@ -1,10 +1,14 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_REFINER_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_REFINER_H_
 
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
@@ -30,9 +34,15 @@ class NetRefiner final : public GrantRefiner {
   absl::Status Release(const std::string& claim_uid) override;
 
  private:
+  // Whether an earlier agent, with another configuration, may have chosen for
+  // the claim. After the first call, this costs no call of the helper.
+  bool MayBeInherited(const std::string& claim_uid);
+
   const v1::NetConfig config_;
   const HelperClient* helper_;
   AddressBook addresses_;
+  absl::Mutex mutex_;
+  std::optional<std::set<std::string>> inherited_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge
