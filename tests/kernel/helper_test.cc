@@ -100,7 +100,7 @@ TEST_F(HelperTest, ChecksSettingsForItself) {
   EXPECT_OK(Grant(request));
 }
 
-TEST_F(HelperTest, OpensAGrantOfFormatVersion1AndDropsOneWhoseListsDisagree) {
+TEST_F(HelperTest, OpensAGrantOfFormatVersion1AndSetsAsideOneThatDisagrees) {
   const std::string record =
       R"({"header":{"formatVersion":1,"bootId":"earlier","key":"net-@"},"devices":[{"id":"link/@"}],
       "request":{"key":{"family":"FAMILY_NET","claimUid":"@"},"podUids":["pod"],"devices":[{"deviceId":"link/@"}]},"uses":[{"link":true}]})";
@@ -113,7 +113,7 @@ TEST_F(HelperTest, OpensAGrantOfFormatVersion1AndDropsOneWhoseListsDisagree) {
   EXPECT_THAT(Grant(Request("c1", "good0")),
               FailsWith(absl::StatusCode::kAborted, "claim with uid good0"));
   EXPECT_THAT(ListDirectory(scratch_.Path("state/grants")),
-              ElementsAre("net-good0.json"));
+              ElementsAre("net-good0.json", "net-torn.json.damaged"));
 }
 
 TEST_F(HelperTest, TakesNoPathForAUid) {
