@@ -45,6 +45,8 @@ fill_host_prefix() {
   done
   install -D -m 644 -t "$1/lib/systemd/system" "$ROOT"/usernetes/drawbridge-host-helper.{service,socket}
   install -D -m 644 -t "$1/share/doc/drawbridge" "$ROOT"/usernetes/policy.example.yaml "$ROOT"/docs/*.md
+  # The rest of the checkout is not there to link to.
+  sed -Ei 's/\[([^]]*)\]\(\.\.\/[^)]*\)/\1/g' "$1"/share/doc/drawbridge/*.md
   cp -a "$2" "$1/share/licenses/drawbridge"
   "$ROOT/out/bin/drawbridge" completion bash >"$1/share/bash-completion/completions/drawbridge"
   write_manuals "$1/share/man"

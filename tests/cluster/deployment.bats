@@ -79,6 +79,14 @@ in_background() {
     bats --tap tests/installed
 }
 
+@test "the API server takes the plain manifests" {
+  helm template drawbridge deploy/helm/drawbridge --namespace drawbridge --kube-version 1.34.0 --no-hooks |
+    cat deploy/helm/namespace.yaml - >"$BATS_TEST_TMPDIR/plain.yaml"
+  apply() { kubectl apply --dry-run=server --server-side --force-conflicts -f -; }
+  prints 'namespace/drawbridge.*daemonset.apps/drawbridge' apply <"$BATS_TEST_TMPDIR/plain.yaml"
+  refute apply < <(sed 's/hostNetwork:/hostNet:/' "$BATS_TEST_TMPDIR/plain.yaml")
+}
+
 @test "the agent serves its probes and metrics" {
   prints '^ok' agent_get /healthz
   prints 'drawbridge_devices\{driver="net.drawbridge.dra"\} 2' agent_get /metrics

@@ -20,6 +20,7 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   for value in nodes.httpPort=1 config.net.exlude=x config.cpu.mode=each 'presets={akri}' 'kubeletRoot=/a b' deviceClasses.net.extendedResourceName=bare; do
     prints "don't meet the specifications of the schema" render --set "$value"
   done
+  prints 'two classes are named net.drawbridge.dra' render --set deviceClasses.rdma.name=net.drawbridge.dra
   prints 'needs controller.enabled' render --set webhook.mutating=true,controller.enabled=false
   prints 'all switched off' render --set config.net.enabled=false,config.cpu.enabled=false,config.dev.enabled=false
   fields=$(sed -E '/^message (VfSettings|HostPolicy|CpuClaimConfig)/,/^}/d' proto/settings.proto | grep -oP '\w+(?= = \d+;)' | sed -E 's/_(.)/\u\1/g')

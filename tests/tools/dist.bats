@@ -44,7 +44,7 @@ in_root() {
   diff "$DIST/SHA256SUMS" "$BATS_TEST_TMPDIR/again/SHA256SUMS"
 }
 
-@test "the image is an OCI archive that holds the programs, what they load, and no shell" {
+@test "the image is an OCI archive that holds the programs, what they load, and no other command" {
   root=$BATS_TEST_TMPDIR/root
   skopeo --insecure-policy copy "oci-archive:$(echo "$DIST"/drawbridge-image-*.tar)" "dir:$BATS_TEST_TMPDIR/image"
   mkdir "$root"
@@ -77,6 +77,7 @@ in_root() {
   for page in 1/drawbridge-doctor.1:kubeconfig 8/drawbridge-host-helper.8:policy 5/drawbridge-policy.5:maxDevices; do
     prints "${page#*:}" zcat "$root/usr/share/man/man${page%:*}.gz"
   done
+  refute grep -rF '](../' "$root/usr/share/doc/drawbridge"
   unit=$root/usr/lib/systemd/system/drawbridge-host-helper.service
   systemd-analyze security --offline=true --threshold=30 "$unit"
   sed -i '/^SystemCall\|^Restrict/d' "$unit"

@@ -47,6 +47,34 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   COMPOSE_FILE=a.yaml:.drawbridge/two.yaml:b.yaml prints '^a.yaml:b.yaml:.drawbridge/one.yaml$' addon one compose-files
   printf '\xef\xbb\xbfCOMPOSE_FILE="a.yaml:b c.yaml" # mine\r\n' >.env
   prints '^a.yaml:b c.yaml:.drawbridge/one.yaml$' addon one compose-files
+  # shellcheck disable=SC2016
+  printf '%s\n' 'COMPOSE_PATH_SEPARATOR=;' 'COMPOSE_FILE=a.yaml;${MINE}/b.yaml' >.env
+  MINE=/mine prints '^a.yaml;/mine/b.yaml;.drawbridge/one.yaml$' addon one compose-files
+  rm .env
+  echo 'services: {node: {environment: {MINE: kept}}}' >"it's.yaml"
+  prints 'MINE: kept.*source: /dev/dri' on one make render "COMPOSE_FILE=docker-compose.yaml:it's.yaml"
+  COMPOSE_FILE=.drawbridge/one.yaml prints 'so unset that' addon one remove --write-only
+}
+
+@test "a folder is bound once however it is spelled, and never the whole of /dev" {
+  CONTAINER_ENGINE=podman addon one add --write-only --bind /usr/share/ --bind /usr//share --bind /dev/dri
+  prints 'volumes: \["/dev/dri:/dev/dri","/usr/share:/usr/share"\]' cat .drawbridge/one.yaml
+  prints 'the node has a /dev of its own' addon one add --write-only --bind /dev/
+}
+
+@test "Helm gets the checkout's cluster and the caller's paths, and a cluster that is down is not blamed on pods" {
+  mkdir ../release
+  cp "$ROOT/usernetes/drawbridge-usernetes" ../release
+  helm package "$ROOT/deploy/helm/drawbridge" --destination ../release
+  echo '{current-context: c, contexts: [{name: c, context: {cluster: k}}], clusters: [{name: k, cluster: {server: "https://127.0.0.1:1"}}]}' >kubeconfig
+  cd ..
+  echo '{}' >values.yaml
+  with_helm() { KUBECONFIG=/another PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:$PATH unshare --net release/drawbridge-usernetes -C 'my checkout' "$@"; }
+  prints 'cluster of .*/my checkout/kubeconfig.*127.0.0.1:1' with_helm install -f values.yaml
+  run -1 with_helm uninstall
+  [[ $output == *"127.0.0.1:1"*"with its node up"* && $output != *'hold devices'* ]]
+  run -1 addon one -C 'my checkout' doctor
+  [[ $output != *'make: ***'* ]]
 }
 
 @test "nothing changes without the user's word, in another folder, or to a makefile of theirs" {

@@ -71,6 +71,7 @@ adds_uses_and_removes_drawbridge() {
   eventually kubectl wait --for=condition=Ready --timeout=0 node/node2
   for _ in 1 2; do as_user 'drawbridge-usernetes install --set-json "config.net.shares=[{\"devices\": [{\"rdmaDevice\": \"rxe0\"}], \"count\": 2}]"'; done
   as_user 'drawbridge-usernetes doctor'
+  run -1 as_user 'drawbridge-usernetes doctor --nri-socket /absent'
 
   eventually is_published "$VF"
   kubectl -n drawbridge rollout status --timeout=5m deployment
@@ -132,4 +133,12 @@ adds_uses_and_removes_drawbridge() {
   guest dpkg --purge drawbridge
   is_silent guest find /etc /usr /var/lib /run/drawbridge/ -name '*drawbridge*' ! -path /run/drawbridge/
   refute guest pgrep --full '^drawbridge-host-helper'
+}
+
+@test "the tarball's helper runs under the unit too" {
+  guest sh -ec 'tar -xf /srv/dist/drawbridge-*-linux-*.tar.gz --strip-components=1 --no-same-owner -C /usr/local
+    mkdir /etc/drawbridge; echo "rules: [{users: [alice], devices: [{name: vf0}]}]" >/etc/drawbridge/policy.yaml
+    systemctl enable --now drawbridge-host-helper.socket'
+  prints 'you may borrow vf0' as_user 'drawbridge doctor'
+  guest systemctl reload drawbridge-host-helper
 }

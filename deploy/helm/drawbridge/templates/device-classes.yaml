@@ -1,7 +1,10 @@
 {{- $drivers := include "drawbridge.drivers" . | fromYaml }}
+{{- $names := dict }}
 {{- range $class, $family := dict "net" "net" "rdma" "net" "cpu" "cpu" "gpu" "gpu" }}
 {{- $values := get $.Values.deviceClasses $class }}
 {{- if and $values.create (get $drivers $family) }}
+{{- if hasKey $names $values.name }}{{ fail (printf "deviceClasses: two classes are named %s" $values.name) }}{{ end }}
+{{- $_ := set $names $values.name true }}
 {{- $tests := list }}
 {{- range get $drivers $family }}
 {{- $test := printf "device.driver == %q" . }}
