@@ -164,11 +164,14 @@ void ReadField(const YAML::Node& node, const std::string& path,
 }
 
 // yaml-cpp takes a lone carriage return for part of a line, and so of a
-// comment.
-std::string WithPlainLineEnds(const std::string& text) {
+// comment. It also knows only the first byte order mark of files that were
+// joined.
+std::string WithPlainLines(const std::string& text) {
   const bool is_wide = absl::StrContains(text, '\0');
-  return is_wide ? text
-                 : absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  if (is_wide) return text;
+  return absl::StrReplaceAll(
+      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}),
+      {{"\n\xef\xbb\xbf", "\n"}});
 }
 
 // Two causes that cannot be seen in an editor.
@@ -192,7 +195,7 @@ std::string Explain(const YAML::Exception& error, const std::string& text) {
 absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
     const std::string& text, absl::string_view name, int max_values) {
   std::vector<YAML::Node> documents;
-  const std::string plain = WithPlainLineEnds(text);
+  const std::string plain = WithPlainLines(text);
   try {
     documents = YAML::LoadAll(plain);
   } catch (const YAML::DeepRecursion&) {

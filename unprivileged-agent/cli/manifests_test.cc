@@ -34,6 +34,9 @@ TEST(Manifests, ComeInDocumentsAndLists) {
       Kinds("kind: List\nitems: [{kind: A}, {kind: PodList, items: [{}]}]"),
       "A Pod");
   EXPECT_EQ(Kinds("kind: List\nitems:"), "");
+  EXPECT_EQ(Kinds("kind: A\r\n\xef\xbb\xbf---\r\nkind: B\r\n---\r\n"
+                  "\xef\xbb\xbfkind: C\r\n"),
+            "A B C");
 }
 
 TEST(Manifests, SayWhereTheyAreBroken) {
