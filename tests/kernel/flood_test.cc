@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <list>
 #include <memory>
+#include <numeric>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -13,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/command_line.h"
 #include "base/files.h"
@@ -67,6 +70,44 @@ TEST_F(FloodTest, IdleConnections) {
   ExpectBobServed();
   idle.clear();
   EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
+}
+
+TEST_F(FloodTest, EveryCallThatAUserMayMakeIsLeftOpen) {
+  struct Watch {
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::ClientReader<v1::DeviceList>> reader;
+  };
+  std::list<Watch> watches;
+  for (int connection = 0; connection < 32; ++connection) {
+    Stub stub(AlicesChannel());
+    for (int call = 0; call < 4; ++call) {
+      Watch& watch = watches.emplace_back();
+      watch.context.set_deadline(
+          absl::ToChronoTime(absl::Now() + 2 * kTimeout));
+      watch.reader = stub.WatchDevices(&watch.context, {});
+      v1::DeviceList first;
+      ASSERT_TRUE(watch.reader->Read(&first)) << watches.size();
+    }
+  }
+  EXPECT_FALSE(In(alice_).Leases().ok());
+  ExpectBobServed();
+}
+
+TEST_F(FloodTest, SixteenUsersTakeEveryConnectionButRoots) {
+  Start();
+  std::vector<uid_t> users(16);
+  std::iota(users.begin(), users.end(), 62000);
+  Reload(absl::StrCat("rules: [{users: [61002, ", absl::StrJoin(users, ", "),
+                      "], devices: [{name: lab1}], trusted: true}]"),
+         "rules: 1");
+  std::vector<UniqueFd> idle;
+  for (const uid_t user : users) {
+    for (int i = 0; i < 32; ++i) idle.push_back(ConnectAs(user, 0, socket_));
+  }
+  EXPECT_FALSE(In(bob_).Leases().ok());
+  EXPECT_OK(Root().Leases().status());
+  idle.pop_back();
+  EXPECT_TRUE(Eventually([&] { return In(bob_).Leases().ok(); }));
 }
 
 TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
