@@ -47,7 +47,7 @@ test-cluster:
 # make soak [CYCLES=1000] [SEED=1]
 soak: build
 	@tools/setup lab test vm
-	@DRAWBRIDGE_CYCLES=$(CYCLES) DRAWBRIDGE_SEED=$(SEED) DRAWBRIDGE_KILL_STRIDE=1 DRAWBRIDGE_KERNEL_TESTS=crash tools/test kernel soak reboot
+	@DRAWBRIDGE_CYCLES=$(CYCLES) DRAWBRIDGE_SEED=$(SEED) DRAWBRIDGE_KILL_STRIDE=1 tools/test kernel soak reboot
 
 # make bench [DRANET=PROGRAM] [PARTS="drivers cluster rdma"]
 bench: build

@@ -24,7 +24,6 @@
 #include "proto/device.pb.h"
 
 namespace drawbridge {
-namespace {
 
 v1::Link ParseLink(absl::string_view payload) {
   const auto header = FromBytes<ifinfomsg>(payload);
@@ -54,6 +53,8 @@ v1::Link ParseLink(absl::string_view payload) {
   if (lower != link.index()) link.set_lower_index(lower);
   return link;
 }
+
+namespace {
 
 absl::StatusOr<v1::Link> AskForLink(NetlinkSocket* socket,
                                     NetlinkRequest* request, int namespace_id) {

@@ -21,6 +21,9 @@ namespace drawbridge {
 // In place of a namespace id: the socket's own namespace.
 inline constexpr int kThisNamespace = -1;
 
+// From the payload of an RTM_NEWLINK.
+v1::Link ParseLink(absl::string_view payload);
+
 // Every link, without its addresses.
 absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket);
 

@@ -35,7 +35,10 @@ our_ticks() { host sh -c 'for pid in $(pgrep -f "^drawbridge-"); do cat /proc/$p
 idle() {
   local ticks since
   host sh -c "cat >$LAB/audit.yaml" <<END
-{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [{level: Metadata, userGroups: ["system:serviceaccounts:drawbridge"]}]}
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts:drawbridge"]}]
 END
   lab kill apiserver
   lab start apiserver "--audit-policy-file=$LAB/audit.yaml" "--audit-log-path=$LAB/control-plane/audit.log"
@@ -54,7 +57,7 @@ webhook() {
   cpu_claim cpu | create >/dev/null
   cpu_pod reviewed cpu | jq '{request: {uid: "u", namespace: "default", operation: "CREATE", object: .}}' |
     host curl --silent --insecure --noproxy '*' --data-binary @- --write-out '\n%{time_total}\n' "https://$address:9443/validate?[1-1000]" |
-    jq -s 'if any(objects; .response.allowed != true) then error("a review was refused") end |
+    jq -s 'if map(objects | select(.response.allowed)) | length != 1000 then error("a review was not allowed") else . end |
       map(numbers * 1000) | sort | {median_ms: .[500], p99_ms: .[989]}'
 }
 
@@ -65,7 +68,7 @@ hundred_pods() {
   remove_workloads >/dev/null
   lab link share0 2
   lab link share1 3
-  eventually is_published share1-share64
+  eventually is_published share1-child64
   claim template ifName=any | create '.kind += "Template" | .spec = {spec: (.spec | .devices.requests[0].exactly.selectors[0].cel.expression |=
     sub("== .any."; ".startsWith(\"share\")"))}' >/dev/null
   started=$SECONDS

@@ -4,6 +4,8 @@
 # driver_bench WHAT [FLAG...]
 driver_bench() { node driver_bench --kubeconfig /run/lab/pki/admin.kubeconfig --image-root /run/lab/image "$@"; }
 
+dranet_bench() { driver_bench "$1" --dranet dranet || { node tail -n 20 /run/bench/dra.net.log >&2 && false; }; }
+
 part_drivers() {
   local what root number
   lab up --no-build
@@ -22,9 +24,7 @@ part_drivers() {
   measure drawbridge.64-all-families driver_bench 64 --all-families
   if [[ -n ${DRANET:-} ]]; then
     host install "$DRANET" "$LAB/bin/dranet"
-    for what in attach attach-8 burst 64; do
-      measure "dranet.$what" driver_bench "$what" --dranet dranet || { node tail -n 20 /run/bench/dra.net.log && false; }
-    done
+    for what in attach attach-8 burst 64; do measure "dranet.$what" dranet_bench "$what"; done
   fi
   for number in {0..39}; do echo "link add labh$number type veth peer name far$number"; done | host ip -batch -
   measure drawbridge.attach-lent driver_bench attach-lent

@@ -4,7 +4,7 @@
 # microseconds PREFIX_COMMAND...: the median of five round trips, each the mean of 1,000.
 microseconds() {
   for _ in 1 2 3 4 5; do
-    "$@" sh -c 'ibv_rc_pingpong -g 1 -s 1 -n 1000 >/dev/null & until ibv_rc_pingpong -g 1 -s 1 -n 1000 127.0.0.1 2>/dev/null; do sleep 0.2; done; wait'
+    "$@" timeout 300 sh -c 'ibv_rc_pingpong -g 1 -s 1 -n 1000 >/dev/null & until ibv_rc_pingpong -g 1 -s 1 -n 1000 127.0.0.1 2>/dev/null; do sleep 0.2; done; wait'
   done | awk '/usec\/iter/ {print $(NF - 1)}' | jq -s 'sort | .[2]'
 }
 

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The cluster's own faults. tests/kernel has those of disks, journals and links.
 
+# bats file_tags=soak
+
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
 

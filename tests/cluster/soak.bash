@@ -7,15 +7,16 @@ LEDGER=/run/ledger
 # shellcheck disable=SC2016  # The container's shell expands them.
 declare -gA FAMILIES=(
   [link]='6 net.drawbridge.dra ip address show fast0 up | grep -q "inet 198.18." && cat /sys/class/net/fast0/address'
-  [child]='9 net.drawbridge.dra ip -o -4 address show fast0 up | grep -o "198.18.2.[0-9]*/"'
-  [cpu]='1 cpu.drawbridge.dra env | grep -o "=cpus=[0-9]*"'
+  [child]='8 net.drawbridge.dra ip -o -4 address show fast0 up | grep -o "198.18.2.[0-9]*/"'
+  [cpu]='2 cpu.drawbridge.dra grep -q "^Cpus_allowed_list:.$DRAWBRIDGE_CPUS$" /proc/self/status && echo "cpu$DRAWBRIDGE_CPUS"'
   [gpu]='2 gpu.drawbridge.dra [ -c /dev/dri/renderD128 ] && echo gpu'
-  [dev]='2 soaked [ -c /dev/full ] && [ -n "$SOAKED" ] && echo dev'
+  [dev]='2 soaked [ -c /dev/fuse ] && [ -n "$SOAKED" ] && echo dev'
 )
 PODS_IN_A_ROUND=20
 
 # The lab has no GPU, so the node gets a harmless device under a render node's name, and the pod a sysfs that tells of it.
-add_made_up_gpu() {
+# It gets one as /dev/fuse too, which the machine may lack.
+add_made_up_devices() {
   # shellcheck disable=SC2016
   node sh -ec 'mkdir -p /run/gpu/dev /run/gpu/pci/0000:99:00.0/drm/renderD128
     mount -t tmpfs -o mode=755 tmpfs /run/gpu/dev
@@ -26,7 +27,8 @@ add_made_up_gpu() {
     done
     while umount /run/gpu/dev/dri 2>/dev/null; do :; done
     mkdir -p /run/gpu/dev/dri
-    touch /run/gpu/dev/dri/renderD128
+    touch /run/gpu/dev/dri/renderD128 /run/gpu/dev/fuse
+    mount --bind /dev/full /run/gpu/dev/fuse
     mount --bind /dev/zero /run/gpu/dev/dri/renderD128
     mount --rbind /run/gpu/dev /dev'
   kubectl -n drawbridge patch daemonset drawbridge -p '{"spec": {"template": {"spec": {
@@ -34,14 +36,18 @@ add_made_up_gpu() {
     "containers": [{"name": "helper", "volumeMounts": [{"name": "gpu", "mountPath": "/sys/bus/pci/devices"}]}]}}}}'
 }
 
+# The pods of a round contend for one CPU.
 add_templates() {
-  local family class
+  local family class cpu
+  cpu=$(of cpu slices '[.[].spec.devices[].attributes["cpu.drawbridge.dra/cpuID"].int] | max')
   for family in "${!FAMILIES[@]}"; do
     read -r _ class _ <<<"${FAMILIES[$family]}"
-    cpu_claim "$family" "{\"deviceClassName\": \"$class\"}" | jq --arg family "$family" --arg driver "$DRIVER" '
+    cpu_claim "$family" "{\"deviceClassName\": \"$class\"}" | jq --arg family "$family" --arg driver "$DRIVER" --arg cpu "$cpu" '
       {link: "labs", child: "share"}[$family] as $prefix | if $prefix then .spec.devices |= (
         .requests[0].exactly.selectors = [{cel: {expression: "device.attributes[\"\($driver)\"].ifName.startsWith(\"\($prefix)\")"}}] |
-        .config = [{opaque: {driver: $driver, parameters: {interface: {name: "fast0"}}}}]) else . end' |
+        .config = [{opaque: {driver: $driver, parameters: {interface: {name: "fast0"}}}}])
+      elif $family == "cpu" then .spec.devices.requests[0].exactly.selectors =
+        [{cel: {expression: "device.attributes[\"cpu.drawbridge.dra\"].cpuID == \($cpu)"}}] else . end' |
       create '.kind += "Template" | .spec = {spec: .spec}'
   done
 }
@@ -73,16 +79,16 @@ check_uses() {
     END {exit failed || NR < pods}'
 }
 
-# resources_of PROGRAM: its descriptors, its threads and its own memory in KiB.
+# resources_of PROGRAM: its descriptors, its threads, its own memory in KiB, and its process.
 resources_of() {
   # shellcheck disable=SC2016
-  host sh -c 'cd "/proc/$(pgrep --full "^drawbridge-$0 --")"; echo $(ls fd | wc -l) $(ls task | wc -l) $(awk "/^RssAnon/ {print \$2}" status)' "$1"
+  host sh -c 'cd "/proc/$(pgrep --full "^drawbridge-$0 --")"; echo $(ls fd | wc -l) $(ls task | wc -l) $(awk "/^RssAnon/ {print \$2}" status) "$PWD"' "$1"
 }
 
-# is_flat PROGRAM DESCRIPTORS THREADS KIB: pools of connections and threads come and go, and a leak does not.
+# is_flat PROGRAM DESCRIPTORS THREADS KIB PROCESS: pools of connections and threads come and go, and a leak does not.
 is_flat() {
   local now
   read -r -a now < <(resources_of "$1")
   echo "$1: descriptors $2 to ${now[0]}, threads $3 to ${now[1]}, KiB $4 to ${now[2]}"
-  ((now[0] <= $2 + 8 && now[1] <= $3 + 8 && now[2] <= $4 * 5 / 4 + 2048))
+  [[ ${now[3]} == "$5" ]] && ((now[0] <= $2 + 8 && now[1] <= $3 + 8 && now[2] <= $4 * 5 / 4 + 2048))
 }

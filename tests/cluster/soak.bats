@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # DRAWBRIDGE_CYCLES pods, with a program killed in each round of 20, at moments that
-# DRAWBRIDGE_SEED decides. Then a fifth as many with no kill, to see what grows.
+# DRAWBRIDGE_SEED decides. Then a fifth as many with our own programs left running, to see what grows.
 # bats file_tags=soak
 
 # shellcheck source=tests/cluster/lab.bash
@@ -67,7 +67,7 @@ round() {
   eventually is_as_at_first
 }
 
-@test "pods of every family run through random kills, and nothing is lost, shared or leaked" {
+@test "pods of every family run through random kills, and nothing is missing, shared or leaked" {
   check_uses 2 <<<$'gpu 1 2 a\ngpu 2 3 b'
   for ledger in $'gpu 1 3 a\ngpu 2 4 b' $'gpu 1 2 a\nMISSING 2 3 b' 'gpu 1 2 a'; do refute check_uses 2 <<<"$ledger"; done
   cycles=${DRAWBRIDGE_CYCLES:-40} links_lost=0 pods_run=0
@@ -79,9 +79,9 @@ round() {
   lab reload host-helper
   add_link share0 2
   make_links
-  add_made_up_gpu
+  add_made_up_devices
   with_pools 'subnet: 198.18.2.0/24, first: 198.18.2.100, last: 198.18.2.108'
-  configuration soaked paths '{discoveryDetails: {paths: ["/dev/full"]}, extraProperties: {SOAKED: "yes"}}'
+  configuration soaked paths '{discoveryDetails: {paths: ["/dev/fuse"]}, extraProperties: {SOAKED: "yes"}}'
   eventually kubectl get deviceclass soaked
   add_templates
   round_of_pods >"$BATS_TEST_TMPDIR/pods.json"
@@ -97,13 +97,13 @@ round() {
 
   declare -A before
   for ((number = 0; number < 2 || number * PODS_IN_A_ROUND * 5 < cycles; number++)); do
-    round
+    if ((number < 3)); then round; else round "${VICTIMS[3 + number % 3]}" 2; fi
     if ((number * PODS_IN_A_ROUND * 25 <= cycles)); then
       for program in "${PROGRAMS[@]}"; do before[$program]=$(resources_of "$program"); done
     fi
   done
   for program in "${PROGRAMS[@]}"; do
-    # shellcheck disable=SC2086  # Three numbers.
+    # shellcheck disable=SC2086  # Four words.
     eventually is_flat "$program" ${before[$program]}
     # shellcheck disable=SC2086
     is_flat "$program" ${before[$program]} | sed 's/^/# /' >&3

@@ -1,5 +1,7 @@
 #include <linux/rtnetlink.h>
 
+#include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -69,10 +71,11 @@ FuzzTarget NriTarget() {
         const absl::StatusOr<std::string> whole =
             NriSession(&events).Feed(input);
         NriSession session(&events);
+        const size_t cut = std::hash<std::string>()(input) % (input.size() + 1);
         const absl::StatusOr<std::string> first =
-            session.Feed(input.substr(0, input.size() / 2));
+            session.Feed(input.substr(0, cut));
         const absl::StatusOr<std::string> second =
-            first.ok() ? session.Feed(input.substr(input.size() / 2)) : first;
+            first.ok() ? session.Feed(input.substr(cut)) : first;
         CHECK(whole.ok() == second.ok());
         if (whole.ok())
           CHECK(*whole == *first + *second && TtrpcDecoder().Feed(*whole).ok());
@@ -91,11 +94,13 @@ FuzzTarget NetlinkTarget() {
       TakeSnapshot(&socket, GetLinkByName(&socket, "lab0")->index(), "/absent")
           .value();
   seed.clear_ethtool();
-  seed.mutable_link()->resize(sizeof(ifinfomsg));
+  // Its attributes would fill the fuzzer's input, and their first are enough.
+  seed.mutable_link()->resize(256);
   return {{seed.SerializeAsString()}, [](const std::string& input) {
             v1::LinkSnapshot snapshot;
             if (!snapshot.ParseFromString(input)) return;
             KeptSettings(snapshot, {});
+            ParseLink(snapshot.link());
             for (const std::string& route : snapshot.routes()) {
               AffectsRoutedLinks(route);
               LinksOfRoute(Attributes::After<rtmsg>(route));

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The VM loses power while a pod holds a device of each family.
+# The VM is reset, with no shutdown, while a pod holds a device of each family.
 
 # shellcheck source=tests/vm/vm.bash
 source "$BATS_TEST_DIRNAME/../vm/vm.bash"
@@ -20,7 +20,7 @@ has_its_devices() {
     [ "$(sed -n "s/^Cpus_allowed_list:.//p" /proc/1/status)" = "$DRAWBRIDGE_CPUS" ]'
 }
 
-@test "after a power cut, the pod comes back with its devices, and ends with nothing left" {
+@test "after a reset, the pod comes back with its devices, and ends with nothing left" {
   guest sh -c 'modprobe fuse'
   start_host
   configuration fuse paths '{discoveryDetails: {paths: ["/dev/fuse"]}}'
@@ -34,6 +34,7 @@ has_its_devices() {
   is_running p
   eventually has_its_devices
 
+  # For the sake of containerd's images and the kubelet's files.
   guest sync
   "$ROOT/tools/vm" reboot
   guest sh -c 'modprobe fuse; ls /srv/node/drawbridge/grants/*.json /srv/host-helper/leases/*.json'
