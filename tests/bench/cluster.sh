@@ -64,18 +64,20 @@ webhook() {
 running_count() { kubectl get pods --field-selector status.phase=Running -o name | wc -l; }
 
 hundred_pods() {
-  local number started
+  local number started logged
   remove_workloads >/dev/null
   lab link share0 2
   lab link share1 3
   eventually is_published share1-child64
   claim template ifName=any | create '.kind += "Template" | .spec = {spec: (.spec | .devices.requests[0].exactly.selectors[0].cel.expression |=
     sub("== .any."; ".startsWith(\"share\")"))}' >/dev/null
-  started=$SECONDS
+  started=$SECONDS logged=$(lab logs containerd | wc -l)
   pod p c | jq '.spec.resourceClaims = [{name: "c", resourceClaimTemplateName: "template"}] |
     {apiVersion: "v1", kind: "List", items: [range(100) as $n | .metadata.name = "p\($n)"]}' | kubectl create -f - >/dev/null
   wait_until 600 "100 pods" prints '^100$' running_count
-  number=$(lab logs containerd | grep -ciE 'nri.*(deadline|timed? ?out|closing plugin)|plugin.*(deadline|timed? ?out)' || true)
+  lab logs containerd | tail -n "+$((logged + 1))" >"$STATE/containerd.txt"
+  grep -q RunPodSandbox "$STATE/containerd.txt"
+  number=$(grep -ciE 'nri.*(deadline|timed? ?out)|closing plugin|plugin.*(deadline|timed? ?out)' "$STATE/containerd.txt" || true)
   jq -n "{seconds: $((SECONDS - started)), nri_timeouts: $number, links: $(host drawbridge leases | grep -c ' lent ')}"
 }
 

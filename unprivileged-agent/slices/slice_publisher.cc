@@ -1,5 +1,7 @@
 #include "unprivileged-agent/slices/slice_publisher.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -77,6 +79,8 @@ void SlicePublisher::Run(const std::stop_token& stop) {
     const absl::Status status = Sync();
     if (status.ok()) {
       backoff.Reset();
+      // Slices as JSON are by far the most that the agent ever allocates.
+      malloc_trim(0);
       continue;
     }
     // The write may have happened all the same.
