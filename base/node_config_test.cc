@@ -113,6 +113,8 @@ TEST(NodeConfig, NamesTheLineAndTheCause) {
            {"version: 2", "version: this release reads version 1"},
            {"net: {}\n---\nnet: {}\n", "config.yaml:3: a second YAML document"},
            {"net: [\n", "config.yaml:2: not valid YAML"},
+           {",", "config.yaml:1: not valid YAML: a stray comma"},
+           {"{net: {}\n},\n", "config.yaml:2: not valid YAML: a stray comma"},
            {R"("\e[2J": 1)", "\\x1b[2J: unknown field"},
            {"net:\n\tenabled: true",
             "config.yaml:2: not valid YAML: this line has a tab"},

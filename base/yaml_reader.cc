@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/message.h"
 #include "yaml-cpp/depthguard.h"
+#include "yaml-cpp/eventhandler.h"
 #include "yaml-cpp/yaml.h"
 
 namespace drawbridge {
@@ -174,6 +176,39 @@ std::string WithPlainLines(const std::string& text) {
       {{"\n\xef\xbb\xbf", "\n"}});
 }
 
+// Keeps only where the last document began.
+struct DocumentStart final : YAML::EventHandler {
+  using Mark = YAML::Mark;
+  void OnDocumentStart(const Mark& start) override { mark = start; }
+  void OnDocumentEnd() override {}
+  void OnNull(const Mark&, YAML::anchor_t) override {}
+  void OnAlias(const Mark&, YAML::anchor_t) override {}
+  void OnScalar(const Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {}
+  void OnSequenceStart(const Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  Mark mark = Mark::null_mark();
+};
+
+// At a comma outside any list, YAML::LoadAll finds empty documents until memory
+// runs out. This throws there instead, as it does at any other mistake.
+std::vector<YAML::Node> LoadAllDocuments(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  DocumentStart start;
+  for (int last = start.mark.pos; parser.HandleNextDocument(start);
+       last = start.mark.pos) {
+    if (start.mark.pos == last)
+      throw YAML::ParserException(start.mark, "a stray comma or other sign");
+  }
+  return YAML::LoadAll(text);
+}
+
 // Two causes that cannot be seen in an editor.
 std::string Explain(const YAML::Exception& error, const std::string& text) {
   const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
@@ -197,7 +232,7 @@ absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
   std::vector<YAML::Node> documents;
   const std::string plain = WithPlainLines(text);
   try {
-    documents = YAML::LoadAll(plain);
+    documents = LoadAllDocuments(plain);
   } catch (const YAML::DeepRecursion&) {
     return absl::InvalidArgumentError(absl::StrCat(
         Printable(name), ": nested deeper than ", kMaxYamlDepth, " levels"));
