@@ -25,7 +25,7 @@ add_made_up_devices() {
       if [ -L "$path" ]; then cp -P "$path" "$copy"; continue; elif [ -d "$path" ]; then mkdir "$copy"; else touch "$copy"; fi
       mount --rbind "$path" "$copy"
     done
-    while umount /run/gpu/dev/dri 2>/dev/null; do :; done
+    for name in dri fuse; do while umount "/run/gpu/dev/$name" 2>/dev/null; do :; done; done
     mkdir -p /run/gpu/dev/dri
     touch /run/gpu/dev/dri/renderD128 /run/gpu/dev/fuse
     mount --bind /dev/full /run/gpu/dev/fuse
