@@ -13,12 +13,15 @@
 #include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
 #include "google/protobuf/util/json_util.h"
+#include "grpcpp/create_channel.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/netlink/kept_settings.h"
+#include "proto/akri.grpc.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/dev/external_handlers.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -77,7 +80,7 @@ TEST_F(FormatsTest, LeasesOfVersion1) {
 TEST_F(FormatsTest, GrantsAndTheirNotesOfVersion1) {
   const std::vector<v1::GrantRecord> grants =
       OpenWhole<v1::GrantRecord>("grants");
-  ASSERT_EQ(grants.size(), 4U);
+  ASSERT_EQ(grants.size(), 5U);
   for (const v1::GrantRecord& grant : grants) {
     const Allocation note = FromGrantNote(grant.request().note()).value();
     EXPECT_EQ(note.claim.uid, grant.request().key().claim_uid());
@@ -89,6 +92,32 @@ TEST_F(FormatsTest, NamesOfVersion1) {
   DeviceNames names;
   ASSERT_OK(names.Open(scratch_.Path("net.drawbridge.dra.names.json")));
   EXPECT_EQ(names.Find("lab0").value().id, "host-link/lab0");
+}
+
+TEST_F(FormatsTest, HandlersOfVersion1) {
+  const std::string file = scratch_.Path("handlers.json");
+  Json expected = ParseJson(ReadValue(file)).value();
+  ChangeSignal changes;
+  ExternalHandlers handlers(scratch_.path(), file, &changes);
+  ASSERT_OK(handlers.Listen());
+
+  // One more makes it write out all that it has read.
+  v0::Handler handler;
+  handler.set_name("next");
+  handler.set_endpoint("next.sock");
+  handler.set_transport(v0::Handler::UNIX_SOCKET);
+  v0::Registration::Stub stub(
+      grpc::CreateChannel("unix:" + scratch_.Path("agent-registration.sock"),
+                          grpc::InsecureChannelCredentials()));
+  grpc::ClientContext context;
+  v0::Registered registered;
+  ASSERT_TRUE(
+      stub.RegisterDiscoveryHandler(&context, handler, &registered).ok());
+  expected["handlers"].push_back({{"name", "next"},
+                                  {"endpoint", "next.sock"},
+                                  {"tcp", false},
+                                  {"shared", false}});
+  EXPECT_EQ(ParseJson(ReadValue(file)).value(), expected);
 }
 
 }  // namespace
