@@ -141,4 +141,10 @@ adds_uses_and_removes_drawbridge() {
     systemctl enable --now drawbridge-host-helper.socket'
   prints 'you may borrow vf0' as_user 'drawbridge doctor'
   guest systemctl reload drawbridge-host-helper
+
+  # As on a host whose C library is too old to start it.
+  guest sh -ec 'chmod -x /usr/local/lib/drawbridge/drawbridge-host-helper; systemctl restart drawbridge-host-helper'
+  prints 'you may borrow vf0' as_user 'drawbridge doctor'
+  prints /fallback/ guest readlink "/proc/$(guest systemctl show --value --property MainPID drawbridge-host-helper)/exe"
+  guest systemctl reload drawbridge-host-helper
 }
