@@ -1,5 +1,6 @@
 workspace(name = "drawbridge")
 
+load("//tools/bazel:precompiled.bzl", "precompiled_headers")
 load("//tools/bazel:system_libraries.bzl", "system_libraries")
 
 # Bazel's own rules ask for these three, and would otherwise download them.
@@ -19,3 +20,13 @@ local_repository(
 )
 
 system_libraries(name = "system")
+
+precompiled_headers(
+    name = "asan",
+    sanitizers = "address,undefined,fuzzer-no-link",
+)
+
+precompiled_headers(
+    name = "tsan",
+    sanitizers = "thread",
+)

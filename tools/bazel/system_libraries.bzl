@@ -44,6 +44,7 @@ cc_library(
     includes = {includes},
     linkopts = {linkopts},
     visibility = [{visibility}],
+    deps = ["@drawbridge//tools/bazel:precompiled"],
 )
 """
 
