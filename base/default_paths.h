@@ -9,6 +9,7 @@ inline constexpr char kDefaultHelperSocket[] =
     "/run/drawbridge-pod/helper.sock";
 inline constexpr char kDefaultHostHelperSocket[] =
     "/run/drawbridge/host-helper.sock";
+inline constexpr char kDefaultKubeletRoot[] = "/var/lib/kubelet";
 inline constexpr char kDefaultNriSocket[] = "/run/nri/nri.sock";
 inline constexpr char kDefaultStateFolder[] = "/var/lib/drawbridge";
 inline constexpr char kDefaultHandlersFolder[] = "/var/lib/drawbridge-handlers";

@@ -25,6 +25,9 @@ namespace drawbridge {
 // again with each short connection. It starts threads.
 void StartGrpc();
 
+// What the host helper tells a user who is over their rate.
+inline constexpr char kTooManyRequests[] = "too many requests";
+
 // The two kinds of status have the same codes.
 grpc::Status ToGrpcStatus(const absl::Status& status);
 absl::Status FromGrpcStatus(const grpc::Status& status);
@@ -46,12 +49,16 @@ grpc::Status StreamChanges(grpc::ServerContext* context,
                            grpc::ServerWriter<Message>* writer,
                            ChangeSignal* changes, const std::stop_token& stop,
                            const Current& current) {
+  // One attach makes a run of changes, and a pod waits for it.
+  constexpr absl::Duration kSettling = absl::Milliseconds(10);
   std::optional<std::string> sent;
   uint64_t seen = 0;
   while (!stop.stop_requested() && !context->IsCancelled()) {
     // The synchronous API has no way to be woken when a client leaves.
     if (!changes->Wait(&seen, absl::Seconds(5), stop) || context->IsCancelled())
       continue;
+    if (sent && SleepUnlessStopped(kSettling, stop))
+      changes->Wait(&seen, absl::ZeroDuration());
     const Message message = current();
     if (std::string bytes = message.SerializeAsString(); bytes != sent) {
       if (!writer->Write(message)) break;

@@ -58,9 +58,10 @@ void CheckDev(const v1::DevConfig& dev, const std::string& prefix,
   }
   for (int i = 0; i < dev.allowed_mounts_size(); ++i) {
     const std::string& path = dev.allowed_mounts(i).path();
+    const std::string folder = path + "/";
     // A mount of these would pass by every check of a node.
-    if (!IsPlainPath(path) || path == "/dev" || path.starts_with("/dev/") ||
-        path.starts_with("/proc"))
+    if (!IsPlainPath(path) || folder.starts_with("/dev/") ||
+        folder.starts_with("/proc/"))
       problems->Add(
           ItemPath(prefix + "allowedMounts", i) + ".path",
           "expected a plain path with no final slash, outside /dev and /proc");

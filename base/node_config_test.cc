@@ -123,6 +123,16 @@ TEST(NodeConfig, NamesTheLineAndTheCause) {
   }
 }
 
+TEST(NodeConfig, AllowsMountsOutsideDevAndProc) {
+  auto allow = [](const std::string& path) {
+    return Parse("dev: {allowedMounts: [{path: " + path + "}]}");
+  };
+  for (const char* path : {"/processing", "/devices", "/srv/proc"})
+    EXPECT_OK(allow(path)) << path;
+  for (const char* path : {"/proc", "/proc/1", "/dev", "/dev/shm"})
+    EXPECT_THAT(allow(path), IsInvalid("outside /dev and /proc")) << path;
+}
+
 TEST(NodeConfig, RefusesWhatWouldTakeLongToRead) {
   EXPECT_THAT(Parse(std::string(100'000, '[')),
               IsInvalid("nested deeper than 64"));

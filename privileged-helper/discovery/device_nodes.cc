@@ -24,13 +24,10 @@
 #include "proto/net_settings.pb.h"
 
 namespace drawbridge {
-namespace {
 
-std::string RdmaNodePath(absl::string_view name) {
+std::string RdmaNodePath(const std::string& name) {
   return absl::StrCat(kRdmaNodeFolder, "/", name);
 }
-
-}  // namespace
 
 absl::StatusOr<v1::DeviceNode> DeviceNodes::Find(
     const std::string& path) const {

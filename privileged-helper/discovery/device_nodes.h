@@ -15,6 +15,8 @@ namespace drawbridge {
 
 inline constexpr char kRdmaNodeFolder[] = "/dev/infiniband";
 
+std::string RdmaNodePath(const std::string& name);
+
 // Finds the device nodes that a container needs, as this process sees them.
 class DeviceNodes {
  public:

@@ -62,9 +62,7 @@ std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
   if (rdma.verbs_node().empty())
     return "it has no verbs node; load the kernel module ib_uverbs";
   return std::string(
-      nodes->Find(absl::StrCat(kRdmaNodeFolder, "/", rdma.verbs_node()))
-          .status()
-          .message());
+      nodes->Find(RdmaNodePath(rdma.verbs_node())).status().message());
 }
 
 absl::string_view WhyLinkStays(const v1::NetConfig& config,

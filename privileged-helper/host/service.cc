@@ -62,7 +62,7 @@ grpc::Status HostService::Answer(absl::string_view verb,
 absl::Status HostService::CheckRate() const {
   return uid_ == 0 || allowance_->work.Admit()
              ? absl::OkStatus()
-             : absl::UnavailableError("too many requests");
+             : absl::UnavailableError(kTooManyRequests);
 }
 
 absl::Status HostService::CheckOrigin() const {

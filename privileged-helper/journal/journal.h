@@ -1,6 +1,8 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_JOURNAL_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_JOURNAL_JOURNAL_H_
 
+#include <unistd.h>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -89,6 +91,9 @@ class Journal {
 
   absl::Status Erase(const std::string& key) {
     RETURN_IF_ERROR(RemoveRecord(folder_, key));
+    // Nobody would erase again a record that a power cut had brought back.
+    if (outlasts_ == Outlasts::kPowerCut && fdatasync(folder_lock_.get()) != 0)
+      return ErrnoStatus("journal: sync the folder");
     absl::MutexLock lock(&mutex_);
     records_.erase(key);
     changes_->Notify();

@@ -33,6 +33,9 @@ namespace {
 
 // Only an open device reports its ports' changes.
 constexpr absl::Duration kUnwatchedPortInterval = absl::Seconds(5);
+// About as long as a link's move. A survey during one would contend with it for
+// the kernel's lock, and be out of date at once.
+constexpr absl::Duration kSettling = absl::Milliseconds(25);
 
 bool ChangesTheSurvey(int type, absl::string_view payload) {
   const bool is_route = type == RTM_NEWROUTE || type == RTM_DELROUTE;
@@ -82,6 +85,7 @@ void DeviceMonitor::Run(const std::stop_token& stop,
   while (!stop.stop_requested()) {
     if (stopped.WaitForInput(any_events_.get(), absl::Seconds(1)))
       stale |= DrainEvents();
+    if (stale && SleepUnlessStopped(kSettling, stop)) DrainEvents();
     if (stale || (absl::Now() - surveyed >= kUnwatchedPortInterval &&
                   HasUnwatchedPort())) {
       const absl::Status status = Refresh();

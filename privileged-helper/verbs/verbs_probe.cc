@@ -73,8 +73,7 @@ void VerbsProbe::AddFacts(std::vector<v1::Device>* devices) {
   std::set<std::string> names;
   for (const v1::Device& device : *devices) {
     // libibverbs waits seconds for a node that it cannot open.
-    const std::string node =
-        absl::StrCat(kRdmaNodeFolder, "/", device.rdma().verbs_node());
+    const std::string node = RdmaNodePath(device.rdma().verbs_node());
     if (!device.rdma().verbs_node().empty() &&
         access(node.c_str(), R_OK | W_OK) == 0)
       names.insert(device.rdma().name());

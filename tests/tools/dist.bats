@@ -44,6 +44,11 @@ in_root() {
   diff "$DIST/SHA256SUMS" "$BATS_TEST_TMPDIR/again/SHA256SUMS"
 }
 
+@test "a mistyped or missing argument is refused" {
+  prints 'usage: tools/dist' tools/dist --too "$BATS_TEST_TMPDIR/other"
+  prints 'usage: tools/dist' tools/dist --to
+}
+
 @test "the image is an OCI archive that holds the programs, what they load, and no other command" {
   root=$BATS_TEST_TMPDIR/root
   skopeo --insecure-policy copy "oci-archive:$(echo "$DIST"/drawbridge-image-*.tar)" "dir:$BATS_TEST_TMPDIR/image"

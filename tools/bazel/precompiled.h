@@ -1,5 +1,6 @@
-// What most files include. Clang parses it once for a sanitized build, which halves that build.
-// The ordinary build does without it, and so still finds a missing #include.
+// What most files include. Clang parses it once for a sanitized build, which
+// halves that build. The ordinary build does without it, and so still finds a
+// missing #include.
 #include <algorithm>
 #include <filesystem>
 #include <functional>

@@ -22,7 +22,7 @@ _LIBRARIES = {
     "cap_ng": (_PRIVILEGED, ["libcap-ng"], []),
     "curl": (_UNPRIVILEGED, ["libcurl"], []),
     "glog": (_EVERYONE, ["libglog"], []),
-    # The build without TLS: every gRPC socket here is a local one.
+    # The build without TLS: our sockets are local, and Akri's protocol for handlers has none.
     "grpc": (_EVERYONE, ["grpc++_unsecure", "protobuf"], []),
     "gtest": (_EVERYONE, ["gmock"], []),
     "gtest_main": (_EVERYONE, ["gmock_main"], []),

@@ -21,6 +21,7 @@
 #include "unprivileged-agent/admission/cpu_rules.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/objects.h"
 #include "unprivileged-agent/kube/quantity.h"
 
 namespace drawbridge {
@@ -32,12 +33,6 @@ constexpr size_t kMaxClaimsOfPod = 256;
 std::optional<int64_t> CpuAt(const Json& holder, absl::string_view path) {
   const std::optional<Quantity> quantity = ParseQuantity(JsonAt(holder, path));
   return quantity ? std::optional(quantity->millis) : std::nullopt;
-}
-
-bool HasEnded(const Json& pod) {
-  const std::string phase = TextAt(pod, "status.phase");
-  return phase == "Succeeded" || phase == "Failed" ||
-         !TextAt(pod, "metadata.deletionTimestamp").empty();
 }
 
 class PodResolver {
@@ -146,7 +141,7 @@ class PodResolver {
                        Quoted(TextAt(consumer, "name")));
       if (other.ok() &&
           TextAt(*other, "metadata.uid") == TextAt(consumer, "uid") &&
-          !HasEnded(*other)) {
+          !HasEndedOrIsEnding(*other)) {
         verdict_->denials.Add(
             path,
             problem + "; give each pod a claim of its own, from a template");

@@ -16,7 +16,7 @@ struct AgentSettings {
   std::string node_name = DefaultNodeName();
   std::string name_space = "drawbridge";
   std::string kubeconfig;
-  std::string kubelet_root = "/var/lib/kubelet";
+  std::string kubelet_root = kDefaultKubeletRoot;
   std::string helper_socket = kDefaultHelperSocket;
   std::string handlers_directory = kDefaultHandlersFolder;
   std::string http_address = ":9478";

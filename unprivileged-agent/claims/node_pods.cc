@@ -13,6 +13,7 @@
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/objects.h"
 
 namespace drawbridge {
 
@@ -24,10 +25,8 @@ NodePods::Pod NodePods::Summarize(const Json& pod) {
         named_entries.insert(TextAt(claim, "name"));
     }
   }
-  const std::string phase = TextAt(pod, "status.phase");
   Pod summary{.name_space = TextAt(pod, "metadata.namespace"),
-              .is_ending = phase == "Succeeded" || phase == "Failed" ||
-                           !TextAt(pod, "metadata.deletionTimestamp").empty()};
+              .is_ending = HasEndedOrIsEnding(pod)};
   // The claim that was made from a template is named only in the status.
   for (const char* list :
        {"spec.resourceClaims", "status.resourceClaimStatuses"}) {

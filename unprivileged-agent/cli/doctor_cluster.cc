@@ -149,8 +149,7 @@ absl::StatusOr<std::string> InstalledNodeConfig(const ApiConfig& server,
       const Json map,
       api.Get(absl::StrCat("/api/v1/namespaces/", UrlEscape(name_space),
                            "/configmaps/drawbridge")));
-  const Json& files = JsonAt(map, "data");
-  return files.contains("config.yaml") ? TextAt(files["config.yaml"], "") : "";
+  return TextOfKey(map, "data", "config.yaml");
 }
 
 }  // namespace drawbridge

@@ -8,19 +8,14 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <set>
 #include <string>
-#include <system_error>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/cpu_set.h"
 #include "base/device_parts.h"
 #include "base/files.h"
 #include "base/grant_status.h"
@@ -32,7 +27,6 @@
 #include "base/unix_socket.h"
 #include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/discovery/gpu_devices.h"
-#include "privileged-helper/discovery/node_cpus.h"
 #include "privileged-helper/discovery/survey.h"
 #include "privileged-helper/netlink/rdma.h"
 #include "privileged-helper/netlink/socket.h"
@@ -94,39 +88,6 @@ absl::Status TryToLockMemory(size_t size) {
                                          : ErrnoStatus("mlock");
 }
 
-Diagnosis CheckDelegation() {
-  if (!std::filesystem::exists(
-          absl::StrCat(kCgroupFolder, "/cgroup.controllers")))
-    return Diagnosis::Failed(
-        "this host has cgroup v1, where a user cannot be given cpuset",
-        "ask the administrator to boot with "
-        "systemd.unified_cgroup_hierarchy=1");
-  const std::string service = absl::StrCat("user@", geteuid(), ".service");
-  const std::string file =
-      absl::StrCat(kCgroupFolder, "/user.slice/user-", geteuid(), ".slice/",
-                   service, "/cgroup.controllers");
-  const absl::StatusOr<std::string> controllers = ReadFile(file);
-  if (!controllers.ok())
-    return Diagnosis::Failed(
-        service + " is not running, so you have no cgroup of your own",
-        "run `loginctl enable-linger`, and log in again");
-  if (absl::StrContains(*controllers, "cpuset"))
-    return Diagnosis::Ok(service + " has the cpuset controller");
-  return Diagnosis::Failed(service + " lacks the cpuset controller",
-                           "ask the administrator for `Delegate=cpu cpuset io "
-                           "memory pids` in user@.service");
-}
-
-std::string DescribeOffer(const v1::Device& device) {
-  std::vector<std::string> ways;
-  if (CanMoveLink(device) || CanMoveRdma(device)) ways.emplace_back("whole");
-  for (const v1::ChildTerms& terms : device.child_terms())
-    ways.insert(ways.end(), terms.types().begin(), terms.types().end());
-  return ways.empty() ? ""
-                      : absl::StrCat(KernelName(device), " (",
-                                     absl::StrJoin(ways, ", "), ")");
-}
-
 }  // namespace
 
 Diagnosis CheckRdmaMode(const Patient& patient) {
@@ -157,8 +118,7 @@ Diagnosis CheckDevicePermissions(const Patient& patient) {
   std::set<std::string> paths;
   for (const v1::Device& device : VisibleRdmaDevices(patient)) {
     if (!device.rdma().verbs_node().empty())
-      paths.insert(
-          absl::StrCat(kRdmaNodeFolder, "/", device.rdma().verbs_node()));
+      paths.insert(RdmaNodePath(device.rdma().verbs_node()));
   }
   for (v1::Device& gpu : SurveyGpus("")) {
     ApplyGpuRules(patient.config.gpu(), nullptr, &gpu);
@@ -216,8 +176,7 @@ Diagnosis CheckMemlock(const Patient& patient) {
   for (const v1::Device& device : devices) {
     // libibverbs waits seconds for a node that it cannot open.
     if (!DeviceNodes(Sysfs(), "")
-             .Find(
-                 absl::StrCat(kRdmaNodeFolder, "/", device.rdma().verbs_node()))
+             .Find(RdmaNodePath(device.rdma().verbs_node()))
              .ok())
       continue;
     status = TryToRegisterMemory(device.rdma().name(), kEnoughMemlock);
@@ -238,60 +197,6 @@ Diagnosis CheckMemlock(const Patient& patient) {
       "ask the administrator for `LimitMEMLOCK=infinity` in user@.service and "
       "`memlock unlimited` in limits.conf; then log in "
       "again, and run `drawbridge-usernetes add` on the host");
-}
-
-Diagnosis CheckCpuset(const Patient& patient) {
-  if (!patient.config.cpu().enabled())
-    return Diagnosis::Skipped("cpu.enabled is false");
-  if (!patient.is_node() && !patient.is_real_root &&
-      !patient.is_in_user_namespace)
-    return CheckDelegation();
-  const NodeCpus cpus =
-      ReadNodeCpus(patient.config.cpu(), kCgroupFolder, kCpuManagerStateFile);
-  if (cpus.withheld.empty())
-    return Diagnosis::Ok("claims can have the CPUs " +
-                         FormatCpuList(cpus.offered));
-  return Diagnosis::Failed(cpus.withheld,
-                           cpus.remedy.empty()
-                               ? "change cpu.allowedCpus or cpu.reservedCpus"
-                               : cpus.remedy);
-}
-
-Diagnosis CheckHostHelper(const Patient& patient) {
-  if (!patient.needs_host_helper())
-    return Diagnosis::Skipped("a rootful node needs none");
-  const absl::StatusOr<v1::DeviceList> list =
-      ListHostDevices(patient.host_socket);
-  if (std::error_code error;
-      !std::filesystem::exists(patient.host_socket, error) && !error)
-    return Diagnosis::Warning(
-        absl::StrCat("there is no socket ", patient.host_socket,
-                     ", so pods cannot have the host's links"),
-        "if you need them, ask the administrator to install the host helper; "
-        "then run `drawbridge-usernetes add` on the host");
-  if (absl::IsPermissionDenied(list.status()))
-    return Diagnosis::Failed(
-        "it hung up, as it does on a user whom its policy does not name",
-        "ask the administrator for a rule that names you, and for `systemctl "
-        "reload drawbridge-host-helper`");
-  if (!list.ok())
-    return Diagnosis::Failed(std::string(list.status().message()),
-                             "ask the administrator to look at `systemctl "
-                             "status drawbridge-host-helper`");
-  if (patient.is_real_root)
-    return Diagnosis::Ok(
-        "it answers; run this as a user to see what they may borrow");
-  std::vector<std::string> offers;
-  for (const v1::Device& device : list->devices()) {
-    if (std::string offer = DescribeOffer(device); !offer.empty())
-      offers.push_back(std::move(offer));
-  }
-  if (offers.empty())
-    return Diagnosis::Warning(
-        "its policy names you, and no device that it lends you is free",
-        "see what you hold with `drawbridge leases`, and ask the administrator "
-        "which devices your rule matches");
-  return Diagnosis::Ok("you may borrow " + absl::StrJoin(offers, ", "));
 }
 
 }  // namespace drawbridge

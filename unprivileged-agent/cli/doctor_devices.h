@@ -11,8 +11,6 @@ Diagnosis CheckRdmaMode(const Patient& patient);
 Diagnosis CheckDevicePermissions(const Patient& patient);
 // Changes this process's own limit to the one that a pod would get.
 Diagnosis CheckMemlock(const Patient& patient);
-Diagnosis CheckCpuset(const Patient& patient);
-Diagnosis CheckHostHelper(const Patient& patient);
 
 }  // namespace drawbridge
 

@@ -41,7 +41,8 @@ absl::StatusOr<std::unique_ptr<HostStub>> StubOn(
 
 // The host helper closes a stranger's connection without a word.
 absl::Status Explained(const absl::Status& status) {
-  if (!absl::IsUnavailable(status)) return status;
+  if (!absl::IsUnavailable(status) || status.message() == kTooManyRequests)
+    return status;
   return absl::PermissionDeniedError(
       "the host helper hung up; ask its administrator whether the policy names "
       "you");

@@ -105,11 +105,10 @@ absl::Status CheckNodesCleaned(ApiClient* api, const std::string& name_space) {
 absl::Status DeleteAll(ApiClient* api, const Collection& collection) {
   ASSIGN_OR_RETURN(const ObjectList list, api->List(collection));
   for (const Json& object : list.items) {
-    const absl::Status status =
+    RETURN_IF_ERROR(
         api->Delete(absl::StrCat(collection.path, "/",
                                  UrlEscape(TextAt(object, "metadata.name"))),
-                    object);
-    if (!absl::IsNotFound(status)) RETURN_IF_ERROR(status);
+                    object));
   }
   return absl::OkStatus();
 }
@@ -118,9 +117,7 @@ absl::Status CleanCluster(ApiClient* api, const std::string& name_space) {
   // A node that is down does not keep the rest from going.
   absl::Status status =
       RetryWhileUnavailable([&] { return CheckNodesCleaned(api, name_space); });
-  const std::string leases =
-      absl::StrCat("/apis/coordination.k8s.io/v1/namespaces/",
-                   UrlEscape(name_space), "/leases");
+  const std::string leases = LeasesPath(name_space);
   for (const Collection& collection :
        {Managed("resourceslices"), Managed("deviceclasses"),
         Collection{.path = leases, .label_selector = kSubnetLabel},
@@ -178,7 +175,7 @@ absl::Status RunOnCluster(const std::string& step, const ClusterFlags& cluster,
 
 int UninstallCommand(int argc, char** argv) {
   ClusterFlags cluster;
-  std::string kubelet_root = "/var/lib/kubelet";
+  std::string kubelet_root = kDefaultKubeletRoot;
   CommandLine command{
       .program = "drawbridge uninstall",
       .usage = "[FLAG...] STEP",

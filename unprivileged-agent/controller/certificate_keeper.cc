@@ -32,10 +32,8 @@ constexpr std::array kConfigurations = {
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"};
 
 std::string SecretFile(const Json& secret, const std::string& file) {
-  const Json& data = JsonAt(secret, "data");
   std::string contents;
-  return data.contains(file) &&
-                 absl::Base64Unescape(TextAt(data[file], ""), &contents)
+  return absl::Base64Unescape(TextOfKey(secret, "data", file), &contents)
              ? contents
              : "";
 }

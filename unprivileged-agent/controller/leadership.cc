@@ -18,8 +18,7 @@ namespace drawbridge {
 Leadership::Leadership(ApiClient* api, const std::string& name_space,
                        std::string identity)
     : api_(api),
-      collection_(absl::StrCat("/apis/coordination.k8s.io/v1/namespaces/",
-                               UrlEscape(name_space), "/leases")),
+      collection_(LeasesPath(name_space)),
       identity_(std::move(identity)) {}
 
 absl::Status Leadership::Lead() {

@@ -50,7 +50,7 @@ absl::StatusOr<TlsIdentity> ReadIdentity(const Settings& settings) {
 }
 
 absl::Status Run(const Settings& settings, const std::stop_token& stop) {
-  // No node's overrides apply here.
+  // What the controller reads cannot differ by node.
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
                    LoadNodeConfig(settings.config, ""));
   ASSIGN_OR_RETURN(ApiConfig api_config, LoadApiConfig(settings.kubeconfig));

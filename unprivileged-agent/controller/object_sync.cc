@@ -69,8 +69,7 @@ absl::Status ObjectSync::Delete(const std::string& path,
   if (!TextAt(stored, "metadata.deletionTimestamp").empty())
     return absl::OkStatus();
   RETURN_IF_ERROR(leadership_->Lead());
-  const absl::Status status = api_->Delete(PathOf(path, stored), stored);
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+  return api_->Delete(PathOf(path, stored), stored);
 }
 
 absl::Status ObjectSync::Put(const std::string& path, const Json& stored,

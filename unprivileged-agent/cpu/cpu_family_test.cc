@@ -114,6 +114,21 @@ TEST_F(CpuFamilyTest, PublishesAGroupAsDraDriverCpuDoes) {
             "4");
 }
 
+TEST_F(CpuFamilyTest, FindsAPcieRootBelowAPlatformDevice) {
+  for (const std::string bus :
+       {"pci_bus/0001:00", "0001:00:01.0/pci_bus/0001:01"}) {
+    const std::string folder = "devices/platform/a.pcie/pci0001:00/" + bus;
+    tree_.Write("sys/" + folder + "/cpulistaffinity", "0-3");
+    tree_.Symlink("sys/class/pci_bus/" + bus.substr(bus.rfind('/') + 1),
+                  "../../" + folder);
+  }
+  EXPECT_EQ(Published("mode: grouped, groupBy: machine, pcieRoots: true")
+                .at(0)
+                .at("attributes")
+                .at("resource.kubernetes.io/pcieRoot"),
+            Json::parse(R"({"strings": ["pci0001:00"]})"));
+}
+
 TEST_F(CpuFamilyTest, DividesWhatIsOfferedByMode) {
   pool_.mutable_cpu_pool()->set_cpus("1-2,8-10");
   EXPECT_EQ(Layout(""),

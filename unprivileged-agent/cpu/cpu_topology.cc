@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 
 #include "absl/strings/match.h"
@@ -155,10 +156,19 @@ CpuTopology ReadCpuTopology(const Sysfs& sysfs) {
     for (auto& [id, cpu] : topology.cpus)
       cpu.type = slow.contains(id) ? "e-core" : "p-core";
   }
-  for (const std::string& name : ListDirectory(sysfs.Path("devices"))) {
+  std::set<std::string> roots;
+  for (const std::string& name : ListDirectory(sysfs.Path("devices")))
+    roots.insert("devices/" + name);
+  // On some machines a root lies below a platform device.
+  for (const std::string& bus : ListDirectory(sysfs.Path("class/pci_bus"))) {
+    const std::string folder = sysfs.Resolve("class/pci_bus/" + bus);
+    roots.insert(folder.substr(0, folder.rfind("/pci_bus/")));
+  }
+  for (const std::string& root : roots) {
+    const std::string name = root.substr(root.rfind('/') + 1);
     if (!name.starts_with("pci") || !absl::StrContains(name, ':')) continue;
     const std::string bus =
-        absl::StrCat("devices/", name, "/pci_bus/", name.substr(3), "/");
+        absl::StrCat(root, "/pci_bus/", name.substr(3), "/");
     topology.pcie_roots[Printable(name)] =
         ReadCpuSet(sysfs, bus + "cpulistaffinity", bus + "cpuaffinity");
   }

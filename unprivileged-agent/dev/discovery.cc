@@ -36,6 +36,7 @@
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/mirror.h"
+#include "unprivileged-agent/kube/objects.h"
 
 namespace drawbridge {
 namespace {
@@ -193,10 +194,8 @@ absl::Status Discovery::Report(const Json& node, bool is_rescan) {
     if (stored.ok() && !known.finding) KeepReported(name, *stored, &spec);
   }
   if (stored.ok() ? JsonAt(*stored, "spec") != spec : !is_empty) {
-    const Json owner = {{"apiVersion", "v1"},
-                        {"kind", "Node"},
-                        {"name", options_.node_name},
-                        {"uid", TextAt(node, "metadata.uid")}};
+    const Json owner =
+        OwnedByNode(options_.node_name, TextAt(node, "metadata.uid"));
     RETURN_IF_ERROR(api_->Apply(path, options_.config.driver_name(),
                                 {{"apiVersion", kDrawbridgeApiVersion},
                                  {"kind", "DiscoveryReport"},

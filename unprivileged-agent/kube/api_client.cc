@@ -75,6 +75,11 @@ std::string UrlEscape(absl::string_view text) {
   return escaped;
 }
 
+std::string LeasesPath(absl::string_view name_space) {
+  return absl::StrCat("/apis/coordination.k8s.io/v1/namespaces/",
+                      UrlEscape(name_space), "/leases");
+}
+
 absl::StatusOr<std::string> ApiClient::Send(const ApiRequest& request,
                                             const std::stop_token& stop) {
   Backoff backoff(absl::Milliseconds(250), absl::Seconds(8));
@@ -146,11 +151,12 @@ absl::Status ApiClient::Delete(const std::string& path, const Json& known) {
       {"preconditions",
        {{"uid", TextAt(known, "metadata.uid")},
         {"resourceVersion", TextAt(known, "metadata.resourceVersion")}}}};
-  return Exchange({.method = "DELETE",
-                   .path = path,
-                   .content_type = kJsonType,
-                   .body = DumpJson(options)})
-      .status();
+  const absl::Status status = Exchange({.method = "DELETE",
+                                        .path = path,
+                                        .content_type = kJsonType,
+                                        .body = DumpJson(options)})
+                                  .status();
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
 absl::StatusOr<ObjectList> ApiClient::List(const Collection& collection,

@@ -23,6 +23,8 @@ inline constexpr char kSlicesPath[] = "/apis/resource.k8s.io/v1/resourceslices";
 // Makes `text` safe as one segment of a path or one value of a query.
 std::string UrlEscape(absl::string_view text);
 
+std::string LeasesPath(absl::string_view name_space);
+
 // What to list or watch.
 struct Collection {
   std::string path;
@@ -56,7 +58,8 @@ class ApiClient {
   // Server-side apply: `object` replaces all that `manager` applied before.
   absl::StatusOr<Json> Apply(const std::string& path,
                              const std::string& manager, const Json& object);
-  // Only if the object still has the uid and version of `known`.
+  // Only if the object still has the uid and version of `known`. One that is
+  // gone is a success.
   absl::Status Delete(const std::string& path, const Json& known);
 
   // Every page, from one consistent view.

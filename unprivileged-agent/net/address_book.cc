@@ -23,6 +23,7 @@
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/labels.h"
+#include "unprivileged-agent/kube/objects.h"
 #include "unprivileged-agent/net/address_range.h"
 
 namespace drawbridge {
@@ -67,17 +68,10 @@ bool IsOld(const Json& lease) {
 
 }  // namespace
 
-std::string AddressBook::LeasesPath() const {
-  return absl::StrCat("/apis/coordination.k8s.io/v1/namespaces/",
-                      UrlEscape(name_space_), "/leases");
-}
-
 absl::Status AddressBook::Delete(const Json& lease) {
-  const absl::Status status =
-      api_->Delete(absl::StrCat(LeasesPath(), "/",
-                                UrlEscape(TextAt(lease, "metadata.name"))),
-                   lease);
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+  return api_->Delete(absl::StrCat(LeasesPath(name_space_), "/",
+                                   UrlEscape(TextAt(lease, "metadata.name"))),
+                      lease);
 }
 
 // Its claim was never granted, or ended while we could not say so.
@@ -110,10 +104,7 @@ absl::StatusOr<Json> AddressBook::NewLease(const std::string& subnet_label,
       {"drawbridge.dra/claim",
        absl::StrCat(claim.name_space, "/", claim.name)}};
   lease["metadata"]["ownerReferences"].push_back(
-      {{"apiVersion", "v1"},
-       {"kind", "Node"},
-       {"name", node_name_},
-       {"uid", TextAt(node, "metadata.uid")}});
+      OwnedByNode(node_name_, TextAt(node, "metadata.uid")));
   return lease;
 }
 
@@ -130,7 +121,7 @@ absl::StatusOr<std::string> AddressBook::Take(
   const std::string holder =
       absl::StrCat(node_name_, "/", claim.uid, "/", device);
   ASSIGN_OR_RETURN(const ObjectList leases,
-                   api_->List({.path = LeasesPath(),
+                   api_->List({.path = LeasesPath(name_space_),
                                .label_selector = absl::StrCat(kSubnetLabel, "=",
                                                               subnet_label)}));
   const AddressRange range(pool);
@@ -154,7 +145,8 @@ absl::StatusOr<std::string> AddressBook::Take(
         const std::string name = LeaseName(candidate);
         if (taken.contains(name)) return false;
         lease["metadata"]["name"] = name;
-        const absl::Status status = api_->Create(LeasesPath(), lease).status();
+        const absl::Status status =
+            api_->Create(LeasesPath(name_space_), lease).status();
         // Another node has just taken it.
         if (absl::IsAborted(status)) return false;
         failure = status;
@@ -171,7 +163,7 @@ absl::StatusOr<std::string> AddressBook::Take(
 
 absl::Status AddressBook::Free(const std::string& claim_uid) {
   ASSIGN_OR_RETURN(const ObjectList leases,
-                   api_->List({.path = LeasesPath(),
+                   api_->List({.path = LeasesPath(name_space_),
                                .label_selector = absl::StrCat(
                                    kClaimLabel, "=", claim_uid, ",", kNodeLabel,
                                    "=", ValidDeviceName(node_name_))}));

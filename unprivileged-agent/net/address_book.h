@@ -37,7 +37,6 @@ class AddressBook {
   absl::Status Free(const std::string& claim_uid);
 
  private:
-  std::string LeasesPath() const;
   absl::Status Delete(const Json& lease);
   bool IsAbandoned(const Json& lease,
                    const std::set<std::string>& granted) const;

@@ -145,7 +145,7 @@ absl::Status NetRefiner::Refine(const Allocation& allocation,
 
 absl::Status NetRefiner::Release(const std::string& claim_uid) {
   // The claim can be older than the configuration. But a node without pools
-  // must not need the API server to end a pod.
+  // ends a pod even if the API server fails to answer.
   const absl::Status status =
       WithContext(addresses_.Free(claim_uid), "free the claim's addresses");
   return config_.address_pools().empty() ? absl::OkStatus() : status;

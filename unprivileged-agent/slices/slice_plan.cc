@@ -14,6 +14,7 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/labels.h"
+#include "unprivileged-agent/kube/objects.h"
 
 namespace drawbridge {
 namespace {
@@ -94,11 +95,9 @@ Json MakeSlice(const Pool& pool, int number,
                   {"devices", Json::array()}}}};
   slice["metadata"]["labels"][kManagedLabel] = "node";
   if (!pool.node_uid.empty()) {
-    slice["metadata"]["ownerReferences"].push_back({{"apiVersion", "v1"},
-                                                    {"kind", "Node"},
-                                                    {"name", pool.node_name},
-                                                    {"uid", pool.node_uid},
-                                                    {"controller", true}});
+    Json owner = OwnedByNode(pool.node_name, pool.node_uid);
+    owner["controller"] = true;
+    slice["metadata"]["ownerReferences"].push_back(owner);
   }
   for (const auto& [name, device] : devices)
     slice["spec"]["devices"].push_back(device);

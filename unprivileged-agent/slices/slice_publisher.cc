@@ -138,10 +138,7 @@ absl::Status SlicePublisher::Sync() {
 
   const SlicePlan plan = PlanSlices(pool_, devices, *known_, generation_);
   for (const std::string& name : plan.to_delete) {
-    if (absl::Status status =
-            client_->Delete(SlicePath(name), known_->at(name));
-        !status.ok() && !absl::IsNotFound(status))
-      return status;
+    RETURN_IF_ERROR(client_->Delete(SlicePath(name), known_->at(name)));
     known_->erase(name);
   }
   for (const Json& slice : plan.to_write) RETURN_IF_ERROR(Write(slice));

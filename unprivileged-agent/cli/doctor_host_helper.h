@@ -1,0 +1,14 @@
+// The check of the host helper's socket, and of what its policy grants.
+
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_HOST_HELPER_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_HOST_HELPER_H_
+
+#include "unprivileged-agent/cli/doctor_report.h"
+
+namespace drawbridge {
+
+Diagnosis CheckHostHelper(const Patient& patient);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_HOST_HELPER_H_
