@@ -26,6 +26,11 @@
 #include "unprivileged-agent/kube/api_config.h"
 #include "unprivileged-agent/kube/transport.h"
 
+// libcurl loads GnuTLS for LDAP and RTMP alone. This is GnuTLS's switch against
+// setting itself up at load time, which costs a MiB.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int _gnutls_global_init_skip() { return 1; }
+
 namespace drawbridge {
 namespace {
 
