@@ -33,6 +33,7 @@
 namespace drawbridge {
 namespace {
 
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
 class FloodTest : public HostHelperTest {
@@ -117,8 +118,8 @@ TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
     connection = ConnectAs(alice_.uid(), alice_.pid(), socket_);
   EXPECT_TRUE(Eventually(
       [&] { return absl::StrContains(Log(), "Too many open files"); }));
-  EXPECT_GT(ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/fd")).size(),
-            32U);
+  EXPECT_THAT(Shell(absl::StrCat("cat /proc/", helper_->pid(), "/limits")),
+              ContainsRegex("Max open files +64 +64"));
   idle.clear();
   EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
 }
