@@ -5,12 +5,17 @@
 source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
 PROGRAMS=(drawbridge drawbridge-agent drawbridge-controller drawbridge-helper drawbridge-host-helper)
 
+lab_namespaces() { ps -u 61000 -o pidns= | sort -u; }
+
+# Another lab may be running, and may end meanwhile.
+setup() { other_labs=$(lab_namespaces); }
+
 # What a demo could leave behind on this machine.
 machine_state() {
   ip -brief link
   cut -d' ' -f5 /proc/self/mountinfo
   find /sys/fs/cgroup /run -maxdepth 4 -name '*demo-*' 2>/dev/null
-  pgrep --uid 61000 --list-name --full 'lab/|kube' | cut -d' ' -f2 | sort
+  lab_namespaces | comm -13 <(echo "$other_labs") -
 }
 
 @test "every program has --help and --version, and names a flag that it does not know" {
