@@ -143,8 +143,8 @@ absl::StatusOr<v1::NodeConfig> ParseNodeConfig(const std::string& text,
   ReadYamlInto(YAML::Load(kDefaults), "", &config, &of_defaults);
   Problems problems{std::string(file_name)};
   ReadYamlInto(document, "", &config, &problems);
-  RETURN_IF_ERROR(problems.ToStatus());
   CheckSettingsVersion(config, &problems);
+  RETURN_IF_ERROR(problems.ToStatus());
   CheckSections(config, "", &problems);
   CheckChoice(config.admission().webhook(), {"enforce", "warn"},
               "admission.webhook", &problems);

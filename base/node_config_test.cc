@@ -111,6 +111,11 @@ TEST(NodeConfig, NamesTheLineAndTheCause) {
            {"net: {claimLimits: {maxMtu: }}",
             "net.claimLimits.maxMtu: expected a single value"},
            {"version: 2", "version: this release reads version 1"},
+           {"version: 2\nlater: 1", "version: this release reads version 1"},
+           {"net: {include: [{name: !not a}]}",
+            "name: \"!\" starts a YAML tag"},
+           {"net: {exclude: [{linkLayer: RoCE}]}",
+            "net.exclude[0].linkLayer: expected InfiniBand"},
            {"net: {}\n---\nnet: {}\n", "config.yaml:3: a second YAML document"},
            {"net: [\n", "config.yaml:2: not valid YAML"},
            {",", "config.yaml:1: not valid YAML: a stray comma"},
@@ -120,6 +125,30 @@ TEST(NodeConfig, NamesTheLineAndTheCause) {
             "config.yaml:2: not valid YAML: this line has a tab"},
            {"words", "expected fields"}}) {
     EXPECT_THAT(Parse(text), IsInvalid(message)) << text;
+  }
+}
+
+TEST(NodeConfig, AnOpenQuoteDoesNotTakeInTheRest) {
+  auto encodings = [](const std::string& text) {
+    std::string little = "\xff\xfe";
+    std::string big = "\xfe\xff";
+    for (const char c : text) {
+      little += {c, '\0'};
+      big += {'\0', c};
+    }
+    return std::vector{text, little, big};
+  };
+  for (const char* quote : {"\"", "'"}) {
+    for (const char* end : {"", "\n", "\r\n", "\n\n  ", "\n---\n"}) {
+      const std::string open =
+          absl::StrCat("net:\n  exclude:\n  - name: ", quote, "eth1");
+      const std::string rest = absl::StrCat("\ncpu: {enabled: false}", end);
+      for (const std::string& text : encodings(open + rest))
+        EXPECT_THAT(Parse(text),
+                    IsInvalid("config.yaml:3: not valid YAML: a quote here"));
+      for (const std::string& text : encodings(absl::StrCat(open, quote, rest)))
+        EXPECT_FALSE(Parse(text).value().cpu().enabled());
+    }
   }
 }
 

@@ -92,6 +92,12 @@ void CheckSelectors(const DeviceSelectors& selectors, const std::string& path,
                     "give a name, pciAddress, pciId, rdmaDevice, driver, "
                     "linkLayer or type; name: \"*\" matches every link");
     }
+    const std::string layer = absl::AsciiStrToLower(selector.link_layer());
+    if (selector.has_link_layer() && !GlobMatches(layer, "infiniband") &&
+        !GlobMatches(layer, "ethernet") && !GlobMatches(layer, "unknown")) {
+      problems->Add(ItemPath(path, i) + ".linkLayer",
+                    "expected InfiniBand, Unknown or, also for RoCE, Ethernet");
+    }
   }
 }
 

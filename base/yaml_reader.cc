@@ -78,6 +78,11 @@ void ReadOneValue(const YAML::Node& node, const std::string& path,
                  problems);
     return;
   }
+  // Quoted text has the tag "!".
+  if (node.Tag().starts_with('!') && node.Tag() != "!") {
+    problems->Add(path, "\"!\" starts a YAML tag, which means nothing here");
+    return;
+  }
   if (!node.IsScalar()) {
     problems->Add(path, "expected a single value");
     return;
@@ -165,26 +170,29 @@ void ReadField(const YAML::Node& node, const std::string& path,
   }
 }
 
+bool IsWide(const std::string& text) { return absl::StrContains(text, '\0'); }
+
 // yaml-cpp takes a lone carriage return for part of a line, and so of a
 // comment. It also knows only the first byte order mark of files that were
 // joined.
 std::string WithPlainLines(const std::string& text) {
-  const bool is_wide = absl::StrContains(text, '\0');
-  if (is_wide) return text;
+  if (IsWide(text)) return text;
   return absl::StrReplaceAll(
       absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}),
       {{"\n\xef\xbb\xbf", "\n"}});
 }
 
-// Keeps only where the last document began.
-struct DocumentStart final : YAML::EventHandler {
+// Keeps only where the last document and the last scalar began.
+struct Progress final : YAML::EventHandler {
   using Mark = YAML::Mark;
-  void OnDocumentStart(const Mark& start) override { mark = start; }
+  void OnDocumentStart(const Mark& start) override { document = start; }
   void OnDocumentEnd() override {}
   void OnNull(const Mark&, YAML::anchor_t) override {}
   void OnAlias(const Mark&, YAML::anchor_t) override {}
-  void OnScalar(const Mark&, const std::string&, YAML::anchor_t,
-                const std::string&) override {}
+  void OnScalar(const Mark& start, const std::string&, YAML::anchor_t,
+                const std::string&) override {
+    scalar = start;
+  }
   void OnSequenceStart(const Mark&, const std::string&, YAML::anchor_t,
                        YAML::EmitterStyle::value) override {}
   void OnSequenceEnd() override {}
@@ -192,21 +200,37 @@ struct DocumentStart final : YAML::EventHandler {
                   YAML::EmitterStyle::value) override {}
   void OnMapEnd() override {}
 
-  Mark mark = Mark::null_mark();
+  Mark document = Mark::null_mark();
+  Mark scalar;
 };
 
-// At a comma outside any list, YAML::LoadAll finds empty documents until memory
-// runs out. This throws there instead, as it does at any other mistake.
-std::vector<YAML::Node> LoadAllDocuments(const std::string& text) {
-  std::istringstream stream(text);
+// Adds an empty comment, in UTF-16 if `text` is.
+std::string WithLastComment(const std::string& text) {
+  if (!IsWide(text)) return text + " #";
+  const bool is_big_endian = text[0] == '\0' || text[0] == '\xfe';
+  return text + std::string(is_big_endian ? "\0 \0#" : " \0#\0", 4);
+}
+
+// Throws at two mistakes that YAML::LoadAll overlooks. At a comma outside any
+// list, it finds empty documents until memory runs out. And an open quote takes
+// in the rest of the text, if that ends with a line break.
+void CheckSyntax(const std::string& text) {
+  std::istringstream stream(WithLastComment(text));
   YAML::Parser parser(stream);
-  DocumentStart start;
-  for (int last = start.mark.pos; parser.HandleNextDocument(start);
-       last = start.mark.pos) {
-    if (start.mark.pos == last)
-      throw YAML::ParserException(start.mark, "a stray comma or other sign");
+  Progress at;
+  try {
+    for (int last = at.document.pos; parser.HandleNextDocument(at);
+         last = at.document.pos) {
+      if (at.document.pos == last)
+        throw YAML::ParserException(at.document, "a stray comma or other sign");
+    }
+  } catch (const YAML::ParserException& error) {
+    if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR &&
+        error.msg != YAML::ErrorMsg::DOC_IN_SCALAR)
+      throw;
+    throw YAML::ParserException(at.scalar,
+                                "a quote here or just below is never closed");
   }
-  return YAML::LoadAll(text);
 }
 
 // Two causes that cannot be seen in an editor.
@@ -232,7 +256,8 @@ absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
   std::vector<YAML::Node> documents;
   const std::string plain = WithPlainLines(text);
   try {
-    documents = LoadAllDocuments(plain);
+    CheckSyntax(plain);
+    documents = YAML::LoadAll(plain);
   } catch (const YAML::DeepRecursion&) {
     return absl::InvalidArgumentError(absl::StrCat(
         Printable(name), ": nested deeper than ", kMaxYamlDepth, " levels"));
