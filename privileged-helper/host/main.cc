@@ -51,6 +51,7 @@ struct Settings {
 
 absl::Status CheckConfig(const std::string& path) {
   ASSIGN_OR_RETURN(Policy policy, Policy::Load(path));
+  RETURN_IF_ERROR(policy.unknown_names());
   std::cout << Printable(path) << ": valid, " << policy.rule_count()
             << (policy.rule_count() == 1 ? " rule\n" : " rules\n");
   if (policy.has_untrusted_rule())
@@ -102,6 +103,7 @@ absl::Status Run(const Settings& settings) {
                     &changes));
   CurrentPolicy policy;
   auto adopt = [&](Policy next) {
+    LogIfError(next.unknown_names(), "skipping until the next reload");
     LOG(INFO) << "the policy " << Printable(settings.policy)
               << " is in force; rules: " << next.rule_count();
     lender->set_reservation_time(next.reservation_time());

@@ -131,10 +131,11 @@ absl::StatusOr<Policy> Policy::Parse(const std::string& text,
   v1::HostPolicy file;
   Problems problems{std::string(file_name)};
   ReadYamlInto(document, "", &file, &problems);
+  CheckSettingsVersion(file, &problems);
   RETURN_IF_ERROR(problems.ToStatus());
 
+  Problems unknown_names = problems;
   Policy policy;
-  CheckSettingsVersion(file, &problems);
   if (file.has_reservation_seconds())
     policy.reservation_time_ = absl::Seconds(file.reservation_seconds());
   if (policy.reservation_time_ == absl::ZeroDuration())
@@ -150,11 +151,12 @@ absl::StatusOr<Policy> Policy::Parse(const std::string& text,
     policy.rules_.push_back(
         {rule,
          ResolveIds(rule.users(), getpwnam_r, &passwd::pw_uid, path + ".users",
-                    &problems),
+                    &unknown_names),
          ResolveIds(rule.groups(), getgrnam_r, &group::gr_gid, path + ".groups",
-                    &problems)});
+                    &unknown_names)});
   }
   RETURN_IF_ERROR(problems.ToStatus());
+  policy.unknown_names_ = unknown_names.ToStatus();
   return policy;
 }
 

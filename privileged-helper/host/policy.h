@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
@@ -56,6 +57,10 @@ class Policy {
   // wins.
   v1::VfSettings VfSettingsFor(const v1::Device& device) const;
 
+  // Names that match nobody. They do not fail Parse, or one deleted account
+  // would shut everyone out at the next start.
+  const absl::Status& unknown_names() const { return unknown_names_; }
+
   size_t rule_count() const { return rules_.size(); }
   bool has_untrusted_rule() const {
     return std::ranges::any_of(rules_, [](const Rule& rule) {
@@ -72,6 +77,7 @@ class Policy {
   };
 
   std::vector<Rule> rules_;
+  absl::Status unknown_names_;
   absl::Duration reservation_time_ = absl::Minutes(5);
 };
 

@@ -95,11 +95,9 @@ TEST(Policy, AQuotaCountsTheDevicesOfItsRule) {
 
 TEST(Policy, ReportsEveryFaultWithItsLine) {
   const absl::StatusOr<Policy> policy = Policy::Parse(
-      "rules:\n  - users: [no-such-user]\n  - devices: [{name: "
+      "rules:\n  - users: [root]\n  - devices: [{name: "
       "a}]\nreservationSeconds: 0\n",
       "policy.yaml");
-  EXPECT_THAT(policy, IsInvalid("policy.yaml:2: rules[0].users[0]: this "
-                                "machine does not know \"no-such-user\""));
   EXPECT_THAT(
       policy,
       IsInvalid("policy.yaml:2: rules[0].devices: name at least one device"));
@@ -108,6 +106,24 @@ TEST(Policy, ReportsEveryFaultWithItsLine) {
       IsInvalid(
           "policy.yaml:3: rules[1]: name at least one of users and groups"));
   EXPECT_THAT(policy, IsInvalid("policy.yaml:4: reservationSeconds"));
+}
+
+TEST(Policy, AnUnknownNameIsReportedAndShutsNobodyElseOut) {
+  const std::string text =
+      "rules:\n- users: [no-such-user, 7]\n  groups: [no-such-group]\n"
+      "  devices: [{name: a}]\n  trusted: true\n";
+  EXPECT_OK(Ask(text, 7, Device("a")));
+  EXPECT_THAT(Ask(text, 0, Device("a")), FailsWith(kDenied, "does not lend"));
+  const Policy policy = Policy::Parse(text, "f").value();
+  EXPECT_THAT(policy.unknown_names(),
+              IsInvalid("f:2: rules[0].users[0]: this machine does not know "
+                        "\"no-such-user\""));
+  EXPECT_THAT(policy.unknown_names(), IsInvalid("f:3: rules[0].groups[0]"));
+}
+
+TEST(Policy, ALaterVersionIsNamedBesideItsNewFields) {
+  EXPECT_THAT(Policy::Parse("version: 2\nlater: 1", "f"),
+              IsInvalid("f:1: version: this release reads version 1"));
 }
 
 TEST(Policy, RefusesAFileThatAnyoneCanWrite) {

@@ -261,6 +261,16 @@ TEST_F(HostHelperTest, OnlyAnUnusedReservationExpires) {
   }));
 }
 
+TEST_F(HostHelperTest, ADeletedAccountDoesNotKeepItFromStarting) {
+  scratch_.Write("policy.yaml",
+                 "rules: [{users: [no-such-user, 61001], devices: [{name: "
+                 "lab0}], trusted: true}]");
+  Start();
+  EXPECT_OK(In(alice_).Lend("lab0"));
+  EXPECT_FALSE(In(bob_).Leases().ok());
+  EXPECT_THAT(Log(), HasSubstr("does not know \"no-such-user\""));
+}
+
 TEST_F(HostHelperTest, ABadPolicyKeepsTheOldAndANewOneRevokesNothing) {
   Reload("rules: [{user: [61001]}]", "keeping the old policy");
   ASSERT_OK(In(alice_).Lend("lab0"));

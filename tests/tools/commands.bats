@@ -50,6 +50,9 @@ machine_state() {
   sed -i 's/maxDevices/maxDevice/' "$BATS_TEST_TMPDIR/policy.yaml"
   run -1 out/bin/drawbridge-host-helper --check-config --policy "$BATS_TEST_TMPDIR/policy.yaml"
   [[ $output == *'policy.yaml:10: rules[0].maxDevice: unknown field'* ]]
+  echo 'rules: [{users: [no-such-user], devices: [{name: a}]}]' >"$BATS_TEST_TMPDIR/policy.yaml"
+  run -1 out/bin/drawbridge-host-helper --check-config "$BATS_TEST_TMPDIR/policy.yaml"
+  [[ $output == *'policy.yaml:1: rules[0].users[0]: this machine does not know'* ]]
 }
 
 @test "drawbridge devices needs no root and no cluster" {
