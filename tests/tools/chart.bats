@@ -28,6 +28,17 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   for field in $fields; do prints "\"$field\":" cat "$CHART/values.schema.json"; done
 }
 
+@test "a value that is left empty, or that YAML would change, is harmless or named" {
+  for value in config node.podLabels controller.podAnnotations image.tag; do [[ $(render --set "$value=null") == "$(render)" ]]; done
+  for value in image image.repository kubeletRoot deviceClasses.gpu deviceClasses.net.name node.httpPort node.agent controller.enabled webhook; do
+    prints "missing property '${value##*.}'" render --set "$value=null"
+  done
+  prints 'drawbridge:1.10"' render --set-json 'image.tag="1.10",config.net.claimLimits.maxMtu="1500"'
+  for value in image.tag=1.10 'config.net.exclude=[{"name": 1.10}]' 'config.net.claimLimits.maxMtu="abc"' config.version=2 'node.maxUnavailable="0%"'; do
+    prints "don't meet the specifications of the schema" render --set-json "$value"
+  done
+}
+
 @test "presets combine, leave the old drivers' classes alone, and give a configuration that the programs accept" {
   [[ $(classes) == 'cpu.drawbridge.dra net.drawbridge.dra rdma.drawbridge.dra' ]]
   [[ $(classes --set 'presets={dranet}') == 'net.drawbridge.dra rdma.drawbridge.dra' ]]

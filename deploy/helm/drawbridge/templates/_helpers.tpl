@@ -10,7 +10,7 @@
     {{- if dig $family "enabled" false $preset }}{{ $_ := set $wanted $family (dict "enabled" true) }}{{ end -}}
   {{- end -}}
 {{- end -}}
-{{- mergeOverwrite $config $wanted (deepCopy .Values.config) | toYaml -}}
+{{- mergeOverwrite $config $wanted (deepCopy (.Values.config | default dict)) | toYaml -}}
 {{- end -}}
 
 {{- /* For each family, the driver names that it has on any node; none if it is off everywhere. */ -}}
@@ -30,7 +30,7 @@
 {{- end -}}
 
 {{- define "drawbridge.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end -}}
 
@@ -49,8 +49,8 @@ enableServiceLinks: false
 {{- /* Takes the same, and the pod's name. The programs read their configuration only as they start. */ -}}
 {{- define "drawbridge.podMetadata" -}}
 {{- $values := index . 1 -}}
-labels: {{ merge (dict "app.kubernetes.io/name" (last .)) $values.podLabels | toJson }}
-annotations: {{ merge (dict "drawbridge.dra/config-checksum" (include "drawbridge.config" (first .) | sha256sum)) $values.podAnnotations | toJson }}
+labels: {{ merge (dict "app.kubernetes.io/name" (last .)) ($values.podLabels | default dict) | toJson }}
+annotations: {{ merge (dict "drawbridge.dra/config-checksum" (include "drawbridge.config" (first .) | sha256sum)) ($values.podAnnotations | default dict) | toJson }}
 {{- end -}}
 
 {{- /* Takes a uid. It is below 2000, since some rootless nodes map no higher one. */ -}}
