@@ -110,6 +110,7 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Values(Case{"HelperWithItsOwnLink", kOwnLink, false},
                       Case{"HelperWithAHostLink", kHostLink, false},
                       Case{"HelperWithAChild", kParentLink, false},
+                      Case{"HelperWithARevokedLink", kHostLink, false, true},
                       Case{"HostHelperWithALink", kHostLink, true},
                       Case{"HostHelperWithAChild", kParentLink, true},
                       Case{"HostHelperRevokingALink", kHostLink, true, true},

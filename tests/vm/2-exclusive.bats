@@ -131,7 +131,7 @@ remains() {
   guest_lab node sh -c 'find /var/lib /run/cdi -name "*drawbridge*" ! -path "/var/lib/containerd/*"'
 }
 
-@test "rootful: the chart is upgraded under a pod's traffic, and leaves nothing when it is uninstalled" {
+@test "rootful: the chart is upgraded and rolled back under a pod's traffic, and leaves nothing when it is uninstalled" {
   guest sh -c 'ip link add near0 up type veth peer name far0; ip address add 198.18.70.2/24 dev far0; ip link set far0 up'
   eventually is_published near0
   claim c ifName=near0 '{"interface": {"addresses": ["198.18.70.10/24"]}}' | create
@@ -141,6 +141,9 @@ remains() {
   helper() { guest_lab node pgrep --full '^drawbridge-helper --config'; }
   old=$(helper)
   lab install --set config.net.claimLimits.maxMtu=4000 --wait
+  [[ $(helper) != "$old" ]]
+  old=$(helper)
+  lab helm rollback drawbridge --namespace drawbridge --wait
   [[ $(helper) != "$old" ]]
   prints '^True Attached' ready_condition c
 
