@@ -8,7 +8,8 @@ source "$BATS_TEST_DIRNAME/../cluster/discovery.bash"
 
 # What the machine does at each boot. The node and the host helper keep their state on its disk.
 start_host() {
-  add_soft_roce 0
+  # Its GUID comes from this address, and a card keeps its GUID.
+  add_soft_roce 0 02:00:00:00:60:01
   guest sh -ec 'modprobe virtio_gpu; ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle
     chmod 666 /dev/dri/renderD*; ip link set eth0 name labvf mtu 1400 up; ip address add 198.18.51.1/24 dev labvf
     DRAWBRIDGE_STORAGE=/srv /payload/tools/lab join'

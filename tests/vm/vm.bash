@@ -10,7 +10,7 @@ kubectl() { lab kubectl "$@"; }
 guest() { "$ROOT/tools/vm" run "$@"; }
 guest_lab() { "$ROOT/tools/vm" lab "$@"; }
 
-add_soft_roce() { guest /payload/tools/vm.d/add-soft-roce "$1"; }
+add_soft_roce() { guest /payload/tools/vm.d/add-soft-roce "$@"; }
 
 # Files that need no special node share one, since each start is slow.
 ensure_joined() { guest_lab node true 2>/dev/null || guest_lab join; }
