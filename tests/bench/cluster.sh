@@ -1,10 +1,8 @@
 # shellcheck shell=bash disable=SC2016  # Inner shells expand what is quoted.
 # The chart as installed, with the real runtime and the host helper.
 
-# gigabits PREFIX_COMMAND...: the median of three runs against the far end of lab0.
-gigabits() {
-  for _ in 1 2 3; do "$@" iperf3 --client 198.18.0.2 --time 3 --json; done | jq -s 'map(.end.sum_received.bits_per_second / 1e9) | sort | .[1]'
-}
+# gigabits PREFIX_COMMAND...: against the far end of lab0.
+gigabits() { "$@" iperf3 --client 198.18.0.2 --time 2 --json | jq '.end.sum_received.bits_per_second / 1e9'; }
 
 # through_slirp MTU: from a rootless namespace.
 through_slirp() {
@@ -16,17 +14,22 @@ through_slirp() {
     $inside "$@"' "$1"
 }
 
-measure_tcp() {
+# The four take turns, since a virtual machine's speed drifts. The last pod stays.
+tcp() {
   detached iperf host ip netns exec lab0-peer iperf3 --server --daemon
   # slirp4netns must be able to open it, whatever its mode on this machine.
   host sh -c "mknod -m 666 $LAB/tun c 10 200 && mount --bind $LAB/tun /dev/net/tun"
-  measure tcp.slirp1500 through_slirp 1500
-  measure tcp.slirp65520 through_slirp 65520
-  measure tcp.host gigabits host
-  claim c ifName=lab0 | create >/dev/null
-  pod p c | create >/dev/null
-  is_running p
-  measure tcp.pod gigabits node sh -c 'exec nsenter --net --target "$(jq .sandbox.pid /var/lib/drawbridge/grants/net-*.json)" "$@"' sh
+  for _ in {1..9}; do
+    remove_workloads >/dev/null 2>&1
+    eventually prints 198.18.0.1/24 host ip address show lab0 up
+    through_slirp 1500
+    through_slirp 65520
+    gigabits host
+    claim c ifName=lab0 | create >/dev/null
+    pod p c | create >/dev/null
+    is_running p >/dev/null
+    gigabits node sh -c 'exec nsenter --net --target "$(jq .sandbox.pid /var/lib/drawbridge/grants/net-*.json)" "$@"' sh
+  done | jq -s '[range(0; length; 4) as $first | .[$first:$first + 4]] | transpose | map(sort[4]) | {slirp1500: .[0], slirp65520: .[1], host: .[2], pod: .[3]}'
 }
 
 our_ticks() { host sh -c 'for pid in $(pgrep -f "^drawbridge-"); do cat /proc/$pid/stat; done' | awk '{sum += $14 + $15} END {print sum}'; }
@@ -85,7 +88,7 @@ part_cluster() {
   lab up --no-build
   lab link lab0 0
   eventually is_published lab0
-  measure_tcp
+  measure tcp tcp
   measure webhook webhook
   measure idle idle
   measure hundred_pods hundred_pods
