@@ -142,6 +142,7 @@ remains() {
   old=$(helper)
   lab install --set config.net.claimLimits.maxMtu=4000 --wait
   [[ $(helper) != "$old" ]]
+  prints '^True Attached' ready_condition c
   old=$(helper)
   lab helm rollback drawbridge --namespace drawbridge --wait
   [[ $(helper) != "$old" ]]
