@@ -142,9 +142,7 @@ absl::StatusOr<v1::NodeConfig> ParseNodeConfig(const std::string& text,
   Problems of_defaults;
   ReadYamlInto(YAML::Load(kDefaults), "", &config, &of_defaults);
   Problems problems{std::string(file_name)};
-  ReadYamlInto(document, "", &config, &problems);
-  CheckSettingsVersion(config, &problems);
-  RETURN_IF_ERROR(problems.ToStatus());
+  RETURN_IF_ERROR(ReadSettings(document, &config, &problems));
   CheckSections(config, "", &problems);
   CheckChoice(config.admission().webhook(), {"enforce", "warn"},
               "admission.webhook", &problems);

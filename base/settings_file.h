@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/problems.h"
+#include "base/yaml_reader.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 #include "yaml-cpp/yaml.h"
@@ -22,11 +24,15 @@ using DeviceSelectors = google::protobuf::RepeatedPtrField<v1::DeviceSelector>;
 absl::StatusOr<YAML::Node> ParseSettingsFile(const std::string& text,
                                              absl::string_view name);
 
-// Both files are at version 1, which may be left out.
+// Reads `document` over `settings`, and fails if their values are not worth
+// checking. Both files are at version 1, which may be left out.
 template <typename Settings>
-void CheckSettingsVersion(const Settings& settings, Problems* problems) {
-  if (settings.has_version() && settings.version() != 1)
+absl::Status ReadSettings(const YAML::Node& document, Settings* settings,
+                          Problems* problems) {
+  ReadYamlInto(document, "", settings, problems);
+  if (settings->has_version() && settings->version() != 1)
     problems->Add("version", "this release reads version 1");
+  return problems->ToStatus();
 }
 
 void CheckChoice(const std::string& value,

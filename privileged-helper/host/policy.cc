@@ -28,7 +28,6 @@
 #include "base/settings_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/yaml_reader.h"
 #include "privileged-helper/lending/lender.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
@@ -130,9 +129,7 @@ absl::StatusOr<Policy> Policy::Parse(const std::string& text,
                    ParseSettingsFile(text, file_name));
   v1::HostPolicy file;
   Problems problems{std::string(file_name)};
-  ReadYamlInto(document, "", &file, &problems);
-  CheckSettingsVersion(file, &problems);
-  RETURN_IF_ERROR(problems.ToStatus());
+  RETURN_IF_ERROR(ReadSettings(document, &file, &problems));
 
   Problems unknown_names = problems;
   Policy policy;
@@ -155,7 +152,10 @@ absl::StatusOr<Policy> Policy::Parse(const std::string& text,
          ResolveIds(rule.groups(), getgrnam_r, &group::gr_gid, path + ".groups",
                     &unknown_names)});
   }
-  RETURN_IF_ERROR(problems.ToStatus());
+  if (!problems.empty()) {
+    problems.AddAll(unknown_names);
+    return problems.ToStatus();
+  }
   policy.unknown_names_ = unknown_names.ToStatus();
   return policy;
 }

@@ -119,6 +119,9 @@ TEST(Policy, AnUnknownNameIsReportedAndShutsNobodyElseOut) {
               IsInvalid("f:2: rules[0].users[0]: this machine does not know "
                         "\"no-such-user\""));
   EXPECT_THAT(policy.unknown_names(), IsInvalid("f:3: rules[0].groups[0]"));
+  const auto faulty = Policy::Parse(text + "reservationSeconds: 0\n", "f");
+  EXPECT_THAT(faulty, IsInvalid("f:6: reservationSeconds"));
+  EXPECT_THAT(faulty, IsInvalid("f:2: rules[0].users[0]"));
 }
 
 TEST(Policy, ALaterVersionIsNamedBesideItsNewFields) {
