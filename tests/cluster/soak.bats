@@ -24,10 +24,11 @@ undo() {
   kill_service kubelet
 }
 
+# Makes those that are missing, and prints their names. The far end stays on the host while a link is lent.
 make_links() {
   local number
   for number in 2 3 4 5; do
-    if ! host ip link show "labs$number" >/dev/null 2>&1; then
+    if ! host ip link show "far$number" >/dev/null 2>&1; then
       host ip link add "labs$number" address "02:00:00:00:00:0$number" type veth peer name "far$number"
       host ip address add "198.18.1$number.1/24" dev "labs$number"
       echo "labs$number"
@@ -48,18 +49,25 @@ soak_state() { host_state | grep -v '"far[2-5]"\|conf/far' | sed 's/"ifindex":[0
 
 is_as_at_first() { diff "$BATS_TEST_TMPDIR/soak-state" <(soak_state); }
 
+# A pod may be waiting for a link that has died.
+round_has_ended() {
+  make_links >>"$BATS_TEST_TMPDIR/died"
+  have_all_succeeded
+}
+
 # round [VICTIM SECONDS]
 round() {
   local died
+  : >"$BATS_TEST_TMPDIR/died"
   kubectl create -f "$BATS_TEST_TMPDIR/pods.json" >/dev/null
   if (($#)); then sleep "$2" && kill_one "$1"; fi
-  wait_until 180 "the pods of a round with ${1:-nothing} killed" have_all_succeeded
+  wait_until 180 "the pods of a round with ${1:-nothing} killed" round_has_ended
   pods_run=$((pods_run + PODS_IN_A_ROUND))
   node cat "$LEDGER/uses" | check_uses "$pods_run"
   kubectl delete pods --all --wait=false >/dev/null
   eventually is_silent kubectl get pods,resourceclaims -o name
   # A veth dies with a namespace that only the helper was holding.
-  died=$(make_links | wc -l)
+  died=$(make_links | cat - "$BATS_TEST_TMPDIR/died" | wc -l)
   ((died == 0)) || [[ ${1:-} == helper ]]
   links_lost=$((links_lost + died))
   eventually nothing_is_left
