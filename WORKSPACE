@@ -23,10 +23,13 @@ system_libraries(name = "system")
 
 precompiled_headers(
     name = "asan",
-    sanitizers = "address,undefined,fuzzer-no-link",
+    options = ["-fsanitize=address,undefined,fuzzer-no-link"],
 )
 
 precompiled_headers(
     name = "tsan",
-    sanitizers = "thread",
+    options = [
+        "-fsanitize=thread",
+        "-U__SANITIZE_THREAD__",
+    ],
 )

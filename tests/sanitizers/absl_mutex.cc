@@ -6,12 +6,25 @@
 #include <sanitizer/tsan_interface.h>
 
 #include <cstring>
+#include <functional>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 
+// The sanitizer's own, which its header leaves out.
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
+// Where the linker has put this program's code.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char __executable_start[], etext[];
+
 namespace {
+
+bool IsInThisProgram(const void* code) {
+  const std::less<> is_before;
+  return is_before(__executable_start, code) && is_before(code, etext);
+}
 
 // Calls the library's function of the same name as `kOurs`.
 template <auto kOurs, typename Self, typename... Arguments>
@@ -54,7 +67,13 @@ Locking Waiting(absl::Mutex* mutex) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-absl::Mutex::~Mutex() { __tsan_mutex_destroy(this, 0); }
+absl::Mutex::~Mutex() {
+  // gRPC orders a mutex's end by reference counts, which go unseen.
+  const bool is_judged = IsInThisProgram(__builtin_return_address(0));
+  if (!is_judged) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+  __tsan_mutex_destroy(this, 0);
+  if (!is_judged) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+}
 
 void absl::Mutex::Lock() {
   const Locking locking(this);

@@ -23,13 +23,13 @@ def _precompiled_headers(context):
     # Through pipes and from the root, so that the result holds no path of this checkout.
     script = 'in=$1 out=$2; shift 2; cd / && clang-22 -w -fpch-instantiate-templates "$@" -x c++-header - -o - <"$in" >"$out"'
     files = [context.path(Label("//tools/bazel:precompiled.h")), context.path("headers.pch")]
-    result = context.execute(["sh", "-c", script, "sh"] + files + _OPTIONS + ["-fsanitize=" + context.attr.sanitizers])
+    result = context.execute(["sh", "-c", script, "sh"] + files + _OPTIONS + context.attr.options)
     if result.return_code != 0:
         fail("cannot precompile the headers; `tools/setup sanitizers` installs Clang:\n" + result.stderr)
     context.file("BUILD.bazel", _TARGET)
 
 precompiled_headers = repository_rule(
     implementation = _precompiled_headers,
-    attrs = {"sanitizers": attr.string(mandatory = True)},
+    attrs = {"options": attr.string_list(mandatory = True)},
     local = True,
 )
