@@ -68,6 +68,21 @@ void CheckDev(const v1::DevConfig& dev, const std::string& prefix,
   }
 }
 
+void CheckGpu(const v1::GpuConfig& gpu, const std::string& prefix,
+              Problems* problems) {
+  CheckDriverName(gpu, prefix, problems);
+  CheckSelectors(gpu.exclude(), prefix + "exclude", problems);
+  for (int i = 0; i < gpu.exclude_size(); ++i) {
+    const v1::DeviceSelector& selector = gpu.exclude(i);
+    if (selector.has_name() || selector.has_type() ||
+        selector.has_rdma_device() || selector.has_link_layer())
+      problems->Add(ItemPath(prefix + "exclude", i),
+                    "only pciAddress, pciId and driver match a GPU");
+  }
+  if (gpu.has_shares())
+    CheckShareCount(gpu.shares(), prefix + "shares", problems);
+}
+
 // What both the file and each of its overrides can hold.
 template <typename Sections>
 void CheckSections(const Sections& sections, const std::string& prefix,
@@ -76,11 +91,7 @@ void CheckSections(const Sections& sections, const std::string& prefix,
   CheckNetConfig(sections.net(), prefix + "net", problems);
   CheckCpuConfig(sections.cpu(), prefix + "cpu.", problems);
   CheckDev(sections.dev(), prefix + "dev.", problems);
-  const v1::GpuConfig& gpu = sections.gpu();
-  CheckDriverName(gpu, prefix + "gpu.", problems);
-  CheckSelectors(gpu.exclude(), prefix + "gpu.exclude", problems);
-  if (gpu.has_shares())
-    CheckShareCount(gpu.shares(), prefix + "gpu.shares", problems);
+  CheckGpu(sections.gpu(), prefix + "gpu.", problems);
 }
 
 void CheckOverride(const v1::NodeConfig::Override& change,

@@ -18,12 +18,22 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/yaml_reader.h"
+#include "google/protobuf/descriptor.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 #include "yaml-cpp/yaml.h"
 
 namespace drawbridge {
 namespace {
+
+using ::google::protobuf::FieldDescriptor;
+
+std::vector<const FieldDescriptor*> GivenFields(
+    const v1::DeviceSelector& selector) {
+  std::vector<const FieldDescriptor*> fields;
+  v1::DeviceSelector::GetReflection()->ListFields(selector, &fields);
+  return fields;
+}
 
 std::string LinkLayerOf(const v1::Device& device) {
   if (device.has_rdma())
@@ -84,16 +94,21 @@ void CheckSelectors(const DeviceSelectors& selectors, const std::string& path,
                     Problems* problems) {
   for (int i = 0; i < selectors.size(); ++i) {
     const v1::DeviceSelector& selector = selectors[i];
-    if (selector.name().empty() && selector.pci_address().empty() &&
-        selector.rdma_device().empty() && selector.pci_id().empty() &&
-        selector.driver().empty() && selector.link_layer().empty() &&
-        selector.type().empty()) {
+    const std::vector<const FieldDescriptor*> given = GivenFields(selector);
+    if (given.empty()) {
       problems->Add(ItemPath(path, i),
                     "give a name, pciAddress, pciId, rdmaDevice, driver, "
                     "linkLayer or type; name: \"*\" matches every link");
     }
+    for (const FieldDescriptor* field : given) {
+      if (v1::DeviceSelector::GetReflection()
+              ->GetString(selector, field)
+              .empty())
+        problems->Add(ItemPath(path, i) + "." + field->json_name(),
+                      "is empty, and so matches nothing");
+    }
     const std::string layer = absl::AsciiStrToLower(selector.link_layer());
-    if (selector.has_link_layer() && !GlobMatches(layer, "infiniband") &&
+    if (!layer.empty() && !GlobMatches(layer, "infiniband") &&
         !GlobMatches(layer, "ethernet") && !GlobMatches(layer, "unknown")) {
       problems->Add(ItemPath(path, i) + ".linkLayer",
                     "expected InfiniBand, Unknown or, also for RoCE, Ethernet");
