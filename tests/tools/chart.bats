@@ -46,6 +46,7 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   render --set 'presets={dranet,dra-driver-cpu},config.net.claimLimits.allowUmad=false' -s templates/config.yaml |
     sed -n 's/^    //p' >"$BATS_TEST_TMPDIR/config.yaml"
   prints 'driverName: dra.cpu.  enabled: true.*allowUmad: false.*driverName: dra.net.  enabled: true' cat "$BATS_TEST_TMPDIR/config.yaml"
+  prints 'dev:.  enabled: false.gpu:.  enabled: false' cat "$BATS_TEST_TMPDIR/config.yaml"
   out/bin/drawbridge validate --config "$BATS_TEST_TMPDIR/config.yaml" -f examples/dranet.yaml
 }
 

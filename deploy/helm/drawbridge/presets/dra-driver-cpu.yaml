@@ -4,6 +4,7 @@ cpu:
   enabled: true
   driverName: dra.cpu
   mode: grouped
-# As with dra-driver-cpu, links and GPUs are other drivers' business.
+# As with dra-driver-cpu, links, GPUs and other devices are other drivers' business.
 net: {enabled: false}
 gpu: {enabled: false}
+dev: {enabled: false}

@@ -17,6 +17,7 @@ net:
     allowEbpfRemoval: true
     allowUmad: true
     allowIssm: true
-# As with DraNet, CPUs and GPUs are other drivers' business.
+# As with DraNet, CPUs, GPUs and other devices are other drivers' business.
 cpu: {enabled: false}
 gpu: {enabled: false}
+dev: {enabled: false}
