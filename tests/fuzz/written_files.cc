@@ -110,18 +110,19 @@ FuzzTarget NodeConfigTarget() {
 }
 
 FuzzTarget KubeconfigTarget() {
-  return {{"current-context: c\ncontexts: [{name: c, context: {cluster: k, "
-           "user: u}}]\n"
-           "clusters:\n- name: k\n  cluster: {server: "
-           "'https://192.0.2.1:6443/', certificate-authority-data: YQ==}\n"
-           "users:\n- name: u\n  user: {token: t, client-certificate: a.pem, "
-           "client-key-data: YQ==}\n"},
-          [](const std::string& input) {
-            const absl::StatusOr<ApiConfig> config =
-                ParseKubeconfig(input, "/absent/config");
-            if (IsAccepted(config.status()))
-              CHECK(config->server.starts_with("https://"));
-          }};
+  return {
+      {"current-context: c\ncontexts: [{name: c, context: {cluster: k, "
+       "user: u}}]\n"
+       "clusters:\n- name: k\n  cluster: {server: "
+       "'https://192.0.2.1:6443/', certificate-authority-data: YQ==}\n"
+       "users:\n- name: u\n  user: {token: t, client-certificate: /dev/null, "
+       "client-key-data: YQ==}\n"},
+      [](const std::string& input) {
+        const absl::StatusOr<ApiConfig> config =
+            ParseKubeconfig(input, "/absent/config");
+        if (IsAccepted(config.status()))
+          CHECK(config->server.starts_with("https://"));
+      }};
 }
 
 FuzzTarget ManifestsTarget() {

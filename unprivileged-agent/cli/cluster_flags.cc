@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
 #include "base/command_line.h"
+#include "base/text.h"
 #include "unprivileged-agent/kube/api_config.h"
 
 namespace drawbridge {
@@ -25,13 +26,14 @@ absl::StatusOr<ApiConfig> ClusterFlags::Server() const {
   std::vector<std::string> files =
       absl::StrSplit(Environment("KUBECONFIG"), ':', absl::SkipEmpty());
   if (files.empty()) files.push_back(Environment("HOME") + "/.kube/config");
+  const std::string first = files[0];
   std::erase_if(files, [](const std::string& file) {
     return access(file.c_str(), F_OK) != 0;
   });
   if (!kubeconfig.empty()) files = {kubeconfig};
   if (files.empty() && Environment("KUBERNETES_SERVICE_HOST").empty())
-    return absl::NotFoundError(
-        "there is no kubeconfig; name one with --kubeconfig");
+    return absl::NotFoundError("there is no kubeconfig at " + Quoted(first) +
+                               "; name one with --kubeconfig");
   absl::StatusOr<ApiConfig> server =
       LoadApiConfig(files.empty() ? "" : files[0]);
   if (!server.ok())

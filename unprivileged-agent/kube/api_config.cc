@@ -1,6 +1,9 @@
 #include "unprivileged-agent/kube/api_config.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -55,19 +58,40 @@ absl::StatusOr<YAML::Node> FindNamed(const std::string& path,
       absl::StrCat("there is no ", kind, " named ", Quoted(name.Scalar())));
 }
 
-std::string FileBeside(const std::string& path, const std::string& file) {
-  return file.empty()
-             ? ""
-             : (std::filesystem::path(path).parent_path() / file).string();
+// Empty if `key` is not set.
+absl::StatusOr<std::string> ReadText(const std::string& path,
+                                     const YAML::Node& owner,
+                                     const std::string& key) {
+  const YAML::Node value = Child(owner, key);
+  if (value.IsMap() || value.IsSequence())
+    return Refuse(path, value, key + ": expected text");
+  return value.Scalar();
+}
+
+// The same, for the name of a file that can be read.
+absl::StatusOr<std::string> ReadFileName(const std::string& path,
+                                         const YAML::Node& owner,
+                                         const std::string& key) {
+  ASSIGN_OR_RETURN(const std::string name, ReadText(path, owner, key));
+  if (name.empty()) return "";
+  std::string file = std::filesystem::path(path).parent_path() / name;
+  if (access(file.c_str(), R_OK) == 0) return file;
+  return Refuse(path, Child(owner, key),
+                absl::ErrnoToStatus(errno, key + ": " + file).message());
 }
 
 absl::StatusOr<Credential> ReadPem(const std::string& path,
                                    const YAML::Node& owner,
                                    const std::string& key) {
-  Credential credential{.file = FileBeside(path, ChildText(owner, key))};
-  const YAML::Node encoded = Child(owner, key + "-data");
-  if (!absl::Base64Unescape(encoded.Scalar(), &credential.data))
-    return Refuse(path, encoded, key + "-data is not base64");
+  Credential credential;
+  ASSIGN_OR_RETURN(const std::string encoded,
+                   ReadText(path, owner, key + "-data"));
+  if (!absl::Base64Unescape(encoded, &credential.data))
+    return Refuse(path, Child(owner, key + "-data"),
+                  key + "-data is not base64");
+  if (credential.data.empty()) {
+    ASSIGN_OR_RETURN(credential.file, ReadFileName(path, owner, key));
+  }
   return credential;
 }
 
@@ -83,8 +107,9 @@ absl::Status ReadCluster(const std::string& path, const YAML::Node& cluster,
                   "the server's certificate is always verified; give "
                   "certificate-authority in place of insecure-skip-tls-verify");
   }
-  config->tls_server_name = ChildText(cluster, "tls-server-name");
-  config->proxy_url = ChildText(cluster, "proxy-url");
+  ASSIGN_OR_RETURN(config->tls_server_name,
+                   ReadText(path, cluster, "tls-server-name"));
+  ASSIGN_OR_RETURN(config->proxy_url, ReadText(path, cluster, "proxy-url"));
   ASSIGN_OR_RETURN(config->authority,
                    ReadPem(path, cluster, "certificate-authority"));
   return absl::OkStatus();
@@ -100,8 +125,10 @@ absl::Status ReadUser(const std::string& path, const YAML::Node& user,
               Quoted(key),
               " is not supported; use a token or a client certificate"));
   }
-  config->token.file = FileBeside(path, ChildText(user, "tokenFile"));
-  if (config->token.file.empty()) config->token.data = ChildText(user, "token");
+  ASSIGN_OR_RETURN(config->token.file, ReadFileName(path, user, "tokenFile"));
+  if (config->token.file.empty()) {
+    ASSIGN_OR_RETURN(config->token.data, ReadText(path, user, "token"));
+  }
   ASSIGN_OR_RETURN(config->client_certificate,
                    ReadPem(path, user, "client-certificate"));
   ASSIGN_OR_RETURN(config->client_key, ReadPem(path, user, "client-key"));

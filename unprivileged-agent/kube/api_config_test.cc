@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/testing/matchers.h"
+#include "base/testing/scratch_directory.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -22,18 +23,20 @@ std::string Kubeconfig(const std::string& cluster, const std::string& user) {
 }
 
 TEST(ParseKubeconfig, ReadsTheCurrentContext) {
+  const ScratchDirectory scratch;
+  const std::string certificate = scratch.Write("me.crt", "");
   const absl::StatusOr<ApiConfig> config = ParseKubeconfig(
       Kubeconfig(
           "server: 'https://[::1]:6443/', certificate-authority-data: UEVN",
           "token: secret, client-certificate: me.crt, client-key: "
-          "/keys/me.key"),
-      "/etc/kube/config");
+          "/dev/null"),
+      scratch.Path("config"));
   ASSERT_OK(config);
   EXPECT_EQ(config->server, "https://[::1]:6443");
   EXPECT_EQ(config->authority.Read().value(), "PEM");
   EXPECT_EQ(config->token.Read().value(), "secret");
-  EXPECT_EQ(config->client_certificate.file, "/etc/kube/me.crt");
-  EXPECT_EQ(config->client_key.file, "/keys/me.key");
+  EXPECT_EQ(config->client_certificate.file, certificate);
+  EXPECT_EQ(config->client_key.file, "/dev/null");
 }
 
 TEST(ParseKubeconfig, RefusesWhatItCannotDoSafely) {
@@ -49,6 +52,14 @@ TEST(ParseKubeconfig, RefusesWhatItCannotDoSafely) {
             "not base64"},
            {Kubeconfig("server: 'https://a'", "exec: {command: x}"),
             "config:4: \"exec\" is not supported"},
+           {Kubeconfig("server: 'https://a', certificate-authority-data: [a]",
+                       ""),
+            "config:3: certificate-authority-data: expected text"},
+           {Kubeconfig("server: 'https://a', certificate-authority: absent",
+                       ""),
+            "config:3: certificate-authority: absent: No such file"},
+           {Kubeconfig("server: 'https://a'", "tokenFile: absent"),
+            "config:4: tokenFile: absent: No such file"},
            {"current-context: x\ncontexts: 7", "no context named \"x\""},
            {"[1]", "current-context is not set"}}) {
     EXPECT_THAT(ParseKubeconfig(text, "config"), IsInvalid(message)) << text;
