@@ -40,9 +40,13 @@ class FloodTest : public HostHelperTest {
  protected:
   void SetUp() override {
     HostHelperTest::SetUp();
-    // A sanitizer's own memory is many times the program's.
+    StartWithCap("96M");
+  }
+
+  // A sanitizer's own memory is many times the program's.
+  void StartWithCap(const std::string& size) {
     Start({"tests/kernel/with-memory-cap",
-           Environment("DRAWBRIDGE_SANITIZER").empty() ? "96M" : "2G"});
+           Environment("DRAWBRIDGE_SANITIZER").empty() ? size : "8G"});
   }
 
   void TearDown() override {
@@ -95,7 +99,7 @@ TEST_F(FloodTest, EveryCallThatAUserMayMakeIsLeftOpen) {
 }
 
 TEST_F(FloodTest, SixteenUsersTakeEveryConnectionButRoots) {
-  Start();
+  StartWithCap("256M");
   std::vector<uid_t> users(16);
   std::iota(users.begin(), users.end(), 62000);
   Reload(absl::StrCat("rules: [{users: [61002, ", absl::StrJoin(users, ", "),
@@ -194,6 +198,21 @@ TEST_F(FloodTest, ChildrenWithoutAQuota) {
   for (int number = 1; number <= 256; ++number) ASSERT_OK(lend(number));
   EXPECT_THAT(lend(257), FailsWith(kDenied, "more than 256"));
   ExpectBobServed();
+}
+
+TEST_F(FloodTest, DevicesWithoutAQuota) {
+  Shell("seq -f 'link add many%g group 7 type veth' 257 | ip -batch -");
+  Reload(
+      "rules: [{users: [61001, 61002], devices: [{name: 'many*'}, {name: "
+      "lab1}], trusted: true}]",
+      "rules: 1");
+  EXPECT_TRUE(Eventually([&] { return In(alice_).Offered().size() == 258; }));
+  for (int number = 1; number <= 256; ++number)
+    EXPECT_OK(In(alice_).Reserve(absl::StrCat("many", number)));
+  EXPECT_THAT(In(alice_).Reserve("many257"),
+              FailsWith(kDenied, "more than 256"));
+  ExpectBobServed();
+  Shell("ip link delete group 7");
 }
 
 }  // namespace
