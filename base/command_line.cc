@@ -91,6 +91,9 @@ std::vector<std::string> ParseOrExit(const CommandLine& command, int argc,
     if (code == ':')
       ExitWithUsageError(command,
                          absl::StrCat(Quoted(given), " needs a value"));
+    if (code == '?' && optopt >= kFirstLongOption)
+      ExitWithUsageError(command, absl::StrCat("--", by_code.at(optopt)->name,
+                                               " takes no value"));
     if (code == '?')
       ExitWithUsageError(command, absl::StrCat("unknown flag ", Quoted(given)));
     if (!Store(*by_code.at(code), optarg)) {

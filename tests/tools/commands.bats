@@ -24,6 +24,8 @@ machine_state() {
     prints "^$program [0-9]+\.[0-9]+\.[0-9]+$" "out/bin/$program" --version
     run -2 "out/bin/$program" --nonsense
     [[ $output == *'unknown flag "--nonsense"'* ]]
+    run -2 "out/bin/$program" --version=1
+    [[ $output == *'--version takes no value'* ]]
   done
 }
 
@@ -69,12 +71,18 @@ machine_state() {
   devices=(out/bin/drawbridge devices --sysroot "$BATS_TEST_TMPDIR" --allowed-cpus 2-9)
   prints 'cpudevnuma000 +5 ' "${devices[@]}" --cpu-mode=grouped --reserved-cpus 0-2
   prints 'would publish no devices: none of' "${devices[@]}" --reserved-cpus 2-7
+  prints '^dra.cpu would publish' "${devices[@]}" --config deploy/helm/drawbridge/presets/dra-driver-cpu.yaml
   run -2 "${devices[@]}" --cpu-mode=each
   [[ $output == *'--cpu-mode: expected one of individual, grouped'* ]]
 }
 
 @test "drawbridge validate passes the examples, and tells invalid from unreadable" {
   prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/{rdma,mpi,serial}
+  mkdir -p "$BATS_TEST_TMPDIR/a/b"
+  echo 'foo: [' >"$BATS_TEST_TMPDIR/a/b/broken.yaml"
+  prints '/a is not read without -R.*all valid' out/bin/drawbridge validate examples/gpu.yaml "$BATS_TEST_TMPDIR"
+  run -2 out/bin/drawbridge validate -R examples "$BATS_TEST_TMPDIR"
+  [[ $output == *a/b/broken.yaml:* ]]
   run -1 out/bin/drawbridge validate --cpu-mode=individual -f examples/cpus-grouped.yaml
   run -1 out/bin/drawbridge validate -f - < <(sed 's/{cpu: 1}/{cpu: 800m}/' examples/cpus.yaml)
   [[ $output == 'error: standard input:35: spec.containers[0].resources.requests.cpu: must be 1,'*'(Pod "pinned")'* ]]

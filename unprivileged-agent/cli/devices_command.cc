@@ -43,7 +43,6 @@ struct DevicesSettings {
   Machine machine;
   CpuFlags cpu;
   std::string node_name = DefaultNodeName();
-
   std::string format = "table";
 };
 
@@ -190,8 +189,8 @@ int DevicesCommand(int argc, char** argv) {
            "A node configuration to apply, or DiscoveryConfigurations to "
            "preview.",
            &settings.files, 'f'},
+          {"config", "FILE", "The same as --file.", &settings.files},
           OutputFlag(&settings.format),
-
           {"node-name", "NAME",
            "The node's name, for its pool and its overrides.",
            &settings.node_name},

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
 #include <iostream>
 #include <iterator>
 #include <limits>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -17,6 +19,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/command_line.h"
+#include "base/files.h"
 #include "base/node_config.h"
 #include "base/problems.h"
 #include "base/status.h"
@@ -37,6 +40,7 @@ constexpr int kExitUnreadable = 2;
 
 struct ValidateSettings {
   std::vector<std::string> files;
+  bool recursive = false;
   std::string config;
   std::string cpu_mode;
 };
@@ -65,15 +69,43 @@ void InferDriverNames(const std::vector<Manifest>& manifests,
     config->mutable_net()->set_driver_name("dra.net");
 }
 
+// Hidden folders and links are left out.
+std::vector<std::string> FoldersIn(const std::filesystem::path& path) {
+  std::vector<std::string> folders;
+  for (const std::string& name : ListDirectory(path)) {
+    if (std::error_code ignored;
+        !name.starts_with('.') &&
+        is_directory(symlink_status(path / name, ignored)))
+      folders.push_back(path / name);
+  }
+  return folders;
+}
+
+absl::StatusOr<std::vector<Manifest>> ReadAll(std::vector<std::string> paths,
+                                              bool recursive) {
+  std::vector<Manifest> manifests;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    ASSIGN_OR_RETURN(std::vector<Manifest> more, ReadManifests(paths[i]));
+    std::ranges::move(more, std::back_inserter(manifests));
+    for (const std::string& folder : FoldersIn(paths[i])) {
+      if (std::ranges::count(paths, folder) > 0) continue;
+      if (recursive) {
+        paths.push_back(folder);
+      } else {
+        std::cerr << "Note: " << Printable(folder)
+                  << " is not read without -R.\n";
+      }
+    }
+  }
+  return manifests;
+}
+
 // Whether every object is valid.
 absl::StatusOr<bool> Validate(const ValidateSettings& settings) {
   ASSIGN_OR_RETURN(v1::NodeConfig config, LoadNodeConfig(settings.config, ""));
 
-  std::vector<Manifest> manifests;
-  for (const std::string& file : settings.files) {
-    ASSIGN_OR_RETURN(std::vector<Manifest> more, ReadManifests(file));
-    std::ranges::move(more, std::back_inserter(manifests));
-  }
+  ASSIGN_OR_RETURN(const std::vector<Manifest> manifests,
+                   ReadAll(settings.files, settings.recursive));
   if (manifests.empty())
     return absl::InvalidArgumentError(
         Printable(absl::StrJoin(settings.files, ", ")) +
@@ -118,6 +150,8 @@ int ValidateCommand(int argc, char** argv) {
                "YAML or JSON documents, a folder of them, or - for standard "
                "input.",
                &settings.files, 'f'},
+              {"recursive", nullptr, "Also read the folders inside a folder.",
+               &settings.recursive, 'R'},
               {"cpu-mode", "MODE",
                "The cluster's cpu.mode. Without it or --config, each request "
                "implies one.",
