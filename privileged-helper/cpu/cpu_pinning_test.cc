@@ -143,6 +143,7 @@ TEST_F(CpuPinningTest, OthersLeaveAHoldersCpusAndGetThemBack) {
   EXPECT_EQ(
       response_.adjust().env(0).key() + "=" + response_.adjust().env(0).value(),
       "DRA_CPUSET_a=3");
+  EXPECT_EQ(response_.adjust().mounts_size(), 1);
   EXPECT_EQ(Create(Container("new")), "0-1");
   EXPECT_EQ(Stop("holder"), " new=0-1,3 old=0-1,3");
   EXPECT_EQ(Create(Container("again", "A_1")), "3 new=0-1 old=0-1");
@@ -153,6 +154,7 @@ TEST_F(CpuPinningTest, OthersLeaveAHoldersCpusAndGetThemBack) {
 TEST_F(CpuPinningTest, AnotherPodCannotNameItsWayIn) {
   ASSERT_OK(Grant("a", {"3"}));
   EXPECT_EQ(Create(Container("thief", "A_0"), true, "other"), "0-2");
+  EXPECT_EQ(response_.adjust().mounts_size(), 0);
   EXPECT_EQ(Create(Container("odd", "A_7")), "0-2");
 }
 

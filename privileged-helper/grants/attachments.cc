@@ -145,10 +145,12 @@ absl::Status Attachments::Refresh(v1::GrantRecord record) {
     status->set_since(absl::ToUnixSeconds(absl::Now()));
     journal_->Note(&record);
   }
-  // The nodes of a device that has gone may pass to another.
-  if (!found.ok())
-    LogIfError(specs_->Remove(record.header().key()), "withdraw a CDI spec");
-  return found.ok() ? specs_->Write(record) : found;
+  // The nodes of a device that has gone may pass to another. And a container
+  // that cannot be pinned had better wait for its spec than fail on the guard.
+  if (found.ok() && (!GivesCpus(record) || hears_runtime()))
+    return specs_->Write(record);
+  LogIfError(specs_->Remove(record.header().key()), "withdraw a CDI spec");
+  return found;
 }
 
 void Attachments::RefreshAttached(bool with_links) {

@@ -117,9 +117,12 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
       entry->set_file_mode(kDeviceNodeMode);
     }
   }
-  if (!cpus.empty())
+  if (!cpus.empty()) {
     spec.mutable_container_edits()->add_env(absl::StrCat(
         CpusetVariable(key.claim_uid()), "=", FormatCpuList(cpus)));
+    AddMount("/proc/drawbridge-was-not-there-to-pin-the-cpus", kPinningGuard,
+             {"bind"}, spec.mutable_container_edits());
+  }
 
   // Should the sandbox be replaced while the helper is down, this spec would
   // let containers into one that has no link. So it also mounts a harmless file

@@ -30,6 +30,10 @@ inline std::string CpusetVariable(const std::string& claim_uid) {
   return "DRA_CPUSET_" + claim_uid;
 }
 
+// Only NRI can pin, and the runtime goes on without a plugin that is away. So a
+// spec of CPUs has a mount here that cannot be made, and pinning replaces it.
+inline constexpr char kPinningGuard[] = "/dev/.drawbridge-pinned";
+
 // The spec files of grants, in the runtime's CDI folder. A container that names
 // a claim cannot start while its spec is missing.
 class CdiSpecs {

@@ -73,4 +73,8 @@ bool GivesRdma(const v1::GrantRecord& record) {
   return std::ranges::any_of(record.uses(), &v1::DeviceUse::rdma);
 }
 
+bool GivesCpus(const v1::GrantRecord& record) {
+  return record.request().key().family() == v1::FAMILY_CPU;
+}
+
 }  // namespace drawbridge

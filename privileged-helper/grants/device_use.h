@@ -24,6 +24,7 @@ bool NeedsSandbox(const v1::GrantRecord& record);
 
 bool GivesLink(const v1::GrantRecord& record);
 bool GivesRdma(const v1::GrantRecord& record);
+bool GivesCpus(const v1::GrantRecord& record);
 
 }  // namespace drawbridge
 

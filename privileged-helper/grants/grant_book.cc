@@ -206,8 +206,8 @@ absl::StatusOr<v1::GrantRecord> GrantBook::Enter(
 }
 
 absl::Status GrantBook::Fulfil(const v1::GrantRecord& record) {
-  const bool is_pinned = record.request().key().family() == v1::FAMILY_CPU;
-  if ((NeedsSandbox(record) || is_pinned) && !attachments_->hears_runtime()) {
+  if ((NeedsSandbox(record) || GivesCpus(record)) &&
+      !attachments_->hears_runtime()) {
     return absl::UnavailableError(
         "the helper is not connected to the container runtime; is NRI enabled "
         "there?");

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "privileged-helper/grants/cdi_specs.h"
@@ -38,7 +39,7 @@ absl::Status CheckAttached(const v1::GrantRecord& record,
         " can be in only one pod, and the pod with uid ", status.pod_uid(),
         " has it");
   } else if (!IsFor(record, sandbox.pod_uid())) {
-    reason = record.request().key().family() == v1::FAMILY_CPU
+    reason = GivesCpus(record)
                  ? "CPUs serve one pod at a time, and this pod has not been "
                    "given them; see its events"
                  : "this pod is not yet among those that it is reserved for";
@@ -79,6 +80,12 @@ ContainerUpdates PodEvents::Synchronize(
   sandboxes_->Replace(sandboxes);
   Converge([](const v1::GrantRecord&) { return true; }, deadline);
   return pinning_->Synchronize(sandboxes, containers);
+}
+
+void PodEvents::Disconnected() {
+  if (!sandboxes_->known()) return;
+  sandboxes_->Forget();
+  Converge(GivesCpus, absl::Now() + absl::Seconds(1));
 }
 
 void PodEvents::SandboxStarted(const v1::Sandbox& sandbox,

@@ -33,7 +33,7 @@ class PodEvents final : public RuntimeEvents {
   ContainerUpdates Synchronize(const std::vector<v1::Sandbox>& sandboxes,
                                const std::vector<nri::Container>& containers,
                                absl::Time deadline) override;
-  void Disconnected() override { sandboxes_->Forget(); }
+  void Disconnected() override;
   void SandboxStarted(const v1::Sandbox& sandbox, absl::Time deadline) override;
   void SandboxStopped(const v1::Sandbox& sandbox, absl::Time deadline) override;
   absl::StatusOr<nri::CreateContainerResponse> CreatingContainer(

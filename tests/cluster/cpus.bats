@@ -33,6 +33,11 @@ hold_one() {
   eventually is_alone holder c
 }
 
+resume_helper() {
+  kubectl -n drawbridge patch daemonset drawbridge -p '{"spec": {"template": {"spec": {"nodeSelector": {"absent": null}}}}}'
+  eventually drawbridge_is_ready
+}
+
 # bats test_tags=runtime
 @test "the example's pod is pinned, and the others leave its CPU and get it back" {
   start_plain
@@ -83,6 +88,25 @@ hold_one() {
   runs_on stray "$ALL"
   kill_container helper
   eventually runs_on stray "$(expand "$(cpus_of plain)")"
+}
+
+# bats test_tags=runtime
+@test "a holder's container does not start unpinned while the helper is away, and waits if that has left in order" {
+  hold_one
+  node kill -STOP "$(pid_of helper)"
+  in_pod holder kill 1 || true # It can die with the container.
+  eventually prints 'Failed: .*not-there-to-pin.*no such file' events holder
+  refute in_pod holder true
+  kill_container helper
+  eventually is_alone holder c
+
+  restart=resume_helper
+  kubectl -n drawbridge patch daemonset drawbridge -p '{"spec": {"template": {"spec": {"nodeSelector": {"absent": "label"}}}}}'
+  eventually refute pid_of helper
+  is_silent node find /run/cdi -type f
+  resume_helper
+  eventually prints drawbridge.dra-cpu node ls /run/cdi
+  is_alone holder c
 }
 
 @test "the last CPU is refused, unless a reserved one is left for the others" {

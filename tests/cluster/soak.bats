@@ -58,6 +58,8 @@ round_has_ended() {
 # round [VICTIM SECONDS]
 round() {
   local died
+  # Thousands of them would hide a failure, and take minutes to delete one by one.
+  kubectl delete --raw /api/v1/namespaces/default/events >/dev/null
   : >"$BATS_TEST_TMPDIR/died"
   kubectl create -f "$BATS_TEST_TMPDIR/pods.json" >/dev/null
   if (($#)); then sleep "$2" && kill_one "$1"; fi
