@@ -40,13 +40,15 @@ class FloodTest : public HostHelperTest {
  protected:
   void SetUp() override {
     HostHelperTest::SetUp();
-    StartWithCap("96M");
+    StartWithCap("96M", "2G");
   }
 
   // A sanitizer's own memory is many times the program's.
-  void StartWithCap(const std::string& size) {
-    Start({"tests/kernel/with-memory-cap",
-           Environment("DRAWBRIDGE_SANITIZER").empty() ? size : "8G"});
+  void StartWithCap(const std::string& size,
+                    const std::string& sanitized_size) {
+    Start(
+        {"tests/kernel/with-memory-cap",
+         Environment("DRAWBRIDGE_SANITIZER").empty() ? size : sanitized_size});
   }
 
   void TearDown() override {
@@ -99,7 +101,7 @@ TEST_F(FloodTest, EveryCallThatAUserMayMakeIsLeftOpen) {
 }
 
 TEST_F(FloodTest, SixteenUsersTakeEveryConnectionButRoots) {
-  StartWithCap("256M");
+  StartWithCap("256M", "8G");
   std::vector<uid_t> users(16);
   std::iota(users.begin(), users.end(), 62000);
   Reload(absl::StrCat("rules: [{users: [61002, ", absl::StrJoin(users, ", "),
