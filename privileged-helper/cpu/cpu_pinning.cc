@@ -16,6 +16,7 @@
 #include "privileged-helper/cpu/cpu_grants.h"
 #include "privileged-helper/discovery/node_cpus.h"
 #include "privileged-helper/grants/cdi_specs.h"
+#include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/nri/session.h"
 #include "proto/device.pb.h"
@@ -83,9 +84,7 @@ CpuPinning::Container CpuPinning::Describe(
     const std::string& pod_uid, const nri::Container& container) const {
   Container described{.given = PresentCpus(container)};
   journal_->ForEach([&](const v1::GrantRecord& record) {
-    if (record.request().key().family() != v1::FAMILY_CPU ||
-        !IsFor(record, pod_uid))
-      return;
+    if (!GivesCpus(record) || !IsFor(record, pod_uid)) return;
     for (const int index : NamedDevices(record, container)) {
       const v1::CpuGrant& grant = record.request().devices(index).cpu();
       AddAll(CpusIn(grant.cpus()),

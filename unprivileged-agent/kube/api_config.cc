@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -77,7 +76,7 @@ absl::StatusOr<std::string> ReadFileName(const std::string& path,
   std::string file = std::filesystem::path(path).parent_path() / name;
   if (access(file.c_str(), R_OK) == 0) return file;
   return Refuse(path, Child(owner, key),
-                absl::ErrnoToStatus(errno, key + ": " + file).message());
+                ErrnoStatus(key + ": " + file).message());
 }
 
 absl::StatusOr<Credential> ReadPem(const std::string& path,
