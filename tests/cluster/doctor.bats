@@ -81,6 +81,8 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   prints '^ok: on: DRAResourceClaimDeviceStatus; off' in_node feature-gates
   prints '^failed: https://203.0.113.1:1: .* => start the cluster' in_node kubernetes --kubeconfig /run/lab/pki/dead.kubeconfig
   prints '^failed: .*/absent' in_node kubernetes --kubeconfig /absent
+  host touch /run/lab/empty.kubeconfig
+  prints '^ok' diagnosis kubernetes node env KUBECONFIG=/mistyped:/run/lab/empty.kubeconfig:/run/lab/pki/admin.kubeconfig drawbridge doctor
   prints '^skipped: .* at ./mistyped' diagnosis kubernetes node env KUBECONFIG=/mistyped drawbridge doctor
   prints '^skipped: there is no kubeconfig' diagnosis kubernetes node env -u KUBECONFIG drawbridge doctor
 }

@@ -119,7 +119,7 @@ FuzzTarget KubeconfigTarget() {
        "client-key-data: YQ==}\n"},
       [](const std::string& input) {
         const absl::StatusOr<ApiConfig> config =
-            ParseKubeconfig(input, "/absent/config");
+            ParseKubeconfig({{input, "/absent/config"}});
         if (IsAccepted(config.status()))
           CHECK(config->server.starts_with("https://"));
       }};

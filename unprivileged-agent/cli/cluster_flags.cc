@@ -35,7 +35,7 @@ absl::StatusOr<ApiConfig> ClusterFlags::Server() const {
     return absl::NotFoundError("there is no kubeconfig at " + Quoted(first) +
                                "; name one with --kubeconfig");
   absl::StatusOr<ApiConfig> server =
-      LoadApiConfig(files.empty() ? "" : files[0]);
+      files.empty() ? LoadApiConfig("") : LoadKubeconfig(files);
   if (!server.ok())
     return absl::FailedPreconditionError(server.status().message());
   return server;

@@ -17,7 +17,7 @@ struct ClusterFlags {
 
   std::vector<Flag> Flags();
 
-  // From the flag, the first file of $KUBECONFIG that exists, ~/.kube/config,
+  // From the flag, the files of $KUBECONFIG that exist, ~/.kube/config,
   // or the pod's service account. NotFound only if there is none of these.
   absl::StatusOr<ApiConfig> Server() const;
 };

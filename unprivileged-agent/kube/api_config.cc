@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -42,18 +44,26 @@ absl::Status Refuse(const std::string& path, const YAML::Node& where,
       path, ":", std::max(where.Mark().line, 0) + 1, ": ", problem)));
 }
 
-// The `kind` entry of the item called `name` in the list of that kind.
-absl::StatusOr<YAML::Node> FindNamed(const std::string& path,
-                                     const YAML::Node& file,
+struct NodeInFile {
+  std::string path;
+  YAML::Node node;
+};
+
+// The `kind` entry of the first item of that kind that `owner` names in `key`.
+absl::StatusOr<NodeInFile> FindNamed(const std::vector<NodeInFile>& documents,
                                      const std::string& kind,
-                                     const YAML::Node& name) {
-  const YAML::Node list = Child(file, kind + "s");
-  for (size_t i = 0; list.IsSequence() && i < list.size(); ++i) {
-    if (ChildText(list[i], "name") == name.Scalar())
-      return Child(list[i], kind);
+                                     const NodeInFile& owner,
+                                     const std::string& key) {
+  const YAML::Node name = Child(owner.node, key);
+  for (const auto& [path, document] : documents) {
+    const YAML::Node list = Child(document, kind + "s");
+    for (size_t i = 0; list.IsSequence() && i < list.size(); ++i) {
+      if (ChildText(list[i], "name") == name.Scalar())
+        return NodeInFile{path, Child(list[i], kind)};
+    }
   }
   return Refuse(
-      path, name,
+      owner.path, name,
       absl::StrCat("there is no ", kind, " named ", Quoted(name.Scalar())));
 }
 
@@ -141,29 +151,45 @@ absl::StatusOr<std::string> Credential::Read() const {
   return ReadFile(file);
 }
 
-absl::StatusOr<ApiConfig> ParseKubeconfig(const std::string& text,
-                                          const std::string& path) {
-  ASSIGN_OR_RETURN(const YAML::Node file, ParseSettingsFile(text, path));
-  if (ChildText(file, "current-context").empty())
-    return Refuse(path, file, "current-context is not set");
+absl::StatusOr<ApiConfig> ParseKubeconfig(
+    const std::vector<KubeconfigFile>& files) {
+  std::vector<NodeInFile> documents;
+  for (const auto& [text, path] : files) {
+    ASSIGN_OR_RETURN(const YAML::Node document, ParseSettingsFile(text, path));
+    documents.push_back({path, document});
+  }
+  const auto current =
+      std::ranges::find_if(documents, [](const NodeInFile& one) {
+        return !ChildText(one.node, "current-context").empty();
+      });
+  if (current == documents.end())
+    return Refuse(documents.front().path, documents.front().node,
+                  "current-context is not set");
   ASSIGN_OR_RETURN(
-      const YAML::Node context,
-      FindNamed(path, file, "context", Child(file, "current-context")));
-  ASSIGN_OR_RETURN(const YAML::Node cluster,
-                   FindNamed(path, file, "cluster", Child(context, "cluster")));
-  ASSIGN_OR_RETURN(const YAML::Node user,
-                   FindNamed(path, file, "user", Child(context, "user")));
+      const NodeInFile context,
+      FindNamed(documents, "context", *current, "current-context"));
+  ASSIGN_OR_RETURN(const NodeInFile cluster,
+                   FindNamed(documents, "cluster", context, "cluster"));
+  ASSIGN_OR_RETURN(const NodeInFile user,
+                   FindNamed(documents, "user", context, "user"));
   ApiConfig config;
-  RETURN_IF_ERROR(ReadCluster(path, cluster, &config));
-  RETURN_IF_ERROR(ReadUser(path, user, &config));
+  RETURN_IF_ERROR(ReadCluster(cluster.path, cluster.node, &config));
+  RETURN_IF_ERROR(ReadUser(user.path, user.node, &config));
   return config;
 }
 
-absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path) {
-  if (!kubeconfig_path.empty()) {
-    ASSIGN_OR_RETURN(std::string text, ReadFile(kubeconfig_path));
-    return ParseKubeconfig(text, kubeconfig_path);
+absl::StatusOr<ApiConfig> LoadKubeconfig(
+    const std::vector<std::string>& paths) {
+  std::vector<KubeconfigFile> files;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(std::string text, ReadFile(path));
+    files.push_back({std::move(text), path});
   }
+  return ParseKubeconfig(files);
+}
+
+absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path) {
+  if (!kubeconfig_path.empty()) return LoadKubeconfig({kubeconfig_path});
   std::string host = Environment("KUBERNETES_SERVICE_HOST");
   const std::string port = Environment("KUBERNETES_SERVICE_PORT");
   if (host.empty() || port.empty())

@@ -4,6 +4,7 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CONFIG_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -31,9 +32,18 @@ struct ApiConfig {
   Credential client_key;
 };
 
-// The current context of a kubeconfig. Relative paths start beside `path`.
-absl::StatusOr<ApiConfig> ParseKubeconfig(const std::string& text,
-                                          const std::string& path);
+struct KubeconfigFile {
+  std::string text;
+  // Relative paths in the text start beside it.
+  std::string path;
+};
+
+// The current context of one file or more. As in kubectl, the first file to set
+// current-context, or to have an item of some name, decides.
+absl::StatusOr<ApiConfig> ParseKubeconfig(
+    const std::vector<KubeconfigFile>& files);
+
+absl::StatusOr<ApiConfig> LoadKubeconfig(const std::vector<std::string>& paths);
 
 // From that kubeconfig, or with an empty path from the pod's service account.
 absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path);

@@ -26,17 +26,42 @@ TEST(ParseKubeconfig, ReadsTheCurrentContext) {
   const ScratchDirectory scratch;
   const std::string certificate = scratch.Write("me.crt", "");
   const absl::StatusOr<ApiConfig> config = ParseKubeconfig(
-      Kubeconfig(
-          "server: 'https://[::1]:6443/', certificate-authority-data: UEVN",
-          "token: secret, client-certificate: me.crt, client-key: "
-          "/dev/null"),
-      scratch.Path("config"));
+      {{Kubeconfig(
+            "server: 'https://[::1]:6443/', certificate-authority-data: UEVN",
+            "token: secret, client-certificate: me.crt, client-key: "
+            "/dev/null"),
+        scratch.Path("config")}});
   ASSERT_OK(config);
   EXPECT_EQ(config->server, "https://[::1]:6443");
   EXPECT_EQ(config->authority.Read().value(), "PEM");
   EXPECT_EQ(config->token.Read().value(), "secret");
   EXPECT_EQ(config->client_certificate.file, certificate);
   EXPECT_EQ(config->client_key.file, "/dev/null");
+}
+
+TEST(LoadKubeconfig, TakesEachThingFromTheFirstFileThatHasIt) {
+  const ScratchDirectory scratch;
+  const std::string token = scratch.Write("mine/token", "");
+  const std::string empty = scratch.Write("empty", "");
+  const std::string mine = scratch.Write(
+      "mine/config",
+      "current-context: b\nusers: [{name: u, user: {tokenFile: token}}]");
+  const std::string site = scratch.Write(
+      "site", Kubeconfig("server: 'https://site'", "token: theirs"));
+  const std::string other = scratch.Write("other", "\ncurrent-context: x");
+
+  absl::StatusOr<ApiConfig> config = LoadKubeconfig({empty, mine, site, other});
+  ASSERT_OK(config);
+  EXPECT_EQ(config->server, "https://site");
+  EXPECT_EQ(config->token.file, token);
+  config = LoadKubeconfig({site, mine});
+  ASSERT_OK(config);
+  EXPECT_EQ(config->token.Read().value(), "theirs");
+
+  EXPECT_THAT(LoadKubeconfig({empty, other, site}),
+              IsInvalid("other:2: there is no context named \"x\""));
+  EXPECT_THAT(LoadKubeconfig({site, scratch.Write("torn", "users: [")}),
+              IsInvalid("torn:1"));
 }
 
 TEST(ParseKubeconfig, RefusesWhatItCannotDoSafely) {
@@ -62,7 +87,8 @@ TEST(ParseKubeconfig, RefusesWhatItCannotDoSafely) {
             "config:4: tokenFile: absent: No such file"},
            {"current-context: x\ncontexts: 7", "no context named \"x\""},
            {"[1]", "current-context is not set"}}) {
-    EXPECT_THAT(ParseKubeconfig(text, "config"), IsInvalid(message)) << text;
+    EXPECT_THAT(ParseKubeconfig({{text, "config"}}), IsInvalid(message))
+        << text;
   }
 }
 
