@@ -74,14 +74,16 @@ stays_pending() { eventually prints 'FailedScheduling.*cannot allocate all claim
   kubectl -n drawbridge create secret generic login --from-literal=password=sesame
   kubectl -n drawbridge create configmap site --from-literal=room=B7
   upgrade --set 'discovery.secrets={login},discovery.configMaps={site}'
+  configuration meters remote '{discoveryDetails: "devices: [{id: meter}]"}'
   start_handler local
+  eventually prints 'no node has a handler named ..remote.*"NoHandler","status":"False"' status_of discoveryconfiguration/meters
   start_handler remote --tcp-address 127.0.0.1:10000
+  eventually prints '"Discovering","status":"True"' status_of discoveryconfiguration/meters
   configuration scopes local '{discoveryDetails: {devices: [{id: "good", node: "/dev/zero", mount: "/run/lab/peers"},
       {id: "up", mount: "/run/lab/peers/../pki"}, {id: "memory", node: "/dev/null/../mem"}]},
     discoveryProperties: [{name: "PLAIN", value: "text"}, {name: "LD_PRELOAD", value: "x"},
       {name: "SECRET", valueFrom: {secretKeyRef: {name: "login", key: "password"}}},
       {name: "ROOM", valueFrom: {configMapKeyRef: {name: "site", key: "room"}}}]}'
-  configuration meters remote '{discoveryDetails: "devices: [{id: meter}]"}'
   configuration confused remote '{discoveryDetails: "devices: [{}]"}'
   eventually prints '^meters-[0-9a-f]{6} scopes-[0-9a-f]{6}$' of dev device_names
   eventually prints 'dev.allowedNodes.*dev.allowedMounts' status_of discoveryconfiguration/scopes
@@ -103,7 +105,7 @@ stays_pending() { eventually prints 'FailedScheduling.*cannot allocate all claim
   prints '"devices":1' status_of discoveryconfiguration/scopes
   signal_handler CONT local
   eventually prints scopes of dev device_names
-kill_handler local
+  kill_handler local
   eventually prints '^meters-[0-9a-f]{6}$' of dev device_names
   eventually prints 'cannot be reached' status_of discoveryconfiguration/scopes
   in_pod p test -c /dev/example

@@ -69,9 +69,14 @@ Json ConfigurationStatus(const Json& configuration, const absl::Status& fault,
   }
   std::vector<std::string> errors;
   std::vector<std::string> notes;
+  // A handler may well run on only some of the nodes.
+  size_t nodes_asked = 0;
+  size_t nodes_without_handler = 0;
   for (const Json& report : reports) {
     const Json& outcome = JsonAt(report, "spec.configurations." + name);
     if (TextAt(outcome, "version") != VersionOf(configuration)) continue;
+    ++nodes_asked;
+    nodes_without_handler += JsonAt(outcome, "lacksHandler") == true;
     auto at_node = [&](const Json& text) {
       return Printable(absl::StrCat(TextAt(report, "metadata.name"), ": ",
                                     TextAt(text, "")))
@@ -85,6 +90,11 @@ Json ConfigurationStatus(const Json& configuration, const absl::Status& fault,
   Json status = {{"devices", found.size()},
                  {"nodes", hosts.size()},
                  {"conditions", ReadyConditions("Discovering", "")}};
+  if (nodes_asked > 0 && nodes_without_handler == nodes_asked)
+    status["conditions"] = ReadyConditions(
+        "NoHandler",
+        "no node has a handler named " +
+            Quoted(TextAt(configuration, "spec.discoveryHandlerName")));
   if (!errors.empty())
     status["conditions"] = ReadyConditions("DiscoveryFailed", errors.front());
   if (!fault.ok())

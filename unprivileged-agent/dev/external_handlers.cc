@@ -182,7 +182,8 @@ std::optional<Finding> ExternalHandlers::Ask(const std::string& configuration,
                        finding->devices.end());
     all.error.Update(finding->error);
   }
-  if (asked_[configuration].empty())
+  all.lacks_handler = asked_[configuration].empty();
+  if (all.lacks_handler)
     all.notes.push_back(
         absl::StrCat("no handler named ", Quoted(handler), " has registered"));
   return is_awaited ? std::nullopt : std::optional(all);

@@ -31,6 +31,8 @@ struct Finding {
   absl::Status error;
   // Why something that matched is not offered.
   std::vector<std::string> notes;
+  // No handler of its name has registered on the node.
+  bool lacks_handler = false;
 };
 
 // The node that each path of /dev leads to, for those that may be handed out.

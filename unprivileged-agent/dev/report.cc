@@ -39,6 +39,7 @@ Json ReportedOutcome(const Json& configuration, const Finding& finding) {
   }
   return {{"version", VersionOf(configuration)},
           {"error", std::string(finding.error.message())},
+          {"lacksHandler", finding.lacks_handler},
           {"notes", notes}};
 }
 
