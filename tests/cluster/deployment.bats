@@ -63,8 +63,12 @@ in_background() {
 }
 
 @test "a pod written for a device plugin gets a link through extendedResourceName" {
+  gates() { diagnosis feature-gates host drawbridge doctor --kubeconfig /run/lab/pki/admin.kubeconfig; }
+  upgrade --set deviceClasses.net.extendedResourceName=example.com/link
+  prints '^failed: extendedResourceName needs DRAExtendedResource => .*DRAExtendedResource=true' gates
   gate=--feature-gates=DRAExtendedResource=true
   with_gates "$gate"
+  prints '^ok: on: DRAExtendedResource' gates
   has_kubelet_gate=true
   kill_service kubelet "$gate"
   upgrade --set deviceClasses.net.extendedResourceName=example.com/link

@@ -1,5 +1,6 @@
 #include "unprivileged-agent/cli/doctor_cluster.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -31,7 +32,20 @@ struct Gate {
   const char* needed_by;
 };
 
-std::vector<Gate> GatesFor(const v1::NodeConfig& config) {
+// False also where the classes may not be read.
+bool WantsExtendedResources(const ApiConfig& server) {
+  ApiClient api(MakeCurlTransport(server));
+  const Json classes =
+      api.Get("/apis/resource.k8s.io/v1/deviceclasses").value_or(Json());
+  return std::ranges::any_of(ListAt(classes, "items"), [](const Json& one) {
+    return !TextOfKey(one, "metadata.annotations",
+                      "drawbridge.dra/extended-resource-name")
+                .empty();
+  });
+}
+
+std::vector<Gate> GatesFor(const v1::NodeConfig& config,
+                           bool wants_extended_resources) {
   const v1::CpuConfig& cpu = config.cpu();
   const char* of_lists =
       config.topology().numa_list() ? "topology.numaList" : nullptr;
@@ -40,7 +54,8 @@ std::vector<Gate> GatesFor(const v1::NodeConfig& config) {
                                         ? "cpu.mode: grouped"
                                         : nullptr},
           {"DRADeviceTaints", nullptr},
-          {"DRAExtendedResource", nullptr},
+          {"DRAExtendedResource",
+           wants_extended_resources ? "extendedResourceName" : nullptr},
           {"DRAListTypeAttributes", of_lists},
           {"DRANodeAllocatableResources",
            cpu.enabled() && cpu.node_allocatable() ? "cpu.nodeAllocatable"
@@ -96,7 +111,7 @@ Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
   std::vector<std::string> off;
   std::vector<std::string> lacks;
   std::vector<std::string> switches;
-  for (const Gate& gate : GatesFor(config)) {
+  for (const Gate& gate : GatesFor(config, WantsExtendedResources(*server))) {
     const bool is_on = IsOn(metrics->body, gate.name);
     (is_on ? on : off).emplace_back(gate.name);
     if (is_on || gate.needed_by == nullptr) continue;
@@ -106,10 +121,11 @@ Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
   if (!lacks.empty())
     return Diagnosis::Failed(
         absl::StrJoin(lacks, "; "),
-        absl::StrCat("start the API server, the scheduler and the kubelets "
-                     "with --feature-gates=",
-                     absl::StrJoin(switches, ","),
-                     ", or change the node configuration"));
+        absl::StrCat(
+            "start the API server, the scheduler and the kubelets "
+            "with --feature-gates=",
+            absl::StrJoin(switches, ","),
+            ", then install Drawbridge again; or change that setting"));
   return Diagnosis::Ok(absl::StrCat(
       "on: ", absl::StrJoin(on, ", "),
       off.empty() ? "" : "; off, and not needed: ", absl::StrJoin(off, ", ")));

@@ -16,6 +16,11 @@ apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
   name: {{ $values.name | quote }}
+  {{- with $values.extendedResourceName }}
+  {{- /* For `drawbridge doctor`: without the gate, the API server drops the field silently. */}}
+  annotations:
+    drawbridge.dra/extended-resource-name: {{ quote . }}
+  {{- end }}
 spec:
   {{- with $values.extendedResourceName }}
   extendedResourceName: {{ quote . }}
