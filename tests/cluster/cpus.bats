@@ -33,11 +33,6 @@ hold_one() {
   eventually is_alone holder c
 }
 
-resume_helper() {
-  kubectl -n drawbridge patch daemonset drawbridge -p '{"spec": {"template": {"spec": {"nodeSelector": {"absent": null}}}}}'
-  eventually drawbridge_is_ready
-}
-
 # bats test_tags=runtime
 @test "the example's pod is pinned, and the others leave its CPU and get it back" {
   start_plain
@@ -100,11 +95,10 @@ resume_helper() {
   kill_container helper
   eventually is_alone holder c
 
-  restart=resume_helper
-  kubectl -n drawbridge patch daemonset drawbridge -p '{"spec": {"template": {"spec": {"nodeSelector": {"absent": "label"}}}}}'
+  keep_drawbridge_off_the_node
   eventually refute pid_of helper
   is_silent node find /run/cdi -type f
-  resume_helper
+  restore_chart
   eventually prints drawbridge.dra-cpu node ls /run/cdi
   is_alone holder c
 }

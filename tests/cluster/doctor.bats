@@ -50,8 +50,7 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   claim c ifName=lab0 | create
   pod p c | create
   is_running p
-  touch "$BATS_TEST_TMPDIR/upgraded"
-  lab install --set node.nodeSelector.absent=label
+  keep_drawbridge_off_the_node
   eventually prints '^failed: .*ready on 0 of 0 nodes => .*nodeSelector' in_node installation
   prints '^warning: .*not installed' in_node installation --namespace typo
   eventually is_silent kubectl -n drawbridge get pods -l app.kubernetes.io/name=drawbridge -o name

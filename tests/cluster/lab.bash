@@ -92,6 +92,12 @@ upgrade() {
   has_rolled_out
 }
 
+# Until restore_chart, or the test's end.
+keep_drawbridge_off_the_node() {
+  touch "$BATS_TEST_TMPDIR/upgraded"
+  lab install --set node.nodeSelector.absent=label
+}
+
 # Goes back to the lab's own values, its node configuration among them.
 restore_chart() {
   lab install && has_rolled_out && rm -f "$BATS_TEST_TMPDIR"/{upgraded,reconfigured}
