@@ -62,6 +62,41 @@ class FloodTest : public HostHelperTest {
     return ChannelFromSocket(ConnectAs(alice_.uid(), alice_.pid(), socket_));
   }
 
+  struct Watch {
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::ClientReader<v1::DeviceList>> reader;
+  };
+
+  // As many connections as a user may have, each with as many calls.
+  bool OpenEveryCall(uid_t user, std::list<Watch>* watches) const {
+    for (int connection = 0; connection < 32; ++connection) {
+      Stub stub(ChannelFromSocket(ConnectAs(user, 0, socket_)));
+      for (int call = 0; call < 4; ++call) {
+        Watch& watch = watches->emplace_back();
+        watch.context.set_deadline(
+            absl::ToChronoTime(absl::Now() + absl::Minutes(10)));
+        watch.reader = stub.WatchDevices(&watch.context, {});
+        if (v1::DeviceList first; !watch.reader->Read(&first)) return false;
+      }
+    }
+    return true;
+  }
+
+  // Gives them lab1, which Bob keeps too.
+  std::vector<uid_t> AdmitSixteenUsers() {
+    std::vector<uid_t> users(16);
+    std::iota(users.begin(), users.end(), 62000);
+    Reload(absl::StrCat("rules: [{users: [61002, ", absl::StrJoin(users, ", "),
+                        "], devices: [{name: lab1}], trusted: true}]"),
+           "rules: 1");
+    return users;
+  }
+
+  size_t ThreadCount() const {
+    return ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/task"))
+        .size();
+  }
+
   void ExpectBobServed() const {
     EXPECT_OK(In(bob_).Lend("lab1"));
     EXPECT_OK(In(bob_).GiveBack("lab1"));
@@ -80,41 +115,36 @@ TEST_F(FloodTest, IdleConnections) {
 }
 
 TEST_F(FloodTest, EveryCallThatAUserMayMakeIsLeftOpen) {
-  struct Watch {
-    grpc::ClientContext context;
-    std::unique_ptr<grpc::ClientReader<v1::DeviceList>> reader;
-  };
   std::list<Watch> watches;
-  for (int connection = 0; connection < 32; ++connection) {
-    Stub stub(AlicesChannel());
-    for (int call = 0; call < 4; ++call) {
-      Watch& watch = watches.emplace_back();
-      watch.context.set_deadline(
-          absl::ToChronoTime(absl::Now() + 2 * kTimeout));
-      watch.reader = stub.WatchDevices(&watch.context, {});
-      v1::DeviceList first;
-      ASSERT_TRUE(watch.reader->Read(&first)) << watches.size();
-    }
-  }
+  ASSERT_TRUE(OpenEveryCall(alice_.uid(), &watches)) << watches.size();
   EXPECT_FALSE(In(alice_).Leases().ok());
   ExpectBobServed();
 }
 
 TEST_F(FloodTest, SixteenUsersTakeEveryConnectionButRoots) {
   StartWithCap("256M", "8G");
-  std::vector<uid_t> users(16);
-  std::iota(users.begin(), users.end(), 62000);
-  Reload(absl::StrCat("rules: [{users: [61002, ", absl::StrJoin(users, ", "),
-                      "], devices: [{name: lab1}], trusted: true}]"),
-         "rules: 1");
   std::vector<UniqueFd> idle;
-  for (const uid_t user : users) {
+  for (const uid_t user : AdmitSixteenUsers()) {
     for (int i = 0; i < 32; ++i) idle.push_back(ConnectAs(user, 0, socket_));
   }
   EXPECT_FALSE(In(bob_).Leases().ok());
   EXPECT_OK(Root().Leases().status());
   idle.pop_back();
   EXPECT_TRUE(Eventually([&] { return In(bob_).Leases().ok(); }));
+}
+
+TEST_F(FloodTest, SixteenUsersLeaveEveryCallOpen) {
+  StartWithCap("384M", "12G");
+  std::list<Watch> watches;
+  for (const uid_t user : AdmitSixteenUsers())
+    ASSERT_TRUE(OpenEveryCall(user, &watches)) << watches.size();
+  EXPECT_FALSE(In(bob_).Leases().ok());
+  EXPECT_OK(Root().Leases().status());
+  // The systemd unit's TasksMax.
+  EXPECT_LT(ThreadCount(), 4096U);
+  watches.clear();
+  EXPECT_TRUE(Eventually([&] { return In(bob_).Leases().ok(); }));
+  ExpectBobServed();
 }
 
 TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
@@ -163,9 +193,7 @@ TEST_F(FloodTest, WatchesThatAreOpenedAndCancelled) {
     refusals += absl::IsResourceExhausted(
         FirstOfStream(&stub, &Stub::WatchDevices, kTimeout).status());
   EXPECT_GT(refusals, 0);
-  EXPECT_LT(
-      ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/task")).size(),
-      40U);
+  EXPECT_LT(ThreadCount(), 40U);
   ExpectBobServed();
 }
 
