@@ -68,10 +68,11 @@ in_background() {
   prints '^failed: extendedResourceName needs DRAExtendedResource => .*DRAExtendedResource=true' gates
   gate=--feature-gates=DRAExtendedResource=true
   with_gates "$gate"
-  prints '^ok: on: DRAExtendedResource' gates
+  prints '^failed: a class lost its extendedResourceName.* => run .helm upgrade' gates
   has_kubelet_gate=true
   kill_service kubelet "$gate"
   upgrade --set deviceClasses.net.extendedResourceName=example.com/link
+  prints '^ok: on: DRAExtendedResource' gates
   pod p | create '.spec.containers[0].resources = {limits: {"example.com/link": 1}}'
   is_running p
   prints 'lab[01]' in_pod p ip link

@@ -1,6 +1,5 @@
 #include "unprivileged-agent/cli/doctor_cluster.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -32,16 +31,27 @@ struct Gate {
   const char* needed_by;
 };
 
-// False also where the classes may not be read.
-bool WantsExtendedResources(const ApiConfig& server) {
+// Of the chart's classes; all false where they may not be read.
+struct ExtendedResourceNames {
+  bool are_wanted = false;
+  // The API server had the gate off when the class was written.
+  bool were_dropped = false;
+};
+
+ExtendedResourceNames FindExtendedResourceNames(const ApiConfig& server) {
   ApiClient api(MakeCurlTransport(server));
   const Json classes =
       api.Get("/apis/resource.k8s.io/v1/deviceclasses").value_or(Json());
-  return std::ranges::any_of(ListAt(classes, "items"), [](const Json& one) {
-    return !TextOfKey(one, "metadata.annotations",
-                      "drawbridge.dra/extended-resource-name")
-                .empty();
-  });
+  ExtendedResourceNames names;
+  for (const Json& one : ListAt(classes, "items")) {
+    if (TextOfKey(one, "metadata.annotations",
+                  "drawbridge.dra/extended-resource-name")
+            .empty())
+      continue;
+    names.are_wanted = true;
+    names.were_dropped |= TextAt(one, "spec.extendedResourceName").empty();
+  }
+  return names;
 }
 
 std::vector<Gate> GatesFor(const v1::NodeConfig& config,
@@ -111,7 +121,8 @@ Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
   std::vector<std::string> off;
   std::vector<std::string> lacks;
   std::vector<std::string> switches;
-  for (const Gate& gate : GatesFor(config, WantsExtendedResources(*server))) {
+  const ExtendedResourceNames names = FindExtendedResourceNames(*server);
+  for (const Gate& gate : GatesFor(config, names.are_wanted)) {
     const bool is_on = IsOn(metrics->body, gate.name);
     (is_on ? on : off).emplace_back(gate.name);
     if (is_on || gate.needed_by == nullptr) continue;
@@ -121,11 +132,14 @@ Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
   if (!lacks.empty())
     return Diagnosis::Failed(
         absl::StrJoin(lacks, "; "),
-        absl::StrCat(
-            "start the API server, the scheduler and the kubelets "
-            "with --feature-gates=",
-            absl::StrJoin(switches, ","),
-            ", then install Drawbridge again; or change that setting"));
+        absl::StrCat("start the API server, the scheduler and the kubelets "
+                     "with --feature-gates=",
+                     absl::StrJoin(switches, ","), ", or change that setting"));
+  if (names.were_dropped)
+    return Diagnosis::Failed(
+        "a class lost its extendedResourceName while the gate was off",
+        "run `helm upgrade`, or `drawbridge-usernetes install`, with the same "
+        "values");
   return Diagnosis::Ok(absl::StrCat(
       "on: ", absl::StrJoin(on, ", "),
       off.empty() ? "" : "; off, and not needed: ", absl::StrJoin(off, ", ")));
