@@ -66,7 +66,6 @@ silence_webhook() {
   eventually refute webhook_is_heard
 }
 
-
 restart_drawbridge() {
   kubectl -n drawbridge delete pods --all
   eventually drawbridge_is_ready
@@ -94,13 +93,13 @@ upgrade() {
 
 # Until restore_chart, or the test's end.
 keep_drawbridge_off_the_node() {
-  touch "$BATS_TEST_TMPDIR/upgraded"
+  touch "$BATS_TEST_TMPDIR/kept-off"
   lab install --set node.nodeSelector.absent=label
 }
 
 # Goes back to the lab's own values, its node configuration among them.
 restore_chart() {
-  lab install && has_rolled_out && rm -f "$BATS_TEST_TMPDIR"/{upgraded,reconfigured}
+  lab install && has_rolled_out && rm -f "$BATS_TEST_TMPDIR"/{upgraded,reconfigured,kept-off}
 }
 
 # with_pools POOL...: each is the fields of a pool for the links named share*.
@@ -149,6 +148,8 @@ teardown() {
     lab logs host-helper | tail -n 20
   fi
   if declare -F undo >/dev/null; then undo || true; fi
+  # A pod with a claim cannot go without Drawbridge.
+  if [[ -e $BATS_TEST_TMPDIR/kept-off ]]; then restore_chart || status=1; fi
   remove_workloads || status=1
   webhook_path /validate
   remove_added_links || status=1
