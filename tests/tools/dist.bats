@@ -84,6 +84,8 @@ in_root() {
   done
   refute grep -rF '](../' "$root/usr/share/doc/drawbridge"
   unit=$root/usr/lib/systemd/system/drawbridge-host-helper.service
+  # The bound that tests/kernel/flood_test.cc holds the helper to.
+  grep -x TasksMax=4096 "$unit"
   systemd-analyze security --offline=true --threshold=30 "$unit"
   sed -i '/^SystemCall\|^Restrict/d' "$unit"
   refute systemd-analyze security --offline=true --threshold=30 "$unit"
