@@ -1,6 +1,5 @@
 workspace(name = "drawbridge")
 
-load("//tools/bazel:precompiled.bzl", "precompiled_headers")
 load("//tools/bazel:system_libraries.bzl", "system_libraries")
 
 # Bazel's own rules ask for these three, and would otherwise download them.
@@ -20,16 +19,3 @@ local_repository(
 )
 
 system_libraries(name = "system")
-
-precompiled_headers(
-    name = "asan",
-    options = ["-fsanitize=address,undefined,fuzzer-no-link"],
-)
-
-precompiled_headers(
-    name = "tsan",
-    options = [
-        "-fsanitize=thread",
-        "-U__SANITIZE_THREAD__",
-    ],
-)

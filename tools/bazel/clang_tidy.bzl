@@ -1,5 +1,16 @@
 """Runs clang-tidy on each hand-written source file, as a cached action."""
 
+load("//tools/bazel/precompiled:precompiled.bzl", "SANDBOX_NEUTRAL", "tidy_options")
+
+def _precompiled_for(source, context):
+    """The PCH that suits `source`, followed by the headers that it was made from."""
+    header = context.attr._common
+    if source.path.startswith("unprivileged-agent/"):
+        header = context.attr._agent
+    if context.rule.attr.testonly:
+        header = context.attr._tests
+    return header[OutputGroupInfo].for_tidy.to_list()
+
 def _clang_tidy(target, context):
     if CcInfo not in target:
         return []
@@ -10,16 +21,15 @@ def _clang_tidy(target, context):
             continue
         report = context.actions.declare_file("%s.%s.tidy" % (target.label.name, source.basename))
         arguments = context.actions.args()
-        arguments.add_all([report, source, "--", "-std=c++20", "-iquote", "."])
-
-        # Generated headers count as the system's, which keeps them out of the report.
-        arguments.add("-isystem", context.bin_dir.path)
+        precompiled = _precompiled_for(source, context)
+        arguments.add_all([report, source, "--"] + tidy_options(context) + ["-include-pch", precompiled[0]])
         arguments.add_all(compilation.system_includes, before_each = "-isystem")
         context.actions.run_shell(
-            inputs = depset([source, context.file._configuration], transitive = [compilation.headers]),
+            inputs = depset([source, context.file._configuration] + precompiled, transitive = [compilation.headers]),
             outputs = [report],
             arguments = [arguments],
             command = 'report=$1; shift; clang-tidy-22 --quiet "$@" >"$report" 2>&1 || { cat "$report"; exit 1; }',
+            env = SANDBOX_NEUTRAL,
             mnemonic = "ClangTidy",
             progress_message = "clang-tidy " + source.short_path,
             use_default_shell_env = True,
@@ -29,5 +39,10 @@ def _clang_tidy(target, context):
 
 clang_tidy = aspect(
     implementation = _clang_tidy,
-    attrs = {"_configuration": attr.label(default = "//:.clang-tidy", allow_single_file = True)},
+    attrs = {
+        "_agent": attr.label(default = "//tools/bazel/precompiled:agent"),
+        "_common": attr.label(default = "//tools/bazel/precompiled:common"),
+        "_configuration": attr.label(default = "//:.clang-tidy", allow_single_file = True),
+        "_tests": attr.label(default = "//tools/bazel/precompiled:tests"),
+    },
 )

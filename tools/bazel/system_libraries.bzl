@@ -70,6 +70,11 @@ def _system_libraries(context):
             linkopts = repr(_pkg_config(context, "--libs", modules) + linkopts + ["-pthread"]),
             visibility = repr(visibility),
         ))
-    context.file("BUILD.bazel", "".join(targets))
+
+    # A precompiled header is made again when one of these changes.
+    versions = [context.execute([context.getenv("CC", "cc"), "--version"]).stdout]
+    versions += _pkg_config(context, "--modversion", ["absl_strings", "gmock", "libglog", "nlohmann_json", "protobuf"])
+    context.file("versions", "".join(versions))
+    context.file("BUILD.bazel", "".join(targets) + 'exports_files(["versions"])')
 
 system_libraries = repository_rule(implementation = _system_libraries, local = True)

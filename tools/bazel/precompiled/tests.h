@@ -1,0 +1,3 @@
+// The headers that most tests include.
+#include "gmock/gmock.h"
+#include "tools/bazel/precompiled/agent.h"
