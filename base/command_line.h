@@ -14,7 +14,7 @@
 
 namespace drawbridge {
 
-inline constexpr char kVersion[] = "0.1.0";
+inline constexpr char kVersion[] = "0.2.0";
 
 // The exit status for a wrong command line.
 inline constexpr int kExitUsage = 2;
