@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "base/daemon.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -29,17 +30,25 @@ std::string RdmaNodePath(const std::string& name) {
   return absl::StrCat(kRdmaNodeFolder, "/", name);
 }
 
+bool IsDeniedToJob(const std::string& path) {
+  // Real root's device cgroup is its own container's, and says nothing about a
+  // pod's. Nobody else can set one up, so theirs comes from above.
+  return (IsInUserNamespace() || geteuid() != 0) &&
+         access(path.c_str(), R_OK | W_OK) != 0 && errno == EPERM;
+}
+
 absl::StatusOr<v1::DeviceNode> DeviceNodes::Find(
     const std::string& path) const {
   struct stat file = {};
   if (lstat((root_ + path).c_str(), &file) != 0 || !S_ISCHR(file.st_mode))
     return absl::NotFoundError(
         absl::StrCat("there is no device node ", Printable(path)));
-  // EPERM comes from our own device cgroup, which says nothing about a pod's.
-  if (access((root_ + path).c_str(), R_OK | W_OK) != 0 && errno == EACCES) {
+  if (access((root_ + path).c_str(), R_OK | W_OK) != 0 && errno == EACCES)
     return absl::PermissionDeniedError(
         absl::StrCat("this user has no permission to open ", Printable(path)));
-  }
+  if (IsDeniedToJob(root_ + path))
+    return absl::PermissionDeniedError(
+        absl::StrCat("this job's device cgroup denies ", Printable(path)));
   v1::DeviceNode node;
   node.set_path(path);
   node.set_major(major(file.st_rdev));

@@ -17,6 +17,10 @@ inline constexpr char kRdmaNodeFolder[] = "/dev/infiniband";
 
 std::string RdmaNodePath(const std::string& name);
 
+// Whether a device cgroup, such as a batch job's, keeps the device node from
+// this process and from every pod of its node.
+bool IsDeniedToJob(const std::string& path);
+
 // Finds the device nodes that a container needs, as this process sees them.
 class DeviceNodes {
  public:

@@ -25,14 +25,6 @@
 namespace drawbridge {
 namespace {
 
-bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses) {
-  return std::ranges::any_of(link.addresses(), [&](const std::string& text) {
-    const std::string held = ParseIpPrefix(text).value_or(IpPrefix()).bytes;
-    return std::ranges::find(addresses, held, &IpPrefix::bytes) !=
-           addresses.end();
-  });
-}
-
 // The uplinks, with their members and lower links, and theirs in turn.
 std::set<int> UplinkParts(const SurveyFacts& facts,
                           const SurveyOptions& options) {
@@ -127,6 +119,14 @@ absl::string_view WhyInUse(const v1::Link& link,
 }
 
 }  // namespace
+
+bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses) {
+  return std::ranges::any_of(link.addresses(), [&](const std::string& text) {
+    const std::string held = ParseIpPrefix(text).value_or(IpPrefix()).bytes;
+    return std::ranges::find(addresses, held, &IpPrefix::bytes) !=
+           addresses.end();
+  });
+}
 
 std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,
                                       const SurveyOptions& options) {

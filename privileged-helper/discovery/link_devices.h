@@ -3,12 +3,15 @@
 
 #include <vector>
 
+#include "base/addresses.h"
 #include "privileged-helper/discovery/survey_facts.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 
 inline constexpr char kUplink[] = "the uplink, or part of it";
+
+bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses);
 
 // A device for each link but loopback. `link_stays` is set where it must.
 std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,

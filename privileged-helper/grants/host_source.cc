@@ -10,12 +10,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "base/addresses.h"
 #include "base/change_signal.h"
 #include "base/grpc_support.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
+#include "privileged-helper/discovery/link_devices.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
@@ -48,9 +50,11 @@ auto CallHost(absl::StatusOr<UniqueFd> connection, Method method,
 }  // namespace
 
 HostSource::HostSource(std::string socket_path, std::string node_name,
+                       std::vector<IpPrefix> node_addresses,
                        ChangeSignal* changes)
     : socket_path_(std::move(socket_path)),
       node_name_(std::move(node_name)),
+      node_addresses_(std::move(node_addresses)),
       changes_(changes),
       thread_([this](const std::stop_token& stop) { Watch(stop); }) {
   absl::MutexLock lock(&mutex_);
@@ -93,6 +97,10 @@ void HostSource::SetDevices(const v1::DeviceList& list) {
   has_answer_ = true;
   if (devices_.empty() && list.devices().empty()) return;
   devices_.assign(list.devices().begin(), list.devices().end());
+  for (v1::Device& device : devices_) {
+    if (HoldsOneOf(device.link(), node_addresses_))
+      device.set_link_stays(kUplink);
+  }
   changes_->Notify();
 }
 

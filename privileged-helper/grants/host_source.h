@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "base/addresses.h"
 #include "base/change_signal.h"
 #include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/netlink/net_namespace.h"
@@ -23,9 +24,10 @@ namespace drawbridge {
 class HostSource final : public DeviceSource {
  public:
   // Waits briefly for the first answer, so that a restart does not withdraw the
-  // host's devices only to offer them again.
+  // host's devices only to offer them again. A rootless node goes by its
+  // host's address, so a link with one of `node_addresses` stays on the host.
   HostSource(std::string socket_path, std::string node_name,
-             ChangeSignal* changes);
+             std::vector<IpPrefix> node_addresses, ChangeSignal* changes);
 
   std::vector<v1::Device> Devices() const override;
   std::string node() const override { return node_name_; }
@@ -41,6 +43,7 @@ class HostSource final : public DeviceSource {
 
   const std::string socket_path_;
   const std::string node_name_;
+  const std::vector<IpPrefix> node_addresses_;
   ChangeSignal* changes_;
   mutable absl::Mutex mutex_;
   bool has_answer_ ABSL_GUARDED_BY(mutex_) = false;

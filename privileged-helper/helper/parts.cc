@@ -74,7 +74,8 @@ absl::Status WithHelperParts(
   ASSIGN_OR_RETURN(std::unique_ptr<Lender> lender,
                    Lender::Start(lender_options, &changes));
   NodeSource node_source(std::move(lender));
-  HostSource host_source(settings.host_socket, settings.node_name, &changes);
+  HostSource host_source(settings.host_socket, settings.node_name,
+                         lender_options.survey.node_addresses, &changes);
   PodLinks links({.sysctls = settings.sysctl_directory,
                   .dhcp_program = can_run_dhcp ? settings.dhcp_client : "",
                   .always_keeps_routes = config.net().always_keep_routes()});

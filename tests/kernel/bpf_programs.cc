@@ -7,9 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/unique_fd.h"
 #include "glog/logging.h"
@@ -21,10 +22,11 @@
 namespace drawbridge {
 namespace {
 
-UniqueFd Load(bpf_prog_type type, int result, const std::string& name) {
-  const std::array<bpf_insn, 2> code = {
-      {{.code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = result},
-       {.code = BPF_JMP | BPF_EXIT}}};
+// Returns `result`, unless the instructions of `code` have ended it before.
+UniqueFd Load(bpf_prog_type type, int result, const std::string& name,
+              std::vector<bpf_insn> code = {}) {
+  code.push_back({.code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = result});
+  code.push_back({.code = BPF_JMP | BPF_EXIT});
   bpf_attr load;
   std::memset(&load, 0, sizeof(load));
   load.prog_type = type;
@@ -48,6 +50,27 @@ bool AttachNewTcxProgram(const std::string& link, const std::string& name) {
   attach.attach_bpf_fd = program.get();
   attach.attach_type = kTcxIngress;
   return syscall(SYS_bpf, BPF_PROG_ATTACH, &attach, sizeof(attach)) == 0;
+}
+
+void DenyDeviceMajor(const UniqueFd& cgroup, int major) {
+  const UniqueFd program = Load(BPF_PROG_TYPE_CGROUP_DEVICE, 1, "deny_major",
+                                {{.code = BPF_LDX | BPF_MEM | BPF_W,
+                                  .dst_reg = BPF_REG_2,
+                                  .src_reg = BPF_REG_1,
+                                  .off = offsetof(bpf_cgroup_dev_ctx, major)},
+                                 {.code = BPF_JMP | BPF_JNE | BPF_K,
+                                  .dst_reg = BPF_REG_2,
+                                  .off = 2,
+                                  .imm = major},
+                                 {.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                 {.code = BPF_JMP | BPF_EXIT}});
+  bpf_attr attach;
+  std::memset(&attach, 0, sizeof(attach));
+  attach.target_fd = cgroup.get();
+  attach.attach_bpf_fd = program.get();
+  attach.attach_type = BPF_CGROUP_DEVICE;
+  attach.attach_flags = BPF_F_ALLOW_MULTI;
+  PCHECK(syscall(SYS_bpf, BPF_PROG_ATTACH, &attach, sizeof(attach)) == 0);
 }
 
 void AttachNewXdpProgram(const std::string& link, const std::string& name) {
