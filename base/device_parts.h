@@ -29,6 +29,12 @@ inline bool CanMoveRdma(const v1::Device& device) {
   return HasUsableRdma(device) && device.rdma().exclusive();
 }
 
+// Whether NVIDIA's own kernel driver serves it, which is of no use without the
+// libraries of the same version.
+inline bool HasNvidiaNode(const v1::Gpu& gpu) {
+  return !gpu.nodes().empty() && gpu.nodes(0).starts_with("/dev/nvidia");
+}
+
 // "mlx5_0" or "lab0", for messages.
 inline std::string KernelName(const v1::Device& device) {
   return Printable(device.has_rdma() ? device.rdma().name()

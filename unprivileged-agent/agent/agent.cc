@@ -1,6 +1,7 @@
 #include "unprivileged-agent/agent/agent.h"
 
 #include <atomic>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -14,10 +15,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
+#include "base/files.h"
 #include "base/grpc_support.h"
 #include "base/node_config.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
@@ -34,6 +38,7 @@
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/kubelet/rival_drivers.h"
 #include "unprivileged-agent/metrics/metrics.h"
+#include "unprivileged-agent/metrics/metrics_relay.h"
 
 namespace drawbridge {
 namespace {
@@ -58,14 +63,17 @@ class Drivers {
   std::atomic<bool> is_set_ = false;
 };
 
+std::string MetricsText(const Drivers& drivers, const Metrics& metrics) {
+  drivers.ForEach([](const Driver& driver) { driver.UpdateMetrics(); });
+  return metrics.Text();
+}
+
 HttpResponse Answer(const HttpRequest& request, const Drivers& drivers,
                     const HelperClient& helper, const Metrics& metrics) {
   if (request.method != "GET") return {405, "only GET\n"};
   if (request.path == "/healthz") return {200, "ok\n"};
-  if (request.path == "/metrics") {
-    drivers.ForEach([](const Driver& driver) { driver.UpdateMetrics(); });
-    return {200, metrics.Text(), "text/plain; version=0.0.4"};
-  }
+  if (request.path == "/metrics")
+    return {200, MetricsText(drivers, metrics), kMetricsContentType};
   if (request.path != "/readyz")
     return {404, "try /healthz, /readyz or /metrics\n"};
   if (!drivers.is_set()) return {503, "waiting for the API server\n"};
@@ -133,6 +141,20 @@ absl::Status RunAgent(const AgentSettings& settings,
                                                return Answer(request, drivers,
                                                              helper, metrics);
                                              }));
+  }
+  UniqueFd metrics_listener;
+  std::jthread metrics_server;
+  if (!settings.metrics_socket.empty()) {
+    RETURN_IF_ERROR(MakeDirectories(
+        std::filesystem::absolute(settings.metrics_socket).parent_path(),
+        0755));
+    ASSIGN_OR_RETURN(metrics_listener,
+                     ListenOnUnixSocket(settings.metrics_socket));
+    metrics_server = std::jthread([&](const std::stop_token& done) {
+      ServeMetricsSocket(
+          metrics_listener, [&] { return MetricsText(drivers, metrics); },
+          done);
+    });
   }
   if (absl::Status status = WaitForApiServer(&api, stop); !status.ok())
     return stop.stop_requested() ? absl::OkStatus() : status;

@@ -20,6 +20,7 @@ struct AgentSettings {
   std::string helper_socket = kDefaultHelperSocket;
   std::string handlers_directory = kDefaultHandlersFolder;
   std::string http_address = ":9478";
+  std::string metrics_socket;
 };
 
 // Fails while another driver has one of the names in `config`.

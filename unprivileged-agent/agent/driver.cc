@@ -26,6 +26,7 @@
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
+#include "unprivileged-agent/gpu/gpu_refiner.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/net/net_family.h"
@@ -57,6 +58,8 @@ std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
     dev->set_discovery(context.discovery);
     return std::make_unique<DevRefiner>(context.discovery, context.helper);
   }
+  if (family->id() == v1::FAMILY_GPU)
+    return std::make_unique<GpuRefiner>(context.helper);
   const auto* cpus = dynamic_cast<const CpuFamily*>(family);
   if (cpus == nullptr) return nullptr;
   return std::make_unique<CpuRefiner>(*context.config, cpus, context.api,

@@ -18,6 +18,7 @@
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/agent/agent.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
+#include "unprivileged-agent/metrics/metrics_relay.h"
 
 namespace drawbridge {
 namespace {
@@ -51,6 +52,7 @@ absl::Status HandOverDirectories(const AgentSettings& settings,
 int main(int argc, char** argv) {
   drawbridge::AgentSettings settings;
   std::string chown_to;
+  std::string relayed_socket;
   const drawbridge::CommandLine command{
       .program = "drawbridge-agent",
       .usage = "[FLAG...]",
@@ -79,6 +81,12 @@ int main(int argc, char** argv) {
           {"http-address", "IP:PORT",
            "Where to serve /healthz, /readyz and /metrics; empty for nowhere.",
            &settings.http_address},
+          {"metrics-socket", "PATH",
+           "Where to also give out the metrics, for a relay.",
+           &settings.metrics_socket},
+          {"relay-metrics", "PATH",
+           "Only serve /metrics, from another agent's --metrics-socket.",
+           &relayed_socket},
           {"chown-to", "UID",
            "Check that no other driver has our names, give the agent's folders "
            "to UID, and exit.",
@@ -89,6 +97,11 @@ int main(int argc, char** argv) {
     return drawbridge::ExitStatus(
         command, drawbridge::HandOverDirectories(settings, chown_to));
   drawbridge::InitDaemon(command.program);
+  if (!relayed_socket.empty())
+    return drawbridge::ExitStatus(
+        command,
+        drawbridge::RunUntilSignalled(std::bind_front(
+            drawbridge::RelayMetrics, relayed_socket, settings.http_address)));
   return drawbridge::ExitStatus(
       command, drawbridge::RunUntilSignalled(
                    std::bind_front(drawbridge::RunAgent, settings)));

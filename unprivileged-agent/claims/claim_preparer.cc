@@ -105,7 +105,7 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
     std::string warning;
     RETURN_IF_ERROR(parts_.refiner->Refine(allocation, &request, &warning));
     if (!warning.empty() && !update_only)
-      parts_.reporter->OnWarning(allocation, warning);
+      parts_.reporter->OnWarning(allocation, "AdmissionWarning", warning);
   }
   return request;
 }
@@ -132,6 +132,10 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
             "for it, or delete the pod and create it again to get another"));
   }
   RETURN_IF_ERROR(granted.status());
+  if (parts_.refiner != nullptr) {
+    if (const auto warning = parts_.refiner->Review(*request, *granted))
+      parts_.reporter->OnWarning(allocation, warning->reason, warning->message);
+  }
 
   dra::PrepareResult result;
   int next_id = 0;

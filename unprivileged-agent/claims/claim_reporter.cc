@@ -118,10 +118,11 @@ void ClaimReporter::OnPrepareFailed(const Allocation& allocation,
 }
 
 void ClaimReporter::OnWarning(const Allocation& allocation,
+                              const std::string& reason,
                               const std::string& message) {
   absl::MutexLock lock(&mutex_);
   Enqueue({.allocation = allocation,
-           .reason = "AdmissionWarning",
+           .reason = reason,
            .message = message,
            .time = absl::Now(),
            .is_failure = true,

@@ -32,8 +32,9 @@ class ClaimReporter {
 
   void OnPrepareFailed(const Allocation& allocation, const absl::Status& cause);
 
-  // For a prepare that goes ahead against the admission rules.
-  void OnWarning(const Allocation& allocation, const std::string& message);
+  // Sends an event about a prepare that goes ahead all the same.
+  void OnWarning(const Allocation& allocation, const std::string& reason,
+                 const std::string& message);
 
  private:
   struct Report {

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_GRANT_REFINER_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_GRANT_REFINER_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -20,6 +21,17 @@ class GrantRefiner {
   virtual absl::Status Refine(const Allocation& allocation,
                               v1::GrantRequest* request,
                               std::string* warning) = 0;
+
+  struct Warning {
+    std::string reason;
+    std::string message;
+  };
+
+  // What the user should know about a grant that has been made, if anything.
+  virtual std::optional<Warning> Review(const v1::GrantRequest& /*request*/,
+                                        const v1::GrantResponse& /*response*/) {
+    return std::nullopt;
+  }
 
   // Gives up what Refine has taken, once the claim has no grant.
   virtual absl::Status Release(const std::string& /*claim_uid*/) {

@@ -1,5 +1,6 @@
 #include "unprivileged-agent/cli/doctor_cluster.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -83,6 +84,20 @@ bool IsOn(absl::string_view metrics, absl::string_view gate) {
              metrics.substr(start, metrics.find('\n', start) - start), " 1");
 }
 
+// With an external cloud provider, which Usernetes names, a kubelet reports no
+// address, and taints its node until somebody else has given it one.
+bool IsInitialized(const Json& node) {
+  return std::ranges::any_of(ListAt(node, "status.addresses"),
+                             [](const Json& address) {
+                               return TextAt(address, "type").ends_with("IP");
+                             }) &&
+         std::ranges::none_of(
+             ListAt(node, "spec.taints"), [](const Json& taint) {
+               return TextAt(taint, "key") ==
+                      "node.cloudprovider.kubernetes.io/uninitialized";
+             });
+}
+
 }  // namespace
 
 Diagnosis CheckKubernetes(const absl::StatusOr<ApiConfig>& server) {
@@ -143,6 +158,34 @@ Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
   return Diagnosis::Ok(absl::StrCat(
       "on: ", absl::StrJoin(on, ", "),
       off.empty() ? "" : "; off, and not needed: ", absl::StrJoin(off, ", ")));
+}
+
+Diagnosis CheckNodeAddresses(const absl::StatusOr<ApiConfig>& server,
+                             const std::string& node_name) {
+  if (!server.ok()) return Diagnosis::Skipped("there is no cluster to ask");
+  ApiClient api(MakeCurlTransport(*server));
+  absl::StatusOr<ObjectList> nodes = api.List({"/api/v1/nodes"});
+  // A kubelet may see only its own.
+  if (absl::IsPermissionDenied(nodes.status()))
+    nodes = api.List({.path = "/api/v1/nodes",
+                      .field_selector = "metadata.name=" + node_name});
+  if (!nodes.ok())
+    return Diagnosis::Skipped(std::string(nodes.status().message()));
+  if (nodes->items.empty()) return Diagnosis::Skipped("there is no node");
+  std::vector<std::string> waiting;
+  for (const Json& node : nodes->items) {
+    if (!IsInitialized(node)) waiting.push_back(TextAt(node, "metadata.name"));
+  }
+  if (waiting.empty())
+    return Diagnosis::Ok(nodes->items.size() > 1
+                             ? "every node has its address"
+                             : TextAt(nodes->items[0], "metadata.name") +
+                                   " has its address");
+  return Diagnosis::Failed(
+      absl::StrCat("Drawbridge waits for the address of ",
+                   absl::StrJoin(waiting, ", ")),
+      "on Usernetes, run `make sync-external-ip` on the control plane's host; "
+      "elsewhere, look at the cloud provider's controller");
 }
 
 Diagnosis CheckInstallation(const absl::StatusOr<ApiConfig>& server,

@@ -17,6 +17,8 @@ Diagnosis CheckKubernetes(const absl::StatusOr<ApiConfig>& server);
 Diagnosis CheckFeatureGates(const absl::StatusOr<ApiConfig>& server,
                             const v1::NodeConfig& config);
 
+Diagnosis CheckNodeAddresses(const absl::StatusOr<ApiConfig>& server,
+                             const std::string& node_name);
 Diagnosis CheckInstallation(const absl::StatusOr<ApiConfig>& server,
                             const std::string& name_space);
 

@@ -23,8 +23,10 @@
 #include "unprivileged-agent/cli/doctor_cluster.h"
 #include "unprivileged-agent/cli/doctor_cpus.h"
 #include "unprivileged-agent/cli/doctor_devices.h"
+#include "unprivileged-agent/cli/doctor_gpus.h"
 #include "unprivileged-agent/cli/doctor_host_helper.h"
 #include "unprivileged-agent/cli/doctor_report.h"
+#include "unprivileged-agent/cli/doctor_rootless.h"
 #include "unprivileged-agent/cli/doctor_runtime.h"
 #include "unprivileged-agent/cli/output.h"
 #include "unprivileged-agent/kube/api_config.h"
@@ -51,10 +53,15 @@ absl::Status ReadConfig(const std::string& file, const std::string& node_name,
 }
 
 Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server,
-             const std::string& name_space) {
+             const std::string& name_space, const std::string& node_name) {
+  const RootlessUser user = RootlessUser::Caller();
   const std::vector<std::pair<const char*, Diagnosis>> diagnoses = {
+      {"cgroups", CheckCgroupVersion(patient, user)},
+      {"subordinate-ids", CheckSubordinateIds(patient, user)},
+      {"storage", CheckStorage(patient, user)},
       {"rdma-mode", CheckRdmaMode(patient)},
       {"device-permissions", CheckDevicePermissions(patient)},
+      {"gpu-libraries", CheckGpuLibraries(patient)},
       {"memlock", CheckMemlock(patient)},
       {"cpuset", CheckCpuset(patient)},
       {"cdi", CheckCdi(patient)},
@@ -62,6 +69,7 @@ Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server,
       {"host-helper", CheckHostHelper(patient)},
       {"kubernetes", CheckKubernetes(server)},
       {"feature-gates", CheckFeatureGates(server, patient.config)},
+      {"node-addresses", CheckNodeAddresses(server, node_name)},
       {"installation", CheckInstallation(server, name_space)}};
   Json report = {{"ok", true}};
   for (const auto& [name, diagnosis] : diagnoses) {
@@ -70,7 +78,7 @@ Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server,
         {{"name", name},
          {"result", kResultNames.at(static_cast<size_t>(diagnosis.result))},
          {"finding", Printable(diagnosis.finding)},
-         {"fix", diagnosis.fix}});
+         {"fix", Printable(diagnosis.fix)}});
   }
   return report;
 }
@@ -127,7 +135,7 @@ int DoctorCommand(int argc, char** argv) {
   patient.is_in_user_namespace = IsInUserNamespace();
   patient.is_real_root = geteuid() == 0 && !patient.is_in_user_namespace;
 
-  const Json report = Examine(patient, server, cluster.name_space);
+  const Json report = Examine(patient, server, cluster.name_space, node_name);
   std::cout << (format == "table" ? AsTable(report)
                                   : FormatDocument(report, format));
   return report["ok"] == true ? 0 : 1;

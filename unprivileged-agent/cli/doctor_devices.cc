@@ -125,6 +125,8 @@ Diagnosis CheckDevicePermissions(const Patient& patient) {
     if (patient.config.gpu().enabled() && gpu.withheld().empty())
       paths.insert(gpu.gpu().nodes().begin(), gpu.gpu().nodes().end());
   }
+  // Those of other jobs are not offered, and are no fault.
+  std::erase_if(paths, IsDeniedToJob);
   if (paths.empty())
     return Diagnosis::Skipped("there is no RDMA device and no GPU to offer");
   const DeviceNodes nodes(Sysfs(), "");

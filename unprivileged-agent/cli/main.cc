@@ -5,6 +5,7 @@
 
 #include "base/command_line.h"
 #include "base/text.h"
+#include "unprivileged-agent/cli/cdi_command.h"
 #include "unprivileged-agent/cli/completion_command.h"
 #include "unprivileged-agent/cli/devices_command.h"
 #include "unprivileged-agent/cli/doctor_command.h"
@@ -24,6 +25,7 @@ int main(int argc, char** argv) {
     return drawbridge::ValidateCommand(argc - 1, argv + 1);
   if (name == "leases") return drawbridge::LeasesCommand(argc - 1, argv + 1);
   if (name == "doctor") return drawbridge::DoctorCommand(argc - 1, argv + 1);
+  if (name == "cdi") return drawbridge::CdiCommand(argc - 1, argv + 1);
   if (name == "uninstall")
     return drawbridge::UninstallCommand(argc - 1, argv + 1);
   if (name == "completion")
@@ -39,6 +41,7 @@ int main(int argc, char** argv) {
           "  validate    Check manifests against the admission rules.\n"
           "  doctor      Check a host or a node, and say how to fix it.\n"
           "  leases      List or revoke what the host helper has lent.\n"
+          "  cdi         Fit this host's CDI specs to a rootless node.\n"
           "  uninstall   Remove what an installation has left behind.\n"
           "  completion  Print the completion script for a shell.\n\n"
           "Each command has its own --help."};

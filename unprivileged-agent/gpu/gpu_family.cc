@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/sysfs.h"
 #include "proto/device.pb.h"
@@ -22,10 +23,6 @@
 
 namespace drawbridge {
 namespace {
-
-bool HasNvidiaNode(const v1::Gpu& gpu) {
-  return gpu.nodes(0).starts_with("/dev/nvidia");
-}
 
 std::string VendorOf(const v1::Gpu& gpu, const std::string& vendor_id) {
   if (vendor_id == "10de" || HasNvidiaNode(gpu)) return "nvidia";

@@ -1,0 +1,42 @@
+#include "unprivileged-agent/gpu/gpu_refiner.h"
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/device_parts.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "unprivileged-agent/gpu/gpu_family.h"
+
+namespace drawbridge {
+
+std::optional<GrantRefiner::Warning> GpuRefiner::Review(
+    const v1::GrantRequest& request, const v1::GrantResponse& response) {
+  std::set<std::string> without_entry;
+  for (int i = 0; i < response.vendor_cdi_device_ids_size(); ++i) {
+    if (response.vendor_cdi_device_ids(i).empty())
+      without_entry.insert(request.devices(i).device_id());
+  }
+  if (without_entry.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  const v1::DeviceList list = helper_->ListDevices().value_or(v1::DeviceList());
+  for (const v1::Device& device : list.devices()) {
+    if (without_entry.contains(device.id()) && HasNvidiaNode(device.gpu()))
+      names.push_back(GpuDeviceName(device));
+  }
+  if (names.empty()) return std::nullopt;
+  return Warning{
+      "NoGpuLibraries",
+      absl::StrCat("no CDI spec in the node has an entry for ",
+                   absl::StrJoin(names, ", "),
+                   ", so the pod lacks NVIDIA's libraries, and CUDA will find "
+                   "no driver. `nvidia-ctk cdi generate` writes one on the "
+                   "host, and on Usernetes `drawbridge-usernetes add` brings "
+                   "it into the node. Then create the pod again")};
+}
+
+}  // namespace drawbridge
