@@ -69,6 +69,12 @@ webhook:
   # Take the certificate from cert-manager.
   certManager: false
 
+metrics:
+  # Make the Service drawbridge-metrics, as serviceMonitor.enabled also does.
+  service: false
+  # Whether it leads to a relay on each node: true, false, or auto for Usernetes.
+  relay: auto
+
 serviceMonitor:
   enabled: false
   interval: 30s

@@ -97,3 +97,17 @@ subjects:
   - {kind: ServiceAccount, name: {{ index $ 1 }}, namespace: {{ $namespace }}}
 {{- end }}
 {{- end -}}
+
+{{- /* Not empty if a relay serves each agent's metrics in the pod network. */ -}}
+{{- define "drawbridge.relaysMetrics" -}}
+{{- $metrics := .Values.metrics | default dict -}}
+{{- $relay := dig "relay" "auto" $metrics | toString -}}
+{{- if or $metrics.service .Values.serviceMonitor.enabled -}}
+  {{- if eq $relay "true" }}yes{{ end -}}
+  {{- if eq $relay "auto" -}}
+    {{- range (lookup "v1" "Node" "" "").items -}}
+      {{- if hasKey (.metadata.labels | default dict) "usernetes/host-ip" }}yes{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}

@@ -96,21 +96,25 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --kubelet-root={{ $kubelet }}
             - --http-address=:{{ .Values.node.httpPort }}
+            {{- if include "drawbridge.relaysMetrics" . }}
+            - --metrics-socket={{ $kubelet }}/plugins/drawbridge/metrics/metrics.sock
+            {{- end }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           ports:
             - {name: http, containerPort: {{ .Values.node.httpPort }}}
+          # The pod's own address is the node's, which on Usernetes is the physical host's.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {host: 127.0.0.1, path: /healthz, port: http}
             periodSeconds: 1
             failureThreshold: 120
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {host: 127.0.0.1, path: /healthz, port: http}
             timeoutSeconds: 5
           # It speaks for the helper too.
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {host: 127.0.0.1, path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
           terminationMessagePolicy: FallbackToLogsOnError
