@@ -74,6 +74,17 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   prints '^failed: this host has cgroup v1' on_host true
 }
 
+@test "a host that lacks subordinate ids fails, and so does a node that maps too few" {
+  # shellcheck disable=SC2016
+  with_ids() { diagnosis subordinate-ids host unshare --mount sh -ec 'mount -t tmpfs -o mode=755 tmpfs /etc
+    echo "61000:100000:$0" | tee /etc/subuid >/etc/subgid; exec setpriv --reuid 61000 drawbridge doctor "$@"' "$1"; }
+  prints '^ok: you have 2000 subordinate uids' with_ids 2000
+  prints '^failed: you have 1000 .* => .*at least 1719' with_ids 1000
+  prints '^ok: this node has the ids' in_node subordinate-ids
+  prints '^failed: this node has no uid 1717' diagnosis subordinate-ids lab user unshare --user --map-root-user drawbridge doctor
+  prints '^ok: /var/lib is on tmpfs' in_node storage
+}
+
 @test "a gate that the configuration needs, and a cluster that is not there, fail" {
   host sh -c "echo 'cpu: {mode: grouped}' >/run/lab/grouped.yaml; sed 's/203.0.113.1/&:1/' /run/lab/pki/admin.kubeconfig >/run/lab/pki/dead.kubeconfig"
   prints '^failed: cpu.mode: grouped needs DRAConsumableCapacity => .*DRAConsumableCapacity=true' in_node feature-gates --config /run/lab/grouped.yaml

@@ -14,28 +14,6 @@ declare -gA FAMILIES=(
 )
 PODS_IN_A_ROUND=20
 
-# The lab has no GPU, so the node gets a harmless device under a render node's name, and the pod a sysfs that tells of it.
-# It gets one as /dev/fuse too, which the machine may lack.
-add_made_up_devices() {
-  # shellcheck disable=SC2016
-  node sh -ec 'mkdir -p /run/gpu/dev /run/gpu/pci/0000:99:00.0/drm/renderD128
-    mount -t tmpfs -o mode=755 tmpfs /run/gpu/dev
-    for path in /dev/*; do
-      copy=/run/gpu$path
-      if [ -L "$path" ]; then cp -P "$path" "$copy"; continue; elif [ -d "$path" ]; then mkdir "$copy"; else touch "$copy"; fi
-      mount --rbind "$path" "$copy"
-    done
-    for name in dri fuse; do while umount "/run/gpu/dev/$name" 2>/dev/null; do :; done; done
-    mkdir -p /run/gpu/dev/dri
-    touch /run/gpu/dev/dri/renderD128 /run/gpu/dev/fuse
-    mount --bind /dev/full /run/gpu/dev/fuse
-    mount --bind /dev/zero /run/gpu/dev/dri/renderD128
-    mount --rbind /run/gpu/dev /dev'
-  kubectl -n drawbridge patch daemonset drawbridge -p '{"spec": {"template": {"spec": {
-    "volumes": [{"name": "gpu", "hostPath": {"path": "/run/gpu/pci"}}],
-    "containers": [{"name": "helper", "volumeMounts": [{"name": "gpu", "mountPath": "/sys/bus/pci/devices"}]}]}}}}'
-}
-
 # The pods of a round contend for one CPU.
 add_templates() {
   local family class cpu

@@ -7,6 +7,8 @@
 source "$BATS_TEST_DIRNAME/lab.bash"
 # shellcheck source=tests/cluster/discovery.bash
 source "$BATS_TEST_DIRNAME/discovery.bash"
+# shellcheck source=tests/cluster/made-up.bash
+source "$BATS_TEST_DIRNAME/made-up.bash"
 # shellcheck source=tests/cluster/soak.bash
 source "$BATS_TEST_DIRNAME/soak.bash"
 
@@ -19,7 +21,7 @@ undo() {
   for number in 2 3 4 5; do host ip link delete "labs$number"; done
   host sed -i /^reservationSeconds/d /run/lab/policy.yaml
   lab reload host-helper
-  node umount --lazy /dev
+  remove_made_up_nodes
   kubectl -n drawbridge rollout undo daemonset/drawbridge
   kill_service kubelet
 }

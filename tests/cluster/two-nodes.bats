@@ -7,7 +7,7 @@ source "$BATS_TEST_DIRNAME/lab.bash"
 # shellcheck source=tests/cluster/discovery.bash
 source "$BATS_TEST_DIRNAME/discovery.bash"
 
-setup_file() { lab add-node; }
+setup_file() { lab add-node --no-address; }
 
 setup() {
   eventually drawbridge_is_ready
@@ -18,6 +18,19 @@ undo() {
   kubectl delete jobs --all
   DRAWBRIDGE_NODE=2 kill_handler '*' 2>/dev/null
   remove_discovery
+}
+
+@test "a node is tainted until its address comes, doctor says so, and then Drawbridge starts there by itself" {
+  addresses() { diagnosis node-addresses host drawbridge doctor --kubeconfig "/run/lab/pki/$1.kubeconfig" --node-name "$1"; }
+  ours() { kubectl -n drawbridge get pods --field-selector spec.nodeName=node2 "$@"; }
+  eventually prints uninitialized kubectl get node node2 -o 'jsonpath={.spec.taints}'
+  eventually prints 'host IP unknown' ours -o 'jsonpath={..state.waiting.message}'
+  for user in admin node2; do prints '^failed: .*the address of node2 => .*make sync-external-ip' addresses "$user"; done
+  prints '^ok: node1 has' addresses node1
+  lab sync-external-ip 2
+  eventually prints '2/2 +Running +0' ours
+  prints '^ok: every node' addresses admin
+  prints 'connected through NRI' kubectl -n drawbridge logs "$(ours -l app.kubernetes.io/name=drawbridge -o name)" -c helper
 }
 
 @test "a device that two nodes see is counted once, and stays when one loses it" {
@@ -44,7 +57,7 @@ undo() {
   eventually prints "^$name$" of dev device_names
   configuration cameras lan '{discoveryDetails: {devices: [{id: "camera"}]}}'
 
-kill_handler lan
+  kill_handler lan
   eventually prints '^\[\["node2"\]\]$' hosts
   kubectl delete pod p1
   is_running p2

@@ -5,17 +5,13 @@
 source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
 PROGRAMS=(drawbridge drawbridge-agent drawbridge-controller drawbridge-helper drawbridge-host-helper)
 
-lab_namespaces() { ps -u 61000 -o pidns= | sort -u; }
-
-# Another lab may be running, and may end meanwhile.
-setup() { other_labs=$(lab_namespaces); }
-
 # What a demo could leave behind on this machine.
 machine_state() {
   ip -brief link
   cut -d' ' -f5 /proc/self/mountinfo
   find /sys/fs/cgroup /run -maxdepth 4 -name '*demo-*' 2>/dev/null
-  lab_namespaces | comm -13 <(echo "$other_labs") -
+  # Other labs may come and go meanwhile. The demo's processes have its name, or are in its cgroups.
+  grep -lsz '^DRAWBRIDGE_LAB=demo-' /proc/[0-9]*/environ || true
 }
 
 @test "every program has --help and --version, and names a flag that it does not know" {
@@ -30,7 +26,7 @@ machine_state() {
 }
 
 @test "the reference lists every flag" {
-  for command in "${PROGRAMS[@]}" "drawbridge "{devices,doctor,leases,topology,uninstall,validate}; do
+  for command in "${PROGRAMS[@]}" "drawbridge "{cdi,devices,doctor,leases,topology,uninstall,validate}; do
     # shellcheck disable=SC2086  # A command may be two words.
     for flag in $(out/bin/$command --help | grep -oP '^  (-., )?\K--[a-z-]+'); do
       prints "\`$flag" cat docs/flags.md

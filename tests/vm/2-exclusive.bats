@@ -48,6 +48,7 @@ serves_a_host_network_pod() {
 
 @test "rootless: the device moves into the pod through the host helper, and a low memlock limit is told" {
   guest sh -c 'ulimit -S -l 64; ulimit -H -l 8192; /payload/tools/lab join'
+  lab sync-external-ip 2
   has_the_nodes_limit() {
     prints '^8192$' in_pod p sh -c 'ulimit -l'
     eventually prints 'MemlockLow: .* only 8192 KiB.*LimitMEMLOCK' events p

@@ -10,11 +10,13 @@ LAB_PATH=$LAB/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 # All from ranges that are never routed, and in private namespaces besides.
 HOST_IP=192.0.2.1
+VM_IP=192.0.2.2
 SERVICE_RANGE=203.0.113.0/24
 API_IP=203.0.113.1
 
 # Node N is nodeN. Its user needs no account, since root writes the id maps.
 node_uid() { echo $((60999 + $1)); }
 node_first_subordinate_id() { echo $((900000 + $1 * 100000)); }
+# A rootless node keeps this address to itself, as in Usernetes.
 node_ip() { echo "192.0.2.$((10 + $1))"; }
 node_pod_range() { echo "198.51.100.$((($1 - 1) % 2 * 128))/25"; }

@@ -50,6 +50,7 @@ failSwapOn: false
 imageGCHighThresholdPercent: 100
 localStorageCapacityIsolation: false
 makeIPTablesUtilChains: false
+port: $(kubelet_port "$1")
 resolvConf: ""
 volumePluginDir: /var/lib/volume-plugins
 END
@@ -87,7 +88,7 @@ start_rootless_namespaces() {
   for map in uid_map gid_map; do cat "$(host_file "$folder/ids")" >"$(host_file "/proc/$pid/$map")"; done
   echo >"$(host_file "$folder/mapped")"
   wait_until 10 "the node's namespaces" test -s "$(host_file "$folder/pid")"
-  
+
   in_host ip link add "node$node" up master nodes0 type veth peer name eth0 netns "$(<"$(host_file "$LAB/node$node/pid")")"
   in_host ip route replace "$(node_pod_range "$node")" via "$(node_ip "$node")"
   in_node "$node" ip -batch - <<END
@@ -96,6 +97,7 @@ link set eth0 up
 address add $(node_ip "$node")/24 dev eth0
 route add default via $HOST_IP
 END
+  publish_kubelet "$node"
 }
 
 # start_node NODE

@@ -18,11 +18,11 @@ describe_service() {
         "--service-account-key-file=$pki/service-accounts.key" --service-account-issuer=lab
         "--service-account-signing-key-file=$pki/service-accounts.key" "--service-cluster-ip-range=$SERVICE_RANGE"
         "--authorization-mode=Node,RBAC" --enable-admission-plugins=NodeRestriction --allow-privileged
-        --kubelet-preferred-address-types=InternalIP
+        "--kubelet-preferred-address-types=InternalIP,ExternalIP"
         --enable-aggregator-routing) # With no kube-proxy, it calls a webhook's pod directly.
       ;;
     controller-manager)
-      command=(kube-controller-manager "${client[@]}" "--root-ca-file=$pki/ca.crt"
+      command=(kube-controller-manager "${client[@]}" --cloud-provider=external "--root-ca-file=$pki/ca.crt"
         "--service-account-private-key-file=$pki/service-accounts.key")
       ;;
     scheduler) command=(kube-scheduler "${client[@]}") ;;
@@ -34,8 +34,12 @@ describe_service() {
       place=(in_node "$2") label=node$2-$1 pid_file=$folder/$1.pid
       command=(containerd --config "$folder/containerd.toml")
       if [[ $1 == kubelet ]]; then
-        command=(kubelet --config "$folder/kubelet.yaml" --kubeconfig "$pki/node$2.kubeconfig"
-          --root-dir "$KUBELET_ROOT" --node-ip "$(node_ip "$2")")
+        command=(kubelet --config "$folder/kubelet.yaml" --kubeconfig "$pki/node$2.kubeconfig" --root-dir "$KUBELET_ROOT")
+        if $ROOTFUL; then
+          command+=(--node-ip "$(node_ip "$2")")
+        else
+          command+=(--cloud-provider=external "--node-labels=usernetes/host-ip=$PUBLIC_IP")
+        fi
       fi
       ;;
     *) die "no service is called '$1'; there are ${SERVICES[*]}" ;;
