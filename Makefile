@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes test-sanitizers fuzz soak bench lint format clean
+.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes test-upgrade test-release test-sanitizers fuzz soak bench lint plain-build format clean
 
 build:
 	@tools/setup build
@@ -25,10 +25,18 @@ test-vm: build
 	@tools/setup lab test vm
 	@tools/test vm
 
-# make test-usernetes [NERDCTL=FOLDER]
+# make test-usernetes [USERNETES=FOLDER] [NERDCTL=FOLDER] [PARTS="usernetes engines"]
 test-usernetes: dist
 	@tools/setup lab test vm usernetes
-	@DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test usernetes
+	@DRAWBRIDGE_USERNETES=$(abspath $(USERNETES)) DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test $(or $(PARTS),usernetes engines)
+
+test-upgrade: build
+	@tools/setup lab test release
+	@tools/test upgrade
+
+# All that .ci/run leaves out. It takes the variables of each.
+test-release:
+	@tools/test-release
 
 test-sanitizers:
 	@tools/setup build lab test sanitizers
@@ -62,6 +70,11 @@ lint:
 format:
 	@tools/setup lint
 	@tools/lint --fix
+
+# Precompiled headers hide a missing #include, and this build has none.
+plain-build:
+	@tools/setup build
+	@bash -c 'source tools/lib/common.sh && DRAWBRIDGE_PLAIN_BUILD=1 bazel build --show_result=0 --keep_going //...'
 
 clean:
 	rm -rf out

@@ -1,7 +1,10 @@
 // Kills each helper before a change that it makes in a pod's life, restarts it,
 // and requires the life to go on and to end with nothing left. It tries every
 // fifth change, or with DRAWBRIDGE_KILL_STRIDE=1, as in `make soak`, every one.
+// DRAWBRIDGE_KILL_OFFSET, which tools/test takes from the commit, says which
+// fifth.
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <iostream>
@@ -88,8 +91,13 @@ TEST_P(CrashTest, ARestartConverges) {
   int stride = 0;
   if (!absl::SimpleAtoi(Environment("DRAWBRIDGE_KILL_STRIDE"), &stride))
     stride = 5;
+  ASSERT_GT(stride, 0);
+  uint32_t offset = 0;
+  if (!absl::SimpleAtoi(Environment("DRAWBRIDGE_KILL_OFFSET"), &offset))
+    offset = 0;
+  const int first = 1 + static_cast<int>(offset % stride);
   int kills = 0;
-  for (int change = (stride + 1) / 2;; change += stride, ++kills) {
+  for (int change = first;; change += stride, ++kills) {
     SCOPED_TRACE(absl::StrCat("killed before change ", change));
     if (GetParam().kills_host_helper) StartHelper();
     StartVictim();
@@ -102,7 +110,7 @@ TEST_P(CrashTest, ARestartConverges) {
   }
   EXPECT_GT(kills, 1);
   std::cout << GetParam().name << ": converged after each of " << kills
-            << " kills\n";
+            << " kills, from change " << first << "\n";
 }
 
 INSTANTIATE_TEST_SUITE_P(

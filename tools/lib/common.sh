@@ -9,6 +9,22 @@ SECONDS=0
 
 say() { printf '==> %s\n' "$*" >&2; }
 
+# note_phase NAME STARTED: .ci/run lists these at its end. STARTED is a Unix time.
+note_phase() {
+  local now
+  now=$(date +%s)
+  if [[ -n ${CI_PHASES:-} ]] && ((now - $2 > 1)); then echo "$2 $now $1" >>"$CI_PHASES"; fi
+}
+
+# phase NAME COMMAND...
+phase() {
+  local started status=0
+  started=$(date +%s)
+  "${@:2}" || status=$?
+  note_phase "$1" "$started"
+  return "$status"
+}
+
 die() {
   printf 'error: %s\n' "$*" >&2
   exit 1

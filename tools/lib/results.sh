@@ -27,3 +27,26 @@ record() {
     echo "not ok $1" | tee -a "$log"
   fi
 }
+
+# start_results: forgets earlier runs, and has every script note its phases.
+start_results() {
+  rm -rf "$RESULTS"
+  mkdir -p "$RESULTS"
+  export CI_PHASES=$RESULTS/phases
+  STARTED=$(date +%s)
+}
+
+# run_target TARGET: of the Makefile.
+run_target() {
+  phase "make $1" record "make-$1" make --no-print-directory "$1"
+  touch "$RESULTS/$1.ended"
+}
+
+# show_phases: when each began and how long it took, since start_results.
+show_phases() {
+  note_phase "in all" "$STARTED"
+  echo " start   time  phase"
+  sort -k1,1n -k2,2nr "$CI_PHASES" | awk -v zero="$STARTED" '
+    function clock(seconds) {return sprintf("%3d:%02d", seconds / 60, seconds % 60)}
+    {print clock($1 - zero), clock($2 - $1), substr($0, length($1 $2) + 2)}'
+}
