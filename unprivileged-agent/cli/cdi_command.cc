@@ -27,21 +27,27 @@ absl::Status PrintForNode(const std::vector<std::string>& further_folders) {
     RETURN_IF_ERROR(ReadDirectory(folder).status());
     folders.push_back(folder);
   }
+  // A broken spec must neither keep a node from its other devices, nor hide a
+  // sound entry.
+  std::vector<CdiSpec> specs = ReadCdiSpecs(folders);
+  std::erase_if(specs, [](const CdiSpec& spec) {
+    const absl::Status status =
+        spec.contents.ok()
+            ? RelocateCdiSpec(*spec.contents, kHostFilesInNode).status()
+            : spec.contents.status();
+    if (!status.ok())
+      std::cerr << "warning: leaving out the CDI spec " << Printable(spec.file)
+                << ": " << status.message()
+                << ". Have its vendor's tool write it again\n";
+    return !status.ok();
+  });
   Json result = {{"specs", Json::array()}, {"volumes", Json::array()}};
   std::map<std::string, bool> binds;
-  for (const CdiSpec& spec : ReadCdiSpecs(folders)) {
-    const absl::StatusOr<RelocatedCdiSpec> relocated =
-        spec.contents.ok() ? RelocateCdiSpec(*spec.contents, kHostFilesInNode)
-                           : spec.contents.status();
-    // A broken spec must not keep a node from its other devices.
-    if (!relocated.ok()) {
-      std::cerr << "warning: leaving out the CDI spec " << Printable(spec.file)
-                << ": " << relocated.status().message()
-                << ". Have its vendor's tool write it again\n";
-      continue;
-    }
-    result["specs"].push_back(relocated->contents);
-    for (const auto& [path, is_written] : relocated->binds)
+  for (const CdiSpec& spec : WithoutOverriddenDevices(specs)) {
+    ASSIGN_OR_RETURN(const RelocatedCdiSpec relocated,
+                     RelocateCdiSpec(*spec.contents, kHostFilesInNode));
+    result["specs"].push_back(relocated.contents);
+    for (const auto& [path, is_written] : relocated.binds)
       binds[path] |= is_written;
   }
   for (const auto& [path, is_written] : binds)

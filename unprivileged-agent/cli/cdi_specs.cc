@@ -55,6 +55,16 @@ std::vector<Json*> AllEdits(Json* spec) {
   return edits;
 }
 
+// A daemon's socket comes and goes with it, and a node that binds one would not
+// start meanwhile. NVIDIA's specs name some that CUDA does without.
+bool MountsDaemonSocket(const Json& mount) {
+  const std::string path = TextAt(mount, "hostPath");
+  std::error_code ignored;
+  return std::filesystem::is_socket(path, ignored) ||
+         ((path.starts_with("/run/") || path.starts_with("/var/run/")) &&
+          path.ends_with("/socket"));
+}
+
 struct HostFile {
   // The spec's field that names it.
   Json* field;
@@ -90,8 +100,9 @@ absl::StatusOr<std::vector<HostFile>> HostFiles(Json* spec) {
 // An engine does not start a node whose bind has gone, and a driver's files
 // change their names at every upgrade. So a system folder is bound whole.
 std::string BindFor(const HostFile& file) {
-  for (const std::string folder : {"/usr/bin", "/usr/lib", "/usr/lib64",
-                                   "/usr/libexec", "/usr/sbin", "/usr/share"}) {
+  for (const std::string folder :
+       {"/opt", "/usr/local", "/usr/bin", "/usr/lib", "/usr/lib64",
+        "/usr/libexec", "/usr/sbin", "/usr/share"}) {
     if (!file.is_written && file.path.starts_with(folder + "/")) return folder;
   }
   return file.path;
@@ -110,6 +121,9 @@ absl::Status RestoreNumber(Json* entry, const char* key) {
 // A rootless runtime binds device nodes as they are, and has no resctrl.
 absl::Status FitToRootlessNode(Json* edits) {
   for (const char* key : {"additionalGids", "intelRdt"}) edits->erase(key);
+  if (!ListAt(*edits, "mounts").empty())
+    std::erase_if((*edits)["mounts"].get_ref<Json::array_t&>(),
+                  MountsDaemonSocket);
   for (Json* node : Entries(edits, "deviceNodes")) {
     for (const char* key : {"uid", "gid", "fileMode"}) node->erase(key);
     RETURN_IF_ERROR(RestoreNumber(node, "major"));
@@ -132,6 +146,10 @@ std::vector<CdiSpec> ReadCdiSpecs(const std::vector<std::string>& folders) {
         specs.push_back({file, ReadCdiSpec(file)});
     }
   }
+  return specs;
+}
+
+std::vector<CdiSpec> WithoutOverriddenDevices(std::vector<CdiSpec> specs) {
   std::set<std::pair<std::string, std::string>> seen;
   for (CdiSpec& spec : std::views::reverse(specs)) {
     if (!spec.contents.ok()) continue;

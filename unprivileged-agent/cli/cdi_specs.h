@@ -24,9 +24,12 @@ struct CdiSpec {
   absl::StatusOr<Json> contents;
 };
 
-// All but Drawbridge's own. Of a device that several specs have, only the last
-// keeps its entry, and a spec that is left with none is dropped.
+// All but Drawbridge's own.
 std::vector<CdiSpec> ReadCdiSpecs(const std::vector<std::string>& folders);
+
+// Of a device that several valid specs have, only the last keeps its entry. A
+// spec that is left with none is dropped.
+std::vector<CdiSpec> WithoutOverriddenDevices(std::vector<CdiSpec> specs);
 
 // Fails if a file that `spec` mounts, or runs as a hook, is not there.
 absl::Status CheckCdiFiles(Json spec);
@@ -38,7 +41,8 @@ struct RelocatedCdiSpec {
 };
 
 // `spec` for a rootless node that has this host's files below `prefix`. It
-// names none of the host's user and group ids, which the node may not map.
+// names none of the host's user and group ids, which the node may not map, and
+// no socket.
 absl::StatusOr<RelocatedCdiSpec> RelocateCdiSpec(const Json& spec,
                                                  const std::string& prefix);
 

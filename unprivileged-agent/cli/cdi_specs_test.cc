@@ -10,6 +10,8 @@
 #include "absl/strings/str_replace.h"
 #include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "unprivileged-agent/kube/json.h"
@@ -74,6 +76,17 @@ TEST_F(CdiSpecsTest, TheHostsIdsAreDropped) {
             R"({"deviceNodes":[{"major":195,"minor":0,"path":"/dev/gpu0"}]})");
 }
 
+TEST_F(CdiSpecsTest, DaemonsSocketsAreLeftOutWhetherOrNotTheyAreThere) {
+  const UniqueFd listener = ListenOnUnixSocket(scratch_.Path("live")).value();
+  const RelocatedCdiSpec spec = Relocate(
+                                    "{mounts: [{hostPath: '@/live'}, "
+                                    "{hostPath: /run/absent-daemon/socket}]}")
+                                    .value();
+  EXPECT_EQ(DumpJson(JsonAt(spec.contents, "devices[0].containerEdits")),
+            R"({"mounts":[]})");
+  EXPECT_TRUE(spec.binds.empty());
+}
+
 TEST_F(CdiSpecsTest, WhatANodeCannotHaveIsRefused) {
   EXPECT_THAT(Relocate("{mounts: [{hostPath: @/gone.so}]}"),
               FailsWith(absl::StatusCode::kFailedPrecondition,
@@ -97,8 +110,8 @@ TEST_F(CdiSpecsTest, TheLastEntryOfADeviceWins) {
   scratch_.Write("run/empty.yaml", "");
   scratch_.Write("run/notes.txt", "[");
   std::vector<std::string> found;
-  for (const CdiSpec& spec :
-       ReadCdiSpecs({scratch_.Path("etc"), scratch_.Path("run")}))
+  for (const CdiSpec& spec : WithoutOverriddenDevices(
+           ReadCdiSpecs({scratch_.Path("etc"), scratch_.Path("run")})))
     found.push_back(absl::StrCat(
         std::filesystem::relative(spec.file, scratch_.path()).string(), " ",
         spec.contents.ok() ? DumpJson(JsonAt(*spec.contents, "devices"))

@@ -50,7 +50,8 @@ Diagnosis CheckGpuLibraries(const Patient& patient) {
   std::set<std::string> own_nodes;
   for (const v1::Device& gpu : gpus) own_nodes.insert(gpu.gpu().nodes(0));
   const DeviceNodes nodes(Sysfs(), "");
-  const std::vector<CdiSpec> specs = ReadCdiSpecs(DefaultCdiFolders());
+  const std::vector<CdiSpec> specs =
+      WithoutOverriddenDevices(ReadCdiSpecs(DefaultCdiFolders()));
   std::vector<std::string> entries;
   std::vector<std::string> lacking;
   for (v1::Device& gpu : gpus) {

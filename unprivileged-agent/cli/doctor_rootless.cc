@@ -174,8 +174,13 @@ Diagnosis CheckSubordinateIds(const Patient& patient,
   const uint64_t gids = CountSubordinateIds(user.root + "/etc/subgid", user);
   const std::string finding =
       absl::StrCat("you have ", uids, " subordinate uids and ", gids, " gids");
-  return std::min(uids, gids) >= kHighestId ? Diagnosis::Ok(finding)
-                                            : Diagnosis::Failed(finding, fix);
+  if (std::min(uids, gids) < kHighestId) return Diagnosis::Failed(finding, fix);
+  return Diagnosis::Ok(
+      std::min(uids, gids) >= 65535
+          ? finding
+          : finding +
+                ", enough for Drawbridge; Usernetes' pause image also "
+                "needs 65535 to be mapped");
 }
 
 Diagnosis CheckStorage(const Patient& patient, const RootlessUser& user) {
