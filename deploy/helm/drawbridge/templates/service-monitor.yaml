@@ -10,5 +10,9 @@ spec:
     matchLabels:
       app.kubernetes.io/name: drawbridge
   endpoints:
-    - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval | quote }}}
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval | quote }}
+      # A relay's address does not tell its node.
+      relabelings: [{action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}]
 {{- end }}
