@@ -1,11 +1,12 @@
 #!/usr/bin/env bats
-# The override of drawbridge-usernetes, as Docker's own compose reads it. tests/usernetes starts nodes.
+# The override of drawbridge-usernetes, as Docker's own compose reads it. tests/usernetes and tests/engines start nodes.
+# Every test runs it with the bash of RHEL 8, and with the HOSTNAME of another host, as srun leaves it.
 
 # shellcheck source=tests/lib/kubernetes.bash
 source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
 
 setup() {
-  cp -r tests/usernetes/checkout "$BATS_TEST_TMPDIR/my checkout"
+  cp -r tests/engines/checkout "$BATS_TEST_TMPDIR/my checkout"
   cd "$BATS_TEST_TMPDIR/my checkout" || return
   export COMPOSE=$DRAWBRIDGE_CACHE/conda/compose/bin/docker-compose CONTAINER_ENGINE=docker DOCKER_HOST=unix://$BATS_TEST_TMPDIR/absent
 }
@@ -13,7 +14,8 @@ setup() {
 # on HOST COMMAND...: with that host name, a memlock limit, and of the device folders only /dev/dri.
 on() {
   # shellcheck disable=SC2016
-  unshare --uts --mount bash -ec 'hostname "$0"; unset HOSTNAME; ulimit -l 32; mount -t tmpfs tmpfs /run
+  unshare --uts --mount bash -ec 'hostname "$0"; export HOSTNAME=login1; ulimit -l 32; mount -t tmpfs tmpfs /run
+    mount --bind "$DRAWBRIDGE_CACHE/conda/bash-4/bin/bash" /bin/bash; if [[ -d /etc/cdi ]]; then mount -t tmpfs tmpfs /etc/cdi; fi
     mkdir /run/dev; mount --rbind /dev /run/dev; mount -t tmpfs tmpfs /dev; mkdir /dev/dri; ln -s /run/dev/{null,zero,urandom,fd} /dev; exec "$@"' "$@"
 }
 
@@ -73,8 +75,6 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   prints 'cluster of .*/my checkout/kubeconfig.*127.0.0.1:1' with_helm install -f values.yaml
   run -1 with_helm uninstall
   [[ $output == *"127.0.0.1:1"*"with its node up"* && $output != *'hold devices'* ]]
-  run -1 addon one -C 'my checkout' doctor
-  [[ $output != *'make: ***'* ]]
 }
 
 @test "nothing changes without the user's word, in another folder, or to a makefile of theirs" {
@@ -89,4 +89,53 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   prints 'export COMPOSE_FILE=' addon one add --write-only
   addon one remove --write-only
   [[ $(<GNUmakefile) == 'include Makefile' ]]
+}
+
+@test "-C works with a relative path to the script, on bash 4.4" {
+  prints 'version 4\.4' on one /bin/bash --version
+  cd ..
+  cp "$ROOT/usernetes/drawbridge-usernetes" .
+  on one ./drawbridge-usernetes -C 'my checkout' add --write-only
+  cmp drawbridge-usernetes 'my checkout/.drawbridge/drawbridge-usernetes'
+  [[ $(echo 'my checkout'/.drawbridge/*.yaml) == 'my checkout/.drawbridge/one.yaml' ]]
+}
+
+@test "a site that calls compose with -f gets the override last, from a target or from COMPOSE" {
+  echo 'services: {node: {environment: {SITE: kept}, ulimits: {memlock: {soft: 1, hard: 1}}}}' >site.yaml
+  # shellcheck disable=SC2016
+  printf 'render-built:\n\t$(COMPOSE) -p config -f docker-compose.yaml --file=site.yaml config\nagain:\n\t$(MAKE) render-built\n' >>Makefile
+  # shellcheck disable=SC2016
+  printf 'elsewhere:\n\tcd .drawbridge && $(COMPOSE) -f ../docker-compose.yaml -f ../site.yaml config\n' >>Makefile
+  addon one add --write-only
+  for target in render-built again elsewhere; do prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make "$target"; done
+  COMPOSE="$COMPOSE -f docker-compose.yaml -f site.yaml" prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make render
+  prints 'SITE: kept.*hard: 1[^0-9]' on two make render-built
+  prints 'takes the name of a target' addon one add --write-only --target '--eval=x'
+}
+
+@test "the files of the host's CDI specs are bound, and a spec whose file has gone is left out" {
+  mkdir -p ../release/drawbridge/bin ../specs
+  cp "$ROOT/usernetes/drawbridge-usernetes" ../release
+  cp "$ROOT/out/bin/drawbridge" ../release/drawbridge/bin
+  tar -czf "../release/drawbridge-1-linux-$(dpkg --print-architecture).tar.gz" -C ../release drawbridge
+  touch "$BATS_TEST_TMPDIR/lib one.so"
+  # The later spec has the same entry, and must not hide the sound one.
+  for kind in one stale; do
+    cat >"../specs/$kind.yaml" <<END
+{cdiVersion: 0.5.0, kind: vendor.example/gpu, devices: [{name: a, containerEdits: {hooks: [{hookName: createContainer, path: /usr/bin/env}],
+  mounts: [{hostPath: "$BATS_TEST_TMPDIR/lib $kind.so", containerPath: /lib/a.so, options: [ro, bind]}]}}]}
+END
+  done
+  prints 'leaving out .*stale.yaml: it names .*lib stale.so' on one ../release/drawbridge-usernetes add --write-only --cdi-dir "$BATS_TEST_TMPDIR/specs"
+  on one ../release/drawbridge-usernetes add --write-only
+  prints "target: /mnt/drawbridge/host/.*/lib one.so.*read_only: true.*target: /mnt/drawbridge/host/usr/bin" on one make render
+  is_silent find . -name '.drawbridge-tools*'
+  prints 'takes the absolute path of a folder' addon one add --write-only --cdi-dir ../specs
+  run -0 on two ../release/drawbridge-usernetes doctor
+  [[ $output == *'this checks the host'*subordinate-ids* ]]
+  run -1 on one ../release/drawbridge-usernetes doctor
+  [[ $output == *subordinate-ids*'node is not running'* && $output != *'make: ***'* ]]
+  rm -r ../specs
+  on one ../release/drawbridge-usernetes add --write-only
+  refute prints /mnt/drawbridge/host on one make render
 }
