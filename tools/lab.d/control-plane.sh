@@ -42,7 +42,6 @@ start_control_plane() {
   detached certificates write_certificates
   install -d -o "$(node_uid 1)" "$(host_file "$LAB/control-plane")"
   # With no kube-proxy, the API server itself answers at its service address.
-  in_host ip address add "$HOST_IP/24" dev nodes0
   in_host ip address add "$API_IP/32" dev nodes0
   in_host sysctl -q net.ipv4.ip_unprivileged_port_start=0
   install "$DRAWBRIDGE_CACHE/debian/etcd/usr/bin/etcd" "$(host_file "$LAB/bin")"
