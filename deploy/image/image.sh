@@ -31,7 +31,7 @@ add_blob() {
 
 # write_image ARCHIVE ROOT COMMAND_JSON NAME...: packs the folder ROOT as an OCI
 # archive that containerd, Docker and Podman can load. With COMPRESS set, its layer
-# is compressed.
+# is compressed. IMAGE_ENTRYPOINT is a JSON list, and IMAGE_ENV is words NAME=VALUE.
 write_image() (
   local archive root command=$3 architecture contents layer config manifest
   archive=$(realpath -s "$1") root=$(realpath -s "$2")
@@ -49,8 +49,9 @@ write_image() (
     contents=$(jq -r .digest <<<"$layer")
   fi
   config=$(jq -cn --arg architecture "${architecture/ppc64el/ppc64le}" --argjson command "$command" --arg contents "$contents" \
+    --argjson entrypoint "${IMAGE_ENTRYPOINT:-null}" --arg environment "${IMAGE_ENV:-PATH=/usr/bin:/bin}" \
     '{architecture: $architecture, os: "linux", rootfs: {type: "layers", diff_ids: [$contents]},
-      config: {Cmd: $command, Env: ["PATH=/usr/bin:/bin"]}}' | add_blob config.v1+json)
+      config: ({Cmd: $command, Env: ($environment | split(" ")), Entrypoint: $entrypoint} | del(.[] | nulls))}' | add_blob config.v1+json)
   manifest=$(jq -cn --argjson config "$config" --argjson layer "$layer" \
     '{schemaVersion: 2, mediaType: "application/vnd.oci.image.manifest.v1+json", config: $config, layers: [$layer]}' |
     add_blob manifest.v1+json)

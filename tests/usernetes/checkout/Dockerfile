@@ -1,2 +1,3 @@
-# The image is made without it, by node-image.bash. The add-on reads this line.
-ENTRYPOINT ["node-init"]
+FROM localhost/test-node-base:1
+COPY entrypoint /checkout-entrypoint
+ENTRYPOINT ["/checkout-entrypoint", "/usr/local/bin/entrypoint", "/sbin/init"]

@@ -16,7 +16,7 @@ write_node_image() (
   FROM=$cache/guest-usernetes/root add_loaded_files "$root" /usr/bin/{bash,busybox,mount,printenv,umount} /usr/sbin/nft \
     /usr/lib/x86_64-linux-gnu/lib{dl.so.2,pthread.so.0,resolv.so.2,seccomp.so.2}
   install -t "$root/usr/bin" "$cache"/{conda/{lab/bin/kubelet,helm/bin/helm},debian/{runc/usr/sbin/runc,containerd-2/usr/bin/{containerd,containerd-shim-runc-v2,ctr}}} \
-    "$ROOT/tests/usernetes/node-init"
+    "$ROOT/tests/engines/node-init"
   install -t "$root/opt/cni/bin" "$cache"/conda/lab/lib/cni/{bridge,host-local,loopback}
   for applet in $("$root/usr/bin/busybox" --list); do [[ -e $root/usr/bin/$applet ]] || ln -s busybox "$root/usr/bin/$applet"; done
   echo 'root:x:0:0::/tmp:/bin/bash' >"$root/etc/passwd"

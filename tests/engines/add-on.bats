@@ -4,7 +4,7 @@
 
 # shellcheck source=tests/vm/vm.bash
 source "$BATS_TEST_DIRNAME/../vm/vm.bash"
-# shellcheck source=tests/usernetes/node-image.bash
+# shellcheck source=tests/engines/node-image.bash
 source "$BATS_TEST_DIRNAME/node-image.bash"
 
 VF=pci-0000-81-10-0
@@ -68,7 +68,10 @@ adds_uses_and_removes_drawbridge() {
   added=$(node_id)
   as_user 'drawbridge-usernetes add; make up' </dev/null
   [[ $added != "$stock" && $(node_id) == "$added" ]]
+  lab sync-external-ip 2
   eventually kubectl wait --for=condition=Ready --timeout=0 node/node2
+  # shellcheck disable=SC2016
+  is_silent as_user '$COMPOSE exec -T node ctr -n k8s.io snapshots --snapshotter overlayfs list 2>/dev/null | grep sha256' </dev/null
   for _ in 1 2; do as_user 'drawbridge-usernetes install --set-json "config.net.shares=[{\"devices\": [{\"rdmaDevice\": \"rxe0\"}], \"count\": 2}]"'; done
   as_user 'drawbridge-usernetes doctor'
   run -1 as_user 'drawbridge-usernetes doctor --nri-socket /absent'
