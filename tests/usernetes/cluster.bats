@@ -51,6 +51,7 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   on 1 'make sync-external-ip'
   kubectl taint node u7s-host1 node-role.kubernetes.io/control-plane-
   eventually all_is_ready
+  shown_kubectl get nodes -o wide
   prints '^ExternalIP 192.0.2.2,ExternalIP 192.0.2.3,$' kubectl get nodes -o 'jsonpath={range .items[*].status.addresses[*]}{.type} {.address},{end}'
   eventually prints '"cgroupDriver":"systemd"' kubectl get --raw /api/v1/nodes/u7s-host2/proxy/configz
   prints '^ *0 +1000 +1[[:space:]]+1 +[0-9]+ +2000$' kubectl -n kube-flannel exec daemonset/overlay -- cat /proc/self/uid_map
@@ -79,18 +80,25 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   on 2 'make up'
   [[ $(node_id 2) == "$added" ]]
   eventually all_is_ready
-  on 1 'drawbridge-usernetes install --set config.gpu.enabled=true,metrics.service=true --timeout 20m'
+  on 1 'drawbridge-usernetes install'
   eventually all_is_ready
   run -0 on 1 'drawbridge-usernetes doctor'
-  [[ $output =~ ok\ +gpu-libraries.*you\ may\ borrow\ vf0.*every\ node\ has\ its\ address.*ready\ on\ 2\ of\ 2 ]]
+  [[ $output =~ you\ may\ borrow\ vf0.*every\ node\ has\ its\ address.*ready\ on\ 2\ of\ 2 ]]
   on 2 'drawbridge-usernetes doctor'
 }
 
 @test "the guide's example gets a NIC of its host" {
-  kubectl apply -f examples/link
+  shown_kubectl get resourceslices
+  shown_kubectl apply -f examples/link
   is_running link-user
-  prints 'inet 198.18.0.10/24' in_pod link-user ip address show fast0
+  prints 'inet 198.18.0.10/24' shown_kubectl exec link-user -- ip -4 address show fast0
   remove_workloads
+}
+
+@test "install can be repeated, with values" {
+  on 1 'drawbridge-usernetes install --set config.gpu.enabled=true,metrics.service=true'
+  eventually all_is_ready
+  prints 'ok +gpu-libraries' on 1 'drawbridge-usernetes doctor'
 }
 
 @test "the webhook answers, and a pod scrapes each agent's metrics" {
@@ -144,7 +152,6 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   cpu_pod pinned cpu | create '.spec.nodeSelector["kubernetes.io/hostname"] = "u7s-host2"'
   is_running p1 p2 pinned
   for host in 1 2; do
-    # shellcheck disable=SC2016
     prints "^the library of host$host.the hook of host$host$" in_pod "p$host" sh -c ': <>"$(echo /dev/dri/renderD*)"; cat /usr/lib64/libmadeup.so.1 /from-hook'
   done
   refute in_pod pinned ls /usr/lib64/libmadeup.so.1

@@ -17,17 +17,25 @@ kubectl() { lab kubectl --kubeconfig /run/lab/shared/usernetes/kubeconfig --serv
 # as_root_on HOST COMMAND...
 as_root_on() { DRAWBRIDGE_VM=$1 "$ROOT/tools/vm" run "${@:2}"; }
 
-# on HOST SCRIPT: as alice, in her checkout. The second host's site names its compose files with -f, and has another port.
-# She sets what upstream's Makefile would otherwise work out again for each command that it runs, which is slow here.
-on() {
-  local site="COMPOSE=podman-compose HOST_IP=192.0.2.$((1 + $1)) CONTAINER_ENGINE_TYPE=podman" output status=0 started=$SECONDS
-  if (($1 == 2)); then site+=' PORT_ETCD=12379 COMPOSE="podman-compose -f docker-compose.yaml -f site.yaml"'; fi
-  output=$(DRAWBRIDGE_VM_USER=alice as_root_on "$1" bash -ec "cd /shared/usernetes
-    export PATH=/shared/dist:\$PATH:/usr/sbin CONTAINER_ENGINE=podman $FASTER_GO $site; $2" 2>&1 </dev/null) || status=$?
-  printf 'host%s$ %s\n%s\n[status %d, %d s]\n\n' "$1" "$2" "$output" "$status" $((SECONDS - started)) >>"$TRANSCRIPT"
+# transcribed HEADING COMMAND...
+transcribed() {
+  local output status=0 started=$SECONDS
+  output=$("${@:2}" 2>&1 </dev/null) || status=$?
+  printf '%s\n%s\n[status %d, %d s]\n\n' "$1" "$output" "$status" $((SECONDS - started)) >>"$TRANSCRIPT"
   echo "$output"
   return "$status"
 }
+
+# on HOST SCRIPT: as alice, in her checkout. The second host's site names its compose files with -f, and has another port.
+# She sets what upstream's Makefile would otherwise work out again for each command that it runs, which is slow here.
+on() {
+  local site="COMPOSE=podman-compose HOST_IP=192.0.2.$((1 + $1)) CONTAINER_ENGINE_TYPE=podman"
+  if (($1 == 2)); then site+=' PORT_ETCD=12379 COMPOSE="podman-compose -f docker-compose.yaml -f site.yaml"'; fi
+  DRAWBRIDGE_VM_USER=alice transcribed "host$1\$ $2" as_root_on "$1" bash -ec "cd /shared/usernetes
+    export PATH=/shared/dist:\$PATH:/usr/sbin CONTAINER_ENGINE=podman $FASTER_GO $site; $2"
+}
+
+shown_kubectl() { transcribed "\$ kubectl $*" kubectl "$@"; }
 
 # on_both FUNCTION ARG...: calls it for each host, side by side.
 on_both() {
