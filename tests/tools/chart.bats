@@ -13,7 +13,7 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   run -0 render --set serviceMonitor.enabled=true,webhook.mutating=true,webhook.certManager=true
   [[ $output == *'kind: ServiceMonitor'* && $output != *privileged:* && ! $output =~ namespace[:=]\ ?\"?drawbridge ]]
   refute prints 'ServiceMonitor|drawbridge-metrics' render
-  refute prints relay render --set serviceMonitor.enabled=true
+  refute prints relay-metrics render --set serviceMonitor.enabled=true
   prints 'relay-metrics.*metrics-socket' render --set serviceMonitor.enabled=true,metrics.relay=true
   prints 'requires kubeVersion' render --kube-version 1.33.5
 }
