@@ -82,11 +82,17 @@ END
   prints 'Uid:.1719.1719.1719.*CapPrm:.0{12}2400.*NoNewPrivs:.1' node cat "/proc/$client/status"
   refute prints 'nri|drawbridge|net:' node ls -l "/proc/$client/fd"
   acknowledgements() { server_log | grep -c DHCPACK; }
+  # On a busy machine the client repeats a request, and is answered twice.
+  is_acknowledged_again() { (($(acknowledgements) > before)); }
+  before=$(acknowledgements)
   node kill -USR1 "$client" # What half of the lease's time would do.
-  eventually prints '^2$' acknowledgements
+  eventually is_acknowledged_again
 
+  before=$(acknowledgements)
   kill_container helper
-  eventually prints '^3$' acknowledgements
+  eventually is_acknowledged_again
+  restarted=$(node pgrep udhcpc)
+  [[ $restarted != "$client" ]]
   [[ $(address_of p lab1) == "$address" ]]
   refute prints DHCPRELEASE server_log
   [[ $(in_pod p ip rule | grep -c 'lookup 50') == 1 ]]
