@@ -90,7 +90,8 @@ pod_with_vf() {
   pod second c | create 'del(.spec.containers[0].resources) | .spec.containers += [.spec.containers[0] | .name = "other"] | '"$UNPRIVILEGED"
   is_running second
   [[ "$(verbs_devices first) $(verbs_devices second -c main) $(verbs_devices second -c other)" == 'rxe1 rxe1 rxe1' ]]
-  pingpong first second
+  # A hostNetwork pod has the address of the node's host, so it can only be the client.
+  pingpong second first
 }
 
 @test "a node that this user may not open is refused, or not offered, and the reason is told" {
