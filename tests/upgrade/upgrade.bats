@@ -24,6 +24,7 @@ use_host_helper() {
   lab stop host-helper
   host install "$1/out/bin/drawbridge-host-helper" /run/lab/bin
   lab start host-helper
+  # shellcheck disable=SC2016
   prints " $(version_of "$1")$" host sh -c '"/proc/$(cat /run/lab/host-helper.pid)/exe" --version'
 }
 

@@ -22,10 +22,10 @@ def _clang_tidy(target, context):
         report = context.actions.declare_file("%s.%s.tidy" % (target.label.name, source.basename))
         arguments = context.actions.args()
         precompiled = _precompiled_for(source, context)
-        arguments.add_all([report, source, "--"] + tidy_options(context) + ["-include-pch", precompiled[0]])
+        arguments.add_all([report, "--load=./" + context.file._plugin.path, source, "--"] + tidy_options(context) + ["-include-pch", precompiled[0]])
         arguments.add_all(compilation.system_includes, before_each = "-isystem")
         context.actions.run_shell(
-            inputs = depset([source, context.file._configuration] + precompiled, transitive = [compilation.headers]),
+            inputs = depset([source, context.file._configuration, context.file._plugin] + precompiled, transitive = [compilation.headers]),
             outputs = [report],
             arguments = [arguments],
             command = 'report=$1; shift; clang-tidy-22 --quiet "$@" >"$report" 2>&1 || { cat "$report"; exit 1; }',
@@ -43,6 +43,7 @@ clang_tidy = aspect(
         "_agent": attr.label(default = "//tools/bazel/precompiled:agent"),
         "_common": attr.label(default = "//tools/bazel/precompiled:common"),
         "_configuration": attr.label(default = "//:.clang-tidy", allow_single_file = True),
+        "_plugin": attr.label(default = "//tools/bazel:own_code_plugin", allow_single_file = True),
         "_tests": attr.label(default = "//tools/bazel/precompiled:tests"),
     },
 )
