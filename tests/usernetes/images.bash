@@ -6,6 +6,8 @@
 source "$ROOT/deploy/image/image.sh"
 # shellcheck source=tools/vm.d/rdma-image.sh
 source "$ROOT/tools/vm.d/rdma-image.sh"
+# shellcheck source=tools/vm.d/import-images.sh
+source "$ROOT/tools/vm.d/import-images.sh"
 
 NODE_TREE=$DRAWBRIDGE_CACHE/node/root
 KUBERNETES_BIN=$DRAWBRIDGE_CACHE/conda/lab/bin
@@ -65,19 +67,6 @@ write_kubeadm_image() {
       ;;
   esac
   write_image "$program.tar" "$program" "$command" "$1"
-}
-
-# import_images ROOT ARCHIVE...: leaves them unpacked in containerd's folder there, since an emulated node would take minutes.
-import_images() {
-  # shellcheck disable=SC2016
-  PATH=$DRAWBRIDGE_CACHE/debian/containerd-2/usr/bin:$PATH unshare --mount --net --pid --fork --mount-proc bash -ec '
-    mount -n -t tmpfs tmpfs /run; mount -n -t tmpfs tmpfs /opt
-    containerd --config /dev/null --root "$0/var/lib/containerd" 2>/dev/null &
-    for archive; do
-      until ctr --connect-timeout 1s version >/dev/null 2>&1; do kill -0 $!; done
-      ctr -n k8s.io images import --local --discard-unpacked-layers "$archive" >/dev/null
-    done
-    kill $!; wait' "$@"
 }
 
 # fill_image_store FOLDER ARCHIVE...: by the guest's own Podman, run here, since emulated it would take ten minutes.

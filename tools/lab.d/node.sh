@@ -119,10 +119,16 @@ start_node() {
     start_rootless_namespaces "$node"
   fi
   enable_controllers "$node"
+  # tools/vm brings the images unpacked, which emulation would take half a minute for.
+  if [[ -e $(host_file "$LAB/images/unpacked") ]]; then
+    in_node "$node" sh -c "[ -e /var/lib/containerd ] || tar --extract --no-same-owner --file $LAB/images/unpacked -C /var/lib"
+  fi
   start_service containerd "$node"
   wait_until 30 containerd in_node "$node" ctr --connect-timeout 1s version
-  for image in "$(host_file "$LAB/images")"/*.tar; do
-    detached images in_node "$node" ctr --namespace k8s.io images import "$LAB/images/${image##*/}"
-  done
+  if [[ ! -e $(host_file "$LAB/images/unpacked") ]]; then
+    for image in "$(host_file "$LAB/images")"/*.tar; do
+      detached images in_node "$node" ctr --namespace k8s.io images import "$LAB/images/${image##*/}"
+    done
+  fi
   start_service kubelet "$node"
 }
