@@ -7,6 +7,8 @@ STATE=/run/drawbridge-lab/$LAB_NAME
 # Seen from inside: a private tmpfs, with $STATE mounted at $LAB/state.
 LAB=/run/lab
 LAB_PATH=$LAB/bin:/usr/sbin:/usr/bin:/sbin:/bin
+# Kubernetes' own programs would spend a quarter of their time collecting garbage.
+FEWER_COLLECTIONS=GOGC=400
 
 # All from ranges that are never routed, and in private namespaces besides.
 HOST_IP=192.0.2.1

@@ -52,7 +52,7 @@ start_service() {
   describe_service "$1" "${2:-$NODE}"
   [[ ! -f $(host_file "$pid_file") ]] || ! signal_service "$1" 0 "${2:-$NODE}" 2>/dev/null || die "$1 is already running"
   # shellcheck disable=SC2016
-  detached "$label" "${place[@]}" setsid --fork sh -c 'cd /; echo $$ >"$0"; exec "$@"' "$pid_file" "${command[@]}" "${@:3}"
+  detached "$label" "${place[@]}" env "$FEWER_COLLECTIONS" setsid --fork sh -c 'cd /; echo $$ >"$0"; exec "$@"' "$pid_file" "${command[@]}" "${@:3}"
 }
 
 # signal_service NAME SIGNAL [NODE]

@@ -54,14 +54,16 @@ as_root() {
 # wait_until SECONDS WHAT COMMAND...: repeats COMMAND until it succeeds. On a
 # time-out it shows the last attempt's output and fails.
 wait_until() {
-  local limit=$(($1 * ${DRAWBRIDGE_PATIENCE:-1})) what=$2 started=$SECONDS output
+  local limit=$(($1 * ${DRAWBRIDGE_PATIENCE:-1})) what=$2 started=$SECONDS output tenths=0
   shift 2
   until output=$("$@" 2>&1); do
     if ((SECONDS - started >= limit)); then
       printf 'gave up after %d s waiting for %s\n%s\n' "$limit" "$what" "$output" >&2
       return 1
     fi
-    sleep 0.2
+    # Each attempt takes time from what it waits for, so the pauses grow.
+    if ((tenths < 14)); then tenths=$((tenths + 2)); fi
+    sleep "$((tenths / 10)).$((tenths % 10))"
   done
 }
 
