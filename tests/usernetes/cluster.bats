@@ -49,7 +49,7 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   on 2 'make kubeadm-join'
   prints 'no address yet: u7s-host2.*make sync-external-ip' on 1 'drawbridge-usernetes install'
   on 1 'make sync-external-ip'
-  kubectl taint node u7s-host1 node-role.kubernetes.io/control-plane-
+  shown_kubectl taint node u7s-host1 node-role.kubernetes.io/control-plane-
   eventually all_is_ready
   shown_kubectl get nodes -o wide
   prints '^ExternalIP 192.0.2.2,ExternalIP 192.0.2.3,$' kubectl get nodes -o 'jsonpath={range .items[*].status.addresses[*]}{.type} {.address},{end}'
@@ -83,7 +83,7 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   on 1 'drawbridge-usernetes install'
   eventually all_is_ready
   run -0 on 1 'drawbridge-usernetes doctor'
-  [[ $output =~ you\ may\ borrow\ vf0.*every\ node\ has\ its\ address.*ready\ on\ 2\ of\ 2 ]]
+  [[ $output != *Warning* && $output =~ registered\ 256\ MiB\ with\ rxe0.*you\ may\ borrow\ vf0.*every\ node\ has\ its\ address.*ready\ on\ 2\ of\ 2 ]]
   on 2 'drawbridge-usernetes doctor'
 }
 
