@@ -92,7 +92,8 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   shown_kubectl apply -f examples/link
   is_running link-user
   prints 'inet 198.18.0.10/24' shown_kubectl exec link-user -- ip -4 address show fast0
-  remove_workloads
+  kubectl delete -f examples/link
+  for host in 1 2; do eventually as_root_on "$host" ip link show vf0 up; done
 }
 
 @test "install can be repeated, with values" {
