@@ -25,6 +25,9 @@ absl::Status PrintForNode(const std::vector<std::string>& further_folders) {
   std::vector<std::string> folders = DefaultCdiFolders();
   for (const std::string& folder : further_folders) {
     RETURN_IF_ERROR(ReadDirectory(folder).status());
+    if (ReadCdiSpecs({folder}).empty())
+      std::cerr << "warning: " << Printable(folder)
+                << " has no CDI spec, whose name would end in .json or .yaml\n";
     folders.push_back(folder);
   }
   // A broken spec must neither keep a node from its other devices, nor hide a

@@ -1,6 +1,7 @@
 #include "unprivileged-agent/cli/cdi_specs.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <ranges>
@@ -22,6 +23,9 @@
 
 namespace drawbridge {
 namespace {
+
+// The helper reads no larger spec.
+constexpr size_t kMaxSpecSize = size_t{4} << 20;
 
 absl::StatusOr<Json> ReadCdiSpec(const std::string& file) {
   ASSIGN_OR_RETURN(const std::vector<Manifest> documents, ReadManifests(file));
@@ -53,6 +57,32 @@ std::vector<Json*> AllEdits(Json* spec) {
       edits.push_back(&(*owner)["containerEdits"]);
   }
   return edits;
+}
+
+// Whether `parent[key]` is absent, or a list of mappings that each have
+// `field`.
+absl::Status CheckEntries(const Json& parent, const char* key,
+                          const char* field) {
+  const Json& list = JsonAt(parent, key);
+  if (list.is_null() ||
+      (list.is_array() && std::ranges::none_of(list, [&](const Json& entry) {
+         return TextAt(entry, field).empty();
+       })))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(key, ": expected a list of mappings, each with a ", field));
+}
+
+absl::Status CheckShape(Json* spec) {
+  if (std::ranges::count(TextAt(*spec, "kind"), '/') != 1)
+    return absl::InvalidArgumentError("kind: expected VENDOR/CLASS");
+  RETURN_IF_ERROR(CheckEntries(*spec, "devices", "name"));
+  for (const Json* edits : AllEdits(spec)) {
+    RETURN_IF_ERROR(CheckEntries(*edits, "deviceNodes", "path"));
+    RETURN_IF_ERROR(CheckEntries(*edits, "hooks", "path"));
+    RETURN_IF_ERROR(CheckEntries(*edits, "mounts", "hostPath"));
+  }
+  return absl::OkStatus();
 }
 
 // A daemon's socket comes and goes with it, and a node that binds one would not
@@ -171,12 +201,15 @@ absl::Status CheckCdiFiles(Json spec) { return HostFiles(&spec).status(); }
 absl::StatusOr<RelocatedCdiSpec> RelocateCdiSpec(const Json& spec,
                                                  const std::string& prefix) {
   RelocatedCdiSpec relocated{.contents = spec};
+  RETURN_IF_ERROR(CheckShape(&relocated.contents));
   for (Json* edits : AllEdits(&relocated.contents))
     RETURN_IF_ERROR(FitToRootlessNode(edits));
   ASSIGN_OR_RETURN(const std::vector<HostFile> files,
                    HostFiles(&relocated.contents));
   for (const HostFile& file : files) {
     const std::string bind = BindFor(file);
+    if (bind == "/")
+      return absl::InvalidArgumentError("it mounts the host's whole root");
     if (bind.find_first_of(":,$") != std::string::npos ||
         bind != Printable(bind))
       return absl::InvalidArgumentError(
@@ -185,6 +218,8 @@ absl::StatusOr<RelocatedCdiSpec> RelocateCdiSpec(const Json& spec,
     relocated.binds[bind] |= file.is_written;
     *file.field = prefix + file.path;
   }
+  if (DumpJson(relocated.contents).size() >= kMaxSpecSize)
+    return absl::InvalidArgumentError("it is over 4 MiB");
   return relocated;
 }
 

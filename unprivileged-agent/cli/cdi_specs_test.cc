@@ -98,7 +98,22 @@ TEST_F(CdiSpecsTest, WhatANodeCannotHaveIsRefused) {
               IsInvalid("compose cannot bind"));
   EXPECT_THAT(Relocate("{deviceNodes: [{path: /dev/a, major: one}]}"),
               IsInvalid("major: \"one\" is no number"));
-  EXPECT_OK(Relocate("{mounts: [7, null], hooks: none}"));
+  EXPECT_THAT(Relocate("{mounts: [{hostPath: /usr/..}]}"),
+              IsInvalid("whole root"));
+  EXPECT_OK(Relocate("{env: [A=" + std::string(3 << 20, 'a') + "]}"));
+  EXPECT_THAT(Relocate("{env: [A=" + std::string(4 << 20, 'a') + "]}"),
+              IsInvalid("over 4 MiB"));
+}
+
+TEST_F(CdiSpecsTest, AMisshapenSpecIsRefused) {
+  EXPECT_OK(Relocate("{mounts: [], hooks: null}"));
+  EXPECT_THAT(Relocate("{mounts: [7, null]}"), IsInvalid("mounts: expected"));
+  EXPECT_THAT(Relocate("{hooks: none}"), IsInvalid("hooks: expected"));
+  EXPECT_THAT(Relocate("{deviceNodes: [{major: 1}]}"),
+              IsInvalid("each with a path"));
+  EXPECT_THAT(RelocateCdiSpec({{"kind", "a/b"}, {"devices", {1, "x"}}}, ""),
+              IsInvalid("devices: expected"));
+  EXPECT_THAT(RelocateCdiSpec({{"kind", "gpu"}}, ""), IsInvalid("kind: "));
 }
 
 TEST_F(CdiSpecsTest, TheLastEntryOfADeviceWins) {
