@@ -21,6 +21,13 @@ on() {
 
 addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
 
+# with_no_node COMMAND...: as if the engine ran, and had no container.
+with_no_node() {
+  # shellcheck disable=SC2016
+  printf '#!/bin/sh\n[ "$1" = ps ] || exec %s "$@"\n' "$COMPOSE" | install /dev/stdin "$BATS_TEST_TMPDIR/compose"
+  COMPOSE=$BATS_TEST_TMPDIR/compose "$@"
+}
+
 @test "each host has its own override, with only the folders that exist, beside the user's" {
   echo 'services: {node: {environment: {MINE: kept}}}' >docker-compose.override.yaml
   before=$(find . | sort)
@@ -37,7 +44,8 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   prints 'source: /usr/share' on two make render
   refute prints /dev/dri on three make render
 
-  prints 'node is not running' addon one remove --yes
+  prints 'node is not running' with_no_node addon one remove --yes
+  prints 'absent.*compose cannot list' addon one remove --yes
   addon one remove --write-only
   prints /dev/dri on two make render
   for _ in 1 2; do addon two remove --write-only; done
@@ -82,7 +90,11 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   cp "$ROOT/usernetes/drawbridge-usernetes" ../release
   prints "no drawbridge-image.*make dist" on one ../release/drawbridge-usernetes add
   touch ../release/drawbridge-{image-1-"$(dpkg --print-architecture)".tar,1-linux-"$(dpkg --print-architecture)".tar.gz}
-  run -1 on one ../release/drawbridge-usernetes add </dev/null
+  prints 'absent.*nothing was changed, since compose cannot list' on one ../release/drawbridge-usernetes add --yes
+  NODE_NAME=u7s-login1 prints 'after another host. Run: export HOSTNAME=one' with_no_node on one ../release/drawbridge-usernetes add --yes
+  NODE_NAME=u7s-login1 prints 'give --yes' with_no_node on login1.example.org ../release/drawbridge-usernetes add </dev/null
+  prints "No rule to make target.*'make upp' would fail" addon one add --write-only --target upp
+  run -1 with_no_node on one ../release/drawbridge-usernetes add </dev/null
   [[ $output == 'warning: this recreates the node'*'give --yes'* && ! -e .drawbridge ]]
   prints 'not a Usernetes checkout' addon one -C / add
   echo 'include Makefile' >GNUmakefile
@@ -106,10 +118,12 @@ addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
   printf 'render-built:\n\t$(COMPOSE) -p config -f docker-compose.yaml --file=site.yaml config\nagain:\n\t$(MAKE) render-built\n' >>Makefile
   # shellcheck disable=SC2016
   printf 'elsewhere:\n\tcd .drawbridge && $(COMPOSE) -f ../docker-compose.yaml -f ../site.yaml config\n' >>Makefile
-  addon one add --write-only
-  for target in render-built again elsewhere; do prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make "$target"; done
+  # shellcheck disable=SC2016
+  printf 'direct:\n\t%s -f docker-compose.yaml -f site.yaml $(addprefix -f ,$(wildcard .drawbridge/$(shell uname -n).yaml)) config\n' "$COMPOSE" >>Makefile
+  addon one add --write-only --target direct
+  for target in render-built again elsewhere direct; do prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make "$target"; done
   COMPOSE="$COMPOSE -f docker-compose.yaml -f site.yaml" prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make render
-  prints 'SITE: kept.*hard: 1[^0-9]' on two make render-built
+  for target in render-built direct; do prints 'SITE: kept.*hard: 1[^0-9]' on two make "$target"; done
   prints 'takes the name of a target' addon one add --write-only --target '--eval=x'
 }
 
@@ -130,6 +144,7 @@ END
   on one ../release/drawbridge-usernetes add --write-only
   prints "target: /mnt/drawbridge/host/.*/lib one.so.*read_only: true.*target: /mnt/drawbridge/host/usr/bin" on one make render
   is_silent find . -name '.drawbridge-tools*'
+  prints 'has no CDI spec.*.json or .yaml' "$ROOT/out/bin/drawbridge" cdi --cdi-dir ../release
   prints 'takes the absolute path of a folder' addon one add --write-only --cdi-dir ../specs
   run -0 on two ../release/drawbridge-usernetes doctor
   [[ $output == *'this checks the host'*subordinate-ids* ]]
