@@ -77,7 +77,11 @@ hundred_pods() {
   started=$SECONDS logged=$(lab logs containerd | wc -l)
   pod p c | jq '.spec.resourceClaims = [{name: "c", resourceClaimTemplateName: "template"}] |
     {apiVersion: "v1", kind: "List", items: [range(100) as $n | .metadata.name = "p\($n)"]}' | kubectl create -f - >/dev/null
-  wait_until 600 "100 pods" prints '^100$' running_count
+  # wait_until's pauses grow, and would count.
+  until [[ $(running_count) == 100 ]]; do
+    ((SECONDS - started < 600)) || die "100 pods have not started in ten minutes"
+    sleep 0.2
+  done
   lab logs containerd | tail -n "+$((logged + 1))" >"$STATE/containerd.txt"
   grep -q RunPodSandbox "$STATE/containerd.txt"
   number=$(grep -ciE 'nri.*(deadline|timed? ?out)|closing plugin|plugin.*(deadline|timed? ?out)' "$STATE/containerd.txt" || true)

@@ -81,18 +81,15 @@ END
   client=$(node pgrep udhcpc)
   prints 'Uid:.1719.1719.1719.*CapPrm:.0{12}2400.*NoNewPrivs:.1' node cat "/proc/$client/status"
   refute prints 'nri|drawbridge|net:' node ls -l "/proc/$client/fd"
-  acknowledgements() { server_log | grep -c DHCPACK; }
-  # On a busy machine the client repeats a request, and is answered twice.
-  is_acknowledged_again() { (($(acknowledgements) > before)); }
-  before=$(acknowledgements)
+  # A busy client repeats its requests, so the log's order counts, and no total.
+  newer_log() { server_log | tail -n "+$((logged + 1))"; }
+  logged=$(server_log | wc -l)
   node kill -USR1 "$client" # What half of the lease's time would do.
-  eventually is_acknowledged_again
+  eventually prints 'DHCPREQUEST.*DHCPACK' newer_log
 
-  before=$(acknowledgements)
+  logged=$(server_log | wc -l)
   kill_container helper
-  eventually is_acknowledged_again
-  restarted=$(node pgrep udhcpc)
-  [[ $restarted != "$client" ]]
+  eventually prints 'DHCPDISCOVER.*DHCPACK' newer_log
   [[ $(address_of p lab1) == "$address" ]]
   refute prints DHCPRELEASE server_log
   [[ $(in_pod p ip rule | grep -c 'lookup 50') == 1 ]]

@@ -70,8 +70,9 @@ adds_uses_and_removes_drawbridge() {
   [[ $added != "$stock" && $(node_id) == "$added" ]]
   lab sync-external-ip 2
   eventually kubectl wait --for=condition=Ready --timeout=0 node/node2
-  # shellcheck disable=SC2016
-  is_silent as_user '$COMPOSE exec -T node ctr -n k8s.io snapshots --snapshotter overlayfs list 2>/dev/null | grep sha256' </dev/null
+  snapshots() { as_user "\$COMPOSE exec -T node ctr -n k8s.io snapshots --snapshotter $1 list" </dev/null; }
+  prints sha256 snapshots native
+  refute prints sha256 snapshots overlayfs
   for _ in 1 2; do as_user 'drawbridge-usernetes install --set-json "config.net.shares=[{\"devices\": [{\"rdmaDevice\": \"rxe0\"}], \"count\": 2}]"'; done
   as_user 'drawbridge-usernetes doctor'
   run -1 as_user 'drawbridge-usernetes doctor --nri-socket /absent'
