@@ -90,7 +90,7 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
 @test "the guide's example gets a NIC of its host" {
   shown_kubectl get resourceslices
   shown_kubectl apply -f examples/link
-  is_running link-user
+  shown_kubectl wait --for=condition=Ready --timeout=10m pod/link-user
   prints 'inet 198.18.0.10/24' shown_kubectl exec link-user -- ip -4 address show fast0
   kubectl delete -f examples/link
   for host in 1 2; do eventually as_root_on "$host" ip link show vf0 up; done
