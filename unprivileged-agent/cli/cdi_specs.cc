@@ -81,6 +81,7 @@ absl::Status CheckShape(Json* spec) {
     RETURN_IF_ERROR(CheckEntries(*edits, "deviceNodes", "path"));
     RETURN_IF_ERROR(CheckEntries(*edits, "hooks", "path"));
     RETURN_IF_ERROR(CheckEntries(*edits, "mounts", "hostPath"));
+    RETURN_IF_ERROR(CheckEntries(*edits, "mounts", "containerPath"));
   }
   return absl::OkStatus();
 }

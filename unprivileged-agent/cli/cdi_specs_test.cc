@@ -78,27 +78,28 @@ TEST_F(CdiSpecsTest, TheHostsIdsAreDropped) {
 
 TEST_F(CdiSpecsTest, DaemonsSocketsAreLeftOutWhetherOrNotTheyAreThere) {
   const UniqueFd listener = ListenOnUnixSocket(scratch_.Path("live")).value();
-  const RelocatedCdiSpec spec = Relocate(
-                                    "{mounts: [{hostPath: '@/live'}, "
-                                    "{hostPath: /run/absent-daemon/socket}]}")
-                                    .value();
+  const RelocatedCdiSpec spec =
+      Relocate(
+          "{mounts: [{hostPath: '@/live', containerPath: /a}, "
+          "{hostPath: /run/absent-daemon/socket, containerPath: /b}]}")
+          .value();
   EXPECT_EQ(DumpJson(JsonAt(spec.contents, "devices[0].containerEdits")),
             R"({"mounts":[]})");
   EXPECT_TRUE(spec.binds.empty());
 }
 
 TEST_F(CdiSpecsTest, WhatANodeCannotHaveIsRefused) {
-  EXPECT_THAT(Relocate("{mounts: [{hostPath: @/gone.so}]}"),
+  EXPECT_THAT(Relocate("{mounts: [{hostPath: @/gone.so, containerPath: /a}]}"),
               FailsWith(absl::StatusCode::kFailedPrecondition,
                         "gone.so\": No such file"));
   EXPECT_THAT(Relocate("{hooks: [{path: @/gone}]}"),
               FailsWith(absl::StatusCode::kFailedPrecondition, "gone"));
   scratch_.Write("a:b", "");
-  EXPECT_THAT(Relocate("{mounts: [{hostPath: '@/a:b'}]}"),
+  EXPECT_THAT(Relocate("{mounts: [{hostPath: '@/a:b', containerPath: /a}]}"),
               IsInvalid("compose cannot bind"));
   EXPECT_THAT(Relocate("{deviceNodes: [{path: /dev/a, major: one}]}"),
               IsInvalid("major: \"one\" is no number"));
-  EXPECT_THAT(Relocate("{mounts: [{hostPath: /usr/..}]}"),
+  EXPECT_THAT(Relocate("{mounts: [{hostPath: /usr/.., containerPath: /a}]}"),
               IsInvalid("whole root"));
   EXPECT_OK(Relocate("{env: [A=" + std::string(3 << 20, 'a') + "]}"));
   EXPECT_THAT(Relocate("{env: [A=" + std::string(4 << 20, 'a') + "]}"),
@@ -108,6 +109,8 @@ TEST_F(CdiSpecsTest, WhatANodeCannotHaveIsRefused) {
 TEST_F(CdiSpecsTest, AMisshapenSpecIsRefused) {
   EXPECT_OK(Relocate("{mounts: [], hooks: null}"));
   EXPECT_THAT(Relocate("{mounts: [7, null]}"), IsInvalid("mounts: expected"));
+  EXPECT_THAT(Relocate("{mounts: [{hostPath: /usr}]}"),
+              IsInvalid("each with a containerPath"));
   EXPECT_THAT(Relocate("{hooks: none}"), IsInvalid("hooks: expected"));
   EXPECT_THAT(Relocate("{deviceNodes: [{major: 1}]}"),
               IsInvalid("each with a path"));
