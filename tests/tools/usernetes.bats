@@ -115,11 +115,11 @@ with_no_node() {
 @test "a site that calls compose with -f gets the override last, from a target or from COMPOSE" {
   echo 'services: {node: {environment: {SITE: kept}, ulimits: {memlock: {soft: 1, hard: 1}}}}' >site.yaml
   # shellcheck disable=SC2016
-  printf 'render-built:\n\t$(COMPOSE) -p config -f docker-compose.yaml --file=site.yaml config\nagain:\n\t$(MAKE) render-built\n' >>Makefile
-  # shellcheck disable=SC2016
-  printf 'elsewhere:\n\tcd .drawbridge && $(COMPOSE) -f ../docker-compose.yaml -f ../site.yaml config\n' >>Makefile
-  # shellcheck disable=SC2016
-  printf 'direct:\n\t%s -f docker-compose.yaml -f site.yaml $(addprefix -f ,$(wildcard .drawbridge/$(shell uname -n).yaml)) config\n' "$COMPOSE" >>Makefile
+  {
+    printf 'render-built:\n\t$(COMPOSE) -p config -f docker-compose.yaml --file=site.yaml config\nagain:\n\t$(MAKE) render-built\n'
+    printf 'elsewhere:\n\tcd .drawbridge && $(COMPOSE) -f ../docker-compose.yaml -f ../site.yaml config\n'
+    printf 'direct:\n\t%s -f docker-compose.yaml -f site.yaml $(addprefix -f ,$(wildcard .drawbridge/$(shell uname -n).yaml)) config\n' "$COMPOSE"
+  } >>Makefile
   addon one add --write-only --target direct
   for target in render-built again elsewhere direct; do prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make "$target"; done
   COMPOSE="$COMPOSE -f docker-compose.yaml -f site.yaml" prints 'SITE: kept.*hard: 32768.*source: /dev/dri' on one make render
