@@ -148,8 +148,9 @@ END
   prints 'takes the absolute path of a folder' addon one add --write-only --cdi-dir ../specs
   run -0 on two ../release/drawbridge-usernetes doctor
   [[ $output == *'this checks the host'*subordinate-ids* ]]
+  on one ../release/drawbridge-usernetes add --write-only --target render
   run -1 on one ../release/drawbridge-usernetes doctor
-  [[ $output == *subordinate-ids*'node is not running'* && $output != *'make: ***'* ]]
+  [[ $output == *subordinate-ids*"node is not running; 'make render' starts it"* && $output != *'make: ***'* ]]
   rm -r ../specs
   on one ../release/drawbridge-usernetes add --write-only
   refute prints /mnt/drawbridge/host on one make render

@@ -166,6 +166,6 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
   is_silent kubectl get resourceslices,deviceclasses -o name
   for host in 2 1; do on "$host" 'drawbridge-usernetes remove --yes'; done
   on 1 'test ! -e GNUmakefile -a ! -e .drawbridge'
-  is_silent on 2 'podman exec "$(podman ps --quiet)" find /etc/cdi /opt -name "drawbridge*"'
+  is_silent on 2 'podman exec "$(podman ps --quiet)" find /etc /opt -maxdepth 2 -name "drawbridge*" -o -name libibverbs.d'
   eventually all_is_ready
 }
