@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/cdi_files.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/yaml_reader.h"
@@ -18,8 +19,6 @@
 
 namespace drawbridge {
 namespace {
-
-constexpr size_t kMaxSpecSize = size_t{4} << 20;
 
 // Indexing a node that is missing, or is no mapping, would throw.
 YAML::Node Member(const YAML::Node& node, const char* key) {
@@ -52,12 +51,10 @@ std::string FindVendorCdiDevice(
   std::map<std::pair<std::string, std::string>, bool> devices;
   for (const std::string& folder : folders) {
     for (const std::string& file : ListDirectory(folder)) {
-      if (file.starts_with("drawbridge.dra-") ||
-          !(file.ends_with(".json") || file.ends_with(".yaml")))
-        continue;
+      if (!IsVendorCdiSpec(file)) continue;
       const absl::StatusOr<std::vector<YAML::Node>> documents =
           ParseYamlDocuments(
-              ReadFile(absl::StrCat(folder, "/", file), kMaxSpecSize)
+              ReadFile(absl::StrCat(folder, "/", file), kMaxCdiSpecSize)
                   .value_or(""),
               file);
       if (!documents.ok() || documents->empty()) continue;

@@ -22,17 +22,18 @@ namespace {
 constexpr char kHostFilesInNode[] = "/mnt/drawbridge/host";
 
 absl::Status PrintForNode(const std::vector<std::string>& further_folders) {
-  std::vector<std::string> folders = DefaultCdiFolders();
+  std::vector<CdiSpec> specs = ReadCdiSpecs(DefaultCdiFolders());
   for (const std::string& folder : further_folders) {
     RETURN_IF_ERROR(ReadDirectory(folder).status());
-    if (ReadCdiSpecs({folder}).empty())
+    const std::vector<CdiSpec> found = ReadCdiSpecs({folder});
+    if (found.empty())
       std::cerr << "warning: " << Printable(folder)
                 << " has no CDI spec, whose name would end in .json or .yaml\n";
-    folders.push_back(folder);
+    specs.insert(specs.end(), found.begin(), found.end());
   }
   // A broken spec must neither keep a node from its other devices, nor hide a
-  // sound entry.
-  std::vector<CdiSpec> specs = ReadCdiSpecs(folders);
+  // sound entry. The volumes come from a second pass, without the entries that
+  // are overridden.
   std::erase_if(specs, [](const CdiSpec& spec) {
     const absl::Status status =
         spec.contents.ok()

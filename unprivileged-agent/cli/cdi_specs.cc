@@ -1,7 +1,6 @@
 #include "unprivileged-agent/cli/cdi_specs.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <ranges>
@@ -15,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/cdi_files.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -23,9 +23,6 @@
 
 namespace drawbridge {
 namespace {
-
-// The helper reads no larger spec.
-constexpr size_t kMaxSpecSize = size_t{4} << 20;
 
 absl::StatusOr<Json> ReadCdiSpec(const std::string& file) {
   ASSIGN_OR_RETURN(const std::vector<Manifest> documents, ReadManifests(file));
@@ -172,9 +169,7 @@ std::vector<CdiSpec> ReadCdiSpecs(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     for (const std::string& name : ListDirectory(folder)) {
       const std::string file = absl::StrCat(folder, "/", name);
-      if (!name.starts_with("drawbridge.dra-") &&
-          (name.ends_with(".json") || name.ends_with(".yaml")))
-        specs.push_back({file, ReadCdiSpec(file)});
+      if (IsVendorCdiSpec(name)) specs.push_back({file, ReadCdiSpec(file)});
     }
   }
   return specs;
@@ -219,7 +214,7 @@ absl::StatusOr<RelocatedCdiSpec> RelocateCdiSpec(const Json& spec,
     relocated.binds[bind] |= file.is_written;
     *file.field = prefix + file.path;
   }
-  if (DumpJson(relocated.contents).size() >= kMaxSpecSize)
+  if (DumpJson(relocated.contents).size() >= kMaxCdiSpecSize)
     return absl::InvalidArgumentError("it is over 4 MiB");
   return relocated;
 }
