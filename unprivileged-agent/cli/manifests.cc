@@ -66,7 +66,7 @@ absl::Status AddObjects(const YAML::Node& node, const std::string& name,
   Manifest manifest{.places = Problems(name)};
   manifest.places.SetLine("", node.Mark().line + 1);
   if (!node.IsMap() || kind.empty())
-    manifest.places.Add("", "expected a Kubernetes object, with a kind");
+    manifest.places.Add("", "expected an object with a kind");
   manifest.object = ToJson(node, "", &manifest.places);
   RETURN_IF_ERROR(manifest.places.ToStatus());
   manifest.object["kind"] = kind;

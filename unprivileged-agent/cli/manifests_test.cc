@@ -41,9 +41,8 @@ TEST(Manifests, ComeInDocumentsAndLists) {
 
 TEST(Manifests, SayWhereTheyAreBroken) {
   EXPECT_EQ(Kinds("kind: A\n---\nspec: {}"),
-            "f:3: expected a Kubernetes object, with a kind");
-  EXPECT_EQ(Kinds("just text"),
-            "f:1: expected a Kubernetes object, with a kind");
+            "f:3: expected an object with a kind");
+  EXPECT_EQ(Kinds("just text"), "f:1: expected an object with a kind");
   EXPECT_EQ(Kinds("kind: A\nspec:\n  a: 1\n  a: 2"),
             "f:4: spec.a: given twice");
   EXPECT_THAT(Kinds("kind: [A"), HasSubstr("not valid YAML"));
