@@ -2,6 +2,9 @@
 
 load("//tools/bazel/precompiled:precompiled.bzl", "SANDBOX_NEUTRAL", "tidy_options")
 
+# The sandbox starts a session. Where the scheduler groups by session, that would undo the caller's low priority.
+_KEEP_PRIORITY = "nice 2>/dev/null >/proc/self/autogroup; "
+
 def _precompiled_for(source, context):
     """The PCH that suits `source`, followed by the headers that it was made from."""
     header = context.attr._common
@@ -28,7 +31,7 @@ def _clang_tidy(target, context):
             inputs = depset([source, context.file._configuration, context.file._plugin] + precompiled, transitive = [compilation.headers]),
             outputs = [report],
             arguments = [arguments],
-            command = 'report=$1; shift; clang-tidy-22 --quiet "$@" >"$report" 2>&1 || { cat "$report"; exit 1; }',
+            command = _KEEP_PRIORITY + 'report=$1; shift; clang-tidy-22 --quiet "$@" >"$report" 2>&1 || { cat "$report"; exit 1; }',
             env = SANDBOX_NEUTRAL,
             mnemonic = "ClangTidy",
             progress_message = "clang-tidy " + source.short_path,
