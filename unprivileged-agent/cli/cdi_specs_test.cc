@@ -52,7 +52,7 @@ TEST_F(CdiSpecsTest, MountsAndHooksMoveBelowThePrefix) {
       {hostPath: @/lib/libgpu.so.1, containerPath: /lib/libgpu.so.1, options: [ro, bind]},
       {hostPath: @/log, containerPath: /log, options: [bind]},
       {hostPath: tmpfs, containerPath: /scratch, type: tmpfs}],
-    hooks: [{hookName: createContainer, path: /usr/bin/env, args: [env, 1.10], timeout: 5}]})")
+    hooks: [{hookName: createContainer, path: /usr/bin/env, args: [env, 1.10, ""], timeout: 5}]})")
                                     .value();
   const Json& edits = JsonAt(spec.contents, "devices[0].containerEdits");
   EXPECT_EQ(TextAt(edits, "mounts[0].hostPath"), "/host" + library);
@@ -60,7 +60,7 @@ TEST_F(CdiSpecsTest, MountsAndHooksMoveBelowThePrefix) {
   EXPECT_EQ(TextAt(edits, "mounts[2].hostPath"), "tmpfs");
   EXPECT_EQ(
       DumpJson(JsonAt(edits, "hooks[0]")),
-      R"({"args":["env","1.10"],"hookName":"createContainer","path":"/host/usr/bin/env","timeout":5})");
+      R"({"args":["env","1.10",""],"hookName":"createContainer","path":"/host/usr/bin/env","timeout":5})");
   EXPECT_EQ(JsonAt(spec.contents, "devices[0].name"), Json("0"));
   EXPECT_THAT(spec.binds,
               UnorderedElementsAre(Pair(library, false), Pair(log, true),
