@@ -25,10 +25,10 @@ test-vm: build
 	@tools/setup lab test vm
 	@tools/test vm
 
-# make test-usernetes [USERNETES=FOLDER] [NERDCTL=FOLDER] [PARTS="usernetes engines"]
+# make test-usernetes [USERNETES=FOLDER] [NERDCTL=FOLDER] [SUITES="usernetes engines"]
 test-usernetes: dist
 	@tools/setup lab test vm usernetes
-	@DRAWBRIDGE_USERNETES=$(abspath $(USERNETES)) DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test $(or $(PARTS),usernetes engines)
+	@DRAWBRIDGE_USERNETES=$(abspath $(USERNETES)) DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test $(or $(SUITES),usernetes engines)
 
 test-upgrade: build
 	@tools/setup lab test release
