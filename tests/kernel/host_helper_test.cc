@@ -9,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
@@ -288,7 +289,9 @@ TEST_F(HostHelperTest, HoldsNoNamespaceAliveAndEndsTheLeaseOfALinkThatDied) {
     ASSERT_OK(In(node).Lend("lab0"));
   }
   EXPECT_TRUE(Eventually([&] { return Root().Leases()->leases().empty(); }));
-  EXPECT_THAT(Shell("ip -brief link"), Not(HasSubstr("lab0")));
+  // The kernel removes its far end a moment after the link itself.
+  EXPECT_TRUE(Eventually(
+      [&] { return !absl::StrContains(Shell("ip -brief link"), "lab0"); }));
 }
 
 TEST_F(HostHelperTest, ALinkThatWasMovedOnStaysCharged) {
