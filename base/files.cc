@@ -89,7 +89,14 @@ absl::Status ReplaceFile(const std::string& path, absl::string_view contents,
     return ErrnoStatus(absl::StrCat("replace ", Printable(path)));
   }
   std::move(remove_temporary).Cancel();
-  return absl::OkStatus();
+  if (outlasts == Outlasts::kKill) return absl::OkStatus();
+  // The rename is a change to the folder.
+  ASSIGN_OR_RETURN(const UniqueFd folder,
+                   OpenFile(std::filesystem::absolute(path).parent_path(),
+                            O_RDONLY | O_DIRECTORY));
+  return fdatasync(folder.get()) == 0
+             ? absl::OkStatus()
+             : ErrnoStatus(absl::StrCat("sync ", Printable(path)));
 }
 
 absl::Status RemoveFile(const std::string& path) {

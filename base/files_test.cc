@@ -1,5 +1,8 @@
 #include "base/files.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <string>
 
 #include "absl/status/status.h"
@@ -10,8 +13,30 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
+namespace {
+
+int synced_folders = 0;
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int fdatasync(int fd) {
+  if (struct stat file = {}; fstat(fd, &file) == 0 && S_ISDIR(file.st_mode))
+    ++synced_folders;
+  return fsync(fd);
+}
+
 namespace drawbridge {
 namespace {
+
+TEST(ReplaceFile, SyncsTheFolderOnlyForAPowerCut) {
+  const ScratchDirectory scratch;
+  const int before = synced_folders;
+  ASSERT_OK(ReplaceFile(scratch.Path("a"), "", Outlasts::kKill));
+  EXPECT_EQ(synced_folders, before);
+  ASSERT_OK(ReplaceFile(scratch.Path("a"), "", Outlasts::kPowerCut));
+  EXPECT_EQ(synced_folders, before + 1);
+}
 
 using ::testing::ElementsAre;
 
