@@ -18,6 +18,14 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   prints 'requires kubeVersion' render --kube-version 1.33.5
 }
 
+@test "under SELinux, the pods with the node's folders may use them, and no others" {
+  for template in node metrics uninstall; do
+    [[ $(render --set serviceMonitor.enabled=true,metrics.relay=true -s "templates/$template.yaml" | grep -c 'type: spc_t') == 1 ]]
+  done
+  prints 'kind: Deployment' render -s templates/controller.yaml
+  refute prints spc_t render -s templates/controller.yaml
+}
+
 @test "the schema names a typo, and knows every field of the node configuration" {
   for value in nodes.httpPort=1 config.net.exlude=x config.cpu.mode=each 'presets={akri}' 'kubeletRoot=/a b' deviceClasses.net.extendedResourceName=bare; do
     prints "don't meet the specifications of the schema" render --set "$value"

@@ -64,6 +64,11 @@ capabilities: {drop: [ALL]}
 seccompProfile: {type: RuntimeDefault}
 {{- end -}}
 
+{{- /* For a pod. Under SELinux, an ordinary container may not use the node's folders and sockets. */ -}}
+{{- define "drawbridge.usesNodeFolders" -}}
+securityContext: {seLinuxOptions: {type: spc_t}}
+{{- end -}}
+
 {{- /* Takes a list of capabilities. */ -}}
 {{- define "drawbridge.rootWith" -}}
 runAsUser: 0

@@ -48,6 +48,7 @@ spec:
           resources: {requests: {cpu: 1m, memory: 8Mi}}
           volumeMounts:
             - {name: agent, mountPath: /run/agent, readOnly: true}
+      {{- include "drawbridge.usesNodeFolders" . | nindent 6 }}
       volumes:
         # The agent makes it, and keeps nothing else there.
         - name: agent

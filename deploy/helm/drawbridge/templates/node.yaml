@@ -28,6 +28,7 @@ spec:
       automountServiceAccountToken: false
       hostNetwork: true
       {{- include "drawbridge.placement" (list . .Values.node) | nindent 6 }}
+      {{- include "drawbridge.usesNodeFolders" . | nindent 6 }}
       initContainers:
         - name: folders
           {{- include "drawbridge.image" . | nindent 10 }}

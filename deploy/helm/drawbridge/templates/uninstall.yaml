@@ -70,6 +70,7 @@ spec:
           command: [drawbridge, uninstall, idle]
           securityContext:
             {{- include "drawbridge.unprivileged" 1718 | nindent 12 }}
+      {{- include "drawbridge.usesNodeFolders" . | nindent 6 }}
       volumes:
         - name: var-lib
           hostPath: {path: /var/lib, type: Directory}
