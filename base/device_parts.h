@@ -11,6 +11,8 @@
 namespace drawbridge {
 
 inline constexpr char kRepresentor[] = "a representor";
+inline constexpr char kRdmaCannotMove[] =
+    "its driver cannot move it between namespaces, as exclusive mode needs";
 
 inline bool CanMoveLink(const v1::Device& device) {
   return device.has_link() && device.link_stays().empty();
@@ -27,6 +29,20 @@ inline bool HasUsableRdma(const v1::Device& device) {
 
 inline bool CanMoveRdma(const v1::Device& device) {
   return HasUsableRdma(device) && device.rdma().exclusive();
+}
+
+// The sign that the machine itself needs the RDMA device; empty if none.
+inline std::string OwnUseOfRdma(const v1::Device& device) {
+  const v1::Rdma& rdma = device.rdma();
+  if (!rdma.kernel_user().empty())
+    return "the kernel's " + rdma.kernel_user() + " uses it";
+  return rdma.addressed_link().empty() ? "" : "a link of it has an address";
+}
+
+// The same for the link.
+inline std::string OwnUseOfLink(const v1::Device& device) {
+  if (!device.link().addresses().empty()) return "it has an address";
+  return device.rdma().kernel_user().empty() ? "" : OwnUseOfRdma(device);
 }
 
 // Whether NVIDIA's own kernel driver serves it, which is of no use without the

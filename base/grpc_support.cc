@@ -26,7 +26,11 @@ absl::Status FromGrpcStatus(const grpc::Status& status) {
 }
 
 std::shared_ptr<grpc::Channel> ChannelFromSocket(UniqueFd connection) {
-  return grpc::CreateInsecureChannelFromFd("local", connection.Release());
+  // A lease can come with all the routes of its link.
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(64 << 20);
+  return grpc::CreateCustomInsecureChannelFromFd("local", connection.Release(),
+                                                 arguments);
 }
 
 }  // namespace drawbridge

@@ -4,6 +4,7 @@
 #define DRAWBRIDGE_BASE_GRPC_SUPPORT_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -43,20 +44,22 @@ grpc::Status ReplyWith(absl::StatusOr<Response> result, Response* response) {
 std::shared_ptr<grpc::Channel> ChannelFromSocket(UniqueFd connection);
 
 // Serves a watch: sends `current()` at once and whenever it has changed, until
-// the client leaves or `stop` is requested.
+// the client leaves or `stop` is requested. Calls `on_quiet` after each few
+// seconds without a change.
 template <typename Message, typename Current>
-grpc::Status StreamChanges(grpc::ServerContext* context,
-                           grpc::ServerWriter<Message>* writer,
-                           ChangeSignal* changes, const std::stop_token& stop,
-                           const Current& current) {
+grpc::Status StreamChanges(
+    grpc::ServerContext* context, grpc::ServerWriter<Message>* writer,
+    ChangeSignal* changes, const std::stop_token& stop, const Current& current,
+    const std::function<void()>& on_quiet = [] {}) {
   // One attach makes a run of changes, and a pod waits for it.
   constexpr absl::Duration kSettling = absl::Milliseconds(10);
   std::optional<std::string> sent;
   uint64_t seen = 0;
   while (!stop.stop_requested() && !context->IsCancelled()) {
     // The synchronous API has no way to be woken when a client leaves.
-    if (!changes->Wait(&seen, absl::Seconds(5), stop) || context->IsCancelled())
-      continue;
+    const bool has_changed = changes->Wait(&seen, absl::Seconds(5), stop);
+    if (!has_changed) on_quiet();
+    if (!has_changed || context->IsCancelled()) continue;
     if (sent && SleepUnlessStopped(kSettling, stop))
       changes->Wait(&seen, absl::ZeroDuration());
     const Message message = current();
@@ -76,10 +79,11 @@ absl::Status FollowStream(Stub* stub,
                               Stub::*method)(grpc::ClientContext*,
                                              const Request&),
                           const std::stop_token& stop,
-                          const OnMessage& on_message) {
+                          const OnMessage& on_message,
+                          const Request& request = {}) {
   grpc::ClientContext context;
   std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-  auto reader = (stub->*method)(&context, Request());
+  auto reader = (stub->*method)(&context, request);
   for (Message message; reader->Read(&message);) on_message(message);
   return FromGrpcStatus(reader->Finish());
 }

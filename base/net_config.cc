@@ -111,6 +111,7 @@ void CheckNetConfig(const v1::NetConfig& net, const std::string& path,
                     Problems* problems) {
   CheckSelectors(net.include(), path + ".include", problems);
   CheckSelectors(net.exclude(), path + ".exclude", problems);
+  CheckSelectors(net.addressed(), path + ".addressed", problems);
   CheckSelectors(net.not_cni(), path + ".notCni", problems);
   for (int i = 0; i < net.shares_size(); ++i) {
     RequireSelectors(net.shares(i).devices(),

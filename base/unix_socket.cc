@@ -61,12 +61,12 @@ absl::StatusOr<UniqueFd> ConnectToUnixSocket(const std::string& path) {
   return OpenAt(path, connect, "connect to");
 }
 
-absl::StatusOr<uid_t> PeerUid(const UniqueFd& connection) {
+absl::StatusOr<ucred> PeerCredentials(const UniqueFd& connection) {
   ucred peer{};
   socklen_t size = sizeof(peer);
   if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
     return ErrnoStatus("identify the caller");
-  return peer.uid;
+  return peer;
 }
 
 StopEvent::StopEvent(const std::stop_token& stop)

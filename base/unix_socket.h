@@ -22,7 +22,7 @@ absl::StatusOr<UniqueFd> ListenOnUnixSocket(const std::string& path);
 absl::StatusOr<UniqueFd> ConnectToUnixSocket(const std::string& path);
 
 // Who connected, as the kernel saw them at the time.
-absl::StatusOr<uid_t> PeerUid(const UniqueFd& connection);
+absl::StatusOr<ucred> PeerCredentials(const UniqueFd& connection);
 
 // Becomes readable when `stop` is requested, so that poll can wait for it.
 class StopEvent {

@@ -94,11 +94,16 @@ void AddHardwareFacts(const Sysfs& sysfs, v1::Device* device) {
               &mtu))
         device->set_parent_mtu(std::max(mtu, device->parent_mtu()));
     }
-    const std::string active_vfs = sysfs.Read(parent + "/sriov_numvfs");
+    device->set_virtual_function(
+        !device->pci_address().empty() &&
+        !sysfs.LinkTargetName(PciPath(device->pci_address(), "physfn"))
+             .empty());
+    const bool is_parent = HasActiveFunctions(sysfs, *device);
+    if (is_parent && device->link_stays().empty())
+      device->set_link_stays(kParentOfFunctions);
     device->set_resettable(
         !device->pci_address().empty() && device->port().empty() &&
-        ListDirectory(sysfs.Path(parent + "/net")).size() == 1 &&
-        (active_vfs.empty() || active_vfs == "0"));
+        ListDirectory(sysfs.Path(parent + "/net")).size() == 1 && !is_parent);
   }
 }
 
@@ -110,6 +115,7 @@ absl::string_view WhyInUse(const v1::Link& link,
     if (link.kind() == kind)
       return "the kernel does not move this kind of link";
   }
+  if (link.immovable()) return "the kernel does not move it";
   if (lower_links.contains(link.index())) return "other links rest on it";
   if (facts.multipath_links.contains(link.index()))
     return "moving it would delete a route that it shares with another link";
@@ -118,7 +124,32 @@ absl::string_view WhyInUse(const v1::Link& link,
              : "";
 }
 
+// The port of a card's switch that leads to the wire stays with the others.
+void KeepSwitchUplinks(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
+  auto switch_of = [&](const v1::Device& device) {
+    return sysfs.Read(
+        absl::StrCat("class/net/", device.link().name(), "/phys_switch_id"));
+  };
+  std::set<std::string> switches;
+  for (const v1::Device& device : *devices) {
+    if (device.link_stays() == kRepresentor) switches.insert(switch_of(device));
+  }
+  switches.erase("");
+  for (v1::Device& device : *devices) {
+    if (!switches.empty() && CanMoveLink(device) &&
+        switches.contains(switch_of(device)))
+      device.set_link_stays("the uplink port of a card in switchdev mode");
+  }
+}
+
 }  // namespace
+
+bool HasActiveFunctions(const Sysfs& sysfs, const v1::Device& device) {
+  if (device.pci_address().empty()) return false;
+  const std::string count =
+      sysfs.Read(PciPath(device.pci_address(), "sriov_numvfs"));
+  return !count.empty() && count != "0";
+}
 
 bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses) {
   return std::ranges::any_of(link.addresses(), [&](const std::string& text) {
@@ -158,6 +189,7 @@ std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,
         parents_of_uplinks.contains(device.pci_address()))
       device.set_link_stays(kUplink);
   }
+  KeepSwitchUplinks(options.sysfs, &devices);
   return devices;
 }
 

@@ -4,12 +4,17 @@
 #include <vector>
 
 #include "base/addresses.h"
+#include "base/sysfs.h"
 #include "privileged-helper/discovery/survey_facts.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 
 inline constexpr char kUplink[] = "the uplink, or part of it";
+inline constexpr char kParentOfFunctions[] =
+    "it has virtual functions, whose settings its holder could change";
+
+bool HasActiveFunctions(const Sysfs& sysfs, const v1::Device& device);
 
 bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses);
 

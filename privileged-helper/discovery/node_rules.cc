@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
+#include "absl/strings/str_join.h"
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "base/net_config.h"
@@ -44,11 +44,32 @@ bool LooksLikeCniLink(const v1::Device& device) {
          });
 }
 
+// Whether the operator has said that pods may take it, though it is in use.
+bool IsSelectedInUse(const v1::NetConfig& config, const v1::Device& device) {
+  return AnySelectorMatches(config.addressed(), device) ||
+         (config.rdma().move_addressed_ipoib() &&
+          (device.link().kind() == "ipoib" ||
+           device.rdma().has_addressed_ipoib()));
+}
+
 bool MustKeepIpoib(const v1::NetConfig& config, const v1::Device& device) {
   const bool is_addressed =
       device.rdma().has_addressed_ipoib() ||
       (device.link().kind() == "ipoib" && !device.link().addresses().empty());
-  return is_addressed && !config.rdma().move_addressed_ipoib();
+  return is_addressed && !IsSelectedInUse(config, device);
+}
+
+// For the host's devices, its policy decides. `use` may be empty.
+std::string WhyNodeKeeps(const v1::NetConfig& config, const v1::Device& device,
+                         const std::string& use) {
+  const bool is_named =
+      std::ranges::count(config.include(), device.link().name(),
+                         &v1::DeviceSelector::name) > 0 &&
+      device.has_link();
+  if (use.empty() || device.origin() != v1::Device::NODE || is_named ||
+      IsSelectedInUse(config, device))
+    return "";
+  return use + "; to offer it, select it in net.addressed";
 }
 
 std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
@@ -58,6 +79,9 @@ std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
   if (rdma.exclusive() && MustKeepIpoib(config, device))
     return "moving it would destroy an IPoIB link that has an address; see "
            "net.rdma.moveAddressedIpoib";
+  if (std::string why = WhyNodeKeeps(config, device, OwnUseOfRdma(device));
+      rdma.exclusive() && !why.empty())
+    return why;
   if (nodes == nullptr) return "";
   if (rdma.verbs_node().empty())
     return "it has no verbs node; load the kernel module ib_uverbs";
@@ -65,8 +89,8 @@ std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
       nodes->Find(RdmaNodePath(rdma.verbs_node())).status().message());
 }
 
-absl::string_view WhyLinkStays(const v1::NetConfig& config,
-                               const v1::Device& device) {
+std::string WhyLinkStays(const v1::NetConfig& config,
+                         const v1::Device& device) {
   if (device.has_children()) return "it is offered as children";
   if (device.shares() > 0) return "the device is shared";
   if (device.has_rdma() && config.verbs_only()) return "net.verbsOnly is set";
@@ -74,7 +98,7 @@ absl::string_view WhyLinkStays(const v1::NetConfig& config,
     return "an IPoIB link that has an address; see net.rdma.moveAddressedIpoib";
   if (LooksLikeCniLink(device) && !AnySelectorMatches(config.not_cni(), device))
     return "taken for a link of the CNI; see net.notCni";
-  return "";
+  return WhyNodeKeeps(config, device, OwnUseOfLink(device));
 }
 
 // Offers as many of the rule's children as the host lends. Says why, if none.
@@ -102,9 +126,10 @@ std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
   device->set_shares(device->has_max_children()
                          ? std::min(count, device->max_children())
                          : count);
-  return device->shares() > 0
-             ? ""
-             : "the host's policy lends no such children of it";
+  if (device->shares() > 0) return "";
+  return absl::StrCat("the host's policy lends no such children of it",
+                      device->policy_notes().empty() ? "" : ": ",
+                      absl::StrJoin(device->policy_notes(), "; "));
 }
 
 void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
@@ -138,7 +163,7 @@ void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
       HasUsableRdma(*device) && !device->rdma().exclusive())
     device->set_shares(share->count());
   if (CanMoveLink(*device))
-    device->set_link_stays(std::string(WhyLinkStays(config, *device)));
+    device->set_link_stays(WhyLinkStays(config, *device));
 
   if (!config.enabled()) {
     device->set_withheld("net.enabled is false");

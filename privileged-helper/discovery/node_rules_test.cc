@@ -155,6 +155,32 @@ TEST(NodeRules, AnIpoibLinkWithAnAddressStaysUnlessTheOperatorSaysOtherwise) {
   EXPECT_TRUE(IsOffered(card, move_it));
 }
 
+TEST(NodeRules, ItsOwnAddressedLinksAreOfferedOnlyWhereSelected) {
+  v1::Device link = Virtual("eno1", "dummy");
+  link.mutable_link()->add_addresses("192.0.2.1/24");
+  for (const char* config : {"", "net: {include: [{name: 'eno*'}]}",
+                             "net: {addressed: [{name: eno2}]}",
+                             "net: {rdma: {moveAddressedIpoib: true}}"})
+    EXPECT_THAT(Ruled(link, config).withheld(), HasSubstr("net.addressed"))
+        << config;
+  EXPECT_TRUE(IsOffered(link, "net: {addressed: [{name: 'eno*'}]}"));
+  EXPECT_TRUE(IsOffered(link, "net: {include: [{name: eno1}]}"));
+  link.set_origin(v1::Device::HOST);
+  EXPECT_TRUE(IsOffered(link));
+}
+
+TEST(NodeRules, ACardThatTheKernelUsesGivesOnlySharedVerbs) {
+  v1::Device card = Card("");
+  card.mutable_rdma()->set_kernel_user("nvme_rdma");
+  EXPECT_TRUE(IsOffered(card));
+  EXPECT_FALSE(CanMoveLink(Ruled(card)));
+  card.mutable_rdma()->set_exclusive(true);
+  EXPECT_THAT(Ruled(card).withheld(),
+              HasSubstr("the kernel's nvme_rdma uses it"));
+  EXPECT_TRUE(
+      CanMoveLink(Ruled(card, "net: {addressed: [{rdmaDevice: mlx5_0}]}")));
+}
+
 TEST(NodeRules, VerbsOnlyAndSharingKeepTheLink) {
   EXPECT_FALSE(CanMoveLink(Ruled(Card(""), "net: {verbsOnly: true}")));
   EXPECT_TRUE(IsOffered(Virtual("test0", "veth"), "net: {verbsOnly: true}"));

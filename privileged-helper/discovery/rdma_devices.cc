@@ -1,8 +1,13 @@
 #include "privileged-helper/discovery/rdma_devices.h"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -36,15 +41,12 @@ v1::Rdma ReadPort(const Sysfs& sysfs, const std::string& name, uint32_t port) {
   if (std::string layer = sysfs.Read(folder + "/link_layer");
       layer == "InfiniBand" || layer == "Ethernet")
     rdma.set_link_layer(layer);
-  const std::string state = sysfs.Read(folder + "/state");  // "4: ACTIVE"
-  rdma.set_port_state(Printable(state.substr(state.rfind(' ') + 1)));
+  rdma.set_port_state(ReadPortState(sysfs, name, port));
   const std::string rate =
       sysfs.Read(folder + "/rate");  // "2.5 Gb/sec (1X SDR)"
   if (uint32_t gbps = 0;
       absl::SimpleAtoi(rate.substr(0, rate.find_first_of(". ")), &gbps))
     rdma.set_rate_gbps(gbps);
-  for (const std::string& node : RdmaNodeNames(sysfs, name, "uverbs", 0))
-    rdma.set_verbs_node(node);
   return rdma;
 }
 
@@ -69,7 +71,44 @@ std::set<uint32_t> PortsOf(const Sysfs& sysfs, const std::string& folder) {
   return ports;
 }
 
+// By the RDMA device's name.
+std::map<std::string, std::string> VerbsNodes(const Sysfs& sysfs) {
+  std::map<std::string, std::string> nodes;
+  for (const std::string& node :
+       ListDirectory(sysfs.Path("class/infiniband_verbs"))) {
+    if (node.starts_with("uverbs"))
+      nodes[sysfs.Read(
+          absl::StrCat("class/infiniband_verbs/", node, "/ibdev"))] = node;
+  }
+  return nodes;
+}
+
 }  // namespace
+
+std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
+                          uint32_t port) {
+  const std::string state = sysfs.Read(absl::StrCat(
+      "class/infiniband/", name, "/ports/", port, "/state"));  // "4: ACTIVE"
+  return Printable(state.substr(state.rfind(' ') + 1));
+}
+
+bool CanEndRdmaUse(const Sysfs& sysfs, const v1::Device& device) {
+  // The kernel does not tell which drivers have disassociate_ucontext. By its
+  // source, these lack it up to Linux 7.3, and soft-RoCE up to at least 6.12.
+  // The names are those of the PCI function's driver.
+  constexpr std::array kWithout = {"bng_en", "cxgb4",     "efa",      "enic",
+                                   "be2net", "hfi1",      "ib_mthca", "ib_qib",
+                                   "qede",   "vmw_pvrdma"};
+  if (!IsSoftwareRdma(sysfs, device.rdma().name()))
+    return std::ranges::find(kWithout, device.driver()) == kWithout.end();
+  // Soft-iWARP lacks it too, and only soft-RoCE names its parent.
+  utsname kernel{};
+  return !sysfs
+              .Read(absl::StrCat("class/infiniband/", device.rdma().name(),
+                                 "/parent"))
+              .empty() &&
+         uname(&kernel) == 0 && strverscmp(kernel.release, "6.13") >= 0;
+}
 
 bool IsSoftwareRdma(const Sysfs& sysfs, const std::string& name) {
   const std::string folder = "class/infiniband/" + name;
@@ -97,13 +136,13 @@ std::vector<v1::Device> DescribeRdmaPorts(const SurveyFacts& facts,
   const Sysfs& sysfs = options.sysfs;
   std::vector<v1::Device> devices;
   std::set<std::string> taken_parents;
+  std::map<std::string, std::string> verbs_nodes = VerbsNodes(sysfs);
   for (const std::string& name :
        ListDirectory(sysfs.Path("class/infiniband"))) {
     const std::string folder = "class/infiniband/" + name;
     // A sub-device for managing a multi-plane card has no verbs.
     if (sysfs.Resolve(folder).empty() ||
-        (name.starts_with("smi") &&
-         RdmaNodeNames(sysfs, name, "uverbs", 0).empty()))
+        (name.starts_with("smi") && verbs_nodes[name].empty()))
       continue;
     const std::string parent =
         IsSoftwareRdma(sysfs, name) ? "" : sysfs.Resolve(folder + "/device");
@@ -113,6 +152,10 @@ std::vector<v1::Device> DescribeRdmaPorts(const SurveyFacts& facts,
       device.set_origin(options.origin);
       *device.mutable_rdma() = ReadPort(sysfs, name, port);
       device.mutable_rdma()->set_exclusive(facts.rdma_is_exclusive);
+      device.mutable_rdma()->set_verbs_node(verbs_nodes[name]);
+      if (auto user = facts.rdma_kernel_users.find(name);
+          user != facts.rdma_kernel_users.end())
+        device.mutable_rdma()->set_kernel_user(user->second);
       std::string place = port > 1 ? absl::StrCat("port", port) : "";
       device.set_port(place);
       device.set_id(absl::StrCat("rdma/", absl::CHexEscape(name),

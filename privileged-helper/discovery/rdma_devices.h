@@ -17,6 +17,14 @@ namespace drawbridge {
 std::vector<v1::Device> DescribeRdmaPorts(const SurveyFacts& facts,
                                           const SurveyOptions& options);
 
+// "ACTIVE", "DOWN" and so on.
+std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
+                          uint32_t port);
+
+// Whether the kernel can take the RDMA device from programs that have it open.
+// If not, it refuses a move, and a reset waits for those programs.
+bool CanEndRdmaUse(const Sysfs& sysfs, const v1::Device& device);
+
 // Whether the device `name` is made in software, on top of a link.
 bool IsSoftwareRdma(const Sysfs& sysfs, const std::string& name);
 

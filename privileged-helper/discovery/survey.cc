@@ -9,9 +9,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/sysfs.h"
+#include "base/text.h"
 #include "privileged-helper/discovery/link_devices.h"
 #include "privileged-helper/discovery/rdma_devices.h"
 #include "privileged-helper/discovery/survey_facts.h"
@@ -32,13 +34,25 @@ absl::Status AddRdmaFacts(const Sysfs& sysfs, SurveyFacts* facts) {
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_RDMA);
   if (!socket.ok()) return PassingFailure(socket.status());
   ASSIGN_OR_RETURN(facts->rdma_is_exclusive, IsRdmaExclusive(&*socket));
-  for (const std::string& name : names) {
+  const auto indexes = ListRdmaDevices(&*socket);
+  if (!indexes.ok()) return PassingFailure(indexes.status());
+  for (const auto& [name, index] : *indexes) {
+    const absl::StatusOr<std::string> user = FindKernelUser(&*socket, index);
+    RETURN_IF_ERROR(PassingFailure(user.status()));
+    facts->rdma_kernel_users[name] = user.value_or("");
     if (!IsSoftwareRdma(sysfs, name)) continue;
     const absl::StatusOr<RdmaPortStatus> port = GetRdmaPort(&*socket, name, 1);
     RETURN_IF_ERROR(PassingFailure(port.status()));
     if (port.ok()) facts->rdma_bases.insert(port->link_index);
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> KernelUserOf(const v1::Rdma& rdma) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open(NETLINK_RDMA));
+  ASSIGN_OR_RETURN(const auto indexes, ListRdmaDevices(&socket));
+  auto found = indexes.find(rdma.name());
+  return found == indexes.end() ? "" : FindKernelUser(&socket, found->second);
 }
 
 // Links that nothing tells apart could not be recognised on their return.
@@ -97,6 +111,7 @@ void JoinLink(const SurveyFacts& facts, const Sysfs& sysfs,
   *port->mutable_link() = own->link();
   port->set_link_stays(own->link_stays());
   port->set_resettable(own->resettable());
+  port->set_virtual_function(own->virtual_function());
   links->erase(own);
 }
 
@@ -115,7 +130,7 @@ void CollectBeneath(const Supports& supports, int index,
 }
 
 // A child of a bond or a VLAN has the topology and the RDMA device of the
-// hardware below it.
+// hardware below it, and its addresses depend on that RDMA device.
 void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
   std::map<int, const v1::Device*> by_index;
   std::map<std::string, std::string> software_rdma_by_link;
@@ -132,12 +147,19 @@ void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
     if (by_index.contains(device->link().lower_index()))
       supports[index].push_back(by_index[device->link().lower_index()]);
   }
+  // By a software RDMA device's id, or a card's folder.
+  std::map<std::string, std::string> addressed_links;
   for (v1::Device& device : *devices) {
     if (!device.has_link()) continue;
     std::vector<const v1::Device*> beneath = {&device};
     CollectBeneath(supports, device.link().index(), &beneath);
     std::map<std::string, std::string> function_by_numa_node;
     for (const v1::Device* one : beneath) {
+      if (!device.link().addresses().empty()) {
+        for (const std::string& key :
+             {HardwareFolder(*one), software_rdma_by_link[one->link().name()]})
+          addressed_links.emplace(key, Printable(device.link().name()));
+      }
       if (!one->pci_address().empty())
         function_by_numa_node.emplace(
             sysfs.Read(PciPath(one->pci_address(), "numa_node")),
@@ -149,6 +171,13 @@ void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
     }
     if (device.hardware_path().empty() && function_by_numa_node.size() == 1)
       device.set_near_pci_address(function_by_numa_node.begin()->second);
+  }
+  for (v1::Device& device : *devices) {
+    if (device.has_rdma())
+      device.mutable_rdma()->set_addressed_link(
+          addressed_links[device.hardware_path().empty()
+                              ? device.id()
+                              : HardwareFolder(device)]);
   }
 }
 
@@ -168,7 +197,13 @@ std::vector<v1::Device> DescribeDevices(const SurveyFacts& facts,
     devices.push_back(std::move(link));
   }
   std::ranges::sort(devices, {}, &v1::Device::id);
-  for (v1::Device& device : devices) AddPciFacts(options.sysfs, &device);
+  for (v1::Device& device : devices) {
+    AddPciFacts(options.sysfs, &device);
+    if (!device.has_rdma() || CanEndRdmaUse(options.sysfs, device)) continue;
+    device.set_resettable(false);
+    if (device.rdma().exclusive())
+      device.mutable_rdma()->set_unusable(kRdmaCannotMove);
+  }
   AddWhatLiesBeneath(options.sysfs, &devices);
   return devices;
 }
@@ -176,15 +211,33 @@ std::vector<v1::Device> DescribeDevices(const SurveyFacts& facts,
 absl::StatusOr<std::vector<v1::Device>> SurveyDevices(
     const SurveyOptions& options) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  ASSIGN_OR_RETURN(const RoutedLinks routed, ListRoutedLinks(&socket));
+  return SurveyDevices(options, routed);
+}
+
+absl::StatusOr<std::vector<v1::Device>> SurveyDevices(
+    const SurveyOptions& options, const RoutedLinks& routed) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   SurveyFacts facts;
   ASSIGN_OR_RETURN(facts.links, ListLinks(&socket));
   RETURN_IF_ERROR(FillInAddresses(&socket, &facts.links));
-  ASSIGN_OR_RETURN(RoutedLinks routed, ListRoutedLinks(&socket));
-  facts.default_route_links = std::move(routed.uplinks);
-  facts.multipath_links = std::move(routed.multipath);
+  ASSIGN_OR_RETURN(facts.default_route_links, LinksToTheOutside(&socket));
+  facts.default_route_links.insert(routed.uplinks.begin(),
+                                   routed.uplinks.end());
+  facts.multipath_links = routed.multipath;
   AddEbpfPrograms(&socket, &facts.links);
   RETURN_IF_ERROR(AddRdmaFacts(options.sysfs, &facts));
   return DescribeDevices(facts, options);
+}
+
+bool HasChangedSilently(const Sysfs& sysfs, const v1::Device& device) {
+  if ((CanMoveLink(device) || device.link_stays() == kParentOfFunctions) &&
+      CanMoveLink(device) == HasActiveFunctions(sysfs, device))
+    return true;
+  const v1::Rdma& rdma = device.rdma();
+  return device.has_rdma() &&
+         (rdma.port_state() != ReadPortState(sysfs, rdma.name(), rdma.port()) ||
+          rdma.kernel_user() != KernelUserOf(rdma).value_or(""));
 }
 
 }  // namespace drawbridge

@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_SURVEY_FACTS_H_
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct SurveyFacts {
   // Links on which a software RDMA device rests.
   std::set<int> rdma_bases;
   bool rdma_is_exclusive = false;
+  // By the RDMA device's name.
+  std::map<std::string, std::string> rdma_kernel_users;
 };
 
 // Records that `device` is port `port` of the hardware in the sysfs folder

@@ -129,6 +129,60 @@ TEST_F(SurveyTest, InExclusiveModeACardsPortsGoTogether) {
   EXPECT_FALSE(CanMoveRdma(Describe({2}).at(0)));
 }
 
+TEST_F(SurveyTest, ACardWhoseDriverCannotLetGoIsNeitherMovedNorReset) {
+  for (const auto& [number, driver] :
+       {std::pair(1, "mlx5_core"), std::pair(2, "hfi1")}) {
+    const std::string parent =
+        absl::StrCat("pci0000:00/0000:00:0", number, ".0");
+    tree_.AddPciFunction(parent);
+    tree_.Symlink("sys/devices/" + parent + "/driver", driver);
+    tree_.AddRdmaDevice(driver, parent, {"InfiniBand"}, number);
+    AddHardware(absl::StrCat("ib", number), parent);
+  }
+  EXPECT_TRUE(Describe().at(0).resettable());
+  EXPECT_FALSE(Describe().at(1).resettable());
+  EXPECT_TRUE(HasUsableRdma(Describe().at(1)));
+  is_exclusive_ = true;
+  EXPECT_TRUE(CanMoveRdma(Describe().at(0)));
+  EXPECT_EQ(Describe().at(1).rdma().unusable(), kRdmaCannotMove);
+}
+
+TEST_F(SurveyTest, AnRdmaDeviceKnowsOfAnAddressOnALinkAboveIt) {
+  for (const int number : {1, 2}) {
+    const std::string parent =
+        absl::StrCat("pci0000:00/0000:00:0", number, ".0");
+    tree_.AddRdmaDevice(absl::StrCat("mlx5_", number), parent, {"Ethernet"},
+                        number);
+    AddHardware(absl::StrCat("ens", number), parent);
+  }
+  links_[0].set_master_index(3);
+  AddLink("bond0", "bond");
+  v1::Link& vlan = AddLink("storage", "vlan");
+  vlan.set_lower_index(3);
+  vlan.add_addresses("192.0.2.1/24");
+  std::vector<std::string> addressed;
+  for (const v1::Device& device : Describe()) {
+    if (device.has_rdma()) addressed.push_back(device.rdma().addressed_link());
+  }
+  EXPECT_THAT(addressed, ElementsAre("storage", ""));
+}
+
+TEST_F(SurveyTest, ASwitchsUplinkAndWhatTheKernelPinsStay) {
+  auto add_port = [&](const std::string& name, const std::string& parent,
+                      const std::string& port_name,
+                      const std::string& switch_id) {
+    tree_.AddLink(
+        name, parent,
+        {{"phys_port_name", port_name}, {"phys_switch_id", switch_id}});
+    AddLink(name, "");
+  };
+  add_port("uplink", "pci0000:00/0000:00:01.0", "p0", "aa");
+  add_port("representor", "pci0000:00/0000:00:01.0", "pf0vf0", "aa");
+  add_port("legacy", "pci0000:00/0000:00:02.0", "p0", "bb");
+  AddHardware("pinned", "pci0000:00/0000:00:03.0").set_immovable(true);
+  EXPECT_THAT(Offered(Describe()), ElementsAre("legacy"));
+}
+
 TEST_F(SurveyTest, AnIdIsPrintableWhateverTheName) {
   AddLink("\xff\x1b", "veth");
   EXPECT_EQ(Describe().at(0).id(), "link/\\xff\\x1b");

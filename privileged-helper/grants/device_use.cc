@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/addresses.h"
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
@@ -31,6 +32,15 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
     return absl::InvalidArgumentError(
         absl::StrCat("interface.mtu: at most ", limit,
                      ", which is that of the link's parent"));
+  // Some cards would take it, and then drop every frame.
+  if (use.link() && !use.has_child() && device.fixed_mac() &&
+      !settings.interface().hardware_addr().empty() &&
+      ParseHardwareAddress(settings.interface().hardware_addr()) !=
+          ParseHardwareAddress(device.link().mac()))
+    return absl::InvalidArgumentError(
+        "interface.hardwareAddr: the host holds this virtual function to its "
+        "own MAC, unless "
+        "its rule says `trusted: true` and no rule says `spoofCheck: true`");
   use.set_rdma(HasUsableRdma(device));
 
   if (!use.rdma() && (settings.verbs_only() || settings.rdma().umad() ||

@@ -73,14 +73,23 @@ void HostSource::Watch(const std::stop_token& stop) {
     delay = absl::Milliseconds(500);
     if (connection.ok()) {
       HostStub stub(ChannelFromSocket(*std::move(connection)));
-      FollowStream(&stub, &HostStub::WatchDevices, stop,
-                   [&](const v1::DeviceList& list) {
-                     LOG_IF(INFO, !std::exchange(previous, "").empty())
-                         << "connected to the host helper";
-                     while_refused.Reset();
-                     SetDevices(list);
-                   })
+      v1::WatchDevicesRequest request;
+      request.set_node(node_name_);
+      FollowStream(
+          &stub, &HostStub::WatchDevices, stop,
+          [&](const v1::DeviceList& list) {
+            LOG_IF(INFO, !std::exchange(previous, "").empty())
+                << "connected to the host helper";
+            while_refused.Reset();
+            if (!is_connected_.exchange(true)) {
+              ++lapses_;
+              changes_->Notify();
+            }
+            SetDevices(list);
+          },
+          request)
           .IgnoreError();
+      is_connected_ = false;
       problem =
           "the host helper hung up: it has stopped, or its policy does not "
           "name this node's user";
@@ -123,10 +132,20 @@ absl::StatusOr<v1::Lease> HostSource::Lend(const v1::LendRequest& request,
 
 absl::Status HostSource::GiveBack(const v1::GiveBackRequest& request,
                                   const NetNamespace& from) {
+  absl::Status status =
+      CallHost(
+          from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
+          &HostStub::GiveBack, request)
+          .status();
+  if (absl::IsUnavailable(status)) ++lapses_;
+  return status;
+}
+
+absl::StatusOr<v1::LeaseList> HostSource::ListLeases(
+    const NetNamespace& from) const {
   return CallHost(
-             from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
-             &HostStub::GiveBack, request)
-      .status();
+      from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
+      &HostStub::ListLeases, v1::ListLeasesRequest());
 }
 
 }  // namespace drawbridge

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_SOURCE_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_HOST_SOURCE_H_
 
+#include <atomic>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -37,6 +38,14 @@ class HostSource final : public DeviceSource {
   absl::Status GiveBack(const v1::GiveBackRequest& request,
                         const NetNamespace& from) override;
 
+  // This user's leases. Asked from a pod, it also lets a host helper that has
+  // restarted hold that pod's namespace open again.
+  absl::StatusOr<v1::LeaseList> ListLeases(const NetNamespace& from) const;
+
+  // Goes up whenever the host may have missed a call, or lost a namespace.
+  int lapses() const { return lapses_; }
+  bool is_connected() const { return is_connected_; }
+
  private:
   void Watch(const std::stop_token& stop);
   void SetDevices(const v1::DeviceList& list);
@@ -45,6 +54,8 @@ class HostSource final : public DeviceSource {
   const std::string node_name_;
   const std::vector<IpPrefix> node_addresses_;
   ChangeSignal* changes_;
+  std::atomic<int> lapses_ = 0;
+  std::atomic<bool> is_connected_ = false;
   mutable absl::Mutex mutex_;
   bool has_answer_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);

@@ -5,7 +5,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/status.h"
 #include "privileged-helper/lending/lender.h"
+#include "privileged-helper/lending/terms.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -18,10 +20,10 @@ namespace {
 constexpr uid_t kSelf = 0;
 
 // The grant has already been checked against the node configuration.
-absl::StatusOr<Lender::Trust> AdmitIfPresent(const v1::Device* device,
-                                             const std::vector<v1::Device>&) {
+absl::StatusOr<Terms> AdmitIfPresent(const v1::Device* device,
+                                     const std::vector<v1::Device>&) {
   if (device == nullptr) return absl::NotFoundError("the device is gone");
-  return Lender::Trust::kTrusted;
+  return Terms();
 }
 
 }  // namespace
@@ -34,18 +36,21 @@ std::vector<v1::Device> NodeSource::Devices() const {
 }
 
 absl::Status NodeSource::Reserve(const v1::LeaseKey& key) {
-  return lender_->Reserve(kSelf, key, AdmitIfPresent).status();
+  ASSIGN_OR_RETURN(const NetNamespace own,
+                   NetNamespace::Open(kOwnNetNamespace));
+  return lender_->Reserve({kSelf, 0, &own}, key, AdmitIfPresent).status();
 }
 
 absl::StatusOr<v1::Lease> NodeSource::Lend(const v1::LendRequest& request,
                                            const NetNamespace& pod) {
-  return lender_->Lend(kSelf, request, pod, AdmitIfPresent,
-                       [](const v1::Device&) { return v1::VfSettings(); });
+  return lender_->Lend(
+      {kSelf, 0, &pod}, request, AdmitIfPresent,
+      [](const v1::Device&, bool) { return v1::VfSettings(); });
 }
 
 absl::Status NodeSource::GiveBack(const v1::GiveBackRequest& request,
                                   const NetNamespace& from) {
-  return lender_->GiveBack(kSelf, request, from);
+  return lender_->GiveBack({kSelf, 0, &from}, request);
 }
 
 }  // namespace drawbridge

@@ -113,6 +113,8 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
       continue;
     v1::LendRequest request =
         MakeLendRequest(KeyOf(record, i), names[i], MovesRdma(record, i));
+    request.set_without_at_home(
+        !links_->KeepsSettings(record.request().devices(i).net()));
     request.set_without_ebpf(
         record.request().devices(i).net().interface().disable_ebpf_programs());
     const absl::StatusOr<v1::Lease> lease =

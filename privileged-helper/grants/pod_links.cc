@@ -43,7 +43,16 @@ absl::Status AsInvalid(const absl::Status& status) {
   return status.ok() ? status : absl::InvalidArgumentError(status.message());
 }
 
+bool IsAddressed(const v1::NetSettings& settings) {
+  return settings.interface().dhcp() ||
+         !settings.interface().addresses().empty();
+}
+
 }  // namespace
+
+bool PodLinks::KeepsSettings(const v1::NetSettings& settings) const {
+  return !IsAddressed(settings) || options_.always_keeps_routes;
+}
 
 absl::Status PodLinks::Check(const v1::GrantRecord& record) const {
   for (const v1::DeviceGrant& device : record.request().devices()) {
@@ -84,13 +93,11 @@ absl::Status PodLinks::SetUp(const v1::GrantRecord& record, int index,
                              const v1::Lease& lease, const std::string& name,
                              const NetNamespace& pod, NetlinkSocket* socket) {
   v1::NetSettings settings = record.request().devices(index).net();
-  const bool is_addressed =
-      settings.interface().dhcp() || !settings.interface().addresses().empty();
-  // A child has had nothing.
-  const v1::NetSettings kept = is_addressed && !options_.always_keeps_routes
-                                   ? v1::NetSettings()
-                                   : KeptSettings(lease.at_home(), settings);
-  if (!is_addressed)
+  // A child's lease has no settings to keep.
+  const v1::NetSettings kept = KeepsSettings(settings)
+                                   ? KeptSettings(lease.at_home(), settings)
+                                   : v1::NetSettings();
+  if (!IsAddressed(settings))
     *settings.mutable_interface()->mutable_addresses() =
         kept.interface().addresses();
   RETURN_IF_ERROR(AsInvalid(SetUpLink(

@@ -16,6 +16,7 @@
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "proto/net_settings.pb.h"
 
 namespace drawbridge {
 
@@ -35,6 +36,9 @@ class PodLinks {
 
   // Refuses a grant whose settings this helper has no means for.
   absl::Status Check(const v1::GrantRecord& record) const;
+
+  // Whether a link with these settings keeps anything that it had at home.
+  bool KeepsSettings(const v1::NetSettings& settings) const;
 
   // For the grant's device number `index`, which `lease` has put into `pod` as
   // `name`.

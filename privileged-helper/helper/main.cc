@@ -69,8 +69,7 @@ absl::Status Run(const HelperSettings& settings) {
   RETURN_IF_ERROR(ConfineProcess(
       {.own = {settings.state_directory, settings.cdi_directory,
                std::filesystem::absolute(settings.socket).parent_path()},
-       .of_kernel = {settings.sysctl_directory, "/sys/bus/pci/drivers",
-                     "/dev"}},
+       .of_kernel = {settings.sysctl_directory, "/dev"}},
       {.runs_dhcp_client = can_run_dhcp}));
   StartGrpc();
 

@@ -27,6 +27,7 @@
 #include "privileged-helper/grants/fixed_family.h"
 #include "privileged-helper/grants/grant_book.h"
 #include "privileged-helper/grants/grant_journal.h"
+#include "privileged-helper/grants/host_leases.h"
 #include "privileged-helper/grants/host_source.h"
 #include "privileged-helper/grants/node_source.h"
 #include "privileged-helper/grants/pod_devices.h"
@@ -99,6 +100,9 @@ absl::Status WithHelperParts(
 
   const std::jthread upkeep(
       [&](const std::stop_token& stop) { attachments.Run(&changes, stop); });
+  const std::jthread host_leases([&](const std::stop_token& stop) {
+    KeepHostLeases(&host_source, journal, &changes, stop);
+  });
   const std::jthread rescans([&](const std::stop_token& stop) {
     WatchFixedFamilies(fixed, &changes, stop);
   });

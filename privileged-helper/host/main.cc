@@ -3,11 +3,11 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <functional>
 #include <iostream>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -28,12 +28,16 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
+#include "privileged-helper/discovery/survey.h"
 #include "privileged-helper/host/connections.h"
 #include "privileged-helper/host/policy.h"
+#include "privileged-helper/host/policy_file.h"
+#include "privileged-helper/lending/held_namespaces.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/process/acceptor.h"
 #include "privileged-helper/process/capabilities.h"
 #include "privileged-helper/process/confinement.h"
+#include "privileged-helper/process/service_manager.h"
 #include "privileged-helper/process/writable_paths.h"
 #include "proto/device.pb.h"
 
@@ -50,28 +54,34 @@ struct Settings {
 };
 
 absl::Status CheckConfig(const std::string& path) {
-  ASSIGN_OR_RETURN(Policy policy, Policy::Load(path));
-  RETURN_IF_ERROR(policy.unknown_names());
+  ASSIGN_OR_RETURN(const PolicyFile file, LoadPolicyFile(path));
+  RETURN_IF_ERROR(CheckAccounts(file));
+  const Policy policy(file.settings);
   std::cout << Printable(path) << ": valid, " << policy.rule_count()
             << (policy.rule_count() == 1 ? " rule\n" : " rules\n");
-  if (policy.has_untrusted_rule())
-    std::cout << "Note: a rule without `trusted: true` lends only links of PCI "
-                 "functions that can be reset.\n";
+  const absl::StatusOr<std::vector<v1::Device>> devices =
+      SurveyDevices({.origin = v1::Device::HOST});
+  if (!devices.ok())
+    std::cout << "Note: this machine's devices cannot be listed: "
+              << Printable(devices.status().message()) << ".\n";
+  for (const std::string& note :
+       policy.Notes(devices.value_or(std::vector<v1::Device>())))
+    std::cout << "Note: " << note << ".\n";
   return absl::OkStatus();
 }
 
-// The socket that systemd has passed, if any; see sd_listen_fds(3).
-UniqueFd ActivatedSocket() {
-  constexpr int kFirstPassed = 3;
-  const bool is_passed =
-      Environment("LISTEN_PID") == std::to_string(getpid()) &&
-      Environment("LISTEN_FDS") == "1" &&
-      fcntl(kFirstPassed, F_SETFD, FD_CLOEXEC) == 0 &&
-      fcntl(kFirstPassed, F_SETFL, O_NONBLOCK) == 0;
-  return UniqueFd(is_passed ? kFirstPassed : -1);
+// The one descriptor from systemd that is not a namespace of ours, if any.
+UniqueFd TakeListener(std::map<std::string, UniqueFd>* passed) {
+  for (auto& [name, fd] : *passed) {
+    if (!name.starts_with(HeldNamespaces::kStoredPrefix) &&
+        fcntl(fd.get(), F_SETFL, O_NONBLOCK) == 0)
+      return std::move(fd);
+  }
+  return {};
 }
 
-// Each connection takes three, so the usual soft limit of 1,024 is too low.
+// Each connection takes three descriptors, so the usual soft limit of 1,024 is
+// too low.
 absl::Status AllowAllDescriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) == 0) limit.rlim_cur = limit.rlim_max;
@@ -81,9 +91,12 @@ absl::Status AllowAllDescriptors() {
 }
 
 absl::Status Run(const Settings& settings) {
-  UniqueFd listener = ActivatedSocket();
+  ServiceManager manager = ServiceManager::FromEnvironment();
+  std::map<std::string, UniqueFd> passed = manager.TakePassed();
+  UniqueFd listener = TakeListener(&passed);
   const bool is_activated = listener.valid();
-  ASSIGN_OR_RETURN(Policy first_policy, Policy::Load(settings.policy));
+  ASSIGN_OR_RETURN(const PolicyFile first_policy,
+                   LoadPolicyFile(settings.policy));
   RETURN_IF_ERROR(AllowAllDescriptors());
   RETURN_IF_ERROR(KeepOnlyNetworkCapabilities().status());
   WritablePaths paths{.own = {settings.state_directory},
@@ -99,18 +112,22 @@ absl::Status Run(const Settings& settings) {
       std::unique_ptr<Lender> lender,
       Lender::Start({.journal_directory = settings.state_directory + "/leases",
                      .sysctl_directory = kSysctlFolder,
-                     .survey = {.origin = v1::Device::HOST}},
-                    &changes));
-  CurrentPolicy policy;
-  auto adopt = [&](Policy next) {
-    LogIfError(next.unknown_names(), "skipping until the next reload");
+                     .survey = {.origin = v1::Device::HOST},
+                     .manager = &manager},
+                    &changes, std::move(passed)));
+  CurrentPolicy policy(&changes);
+  auto adopt = [&](const PolicyFile& file) {
+    const Policy next(file.settings);
+    lender->set_reservation_time(next.reservation_time());
+    policy.Set(next);
+    std::vector<v1::Device> devices;
+    for (Lender::Holding& holding : lender->Holdings())
+      devices.push_back(std::move(holding.device));
+    for (const std::string& note : next.Notes(devices)) LOG(WARNING) << note;
     LOG(INFO) << "the policy " << Printable(settings.policy)
               << " is in force; rules: " << next.rule_count();
-    lender->set_reservation_time(next.reservation_time());
-    policy.Set(std::move(next));
-    changes.Notify();
   };
-  adopt(std::move(first_policy));
+  adopt(first_policy);
 
   if (!is_activated) {
     ASSIGN_OR_RETURN(listener, ListenOnUnixSocket(settings.socket));
@@ -123,9 +140,9 @@ absl::Status Run(const Settings& settings) {
   });
 
   while (WaitForSignal() == DaemonSignal::kReload) {
-    absl::StatusOr<Policy> next = Policy::Load(settings.policy);
+    const absl::StatusOr<PolicyFile> next = LoadPolicyFile(settings.policy);
     LogIfError(next.status(), "keeping the old policy");
-    if (next.ok()) adopt(*std::move(next));
+    if (next.ok()) adopt(*next);
   }
   return is_activated ? absl::OkStatus() : RemoveFile(settings.socket);
 }

@@ -1,114 +1,43 @@
 #include "privileged-helper/host/policy.h"
 
-#include <grp.h>
-#include <pwd.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <net/if_arp.h>
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <memory>
+#include <optional>
 #include <ranges>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
+#include "absl/strings/str_join.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/children.h"
 #include "base/device_parts.h"
-#include "base/files.h"
 #include "base/problems.h"
 #include "base/settings_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/host/accounts.h"
+#include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
-#include "yaml-cpp/yaml.h"
 
 namespace drawbridge {
 namespace {
 
-// A group's entry lists all its members, and a directory's groups are large.
-constexpr size_t kAccountBufferSize = size_t{1} << 20;
+using Rule = v1::HostPolicy::Rule;
 
-// A number stands for itself; anything else is a name for `look_up`.
-template <typename Entry, typename Id>
-std::set<Id> ResolveIds(
-    const google::protobuf::RepeatedPtrField<std::string>& names,
-    int (*look_up)(const char*, Entry*, char*, size_t, Entry**),
-    Id Entry::* id_field, const std::string& path, Problems* problems) {
-  std::set<Id> ids;
-  std::vector<char> buffer(kAccountBufferSize);
-  for (int i = 0; i < names.size(); ++i) {
-    Entry entry{};
-    Entry* found = nullptr;
-    if (Id id = 0; absl::SimpleAtoi(names[i], &id)) {
-      ids.insert(id);
-    } else if (look_up(names[i].c_str(), &entry, buffer.data(), buffer.size(),
-                       &found) == 0 &&
-               found != nullptr) {
-      ids.insert(entry.*id_field);
-    } else {
-      problems->Add(
-          ItemPath(path, i),
-          absl::StrCat("this machine does not know ", Quoted(names[i])));
-    }
-  }
-  return ids;
-}
-
-// From the account database, not from the process: the host's groups rarely
-// reach a rootless container, and a subordinate uid can wear its owner's group.
-std::vector<gid_t> GroupsOf(uid_t uid) {
-  std::vector<char> buffer(16384);
-  passwd entry{};
-  passwd* found = nullptr;
-  if (getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found) != 0 ||
-      found == nullptr)
-    return {};
-  int count = 65536;  // NGROUPS_MAX
-  std::vector<gid_t> groups(count);
-  groups.resize(std::max(
-      0, getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count)));
-  return groups;
-}
-
-void CheckRule(const v1::HostPolicy::Rule& rule, const std::string& path,
-               Problems* problems) {
-  if (rule.users().empty() && rule.groups().empty())
-    problems->Add(path, "name at least one of users and groups");
-  RequireSelectors(rule.devices(), path + ".devices", problems);
-  if (rule.virtual_functions().vlan() > 4094)
-    problems->Add(path + ".virtualFunctions.vlan",
-                  "must be from 0, for none, to 4094");
-  if (!rule.has_children()) return;
-  if (rule.has_virtual_functions())
-    problems->Add(path + ".virtualFunctions",
-                  "a rule with children lends no function");
-  const v1::ChildTerms& terms = rule.children();
-  if (terms.types().empty())
-    problems->Add(path + ".children.types", "name at least one type");
-  for (int i = 0; i < terms.types_size(); ++i)
-    CheckChildType(terms.types(i), ItemPath(path + ".children.types", i),
-                   problems);
-  if (std::ranges::count(terms.types(), kVlan) > 0)
-    CheckVlanIds(terms.vlan_ids(), path + ".children.vlanIds", problems);
-  if (std::ranges::count(terms.types(), kIpoib) > 0 && terms.p_keys().empty())
-    problems->Add(path + ".children.pKeys", "name at least one P_Key");
-  for (int i = 0; i < terms.p_keys_size(); ++i)
-    CheckPKey(terms.p_keys(i), ItemPath(path + ".children.pKeys", i), problems);
-}
-
-absl::Status CheckQuota(const v1::HostPolicy::Rule& rule,
-                        const std::vector<v1::Device>& held) {
+absl::Status CheckQuota(const Rule& rule, const std::vector<v1::Device>& held) {
   auto is_covered = [&](const v1::Device& one) {
     return AnySelectorMatches(rule.devices(), one);
   };
@@ -121,139 +50,267 @@ absl::Status CheckQuota(const v1::HostPolicy::Rule& rule,
                    rule.max_devices(), " of these devices"));
 }
 
+bool LendsWhole(const Rule& rule, const v1::Device& device) {
+  return !rule.has_children() && AnySelectorMatches(rule.devices(), device);
+}
+
+// Their holder can receive what is meant for the parent.
+bool NeedsTrust(const std::string& child_type) {
+  return child_type == kMacvlan || child_type == kIpvlan;
+}
+
+// These say what a rule lacks to lend a part of a device, and why: "only with
+// `trusted: true` (...)". They are empty if it lacks nothing.
+std::string Shortfall(const Rule& rule, const std::string& why_trusted,
+                      const std::string& why_addressed) {
+  std::vector<std::string> fields;
+  if (!rule.trusted() && !why_trusted.empty())
+    fields.push_back("`trusted: true` (" + why_trusted + ")");
+  if (!rule.addressed() && !why_addressed.empty())
+    fields.push_back("`addressed: true` (" + why_addressed + ")");
+  return fields.empty() ? "" : "only with " + absl::StrJoin(fields, " and ");
+}
+
+std::string ShortfallOfLink(const Rule& rule, const v1::Device& device) {
+  if (!CanMoveLink(device)) return "";
+  std::string why_trusted;
+  if (!device.resettable()) why_trusted = "it cannot be reset between users";
+  if (!device.virtual_function()) why_trusted = "it is not a virtual function";
+  return Shortfall(rule, why_trusted, OwnUseOfLink(device));
+}
+
+// Moving an RDMA device ends every use of it, so that needs no trust.
+std::string ShortfallOfRdma(const Rule& rule, const v1::Device& device) {
+  return CanMoveRdma(device) ? Shortfall(rule, "", OwnUseOfRdma(device)) : "";
+}
+
+std::string ChildNote(int number, const std::string& type) {
+  return absl::StrCat(ItemPath("rules", number), " lends ", type,
+                      " children only with `trusted: true` (their holder can "
+                      "receive the host's traffic)");
+}
+
+std::string Note(int number, const std::string& subject,
+                 const std::string& shortfall) {
+  return shortfall.empty() ? ""
+                           : absl::StrCat(ItemPath("rules", number), " lends ",
+                                          subject, " ", shortfall);
+}
+
+std::string ForUsers(const std::string& note) {
+  return note.empty() ? "" : "in the host's policy, " + note;
+}
+
+bool LendsSomething(const v1::Device& device) {
+  return CanMoveLink(device) || CanMoveRdma(device);
+}
+
 }  // namespace
 
-absl::StatusOr<Policy> Policy::Parse(const std::string& text,
-                                     absl::string_view file_name) {
-  ASSIGN_OR_RETURN(const YAML::Node document,
-                   ParseSettingsFile(text, file_name));
-  v1::HostPolicy file;
-  Problems problems{std::string(file_name)};
-  RETURN_IF_ERROR(ReadSettings(document, &file, &problems));
-
-  Problems unknown_names = problems;
-  Policy policy;
-  if (file.has_reservation_seconds())
-    policy.reservation_time_ = absl::Seconds(file.reservation_seconds());
-  if (policy.reservation_time_ == absl::ZeroDuration())
-    problems.Add("reservationSeconds", "must be at least 1");
-  for (int i = 0; i < file.rules_size(); ++i) {
-    const v1::HostPolicy::Rule& rule = file.rules(i);
-    const std::string path = ItemPath("rules", i);
-    CheckRule(rule, path, &problems);
-    // An empty section would otherwise turn the rule into one for whole links.
-    if (const YAML::Node children = document["rules"][i]["children"];
-        children && children.IsNull())
-      problems.Add(path + ".children", "name the types");
-    policy.rules_.push_back(
-        {rule,
-         ResolveIds(rule.users(), getpwnam_r, &passwd::pw_uid, path + ".users",
-                    &unknown_names),
-         ResolveIds(rule.groups(), getgrnam_r, &group::gr_gid, path + ".groups",
-                    &unknown_names)});
-  }
-  if (!problems.empty()) {
-    problems.AddAll(unknown_names);
-    return problems.ToStatus();
-  }
-  policy.unknown_names_ = unknown_names.ToStatus();
-  return policy;
+Policy::Policy(v1::HostPolicy settings)
+    : settings_(std::make_shared<v1::HostPolicy>(std::move(settings))) {
+  for (int number = 0; number < settings_->rules_size(); ++number)
+    rules_.push_back(number);
 }
 
-absl::StatusOr<Policy> Policy::Load(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string text, ReadFile(path));
-  struct stat file = {};
-  if (stat(path.c_str(), &file) != 0 ||
-      (file.st_uid != 0 && file.st_uid != geteuid()) ||
-      (file.st_mode & S_IWOTH) != 0 ||
-      (file.st_gid != 0 && file.st_gid != getegid() &&
-       (file.st_mode & S_IWGRP) != 0)) {
-    return absl::PermissionDeniedError(
-        absl::StrCat(Printable(path),
-                     ": must belong to root, and be writable by nobody else"));
-  }
-  return Parse(text, path);
+absl::Duration Policy::reservation_time() const {
+  return settings_->has_reservation_seconds()
+             ? absl::Seconds(settings_->reservation_seconds())
+             : absl::Minutes(5);
 }
 
-Policy Policy::For(uid_t uid) const {
-  const bool names_groups = std::ranges::any_of(
-      rules_, [](const Rule& rule) { return !rule.gids.empty(); });
-  const std::vector<gid_t> groups =
-      names_groups ? GroupsOf(uid) : std::vector<gid_t>();
+AccountNames Policy::names() const {
+  AccountNames names;
+  for (const Rule& rule : settings_->rules()) {
+    names.users.insert(rule.users().begin(), rule.users().end());
+    names.groups.insert(rule.groups().begin(), rule.groups().end());
+  }
+  return names;
+}
+
+Policy Policy::For(const AccountNames& names) const {
+  auto has_one_of = [](const auto& words, const std::set<std::string>& own) {
+    return std::ranges::any_of(
+        words, [&](const std::string& word) { return own.contains(word); });
+  };
   Policy own = *this;
-  std::erase_if(own.rules_, [&](const Rule& rule) {
-    return !rule.uids.contains(uid) &&
-           std::ranges::none_of(
-               groups, [&](gid_t gid) { return rule.gids.contains(gid); });
+  std::erase_if(own.rules_, [&](int number) {
+    const Rule& rule = settings_->rules(number);
+    return !has_one_of(rule.users(), names.users) &&
+           !has_one_of(rule.groups(), names.groups);
   });
   return own;
 }
 
-absl::StatusOr<Lender::Trust> Policy::Admit(
+absl::StatusOr<Terms> Policy::BestTerms(
     const v1::Device* device, const std::vector<v1::Device>& held) const {
-  absl::StatusOr<Lender::Trust> verdict = absl::PermissionDeniedError(
+  auto worth = [](const Terms& terms) {
+    return std::tuple(terms.link_stays.empty(), terms.rdma_stays.empty(),
+                      terms.is_trusted);
+  };
+  absl::StatusOr<Terms> best = absl::PermissionDeniedError(
       "the host's policy does not lend you that device");
-  for (const Rule& rule : rules_) {
-    if (device == nullptr || rule.terms.has_children() ||
-        !AnySelectorMatches(rule.terms.devices(), *device))
-      continue;
-    absl::Status refusal = CheckQuota(rule.terms, held);
-    // Moving an RDMA device ends every use of it, so that needs no trust.
-    const bool needs_trust = CanMoveLink(*device) && !device->resettable();
-    if (!rule.terms.trusted() && needs_trust && !CanMoveRdma(*device)) {
-      refusal = absl::PermissionDeniedError(
-          "the device cannot be reset between users, so the host's policy must "
-          "say that you are trusted");
-    } else if (refusal.ok() && rule.terms.trusted()) {
-      return Lender::Trust::kTrusted;
-    } else if (refusal.ok()) {
-      verdict = needs_trust ? Lender::Trust::kWithoutLink
-                            : Lender::Trust::kResetOnReturn;
+  absl::Status quota;
+  for (const int number : rules_) {
+    const Rule& rule = settings_->rules(number);
+    if (device == nullptr || !LendsWhole(rule, *device)) continue;
+    const Terms terms{
+        .is_trusted = rule.trusted(),
+        .link_stays = ForUsers(Note(number, Printable(device->link().name()),
+                                    ShortfallOfLink(rule, *device))),
+        .rdma_stays = ForUsers(Note(number, device->rdma().name(),
+                                    ShortfallOfRdma(rule, *device)))};
+    const absl::Status own_quota = CheckQuota(rule, held);
+    if (!own_quota.ok() && LendsSomething(terms.Apply(*device))) {
+      quota = own_quota;
+    } else if (!best.ok() || worth(terms) > worth(*best)) {
+      best = terms;
     }
-    if (!verdict.ok()) verdict = refusal;
   }
-  return verdict;
+  if (!quota.ok() && (!best.ok() || !LendsSomething(best->Apply(*device))))
+    return quota;
+  return best;
 }
 
-absl::StatusOr<Lender::Trust> Policy::AdmitChild(
+absl::StatusOr<Terms> Policy::Admit(const v1::Device* device,
+                                    const std::vector<v1::Device>& held) const {
+  ASSIGN_OR_RETURN(Terms terms, BestTerms(device, held));
+  if (LendsSomething(*device) && !LendsSomething(terms.Apply(*device)))
+    return absl::PermissionDeniedError(
+        terms.link_stays.empty() ? terms.rdma_stays : terms.link_stays);
+  return terms;
+}
+
+absl::StatusOr<Terms> Policy::AdmitChild(
     const v1::Child& child, const v1::Device* parent,
     const std::vector<v1::Device>& held) const {
   absl::Status refusal = absl::PermissionDeniedError(
       absl::StrCat("the host's policy does not lend you the ",
                    DescribeChild(child), " of that device"));
-  for (const Rule& rule : rules_) {
-    if (parent == nullptr ||
-        !AnySelectorMatches(rule.terms.devices(), *parent) ||
-        !TermsAllow(rule.terms.children(), child))
+  for (const int number : rules_) {
+    const Rule& rule = settings_->rules(number);
+    if (parent == nullptr || !AnySelectorMatches(rule.devices(), *parent) ||
+        !TermsAllow(rule.children(), child))
       continue;
-    refusal = CheckQuota(rule.terms, held);
-    // A child is deleted when it is given back, so it needs no reset.
-    if (refusal.ok()) return Lender::Trust::kTrusted;
+    refusal = NeedsTrust(child.type()) && !rule.trusted()
+                  ? absl::PermissionDeniedError(
+                        ForUsers(ChildNote(number, child.type())))
+                  : CheckQuota(rule, held);
+    if (refusal.ok()) return Terms();
   }
   return refusal;
 }
 
 void Policy::AddChildTerms(v1::Device* device) const {
-  uint32_t most = 0;
-  for (const Rule& rule : rules_) {
-    if (!rule.terms.has_children() ||
-        !AnySelectorMatches(rule.terms.devices(), *device))
-      continue;
-    *device->add_child_terms() = rule.terms.children();
-    most = std::max(most, rule.terms.has_max_devices()
-                              ? rule.terms.max_devices()
-                              : std::numeric_limits<uint32_t>::max());
-    device->set_max_children(most);
+  std::map<std::string, int> refused;
+  std::set<std::string> lent;
+  for (const int number : rules_) {
+    const Rule& rule = settings_->rules(number);
+    if (!AnySelectorMatches(rule.devices(), *device)) continue;
+    v1::ChildTerms terms = rule.children();
+    terms.clear_types();
+    for (const std::string& type : rule.children().types()) {
+      if (NeedsTrust(type) && !rule.trusted()) {
+        refused.emplace(type, number);
+      } else {
+        terms.add_types(type);
+        lent.insert(type);
+      }
+    }
+    if (terms.types().empty()) continue;
+    *device->add_child_terms() = std::move(terms);
+    device->set_max_children(std::max(
+        device->max_children(), rule.has_max_devices()
+                                    ? rule.max_devices()
+                                    : std::numeric_limits<uint32_t>::max()));
+  }
+  for (const auto& [type, number] : refused) {
+    if (!lent.contains(type))
+      device->add_policy_notes(ForUsers(ChildNote(number, type)));
   }
 }
 
-v1::VfSettings Policy::VfSettingsFor(const v1::Device& device) const {
-  v1::VfSettings settings;
-  for (const Rule& rule : std::views::reverse(rules_)) {
-    if (AnySelectorMatches(rule.terms.devices(), device))
-      settings.MergeFrom(rule.terms.virtual_functions());
+std::optional<v1::Device> Policy::Offer(
+    const v1::Device& device, const std::vector<v1::Device>& held) const {
+  const absl::StatusOr<Terms> terms = BestTerms(&device, held);
+  v1::Device offered = terms.ok() ? terms->Apply(device) : device;
+  AddChildTerms(&offered);
+  if (terms.ok()) {
+    offered.set_fixed_mac(
+        device.virtual_function() &&
+        VfSettingsFor(device, terms->is_trusted).spoof_check());
+    for (const std::string& note : {terms->link_stays, terms->rdma_stays}) {
+      if (!note.empty()) offered.add_policy_notes(note);
+    }
+    return offered;
   }
+  if (offered.child_terms().empty() && offered.policy_notes().empty())
+    return std::nullopt;
+  if (CanMoveLink(offered))
+    offered.set_link_stays(
+        offered.child_terms().empty()
+            ? absl::StrJoin(offered.policy_notes(), "; ")
+            : "the host lends only children of it; see net.children");
+  if (CanMoveRdma(offered)) offered.clear_rdma();
+  return offered;
+}
+
+v1::VfSettings Policy::VfSettingsFor(const v1::Device& device,
+                                     bool is_trusted) const {
+  v1::VfSettings settings;
+  for (const Rule& rule : std::views::reverse(settings_->rules())) {
+    if (LendsWhole(rule, device)) settings.MergeFrom(rule.virtual_functions());
+  }
+  // An InfiniBand function has no such setting: its card gives it its GUID.
+  if (!is_trusted && device.link().hardware_type() == ARPHRD_ETHER)
+    settings.set_spoof_check(true);
   return settings;
+}
+
+std::vector<std::string> Policy::Notes(
+    const std::vector<v1::Device>& devices) const {
+  std::vector<std::string> notes;
+  for (const int number : rules_) {
+    const Rule& rule = settings_->rules(number);
+    for (const std::string& type : rule.children().types()) {
+      if (NeedsTrust(type) && !rule.trusted())
+        notes.push_back(ChildNote(number, type));
+    }
+    if (!rule.trusted() && rule.virtual_functions().has_spoof_check() &&
+        !rule.virtual_functions().spoof_check())
+      notes.push_back(Note(number, "functions without the spoof check",
+                           "only with `trusted: true`"));
+    std::map<std::string, std::vector<std::string>> names_by_shortfall;
+    for (const v1::Device& device : devices) {
+      if (!LendsWhole(rule, device)) continue;
+      names_by_shortfall[ShortfallOfLink(rule, device)].push_back(
+          Printable(device.link().name()));
+      names_by_shortfall[ShortfallOfRdma(rule, device)].push_back(
+          device.rdma().name());
+    }
+    names_by_shortfall.erase("");
+    for (const auto& [shortfall, names] : names_by_shortfall)
+      notes.push_back(Note(number, absl::StrJoin(names, ", "), shortfall));
+  }
+  return notes;
+}
+
+void CurrentPolicy::Set(Policy policy) {
+  absl::MutexLock lock(&mutex_);
+  accounts_.SetNames(policy.names());
+  policy_ = std::move(policy);
+  changes_->Notify();
+}
+
+Policy CurrentPolicy::For(uid_t uid) const {
+  absl::MutexLock lock(&mutex_);
+  return policy_.For(accounts_.NamesOf(uid));
+}
+
+Policy CurrentPolicy::FreshlyFor(uid_t uid) {
+  accounts_.Refresh(uid, /*is_stranger=*/false);
+  accounts_.Await(uid, absl::Milliseconds(500));
+  return For(uid);
 }
 
 }  // namespace drawbridge

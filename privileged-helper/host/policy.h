@@ -3,101 +3,97 @@
 
 #include <sys/types.h>
 
-#include <algorithm>
-#include <cstddef>
 #include <memory>
-#include <set>
+#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "privileged-helper/lending/lender.h"
+#include "base/change_signal.h"
+#include "privileged-helper/host/accounts.h"
+#include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
 
-// The administrator's word on who may borrow what. Names are looked up once,
-// when the file is read; group membership is looked up for each request.
+// The administrator's word on who may borrow what.
 class Policy {
  public:
-  // Allows nothing.
-  Policy() = default;
+  // `settings` must have been checked.
+  explicit Policy(v1::HostPolicy settings = {});
 
-  static absl::StatusOr<Policy> Parse(const std::string& text,
-                                      absl::string_view file_name);
+  // Every word of its `users` and `groups`.
+  AccountNames names() const;
 
-  // Also refuses a file that someone other than root could have written.
-  static absl::StatusOr<Policy> Load(const std::string& path);
+  // The policy as it applies to the user whom `names` mean.
+  Policy For(const AccountNames& names) const;
 
-  // The policy as it applies to one user.
-  Policy For(uid_t uid) const;
-
-  // Whether any rule lets a user who has `held` borrow `device` as well. An
-  // unknown device (null) and a forbidden one get the same answer.
-  absl::StatusOr<Lender::Trust> Admit(
-      const v1::Device* device, const std::vector<v1::Device>& held) const;
+  // Whether any rule lets a user who has `held` borrow `device` as well, and on
+  // the best terms of any one rule. An unknown device (null) and one that no
+  // rule matches get the same answer.
+  absl::StatusOr<Terms> Admit(const v1::Device* device,
+                              const std::vector<v1::Device>& held) const;
 
   // The same for a child of `parent`, where `held` has the parent of each
   // child.
-  absl::StatusOr<Lender::Trust> AdmitChild(
-      const v1::Child& child, const v1::Device* parent,
-      const std::vector<v1::Device>& held) const;
+  absl::StatusOr<Terms> AdmitChild(const v1::Child& child,
+                                   const v1::Device* parent,
+                                   const std::vector<v1::Device>& held) const;
 
-  // Tells `device` which children of it may be had.
+  // A free device as such a user sees it, with the children that they may have
+  // and why a rule of theirs lends no more. Nothing if it is not their
+  // business.
+  std::optional<v1::Device> Offer(const v1::Device& device,
+                                  const std::vector<v1::Device>& held) const;
+
+  // From every rule that matches the device, whomever it names; the first to
+  // have a setting wins. Without trust, the spoof check is on regardless.
+  v1::VfSettings VfSettingsFor(const v1::Device& device, bool is_trusted) const;
+
+  // For the administrator: each rule that lends less of `devices` than it
+  // matches, and the field that would change that.
+  std::vector<std::string> Notes(const std::vector<v1::Device>& devices) const;
+
+  bool is_empty() const { return rules_.empty(); }
+  int rule_count() const { return static_cast<int>(rules_.size()); }
+  absl::Duration reservation_time() const;
+
+ private:
+  absl::StatusOr<Terms> BestTerms(const v1::Device* device,
+                                  const std::vector<v1::Device>& held) const;
   void AddChildTerms(v1::Device* device) const;
 
-  // From every rule that lends the device whole; the first to name a setting
-  // wins.
-  v1::VfSettings VfSettingsFor(const v1::Device& device) const;
-
-  // Names that match nobody. They do not fail Parse, or one deleted account
-  // would shut everyone out at the next start.
-  const absl::Status& unknown_names() const { return unknown_names_; }
-
-  size_t rule_count() const { return rules_.size(); }
-  bool has_untrusted_rule() const {
-    return std::ranges::any_of(rules_, [](const Rule& rule) {
-      return !rule.terms.trusted() && !rule.terms.has_children();
-    });
-  }
-  absl::Duration reservation_time() const { return reservation_time_; }
-
- private:
-  struct Rule {
-    v1::HostPolicy::Rule terms;
-    std::set<uid_t> uids;
-    std::set<gid_t> gids;
-  };
-
-  std::vector<Rule> rules_;
-  absl::Status unknown_names_;
-  absl::Duration reservation_time_ = absl::Minutes(5);
+  std::shared_ptr<const v1::HostPolicy> settings_;
+  // The numbers of those that apply.
+  std::vector<int> rules_;
 };
 
-// The policy in force. Safe from any thread.
+// The policy in force, and the accounts that it names. Safe from any thread.
 class CurrentPolicy {
  public:
-  std::shared_ptr<const Policy> Get() const {
-    absl::MutexLock lock(&mutex_);
-    return policy_;
-  }
+  // Tells `changes` when a user's rules may have changed.
+  explicit CurrentPolicy(ChangeSignal* changes)
+      : changes_(changes), accounts_([changes] { changes->Notify(); }) {}
 
-  void Set(Policy policy) {
-    absl::MutexLock lock(&mutex_);
-    policy_ = std::make_shared<Policy>(std::move(policy));
-  }
+  void Set(Policy policy);
+
+  // By what the account database has last said. It does not wait.
+  Policy For(uid_t uid) const;
+
+  // The same, after giving that database a moment to say it again.
+  Policy FreshlyFor(uid_t uid);
+
+  Accounts* accounts() { return &accounts_; }
 
  private:
+  ChangeSignal* changes_;
   mutable absl::Mutex mutex_;
-  std::shared_ptr<const Policy> policy_ ABSL_GUARDED_BY(mutex_) =
-      std::make_shared<Policy>();
+  Policy policy_ ABSL_GUARDED_BY(mutex_);
+  Accounts accounts_;
 };
 
 }  // namespace drawbridge

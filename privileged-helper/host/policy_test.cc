@@ -1,141 +1,203 @@
 #include "privileged-helper/host/policy.h"
 
-#include <sys/stat.h>
+#include <net/if_arp.h>
+#include <sys/types.h>
 
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
 #include "base/device_parts.h"
 #include "base/testing/matchers.h"
-#include "base/testing/scratch_directory.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/host/policy_file.h"
+#include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
 
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
 constexpr auto kDenied = absl::StatusCode::kPermissionDenied;
 
-v1::Device Device(const std::string& name,
-                  const std::string& pci_address = "") {
+v1::Device Link(const std::string& name) {
   v1::Device device;
   device.mutable_link()->set_name(name);
-  device.set_pci_address(pci_address);
-  device.set_resettable(!pci_address.empty());
+  device.mutable_link()->set_hardware_type(ARPHRD_ETHER);
   return device;
 }
 
-absl::StatusOr<Lender::Trust> Ask(const std::string& policy, uid_t uid,
-                                  const v1::Device& device,
-                                  const std::vector<v1::Device>& held = {}) {
-  return Policy::Parse(policy, "policy.yaml")->For(uid).Admit(&device, held);
+v1::Device Function(bool is_virtual) {
+  v1::Device device = Link("ens1");
+  device.set_pci_address("0000:3b:02.1");
+  device.set_resettable(true);
+  device.set_virtual_function(is_virtual);
+  return device;
+}
+
+v1::Device ExclusiveCard() {
+  v1::Device card = Function(/*is_virtual=*/false);
+  card.mutable_rdma()->set_name("mlx5_0");
+  card.mutable_rdma()->set_exclusive(true);
+  return card;
+}
+
+Policy For(uid_t uid, const std::string& text) {
+  ChangeSignal changes;
+  CurrentPolicy policy(&changes);
+  policy.Set(Policy(ParsePolicyFile(text, "policy.yaml")->settings));
+  policy.accounts()->Refresh(uid, /*is_stranger=*/true);
+  policy.accounts()->Await(uid, absl::Minutes(1));
+  return policy.For(uid);
+}
+
+// The rules of uid 1 for every device, each with further fields.
+Policy Rules(const std::vector<std::string>& fields) {
+  std::string text = "rules:";
+  for (const std::string& more : fields)
+    absl::StrAppend(&text, "\n- {users: [1], devices: [{name: '*'}], ", more,
+                    "}");
+  return For(1, text);
+}
+
+absl::StatusOr<Terms> Ask(const Policy& policy, const v1::Device& device,
+                          const std::vector<v1::Device>& held = {}) {
+  return policy.Admit(&device, held);
 }
 
 TEST(Policy, LendsNothingByDefault) {
-  EXPECT_THAT(Ask("", 0, Device("lab0", "0000:3b:02.0")),
+  EXPECT_THAT(Ask(For(0, ""), Function(true)),
               FailsWith(kDenied, "does not lend"));
 }
 
 TEST(Policy, NeedsBothTheUserAndTheDevice) {
-  const std::string policy =
+  const std::string text =
       "rules: [{users: [1000, '1001'], devices: [{name: 'lab*'}], trusted: "
       "true}]";
-  EXPECT_OK(Ask(policy, 1001, Device("lab0")));
-  EXPECT_THAT(Ask(policy, 1002, Device("lab0")),
+  EXPECT_OK(Ask(For(1001, text), Link("lab0")));
+  EXPECT_THAT(Ask(For(1002, text), Link("lab0")),
               FailsWith(kDenied, "does not lend"));
-  EXPECT_EQ(Ask(policy, 1000, Device("eth0")).status(),
-            Policy::Parse(policy, "")->For(1000).Admit(nullptr, {}).status());
+  EXPECT_EQ(Ask(For(1000, text), Link("eth0")).status(),
+            For(1000, text).Admit(nullptr, {}).status());
 }
 
-TEST(Policy, KnowsAccountsAndGroupsByName) {
-  EXPECT_OK(Ask("rules: [{users: [root], devices: [{name: a}], trusted: true}]",
-                0, Device("a")));
-  const std::string by_group =
-      "rules: [{groups: [root], devices: [{name: a}], trusted: true}]";
-  EXPECT_OK(Ask(by_group, 0, Device("a")));
-  EXPECT_THAT(Ask(by_group, 65534, Device("a")),
-              FailsWith(kDenied, "does not lend"));
-  EXPECT_THAT(Ask(by_group, 1234567, Device("a")),
-              FailsWith(kDenied, "does not lend"));
+TEST(Policy, KnowsAccountsAndGroupsByNameAndSkipsUnknownOnes) {
+  for (const std::string who :
+       {"users: [no-such-user, root]", "groups: [no-such-group, root]",
+        "groups: [0]"}) {
+    const std::string text =
+        "rules: [{" + who + ", devices: [{name: a}], trusted: true}]";
+    EXPECT_OK(Ask(For(0, text), Link("a"))) << who;
+    for (const uid_t other : {65534, 1234567})
+      EXPECT_THAT(Ask(For(other, text), Link("a")),
+                  FailsWith(kDenied, "does not lend"));
+  }
 }
 
-TEST(Policy, AnUntrustedUserGetsOnlyWhatCanBeReset) {
-  const std::string policy =
-      "rules: [{users: [1], devices: [{pciAddress: '3B:02.*'}, {name: "
-      "lab0}]}]";
-  EXPECT_EQ(Ask(policy, 1, Device("vf", "0000:3b:02.1")).value(),
-            Lender::Trust::kResetOnReturn);
-  EXPECT_THAT(Ask(policy, 1, Device("lab0")), FailsWith(kDenied, "trusted"));
+TEST(Policy, WithoutTrustOnlyAVirtualFunctionThatCanBeReset) {
+  v1::Device function = Function(true);
+  EXPECT_FALSE(Ask(Rules({""}), function)->is_trusted);
+  EXPECT_TRUE(Ask(Rules({"", "trusted: true"}), function)->is_trusted);
+  function.set_resettable(false);
+  EXPECT_THAT(Ask(Rules({""}), function),
+              FailsWith(kDenied, "cannot be reset"));
+  for (const v1::Device& device : {Function(false), Link("lab0")}) {
+    EXPECT_THAT(Ask(Rules({""}), device),
+                FailsWith(kDenied, "not a virtual function"));
+    EXPECT_OK(Ask(Rules({"trusted: true"}), device));
+  }
 }
 
-TEST(Policy, AnUntrustedUserGetsAnExclusiveRdmaDeviceWithoutItsLink) {
-  const std::string policy =
-      "rules: [{users: [1], devices: [{rdmaDevice: 'mlx*'}]}]";
-  v1::Device card = Device("ib0");
-  card.mutable_rdma()->set_name("mlx4_0");
-  EXPECT_THAT(Ask(policy, 1, card), FailsWith(kDenied, "trusted"));
-  card.mutable_rdma()->set_exclusive(true);
-  const v1::Device lent = Lender::OnTerms(card, Ask(policy, 1, card).value());
+TEST(Policy, WithoutTrustAnExclusiveRdmaDeviceComesWithoutItsLink) {
+  v1::Device card = ExclusiveCard();
+  const v1::Device lent = Ask(Rules({""}), card)->Apply(card);
   EXPECT_FALSE(CanMoveLink(lent));
   EXPECT_TRUE(CanMoveRdma(lent));
+  card.mutable_rdma()->set_exclusive(false);
+  EXPECT_THAT(Ask(Rules({""}), card), FailsWith(kDenied, "trusted"));
+}
+
+TEST(Policy, WhatTheHostUsesNeedsAddressedInTheRuleThatLendsIt) {
+  v1::Device addressed = ExclusiveCard();
+  addressed.mutable_link()->add_addresses("192.0.2.1/24");
+  addressed.mutable_rdma()->set_addressed_link("ens1");
+  v1::Device used = ExclusiveCard();
+  used.mutable_rdma()->set_kernel_user("ko2iblnd");
+  for (const v1::Device& card : {addressed, used}) {
+    EXPECT_THAT(Ask(Rules({"trusted: true"}), card),
+                FailsWith(kDenied, "`addressed: true`"));
+    EXPECT_TRUE(CanMoveLink(
+        Ask(Rules({"trusted: true, addressed: true"}), card)->Apply(card)));
+    const v1::Device half =
+        Ask(Rules({"trusted: true", "addressed: true"}), card)->Apply(card);
+    EXPECT_TRUE(CanMoveRdma(half));
+    EXPECT_FALSE(CanMoveLink(half));
+  }
+  EXPECT_THAT(
+      Rules({"trusted: true"}).Notes({used, Link("lab0")}),
+      ElementsAre(
+          "rules[0] lends ens1, mlx5_0 only with `addressed: true` (the "
+          "kernel's ko2iblnd uses it)"));
+}
+
+TEST(Policy, WithoutTrustOnlyVlanAndIpoibChildren) {
+  const std::string all =
+      "children: {types: [macvlan, ipvlan, vlan, ipoib], vlanIds: [7], pKeys: "
+      "[7]}";
+  const v1::Device parent = Link("bond0");
+  v1::Child child;
+  child.set_vlan_id(7);
+  child.set_p_key(7);
+  for (const std::string type : {"macvlan", "ipvlan", "vlan", "ipoib"}) {
+    child.set_type(type);
+    EXPECT_OK(Rules({all + ", trusted: true"}).AdmitChild(child, &parent, {}));
+    EXPECT_EQ(Rules({all}).AdmitChild(child, &parent, {}).ok(),
+              type == "vlan" || type == "ipoib");
+  }
+  const v1::Device offered = Rules({all}).Offer(parent, {}).value();
+  EXPECT_THAT(offered.child_terms(0).types(), ElementsAre("vlan", "ipoib"));
+  EXPECT_EQ(offered.policy_notes_size(), 2);
+  EXPECT_THAT(
+      Rules({all, all + ", trusted: true"}).Offer(parent, {})->policy_notes(),
+      IsEmpty());
+}
+
+TEST(Policy, AFunctionHasTheSettingsOfEveryRuleWhomeverItNames) {
+  const Policy policy = For(2, R"(rules:
+- {users: [1], devices: [{name: ens1}], virtualFunctions: {vlan: 42}}
+- {users: [2], devices: [{name: ens1}], virtualFunctions: {vlan: 43, spoofCheck: false}})");
+  v1::Device function = Function(true);
+  EXPECT_EQ(policy.VfSettingsFor(function, /*is_trusted=*/true).vlan(), 42);
+  EXPECT_FALSE(
+      policy.VfSettingsFor(function, /*is_trusted=*/true).spoof_check());
+  EXPECT_TRUE(
+      policy.VfSettingsFor(function, /*is_trusted=*/false).spoof_check());
+  EXPECT_THAT(policy.Notes({}),
+              ElementsAre(HasSubstr(
+                  "rules[1] lends functions without the spoof check")));
+  function.mutable_link()->set_hardware_type(ARPHRD_INFINIBAND);
+  EXPECT_FALSE(Rules({""})
+                   .VfSettingsFor(function, /*is_trusted=*/false)
+                   .has_spoof_check());
 }
 
 TEST(Policy, AQuotaCountsTheDevicesOfItsRule) {
-  const std::string policy =
-      "rules: [{users: [1], devices: [{name: 'lab*'}], maxDevices: 1, trusted: "
-      "true}]";
-  EXPECT_OK(Ask(policy, 1, Device("lab1"), {Device("other")}));
-  EXPECT_THAT(Ask(policy, 1, Device("lab1"), {Device("lab0")}),
+  const Policy policy = For(1,
+                            "rules: [{users: [1], devices: [{name: 'lab*'}], "
+                            "maxDevices: 1, trusted: true}]");
+  EXPECT_OK(Ask(policy, Link("lab1"), {Link("other")}));
+  EXPECT_THAT(Ask(policy, Link("lab1"), {Link("lab0")}),
               FailsWith(kDenied, "at most 1"));
-}
-
-TEST(Policy, ReportsEveryFaultWithItsLine) {
-  const absl::StatusOr<Policy> policy = Policy::Parse(
-      "rules:\n  - users: [root]\n  - devices: [{name: "
-      "a}]\nreservationSeconds: 0\n",
-      "policy.yaml");
-  EXPECT_THAT(
-      policy,
-      IsInvalid("policy.yaml:2: rules[0].devices: name at least one device"));
-  EXPECT_THAT(
-      policy,
-      IsInvalid(
-          "policy.yaml:3: rules[1]: name at least one of users and groups"));
-  EXPECT_THAT(policy, IsInvalid("policy.yaml:4: reservationSeconds"));
-}
-
-TEST(Policy, AnUnknownNameIsReportedAndShutsNobodyElseOut) {
-  const std::string text =
-      "rules:\n- users: [no-such-user, 7]\n  groups: [no-such-group]\n"
-      "  devices: [{name: a}]\n  trusted: true\n";
-  EXPECT_OK(Ask(text, 7, Device("a")));
-  EXPECT_THAT(Ask(text, 0, Device("a")), FailsWith(kDenied, "does not lend"));
-  const Policy policy = Policy::Parse(text, "f").value();
-  EXPECT_THAT(policy.unknown_names(),
-              IsInvalid("f:2: rules[0].users[0]: this machine does not know "
-                        "\"no-such-user\""));
-  EXPECT_THAT(policy.unknown_names(), IsInvalid("f:3: rules[0].groups[0]"));
-  const auto faulty = Policy::Parse(text + "reservationSeconds: 0\n", "f");
-  EXPECT_THAT(faulty, IsInvalid("f:6: reservationSeconds"));
-  EXPECT_THAT(faulty, IsInvalid("f:2: rules[0].users[0]"));
-}
-
-TEST(Policy, ALaterVersionIsNamedBesideItsNewFields) {
-  EXPECT_THAT(Policy::Parse("version: 2\nlater: 1", "f"),
-              IsInvalid("f:1: version: this release reads version 1"));
-}
-
-TEST(Policy, RefusesAFileThatAnyoneCanWrite) {
-  ScratchDirectory scratch;
-  const std::string path = scratch.Write("policy.yaml", "");
-  EXPECT_OK(Policy::Load(path));
-  ASSERT_EQ(chmod(path.c_str(), 0666), 0);
-  EXPECT_THAT(Policy::Load(path),
-              FailsWith(kDenied, "writable by nobody else"));
+  EXPECT_FALSE(policy.Offer(Link("lab1"), {Link("lab0")}).has_value());
 }
 
 }  // namespace

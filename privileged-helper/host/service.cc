@@ -1,6 +1,9 @@
 #include "privileged-helper/host/service.h"
 
 #include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -9,6 +12,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "base/device_parts.h"
 #include "base/grpc_support.h"
 #include "base/status.h"
@@ -17,6 +22,7 @@
 #include "grpcpp/grpcpp.h"
 #include "privileged-helper/host/policy.h"
 #include "privileged-helper/lending/lender.h"
+#include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 
@@ -35,8 +41,8 @@ absl::Status CheckKey(const v1::LeaseKey& key) {
 }
 
 auto AdmissionOf(const Policy& policy, const v1::LeaseKey& key) {
-  return [&](const v1::Device* device, const std::vector<v1::Device>& held)
-             -> absl::StatusOr<Lender::Trust> {
+  return [&](const v1::Device* device,
+             const std::vector<v1::Device>& held) -> absl::StatusOr<Terms> {
     if (held.size() >= kMaxLeasesOfAKind)
       return absl::PermissionDeniedError(
           absl::StrCat("nobody may hold more than ", kMaxLeasesOfAKind,
@@ -78,7 +84,7 @@ absl::Status HostService::CheckOrigin() const {
 }
 
 v1::DeviceList HostService::VisibleDevices() const {
-  const Policy policy = host_.policy->Get()->For(uid_);
+  const Policy policy = host_.policy->For(uid_);
   const std::vector<Lender::Holding> holdings = host_.lender->Holdings();
   std::vector<v1::Device> held;
   for (const Lender::Holding& holding : holdings) {
@@ -90,35 +96,55 @@ v1::DeviceList HostService::VisibleDevices() const {
     if (!device.has_link() && !device.rdma().exclusive()) continue;
     if (holder == uid_) *list.add_devices() = device;
     if (holder) continue;
-    const absl::StatusOr<Lender::Trust> trust = policy.Admit(&device, held);
-    v1::Device offered = trust.ok() ? Lender::OnTerms(device, *trust) : device;
-    policy.AddChildTerms(&offered);
-    if (!trust.ok() && CanMoveLink(offered))
-      offered.set_link_stays(
-          "the host lends only children of it; see net.children");
-    if (!trust.ok() && CanMoveRdma(offered)) offered.clear_rdma();
-    if (trust.ok() || !offered.child_terms().empty())
-      *list.add_devices() = std::move(offered);
+    if (std::optional<v1::Device> offered = policy.Offer(device, held))
+      *list.add_devices() = *std::move(offered);
   }
   return list;
 }
 
+v1::DeviceList HostService::SharedView() const {
+  absl::MutexLock lock(&allowance_->view_mutex);
+  if (host_.changes->Wait(&allowance_->view_changes, absl::ZeroDuration()))
+    allowance_->view = VisibleDevices();
+  return allowance_->view;
+}
+
 grpc::Status HostService::WatchDevices(
-    grpc::ServerContext* context, const v1::WatchDevicesRequest*,
+    grpc::ServerContext* context, const v1::WatchDevicesRequest* request,
     grpc::ServerWriter<v1::DeviceList>* writer) {
   if (const absl::Status status = CheckRate(); !status.ok())
     return ToGrpcStatus(status);
-  return StreamChanges(context, writer, host_.changes, stop_,
-                       [this] { return VisibleDevices(); });
+  if (IsDnsSubdomain(request->node()) && CheckOrigin().ok())
+    host_.lender->MeetNode(caller(), request->node());
+  host_.policy->FreshlyFor(uid_);
+  // No event tells that an RDMA port has come up, or that the kernel has
+  // stopped using it. So while a node waits for one, it is looked at now and
+  // then.
+  std::vector<std::string> awaited;
+  return StreamChanges(
+      context, writer, host_.changes, stop_,
+      [&] {
+        v1::DeviceList list = SharedView();
+        awaited.clear();
+        for (const v1::Device& device : list.devices()) {
+          if (!device.rdma().kernel_user().empty() ||
+              (CanMoveRdma(device) && device.rdma().port_state() != "ACTIVE"))
+            awaited.push_back(device.id());
+        }
+        return list;
+      },
+      [&] {
+        for (const std::string& id : awaited) host_.lender->Recheck(id);
+      });
 }
 
 grpc::Status HostService::Reserve(grpc::ServerContext*, const v1::LeaseKey* key,
                                   v1::Lease* lease) {
   return Answer("reserve", key->device_id(), [&]() -> absl::Status {
     RETURN_IF_ERROR(CheckKey(*key));
-    const Policy policy = host_.policy->Get()->For(uid_);
-    ASSIGN_OR_RETURN(
-        *lease, host_.lender->Reserve(uid_, *key, AdmissionOf(policy, *key)));
+    const Policy policy = host_.policy->FreshlyFor(uid_);
+    ASSIGN_OR_RETURN(*lease, host_.lender->Reserve(caller(), *key,
+                                                   AdmissionOf(policy, *key)));
     return absl::OkStatus();
   });
 }
@@ -129,13 +155,21 @@ grpc::Status HostService::Lend(grpc::ServerContext*,
   return Answer("borrow", request->key().device_id(), [&]() -> absl::Status {
     RETURN_IF_ERROR(CheckKey(request->key()));
     RETURN_IF_ERROR(CheckOrigin());
-    const Policy policy = host_.policy->Get()->For(uid_);
-    ASSIGN_OR_RETURN(*lease,
-                     host_.lender->Lend(uid_, *request, origin_,
-                                        AdmissionOf(policy, request->key()),
-                                        [&](const v1::Device& device) {
-                                          return policy.VfSettingsFor(device);
-                                        }));
+    const Policy policy = host_.policy->FreshlyFor(uid_);
+    auto admit =
+        [&](const v1::Device* device,
+            const std::vector<v1::Device>& held) -> absl::StatusOr<Terms> {
+      ASSIGN_OR_RETURN(Terms terms,
+                       AdmissionOf(policy, request->key())(device, held));
+      if (!terms.is_trusted && !request->link_name().empty() &&
+          !allowance_->resets.Admit())
+        return absl::UnavailableError(kTooManyRequests);
+      return terms;
+    };
+    ASSIGN_OR_RETURN(
+        *lease,
+        host_.lender->Lend(caller(), *request, admit,
+                           std::bind_front(&Policy::VfSettingsFor, &policy)));
     return absl::OkStatus();
   });
 }
@@ -145,7 +179,7 @@ grpc::Status HostService::GiveBack(grpc::ServerContext*,
                                    v1::GiveBackResponse*) {
   return Answer("give back", request->key().device_id(), [&]() -> absl::Status {
     RETURN_IF_ERROR(CheckOrigin());
-    return host_.lender->GiveBack(uid_, *request, origin_);
+    return host_.lender->GiveBack(caller(), *request);
   });
 }
 
@@ -153,6 +187,7 @@ grpc::Status HostService::ListLeases(grpc::ServerContext*,
                                      const v1::ListLeasesRequest*,
                                      v1::LeaseList* list) {
   return Answer("list", "leases", [&] {
+    host_.lender->MeetPod(caller());
     for (const v1::Lease& lease : host_.lender->Leases()) {
       if (uid_ == 0 || lease.uid() == uid_) *list->add_leases() = lease;
     }

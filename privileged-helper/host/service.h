@@ -3,16 +3,20 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <stop_token>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
 #include "grpcpp/grpcpp.h"
 #include "privileged-helper/host/policy.h"
 #include "privileged-helper/host/rate_limit.h"
+#include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
@@ -24,7 +28,7 @@ namespace drawbridge {
 // What all connections share.
 struct HostState {
   Lender* lender;
-  const CurrentPolicy* policy;
+  CurrentPolicy* policy;
   // Told of changes to devices, leases and the policy.
   ChangeSignal* changes;
 };
@@ -35,6 +39,14 @@ struct Allowance {
   // link.
   RateLimit work{500, 4000};
   RateLimit log_lines{5, 100};
+  // Of loans that end in a reset, which keeps the kernel's lock on all links
+  // busy.
+  RateLimit resets{1, 64};
+
+  // What the user's watches send, worked out once for each change.
+  absl::Mutex view_mutex;
+  uint64_t view_changes ABSL_GUARDED_BY(view_mutex) = 0;
+  v1::DeviceList view ABSL_GUARDED_BY(view_mutex);
 };
 
 // The host helper's calls, for one connection. Who is calling, and from which
@@ -42,10 +54,11 @@ struct Allowance {
 class HostService final : public v1::HostHelper::Service {
  public:
   // `stop` ends the watches.
-  HostService(HostState host, uid_t uid, Allowance* allowance,
+  HostService(HostState host, uid_t uid, pid_t pid, Allowance* allowance,
               NetNamespace origin, std::stop_token stop)
       : host_(host),
         uid_(uid),
+        pid_(pid),
         allowance_(allowance),
         origin_(std::move(origin)),
         stop_(std::move(stop)) {}
@@ -68,7 +81,9 @@ class HostService final : public v1::HostHelper::Service {
                            v1::RevokeLeaseResponse* response) override;
 
  private:
+  Caller caller() const { return {uid_, pid_, &origin_}; }
   v1::DeviceList VisibleDevices() const;
+  v1::DeviceList SharedView() const;
   absl::Status CheckOrigin() const;
   absl::Status CheckRate() const;
 
@@ -78,6 +93,7 @@ class HostService final : public v1::HostHelper::Service {
 
   HostState host_;
   uid_t uid_;
+  pid_t pid_;
   Allowance* allowance_;
   NetNamespace origin_;
   std::stop_token stop_;

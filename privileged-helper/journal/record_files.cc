@@ -19,7 +19,7 @@
 namespace drawbridge {
 namespace {
 
-// Far above a link with thousands of routes.
+// About 700,000 routes of one link.
 constexpr size_t kMaxRecordSize = size_t{64} << 20;
 
 std::string RecordPath(const std::string& folder, const std::string& key) {
@@ -92,6 +92,10 @@ absl::Status WriteRecord(const std::string& folder, const std::string& key,
   if (!google::protobuf::util::MessageToJsonString(record, &json).ok())
     return absl::InternalError("cannot encode a journal record");
   json += "\n";
+  if (json.size() > kMaxRecordSize)
+    return absl::FailedPreconditionError(
+        absl::StrCat("the journal's record would be over its limit of ",
+                     kMaxRecordSize, " bytes"));
   // No spare is better than one that is out of date.
   const std::string spare = RecordPath(SpareFolder(folder), key);
   RETURN_IF_ERROR(RemoveFile(spare));

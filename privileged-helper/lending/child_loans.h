@@ -3,12 +3,12 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "base/change_signal.h"
 #include "privileged-helper/journal/journal.h"
+#include "privileged-helper/lending/borrowing_nodes.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
@@ -18,38 +18,36 @@
 namespace drawbridge {
 
 // Makes children of this namespace's links in borrowers' namespaces, and
-// deletes them. A child never comes home, so its lease ends with it. Safe from
-// any thread.
+// deletes them. A child never comes home, so its lease ends with it.
 class ChildLoans {
  public:
-  explicit ChildLoans(ChangeSignal* changes) : journal_(changes) {}
-
-  absl::Status Open(const std::string& folder) { return journal_.Open(folder); }
-
-  std::vector<v1::Lease> Leases() const;
+  ChildLoans(Journal<v1::LeaseRecord>* journal, LendingParts parts)
+      : journal_(journal), parts_(parts) {}
 
   // The request must have been admitted.
-  absl::StatusOr<v1::Lease> Lend(uid_t uid, const v1::LendRequest& request,
-                                 const v1::Device& parent,
-                                 const NetNamespace& target);
+  absl::StatusOr<v1::Lease> Lend(const Caller& caller,
+                                 const v1::LendRequest& request,
+                                 const v1::Device& parent);
 
-  // NotFound unless it was lent into `source`; DataLoss if it has left that.
-  absl::Status GiveBack(const v1::LeaseKey& key, const NetNamespace& source);
+  // The record's key, if the child was lent into `borrower`.
+  static std::string RecordKey(const v1::LeaseKey& key,
+                               const NetNamespace& borrower);
 
-  // NotFound if no child has that lease.
-  absl::Status Revoke(const std::string& lease_id);
-
-  // Ends the leases of children whose namespaces have died.
-  void Sweep();
-
- private:
-  // These need the record's lock. The result is unset once the lease has ended.
+  // These need the record's lock. DataLoss if the child has been moved on.
+  absl::Status Delete(const std::string& key);
+  // Ends the lease of a child that has died. The result is unset then.
   // `was_made` says that a child which is not there has been moved on.
   absl::StatusOr<std::optional<v1::LeaseRecord>> Reconciled(
-      NetlinkSocket* socket, const std::string& key, bool was_made = false);
-  absl::Status Delete(const std::string& key);
+      const std::string& key, bool was_made = false);
 
-  Journal<v1::LeaseRecord> journal_;
+ private:
+  // The kernel sends an IPoIB child to us when its namespace dies. True once it
+  // is deleted, or no longer expected.
+  absl::StatusOr<bool> DeleteOnArrival(NetlinkSocket* socket,
+                                       v1::LeaseRecord* record);
+
+  Journal<v1::LeaseRecord>* journal_;
+  const LendingParts parts_;
 };
 
 }  // namespace drawbridge

@@ -25,6 +25,7 @@
 #include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/discovery/survey.h"
 #include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 
@@ -36,77 +37,129 @@ constexpr absl::Duration kUnwatchedPortInterval = absl::Seconds(5);
 // About as long as a link's move. A survey during one would contend with it for
 // the kernel's lock, and be out of date at once.
 constexpr absl::Duration kSettling = absl::Milliseconds(25);
-
-bool ChangesTheSurvey(int type, absl::string_view payload) {
-  const bool is_route = type == RTM_NEWROUTE || type == RTM_DELROUTE;
-  return !is_route || AffectsRoutedLinks(payload);
-}
+// After reading the routes, rest this many times as long. That bounds the cost
+// of a table that is large and keeps changing.
+constexpr int kRestAfterRoutes = 50;
 
 }  // namespace
 
 absl::Status DeviceMonitor::Open() {
   ASSIGN_OR_RETURN(link_events_, NetlinkSocket::Open());
+  RETURN_IF_ERROR(IgnoreOtherRoutes(*link_events_));
   RETURN_IF_ERROR(link_events_->Subscribe(
       {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
        RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
-       RTNLGRP_IPV6_RULE, RTNLGRP_TC}));
+       RTNLGRP_IPV6_RULE, RTNLGRP_TC, RTNLGRP_NSID}));
   node_events_.Add("/dev");
   any_events_ = UniqueFd(epoll_create1(EPOLL_CLOEXEC));
-  for (int fd : {link_events_->fd(), node_events_.fd(),
+  for (int fd : {link_events_->fd(), node_events_.fd(), alarm_->fd(),
                  addition_ == nullptr ? -1 : addition_->fd()}) {
     epoll_event interest{.events = EPOLLIN};
     if (fd >= 0 &&
         epoll_ctl(any_events_.get(), EPOLL_CTL_ADD, fd, &interest) != 0)
       return ErrnoStatus("wait for events");
   }
-  return Refresh();
+  surveyed_ = absl::Now();
+  return ReadRoutes();
 }
 
-bool DeviceMonitor::DrainEvents() {
-  bool is_stale = link_events_->DrainEvents(ChangesTheSurvey);
-  is_stale |= node_events_.Drain();
+void DeviceMonitor::DrainEvents() {
+  const bool has_lost_some =
+      link_events_->DrainEvents([this](int type, absl::string_view payload) {
+        if (type == RTM_DELNSID) alarm_->Ring();
+        if (type == RTM_NEWROUTE || type == RTM_DELROUTE) {
+          are_routes_stale_ = true;
+        } else if (type != RTM_NEWNSID && type != RTM_DELNSID) {
+          is_stale_ = true;
+        }
+        // The header of an address has the link's index in the same place.
+        if (type == RTM_NEWLINK || type == RTM_DELLINK || type == RTM_DELADDR)
+          are_routes_stale_ |= routed_.involved.contains(
+              FromBytes<ifinfomsg>(payload).ifi_index);
+      });
+  if (has_lost_some) alarm_->Ring();
+  are_routes_stale_ |= has_lost_some;
   pollfd addition{.fd = addition_ == nullptr ? -1 : addition_->fd(),
                   .events = POLLIN};
-  return is_stale || poll(&addition, 1, 0) > 0;
+  is_stale_ |= node_events_.Drain();
+  is_stale_ |= has_lost_some || poll(&addition, 1, 0) > 0;
 }
 
-bool DeviceMonitor::HasUnwatchedPort() const {
+absl::Time DeviceMonitor::SurveyTime() const {
+  if (is_stale_) return absl::InfinitePast();
   absl::MutexLock lock(&mutex_);
-  return std::ranges::any_of(devices_, [](const v1::Device& device) {
-    return device.has_rdma() && !device.rdma().has_atomics();
-  });
+  const bool has_unwatched_port =
+      addition_ != nullptr &&
+      std::ranges::any_of(devices_, [](const v1::Device& device) {
+        return device.has_rdma() && !device.rdma().has_atomics();
+      });
+  return has_unwatched_port ? surveyed_ + kUnwatchedPortInterval
+                            : absl::InfiniteFuture();
+}
+
+absl::Time DeviceMonitor::RoutesTime() const {
+  return are_routes_stale_ ? routes_rest_until_ : absl::InfiniteFuture();
 }
 
 void DeviceMonitor::Run(const std::stop_token& stop,
-                        absl::FunctionRef<void()> on_pass) {
+                        absl::FunctionRef<void()> on_alarm) {
   const StopEvent stopped(stop);
-  bool stale = false;
-  absl::Time surveyed = absl::Now();
   while (!stop.stop_requested()) {
-    if (stopped.WaitForInput(any_events_.get(), absl::Seconds(1)))
-      stale |= DrainEvents();
-    if (stale && SleepUnlessStopped(kSettling, stop)) DrainEvents();
-    if (stale || (absl::Now() - surveyed >= kUnwatchedPortInterval &&
-                  HasUnwatchedPort())) {
-      const absl::Status status = Refresh();
+    const absl::Time due =
+        std::min({SurveyTime(), RoutesTime(), alarm_->due()});
+    stopped.WaitForInput(
+        any_events_.get(),
+        std::max(absl::ZeroDuration(),
+                 absl::Ceil(due - absl::Now(), absl::Milliseconds(1))));
+    SleepUnlessStopped(kSettling, stop);
+    DrainEvents();
+    const absl::Time start = absl::Now();
+    const bool with_routes = RoutesTime() <= start;
+    if (with_routes || SurveyTime() <= start) {
+      const absl::Status status = with_routes ? ReadRoutes() : Refresh();
       LogIfError(status, "list the devices");
-      surveyed = absl::Now();
-      stale = !status.ok() && SleepUnlessStopped(absl::Milliseconds(100), stop);
+      surveyed_ = absl::Now();
+      is_stale_ =
+          !status.ok() && SleepUnlessStopped(absl::Milliseconds(100), stop);
+      if (with_routes) {
+        are_routes_stale_ = !status.ok();
+        routes_rest_until_ = surveyed_ + kRestAfterRoutes * (surveyed_ - start);
+      }
     }
-    on_pass();
+    if (alarm_->HasRung()) on_alarm();
   }
+}
+
+absl::Status DeviceMonitor::ReadRoutes() {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  ASSIGN_OR_RETURN(RoutedLinks routed, ListRoutedLinks(&socket));
+  {
+    absl::MutexLock lock(&refresh_mutex_);
+    routed_ = std::move(routed);
+  }
+  return Refresh();
 }
 
 absl::Status DeviceMonitor::Refresh() {
   absl::MutexLock one_at_a_time(&refresh_mutex_);
   // The folder appears with the first RDMA device.
   node_events_.Add(kRdmaNodeFolder);
-  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, SurveyDevices(options_));
+  ASSIGN_OR_RETURN(std::vector<v1::Device> devices,
+                   SurveyDevices(options_, routed_));
   if (addition_ != nullptr) addition_->AddFacts(&devices);
   absl::MutexLock lock(&mutex_);
+  if (!std::ranges::equal(devices, devices_, {}, &v1::Device::SerializeAsString,
+                          &v1::Device::SerializeAsString))
+    alarm_->Ring();
   devices_ = std::move(devices);
   changes_->Notify();
   return absl::OkStatus();
+}
+
+void DeviceMonitor::Recheck(const std::string& id) {
+  if (const std::optional<v1::Device> device = Find(id);
+      device && HasChangedSilently(sysfs(), *device))
+    LogIfError(Refresh(), "list the devices");
 }
 
 std::vector<v1::Device> DeviceMonitor::devices() const {

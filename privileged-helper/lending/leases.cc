@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/random/random.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -12,9 +13,10 @@
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "base/text.h"
-#include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
 
 namespace drawbridge {
 
@@ -32,12 +34,37 @@ std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
   });
 }
 
-absl::StatusOr<v1::Link> GetLentLink(NetlinkSocket* socket,
-                                     const v1::LeaseRecord& record) {
-  const int index = record.lease().lent_index();
-  return index != 0
-             ? GetLink(socket, index, record.namespace_id())
-             : GetLinkByName(socket, record.lent_name(), record.namespace_id());
+void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
+              v1::Lease::State state) {
+  if (record->lease().state() != state)
+    record->mutable_lease()->set_since(absl::ToUnixSeconds(absl::Now()));
+  record->mutable_lease()->set_state(state);
+  journal->Note(record);
+}
+
+bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
+  return lease.uid() == uid && lease.node() == key.node();
+}
+
+absl::Status LostError() {
+  return absl::DataLossError(
+      "the link is neither where it was lent nor back, and stays charged to "
+      "its borrower");
+}
+
+bool IsAway(const v1::Lease& lease) {
+  return lease.state() != v1::Lease::RESERVED &&
+         lease.state() != v1::Lease::RESETTING &&
+         lease.state() != v1::Lease::RESTORING;
+}
+
+absl::Status LendingParts::Hold(const v1::LeaseRecord& record,
+                                const NetNamespace& borrower) const {
+  // A node whose own namespace we held could never be seen to die.
+  if (!record.has_node() || nodes->HasNamespace(record.namespace_id()))
+    return absl::OkStatus();
+  if (HasLostItsNode(record)) alarm->Ring();
+  return held->Hold(record.lease().id(), borrower);
 }
 
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,

@@ -4,9 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "privileged-helper/journal/journal.h"
-#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/lending/alarm.h"
+#include "privileged-helper/lending/borrowing_nodes.h"
+#include "privileged-helper/lending/device_monitor.h"
+#include "privileged-helper/lending/held_namespaces.h"
+#include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
@@ -19,10 +24,37 @@ std::vector<v1::Lease> LeasesOf(const Journal<v1::LeaseRecord>& journal);
 std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
                                      const std::string& lease_id);
 
-// The record's link in its borrower's namespace. InvalidArgument if that has
-// died.
-absl::StatusOr<v1::Link> GetLentLink(NetlinkSocket* socket,
-                                     const v1::LeaseRecord& record);
+// Saves a change of state as progress, which a restart can work out again.
+void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
+              v1::Lease::State state);
+
+bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key);
+
+absl::Status LostError();
+
+// Whether something of it may be in a borrower's namespace.
+bool IsAway(const v1::Lease& lease);
+
+// What the two kinds of loan share.
+struct LendingParts {
+  DeviceMonitor* monitor;
+  BorrowingNodes* nodes;
+  HeldNamespaces* held;
+  Alarm* alarm;
+
+  // Holds `borrower` open for the record, if its node is known: only that
+  // node's death would make us let go.
+  absl::Status Hold(const v1::LeaseRecord& record,
+                    const NetNamespace& borrower) const;
+
+  bool HasLostItsNode(const v1::LeaseRecord& record) const {
+    return record.has_node() && !nodes->Lives(record.node());
+  }
+};
+
+// A link reaches the host a moment after its namespace has lost its id, and
+// some seconds after its driver is bound.
+inline constexpr absl::Duration kArrivalTime = absl::Seconds(15);
 
 // A lease as it starts, with an id of its own.
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,

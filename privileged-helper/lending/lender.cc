@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/memory/memory.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -24,11 +23,17 @@
 #include "base/net_settings.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/unique_fd.h"
 #include "glog/logging.h"
+#include "privileged-helper/journal/journal.h"
 #include "privileged-helper/journal/record_files.h"
+#include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/leases.h"
-#include "privileged-helper/lending/loans.h"
+#include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/lending/terms.h"
+#include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
@@ -38,10 +43,6 @@ namespace drawbridge {
 namespace {
 
 constexpr char kHasChildren[] = "children of it are lent";
-
-bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
-  return lease.uid() == uid && lease.node() == key.node();
-}
 
 std::string WhyNothingMoves(const v1::Device& device) {
   if (device.has_link()) return device.link_stays();
@@ -56,58 +57,68 @@ v1::LinkSnapshot Addressing(const v1::LinkSnapshot& snapshot) {
   part.set_link(snapshot.link());
   *part.mutable_addresses() = snapshot.addresses();
   *part.mutable_routes() = snapshot.routes();
+  part.mutable_routes()->MergeFrom(snapshot.shared_routes());
   *part.mutable_rules() = snapshot.rules();
   *part.mutable_neighbours() = snapshot.neighbours();
   return part;
-}
-
-absl::Status LostError() {
-  return absl::DataLossError(
-      "the link is neither where it was lent nor back, and stays charged to "
-      "its borrower");
 }
 
 }  // namespace
 
 Lender::Lender(const Options& options, ChangeSignal* changes)
     : journal_(changes),
-      monitor_(options.survey, options.addition, changes),
-      loans_(&journal_, &monitor_, options.sysctl_directory),
-      children_(changes) {}
+      child_journal_(changes),
+      monitor_(options.survey, options.addition, changes, &alarm_),
+      held_(options.manager),
+      loans_(&journal_, parts_, options.sysctl_directory),
+      recall_({&journal_, &loans_, &child_journal_, &children_}, parts_,
+              changes) {}
 
-absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(const Options& options,
-                                                      ChangeSignal* changes) {
+absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(
+    const Options& options, ChangeSignal* changes,
+    std::map<std::string, UniqueFd> stored) {
   auto lender = absl::WrapUnique(new Lender(options, changes));
   RETURN_IF_ERROR(lender->journal_.Open(options.journal_directory));
   RETURN_IF_ERROR(
-      lender->children_.Open(options.journal_directory + "-of-children"));
-  // A reboot has returned and reset everything.
-  for (const std::string& key :
-       lender->journal_.KeysWhere([](const v1::LeaseRecord& record) {
-         return record.header().boot_id() != CurrentBootId();
-       })) {
-    RETURN_IF_ERROR(lender->journal_.Erase(key));
+      lender->child_journal_.Open(options.journal_directory + "-of-children"));
+  for (Journal<v1::LeaseRecord>* journal :
+       {&lender->journal_, &lender->child_journal_}) {
+    // A reboot has returned and reset everything.
+    for (const std::string& key :
+         journal->KeysWhere([](const v1::LeaseRecord& record) {
+           return record.header().boot_id() != CurrentBootId();
+         })) {
+      RETURN_IF_ERROR(journal->Erase(key));
+    }
+    journal->ForEach([&](const v1::LeaseRecord& record) {
+      if (record.has_node())
+        lender->nodes_.Remember(record.lease().uid(), record.lease().node(),
+                                record.node());
+    });
   }
+  lender->held_.Adopt(std::move(stored), lender->Leases());
   RETURN_IF_ERROR(lender->monitor_.Open());
-  lender->Sweep();
+  lender->recall_.Sweep();
   lender->thread_ =
       std::jthread([self = lender.get()](const std::stop_token& stop) {
-        self->monitor_.Run(stop, [self] { self->Sweep(); });
+        self->monitor_.Run(stop, [self] { self->recall_.Sweep(); });
       });
   return lender;
 }
 
-v1::Device Lender::OnTerms(v1::Device device, Trust trust) {
-  if (trust == Trust::kWithoutLink)
-    device.set_link_stays("the host's policy does not trust this user with it");
-  return device;
-}
-
 std::vector<v1::Lease> Lender::Leases() const {
   std::vector<v1::Lease> leases = LeasesOf(journal_);
-  for (v1::Lease& lease : children_.Leases())
+  for (v1::Lease& lease : LeasesOf(child_journal_))
     leases.push_back(std::move(lease));
   return leases;
+}
+
+bool Lender::HasLeaseOf(uid_t uid) const {
+  auto is_theirs = [uid](const v1::LeaseRecord& record) {
+    return record.lease().uid() == uid;
+  };
+  return !journal_.KeysWhere(is_theirs).empty() ||
+         !child_journal_.KeysWhere(is_theirs).empty();
 }
 
 std::vector<Lender::Holding> Lender::Holdings() const {
@@ -119,6 +130,8 @@ std::vector<Lender::Holding> Lender::Holdings() const {
         by_id[lease.device().id()] = {lease.device(), lease.uid()};
     if (lease.state() == v1::Lease::LOST)
       holding.device.set_withheld("its borrower has not returned it");
+    if (!lease.problem().empty())
+      holding.device.set_withheld("it is not restored yet: " + lease.problem());
   }
   for (v1::Device& device : monitor_.devices()) {
     // In shared mode, an RDMA port stays here while its link is away.
@@ -127,11 +140,12 @@ std::vector<Lender::Holding> Lender::Holdings() const {
     if (std::ranges::none_of(leases, [&](const v1::Lease& lease) {
           return IsReturnedDevice(lease, device);
         })) {
+      loans_.MarkImmovable(&device);
       const std::string id = device.id();
       by_id.emplace(id, Holding{.device = std::move(device)});
     }
   }
-  for (const v1::Lease& child : children_.Leases()) {
+  for (const v1::Lease& child : LeasesOf(child_journal_)) {
     if (auto parent = by_id.find(child.device().id());
         parent != by_id.end() && CanMoveLink(parent->second.device))
       parent->second.device.set_link_stays(kHasChildren);
@@ -142,16 +156,40 @@ std::vector<Lender::Holding> Lender::Holdings() const {
   return holdings;
 }
 
-absl::StatusOr<std::optional<v1::LeaseRecord>> Lender::Reconciled(
-    const std::string& device_id) {
-  std::optional<v1::LeaseRecord> record = journal_.Find(device_id);
-  if (!record) return record;
-  const absl::Status status = loans_.Reconcile(*std::move(record));
-  // Whatever the kernel's code, it must not read as "you hold no lease".
-  if (absl::IsNotFound(status))
-    return absl::FailedPreconditionError(status.message());
-  RETURN_IF_ERROR(status);
-  return journal_.Find(device_id);
+std::optional<v1::NodeIdentity> Lender::MeetNode(const Caller& caller,
+                                                 const std::string& name) {
+  std::optional<v1::NodeIdentity> node = nodes_.Meet(caller, name);
+  // A node whose own namespace we held could never be seen to die.
+  if (node) held_.Release(caller.origin->inode());
+  return node;
+}
+
+void Lender::MeetPod(const Caller& caller) {
+  alarm_.RingAt(absl::Now() + absl::Seconds(1));
+  for (Journal<v1::LeaseRecord>* journal : {&journal_, &child_journal_}) {
+    auto is_in_it = [&](const v1::LeaseRecord& record) {
+      const v1::Lease& lease = record.lease();
+      return lease.uid() == caller.uid && lease.state() == v1::Lease::LENT &&
+             lease.namespace_inode() == caller.origin->inode() &&
+             held_.Find(lease) == nullptr;
+    };
+    for (const std::string& key : journal->KeysWhere(is_in_it)) {
+      auto lock = journal->Lock(key);
+      std::optional<v1::LeaseRecord> record = journal->Find(key);
+      absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open();
+      // A new namespace can have the inode of one that has died.
+      if (!record || !is_in_it(*record) || !socket.ok() ||
+          !NamespaceLives(&*socket, record->namespace_id()).value_or(false))
+        continue;
+      if (const auto node = nodes_.Of(caller, record->lease().node());
+          node && !record->has_node()) {
+        *record->mutable_node() = *node;
+        journal->Note(&*record);
+      }
+      LogIfError(parts_.Hold(*record, *caller.origin),
+                 DescribeLease(record->lease()));
+    }
+  }
 }
 
 absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
@@ -161,7 +199,7 @@ absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
   const v1::Child& child = key.child();
   std::vector<v1::Device> held;
   bool is_taken = false;
-  for (const v1::Lease& lease : children_.Leases()) {
+  for (const v1::Lease& lease : LeasesOf(child_journal_)) {
     const bool is_sibling = lease.device().id() == key.device_id();
     // A repeated request does not count itself. One from elsewhere must.
     if (is_sibling && BelongsTo(lease, uid, key) &&
@@ -194,25 +232,33 @@ absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
   return parent->device;
 }
 
-absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
-                                                 const v1::LeaseKey& key,
-                                                 Admit admit) {
-  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> old,
-                   Reconciled(key.device_id()));
-  const bool is_away = old && old->lease().state() != v1::Lease::RESERVED;
+absl::StatusOr<v1::LeaseRecord> Lender::Admitted(
+    uid_t uid, const v1::LeaseKey& key,
+    const std::optional<v1::NodeIdentity>& node, Admit admit) {
+  // Nobody sets off the work, or hears the errors, of another's lease.
+  std::optional<v1::LeaseRecord> old = journal_.Find(key.device_id());
+  if (old && BelongsTo(old->lease(), uid, key)) {
+    ASSIGN_OR_RETURN(old, recall_.Reconciled(*std::move(old)));
+    if (old && old->lease().state() == v1::Lease::LOST) return LostError();
+    // A change of the policy revokes nothing.
+    if (old && old->lease().state() != v1::Lease::RESERVED)
+      return *std::move(old);
+  }
+  monitor_.Recheck(key.device_id());
 
   absl::MutexLock lock(&admission_mutex_);
-  const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::vector<v1::Device> held;
   std::optional<v1::Device> device = monitor_.Find(key.device_id());
-  if (is_away) device = old->lease().device();
-  for (const v1::Lease& lease : leases) {
+  if (old && old->lease().state() != v1::Lease::RESERVED)
+    device = old->lease().device();
+  for (const v1::Lease& lease : LeasesOf(journal_)) {
     if (lease.device().id() == key.device_id()) continue;
     if (lease.uid() == uid) held.push_back(lease.device());
-    // Another lease's hardware, home under a name that its borrower chose.
+    // Another lease's link, home under another name.
     if (device && IsReturnedDevice(lease, *device)) device.reset();
   }
-  ASSIGN_OR_RETURN(Trust trust, admit(device ? &*device : nullptr, held));
+  if (device) loans_.MarkImmovable(&*device);
+  ASSIGN_OR_RETURN(const Terms terms, admit(device ? &*device : nullptr, held));
   CHECK(device.has_value());
   if (old && !BelongsTo(old->lease(), uid, key)) {
     return absl::ResourceExhaustedError(
@@ -220,13 +266,10 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
             ? absl::StrCat("your node ", old->lease().node(), " has the device")
             : "another user has the device");
   }
-  if (is_away) {
-    if (old->lease().state() == v1::Lease::LOST) return LostError();
-    return *std::move(old);
-  }
-  if (std::ranges::any_of(children_.Leases(), [&](const v1::Lease& child) {
-        return child.device().id() == key.device_id();
-      }))
+  if (std::ranges::any_of(LeasesOf(child_journal_),
+                          [&](const v1::Lease& child) {
+                            return child.device().id() == key.device_id();
+                          }))
     return absl::ResourceExhaustedError(kHasChildren);
   if (!CanMoveLink(*device) && !CanMoveRdma(*device))
     return absl::FailedPreconditionError(
@@ -234,136 +277,108 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(uid_t uid,
 
   v1::LeaseRecord record;
   record.mutable_header()->set_key(key.device_id());
-  record.set_reset_on_return(trust == Trust::kResetOnReturn);
-  *record.mutable_lease() = NewLease(uid, key, OnTerms(*device, trust));
+  record.set_reset_on_return(!terms.is_trusted);
+  *record.mutable_lease() = NewLease(uid, key, terms.Apply(*device));
   if (old) record.mutable_lease()->set_id(old->lease().id());
+  if (old && old->has_node()) *record.mutable_node() = old->node();
+  if (node && !record.has_node()) *record.mutable_node() = *node;
   if (!old) RETURN_IF_ERROR(journal_.Save(&record));
+  recall_.WatchReservation(record);
   return record;
 }
 
-absl::StatusOr<v1::Lease> Lender::Reserve(uid_t uid, const v1::LeaseKey& key,
+absl::StatusOr<v1::Lease> Lender::Reserve(const Caller& caller,
+                                          const v1::LeaseKey& key,
                                           Admit admit) {
+  const std::optional<v1::NodeIdentity> node = MeetNode(caller, key.node());
   auto lock = journal_.Lock(key.device_id());
   if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
-    RETURN_IF_ERROR(AdmittedParent(uid, key, nullptr, admit).status());
+    RETURN_IF_ERROR(AdmittedParent(caller.uid, key, nullptr, admit).status());
     return v1::Lease();
   }
   const bool is_renewal = journal_.Find(key.device_id()).has_value();
-  ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, key, admit));
-  if (is_renewal) journal_.Note(&record);
+  ASSIGN_OR_RETURN(v1::LeaseRecord record,
+                   Admitted(caller.uid, key, node, admit));
+  const v1::Lease::State state = record.lease().state();
+  if (!is_renewal || state == v1::Lease::LENT) return record.lease();
+  // A node that has started again takes over what its former self reserved.
+  if (node) *record.mutable_node() = *node;
+  record.set_stays_reserved(state != v1::Lease::RESERVED);
+  journal_.Note(&record);
   return record.lease();
 }
 
-absl::StatusOr<v1::Lease> Lender::Lend(
-    uid_t uid, const v1::LendRequest& request, const NetNamespace& target,
-    Admit admit,
-    absl::FunctionRef<v1::VfSettings(const v1::Device&)> vf_settings) {
-  const bool with_link = !request.link_name().empty() || !request.with_rdma() ||
-                         request.key().has_child();
+absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
+                                       const v1::LendRequest& request,
+                                       Admit admit, VfSettingsOf vf_settings) {
+  const v1::LeaseKey& key = request.key();
+  const bool with_link =
+      !request.link_name().empty() || !request.with_rdma() || key.has_child();
   if (with_link && !IsLinkName(request.link_name()))
     return absl::InvalidArgumentError(
         absl::StrCat(Quoted(request.link_name()), " is not a link name"));
-  auto lock = journal_.Lock(request.key().device_id());
-  if (request.key().has_child()) {
+  if (!key.has_child()) recall_.AwaitReturn(caller.uid, key.device_id());
+  auto lock = journal_.Lock(key.device_id());
+  if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
     ASSIGN_OR_RETURN(const v1::Device parent,
-                     AdmittedParent(uid, request.key(), &target, admit));
-    return children_.Lend(uid, request, parent, target);
+                     AdmittedParent(caller.uid, key, caller.origin, admit));
+    return children_.Lend(caller, request, parent);
   }
-  ASSIGN_OR_RETURN(v1::LeaseRecord record, Admitted(uid, request.key(), admit));
+  // The first try goes by a survey that can be a moment old, and takes a new
+  // one.
+  absl::StatusOr<v1::Lease> lease =
+      LendWhole(caller, request, admit, vf_settings);
+  return absl::IsAborted(lease.status())
+             ? LendWhole(caller, request, admit, vf_settings)
+             : lease;
+}
+
+absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
+                                            const v1::LendRequest& request,
+                                            Admit admit,
+                                            VfSettingsOf vf_settings) {
+  const v1::LeaseKey& key = request.key();
+  const bool with_link = !request.link_name().empty();
+  ASSIGN_OR_RETURN(
+      v1::LeaseRecord record,
+      Admitted(caller.uid, key, nodes_.Of(caller, key.node()), admit));
+  const v1::Lease lease = record.lease();
+  if (lease.state() != v1::Lease::RESERVED && lease.state() != v1::Lease::LENT)
+    return absl::UnavailableError(
+        absl::StrCat("the device is not yet back from its last loan",
+                     lease.problem().empty() ? "" : ": ", lease.problem()));
   if (request.without_ebpf() && record.reset_on_return())
     return absl::PermissionDeniedError(
         "the host's policy must say that you are trusted before its eBPF "
         "programs are removed");
-  const v1::Device& device = record.lease().device();
-  if (with_link && !CanMoveLink(device))
+  if (with_link && !CanMoveLink(lease.device()))
     return absl::FailedPreconditionError(
-        "the device has no link that can be lent");
-  if (request.with_rdma() && !CanMoveRdma(device))
+        "the device has no link that can be lent: " +
+        lease.device().link_stays());
+  if (request.with_rdma() && !CanMoveRdma(lease.device()))
     return absl::FailedPreconditionError(
         "the device has no RDMA device that can be moved");
-  if (record.lease().state() == v1::Lease::RESERVED)
-    RETURN_IF_ERROR(loans_.Send(record, target, request, vf_settings(device)));
-  std::optional<v1::LeaseRecord> lent =
-      journal_.Find(request.key().device_id());
-  if (!lent || lent->lease().state() != v1::Lease::LENT ||
-      lent->lease().namespace_inode() != target.inode() ||
-      (with_link && lent->lease().lent_index() == 0)) {
-    return absl::FailedPreconditionError(
-        "the device is already lent; give it back first");
+  if (lease.state() == v1::Lease::RESERVED) {
+    const v1::VfSettings vf =
+        vf_settings(lease.device(), !record.reset_on_return());
+    RETURN_IF_ERROR(
+        loans_.Send(std::move(record), *caller.origin, request, vf));
   }
-  *lent->mutable_lease()->mutable_at_home() = Addressing(lent->snapshot());
-  return lent->lease();
-}
-
-absl::Status Lender::Conclude(const std::string& device_id, bool end_lease) {
-  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record,
-                   Reconciled(device_id));
-  if (!record) return absl::OkStatus();
-  if (record->lease().state() != v1::Lease::RESERVED) return LostError();
-  return end_lease ? journal_.Erase(device_id) : absl::OkStatus();
-}
-
-absl::Status Lender::GiveBack(uid_t uid, const v1::GiveBackRequest& request,
-                              const NetNamespace& source) {
-  if (request.key().has_child())
-    return children_.GiveBack(request.key(), source);
-  const std::string& device_id = request.key().device_id();
-  auto lock = journal_.Lock(device_id);
-  std::optional<v1::LeaseRecord> record = journal_.Find(device_id);
-  if (!record || !BelongsTo(record->lease(), uid, request.key()))
-    return absl::NotFoundError("you hold no lease on that device");
-  ASSIGN_OR_RETURN(record, Reconciled(device_id));
-  if (record && record->lease().state() == v1::Lease::LENT) {
-    // Whatever the kernel's code, it must not read as "you hold no lease".
-    if (absl::Status status = loans_.Fetch(*record, source); !status.ok())
-      return absl::FailedPreconditionError(status.message());
-    // A reset can take seconds, so the next sweep does it.
-    if (record->reset_on_return() && !request.end_lease())
-      return absl::OkStatus();
-  }
-  return Conclude(device_id, request.end_lease());
-}
-
-absl::Status Lender::Revoke(const std::string& lease_id,
-                            const NetNamespace& source) {
-  const std::vector<std::string> keys = KeysOfLease(journal_, lease_id);
-  if (keys.empty()) return children_.Revoke(lease_id);
-  auto lock = journal_.Lock(keys[0]);
-  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, Reconciled(keys[0]));
-  if (!record || record->lease().id() != lease_id) return absl::OkStatus();
-  const v1::Lease::State state = record->lease().state();
-  const bool is_fetched =
-      state == v1::Lease::LENT && loans_.Fetch(*record, source).ok();
-  if (state != v1::Lease::RESERVED && !is_fetched) {
-    RETURN_IF_ERROR(WithContext(
-        loans_.Reset(&*record),
-        "the link is out of reach, and stays charged to its borrower"));
-  }
-  RETURN_IF_ERROR(Conclude(keys[0], /*end_lease=*/true));
-  LOG(INFO) << "revoked " << DescribeLease(record->lease());
-  return absl::OkStatus();
-}
-
-void Lender::Sweep() {
-  children_.Sweep();
-  for (const std::string& device_id :
-       journal_.KeysWhere([](const v1::LeaseRecord&) { return true; })) {
-    auto lock = journal_.Lock(device_id);
-    absl::StatusOr<std::optional<v1::LeaseRecord>> record =
-        Reconciled(device_id);
-    LogIfError(record.status(), absl::StrCat("check on ", device_id));
-    if (!record.ok() || !record->has_value()) continue;
-    const v1::Lease& lease = (*record)->lease();
-    if (lease.state() == v1::Lease::RESERVED &&
-        absl::ToUnixSeconds(absl::Now()) - lease.since() >
-            reservation_seconds_) {
-      LOG(INFO) << "the reservation of " << DescribeLease(lease)
-                << " has expired";
-      LogIfError(journal_.Erase(device_id), "end a reservation");
-    }
-  }
+  absl::StatusOr<v1::Lease> lent = absl::FailedPreconditionError(
+      "the device is already lent; give it back first");
+  journal_.ForEach([&](const v1::LeaseRecord& now) {
+    if (now.lease().id() != lease.id() ||
+        now.lease().state() != v1::Lease::LENT ||
+        now.lease().namespace_inode() != caller.origin->inode() ||
+        (with_link && now.lease().lent_index() == 0))
+      return;
+    lent = now.lease();
+    if (!request.without_at_home())
+      *lent->mutable_at_home() = Addressing(now.snapshot());
+  });
+  return lent;
 }
 
 }  // namespace drawbridge

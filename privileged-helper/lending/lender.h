@@ -3,9 +3,7 @@
 
 #include <sys/types.h>
 
-#include <atomic>
-#include <cstdint>
-#include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,12 +17,20 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
+#include "base/unique_fd.h"
 #include "privileged-helper/discovery/survey_facts.h"
 #include "privileged-helper/journal/journal.h"
+#include "privileged-helper/lending/alarm.h"
+#include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/child_loans.h"
 #include "privileged-helper/lending/device_monitor.h"
+#include "privileged-helper/lending/held_namespaces.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/loans.h"
+#include "privileged-helper/lending/recall.h"
+#include "privileged-helper/lending/terms.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/process/service_manager.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
@@ -43,18 +49,18 @@ class Lender {
     std::string sysctl_directory;
     SurveyOptions survey;
     SurveyAddition* addition = nullptr;
+    // Keeps borrowers' namespaces open while we restart.
+    const ServiceManager* manager = nullptr;
   };
-
-  enum class Trust { kTrusted, kResetOnReturn, kWithoutLink };
-
-  // The device as a borrower with that trust may have it.
-  static v1::Device OnTerms(v1::Device device, Trust trust);
 
   // Decides whether the caller may have `device` beside the ones they hold. For
   // an unknown id it gets null, and must refuse. Where a child is wanted, these
   // are the parents of children.
-  using Admit = absl::FunctionRef<absl::StatusOr<Trust>(
+  using Admit = absl::FunctionRef<absl::StatusOr<Terms>(
       const v1::Device* device, const std::vector<v1::Device>& held)>;
+
+  using VfSettingsOf =
+      absl::FunctionRef<v1::VfSettings(const v1::Device&, bool is_trusted)>;
 
   struct Holding {
     v1::Device device;
@@ -62,36 +68,55 @@ class Lender {
     std::optional<uid_t> holder;
   };
 
-  // Reconciles the journal with the kernel before it returns. Tells `changes`
-  // whenever devices or leases may have changed.
-  static absl::StatusOr<std::unique_ptr<Lender>> Start(const Options& options,
-                                                       ChangeSignal* changes);
+  // Reconciles the journal with the kernel before it returns, and waits for no
+  // driver. Tells `changes` whenever devices or leases may have changed.
+  // `stored` has the namespaces that the manager has kept.
+  static absl::StatusOr<std::unique_ptr<Lender>> Start(
+      const Options& options, ChangeSignal* changes,
+      std::map<std::string, UniqueFd> stored = {});
 
   // Every device, sorted by id. One that is away appears as it was.
   std::vector<Holding> Holdings() const;
   // Of whole devices, then of children.
   std::vector<v1::Lease> Leases() const;
+  bool HasLeaseOf(uid_t uid) const;
 
-  absl::StatusOr<v1::Lease> Reserve(uid_t uid, const v1::LeaseKey& key,
-                                    Admit admit);
+  // The caller's namespace counts as that of the node of the key.
+  absl::StatusOr<v1::Lease> Reserve(const Caller& caller,
+                                    const v1::LeaseKey& key, Admit admit);
 
-  // Reserves too, should the reservation have expired.
-  absl::StatusOr<v1::Lease> Lend(
-      uid_t uid, const v1::LendRequest& request, const NetNamespace& target,
-      Admit admit,
-      absl::FunctionRef<v1::VfSettings(const v1::Device&)> vf_settings);
+  // Into the caller's namespace. Reserves too, should the reservation have
+  // expired.
+  absl::StatusOr<v1::Lease> Lend(const Caller& caller,
+                                 const v1::LendRequest& request, Admit admit,
+                                 VfSettingsOf vf_settings);
 
   // NotFound unless the lease is the caller's; DataLoss if the link is lost.
-  absl::Status GiveBack(uid_t uid, const v1::GiveBackRequest& request,
-                        const NetNamespace& source);
+  absl::Status GiveBack(const Caller& caller,
+                        const v1::GiveBackRequest& request) {
+    return recall_.GiveBack(caller, request);
+  }
 
-  // Ends anyone's lease. A lent link is fetched if it is in `source`, and
-  // otherwise reset, if it can be.
-  absl::Status Revoke(const std::string& lease_id, const NetNamespace& source);
+  // Ends anyone's lease. A lent link is fetched if its namespace is held or is
+  // `source`, and otherwise reset, if it can be.
+  absl::Status Revoke(const std::string& lease_id, const NetNamespace& source) {
+    return recall_.Revoke(lease_id, source);
+  }
+
+  // Takes the caller's namespace for that of their node `name`.
+  std::optional<v1::NodeIdentity> MeetNode(const Caller& caller,
+                                           const std::string& name);
+
+  // Holds the caller's namespace open again, for the leases that are in it, and
+  // has all leases looked at soon: what a borrower does sends us no event.
+  void MeetPod(const Caller& caller);
+
+  // Looks for changes that the kernel sends no event for.
+  void Recheck(const std::string& device_id) { monitor_.Recheck(device_id); }
 
   // Reservations do not expire until this is set.
   void set_reservation_time(absl::Duration time) {
-    reservation_seconds_ = absl::ToInt64Seconds(time);
+    recall_.set_reservation_time(time);
   }
 
  private:
@@ -102,22 +127,25 @@ class Lender {
                                             const NetNamespace* target,
                                             Admit admit)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(admission_mutex_);
-  absl::StatusOr<std::optional<v1::LeaseRecord>> Reconciled(
-      const std::string& device_id);
-  absl::StatusOr<v1::LeaseRecord> Admitted(uid_t uid, const v1::LeaseKey& key,
-                                           Admit admit);
-  absl::Status Conclude(const std::string& device_id, bool end_lease);
-
-  void Sweep();
+  absl::StatusOr<v1::LeaseRecord> Admitted(
+      uid_t uid, const v1::LeaseKey& key,
+      const std::optional<v1::NodeIdentity>& node, Admit admit);
+  absl::StatusOr<v1::Lease> LendWhole(const Caller& caller,
+                                      const v1::LendRequest& request,
+                                      Admit admit, VfSettingsOf vf_settings);
 
   Journal<v1::LeaseRecord> journal_;
+  Journal<v1::LeaseRecord> child_journal_;
+  Alarm alarm_;
   DeviceMonitor monitor_;
+  BorrowingNodes nodes_{&alarm_};
+  HeldNamespaces held_;
+  const LendingParts parts_{&monitor_, &nodes_, &held_, &alarm_};
   Loans loans_;
-  ChildLoans children_;
+  ChildLoans children_{&child_journal_, parts_};
+  Recall recall_;
   // Makes counting a user's devices and adding one a single step.
   absl::Mutex admission_mutex_;
-  std::atomic<int64_t> reservation_seconds_ =
-      std::numeric_limits<int64_t>::max();
   std::jthread thread_;
 };
 

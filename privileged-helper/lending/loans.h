@@ -1,19 +1,16 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LOANS_H_
 
-#include <map>
-#include <optional>
+#include <set>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "base/unique_fd.h"
 #include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/device_monitor.h"
+#include "privileged-helper/lending/homecoming.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
@@ -26,56 +23,54 @@ namespace drawbridge {
 // Moves a lease's device out and home again, writing each step down first. The
 // caller holds the record's lock. Where a lease ends, its record is erased.
 //
-//   RESERVED -> LENDING -> LENT -> RETURNING -> RESERVED
-//                           '----> LOST ------> ended, once it turns up
+//   RESERVED -> LENDING -> LENT -> RETURNING -> see Homecoming
 class Loans {
  public:
   // `sysctls` is where /proc/sys/net is mounted.
-  Loans(Journal<v1::LeaseRecord>* journal, DeviceMonitor* monitor,
-        std::string sysctls)
-      : journal_(journal), monitor_(monitor), sysctls_(std::move(sysctls)) {}
+  Loans(Journal<v1::LeaseRecord>* journal, LendingParts parts,
+        const std::string& sysctls)
+      : journal_(journal),
+        parts_(parts),
+        sysctls_(sysctls),
+        homecoming_(journal, parts, sysctls) {}
 
   // From RESERVED. After a failure, the record says whether part of it has
   // left.
   absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
                     const v1::LendRequest& request, const v1::VfSettings& vf);
 
-  // From LENT: moves the device home. Reconcile then restores it.
+  // From LENT: moves the device home, and reconciles. `source` must be the
+  // namespace that it was lent into.
   absl::Status Fetch(v1::LeaseRecord record, const NetNamespace& source);
 
-  // Resets the PCI function, which takes it from any borrower.
-  absl::Status Reset(v1::LeaseRecord* record);
-
-  // Brings a record into line with where its link really is, and restores a
-  // link that has come home. This is also how a kill at any step is repaired.
+  // Brings a record into line with where its link really is. This is also how a
+  // kill at any step is repaired.
   absl::Status Reconcile(v1::LeaseRecord record);
 
+  // Marks the parts of a device that the kernel has refused to move. It tells
+  // of most only then.
+  void MarkImmovable(v1::Device* device) const;
+
+  Homecoming* homecoming() { return &homecoming_; }
+
  private:
-  void SetState(v1::LeaseRecord* record, v1::Lease::State state);
   absl::Status Prepare(NetlinkSocket* socket, const NetNamespace& target,
                        const v1::LendRequest& request, const v1::VfSettings& vf,
                        v1::LeaseRecord* record);
-  void PutBack(NetlinkSocket* socket, int index, const v1::LeaseRecord& record);
-  void SetHeldPrograms(const v1::LeaseRecord& record,
-                       std::vector<UniqueFd> programs);
-  absl::Status SendLink(NetlinkSocket* socket, const v1::LeaseRecord& record,
-                        const NetNamespace& target);
-  // By the last survey.
-  std::optional<v1::Link> FindAtHome(const v1::LeaseRecord& record) const;
-  absl::Status Finish(v1::LeaseRecord record);
-  absl::Status GiveUpOn(v1::LeaseRecord record, bool namespace_lives);
+  absl::Status Move(NetlinkSocket* socket, const v1::LeaseRecord& record,
+                    const NetNamespace& target);
+  absl::StatusOr<v1::Link> FindLent(NetlinkSocket* socket,
+                                    const v1::LeaseRecord& record) const;
 
   Journal<v1::LeaseRecord>* journal_;
-  DeviceMonitor* monitor_;
-  std::string sysctls_;
-  absl::Mutex mutex_;
-  // By the record's key. They are lost if we restart during the loan.
-  std::map<std::string, std::vector<UniqueFd>> held_programs_
-      ABSL_GUARDED_BY(mutex_);
+  const LendingParts parts_;
+  const std::string sysctls_;
+  Homecoming homecoming_;
+  mutable absl::Mutex mutex_;
+  // By the link's index, and by the RDMA device's name.
+  std::set<int> immovable_links_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> immovable_rdma_ ABSL_GUARDED_BY(mutex_);
 };
-
-// Whether a surveyed `device` is the lease's, come home under another name.
-bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device);
 
 }  // namespace drawbridge
 

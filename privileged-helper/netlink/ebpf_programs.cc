@@ -16,7 +16,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "base/unique_fd.h"
 #include "privileged-helper/netlink/bpf_calls.h"
 #include "privileged-helper/netlink/link_queries.h"
@@ -53,16 +52,6 @@ absl::StatusOr<std::vector<std::string>> BpfFilters(NetlinkSocket* socket,
 
 Attributes OptionsOf(absl::string_view filter) {
   return Attributes::After<tcmsg>(filter).Nested(TCA_OPTIONS);
-}
-
-// Those that somebody has set up. The kernel's defaults have no handle.
-absl::StatusOr<std::vector<std::string>> Qdiscs(NetlinkSocket* socket,
-                                                int index) {
-  return socket->Dump(
-      RTM_GETQDISC, BytesOf(tcmsg{}), [&](absl::string_view payload) {
-        const auto header = FromBytes<tcmsg>(payload);
-        return header.tcm_ifindex == index && header.tcm_handle != 0;
-      });
 }
 
 // Program ids, by the flag of their mode.
@@ -120,39 +109,6 @@ absl::Status MakeTcx(int index, uint32_t hook, const Ids& wanted) {
   return status;
 }
 
-// Repeats a qdisc's or a filter's own message, with `options` as its options.
-absl::Status Replay(NetlinkSocket* socket, int type, int index,
-                    const std::string& payload, absl::string_view options) {
-  auto header = FromBytes<tcmsg>(payload);
-  header.tcm_ifindex = index;
-  const Attributes attributes = Attributes::After<tcmsg>(payload);
-  NetlinkRequest request(type, NLM_F_CREATE | NLM_F_EXCL, BytesOf(header));
-  request.PutText(TCA_KIND, attributes.Text(TCA_KIND));
-  if (attributes.Has(TCA_CHAIN))
-    request.PutU32(TCA_CHAIN, attributes.U32(TCA_CHAIN));
-  if (!options.empty()) request.Put(TCA_OPTIONS, options);
-  const absl::Status status = socket->Change(request);
-  return absl::IsAlreadyExists(status)
-             ? absl::OkStatus()
-             : WithContext(status,
-                           "tc " + Printable(attributes.Text(TCA_KIND)));
-}
-
-absl::Status RestoreFilter(NetlinkSocket* socket, int index,
-                           const std::string& payload) {
-  const Attributes old = OptionsOf(payload);
-  const UniqueFd program = OpenProgram(old.U32(TCA_BPF_ID));
-  std::string options =
-      old.Has(TCA_BPF_ID) ? EncodeAttribute(TCA_BPF_FD, BytesOf(program.get()))
-                          : "";
-  for (const auto& [type, bytes] : old.all()) {
-    // These report state, and are refused.
-    if (type != TCA_BPF_ID && type != TCA_BPF_TAG && type != TCA_BPF_FLAGS_GEN)
-      options += EncodeAttribute(type, bytes);
-  }
-  return Replay(socket, RTM_NEWTFILTER, index, payload, options);
-}
-
 }  // namespace
 
 void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links) {
@@ -183,16 +139,12 @@ void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links) {
   }
 }
 
-absl::Status SnapshotPrograms(NetlinkSocket* socket, int index,
-                              v1::LinkSnapshot* snapshot) {
+absl::Status SnapshotPrograms(int index, v1::LinkSnapshot* snapshot) {
   // A kernel or a caller that cannot ask has none to lose.
   auto keep = [](const auto& found, auto* list) {
     if (found.ok()) list->Assign(found->begin(), found->end());
     return PassingFailure(found.status());
   };
-  RETURN_IF_ERROR(keep(Qdiscs(socket, index), snapshot->mutable_qdiscs()));
-  RETURN_IF_ERROR(
-      keep(BpfFilters(socket, index), snapshot->mutable_bpf_filters()));
   RETURN_IF_ERROR(
       keep(TcxPrograms(index, kTcxIngress), snapshot->mutable_tcx_ingress()));
   return keep(TcxPrograms(index, kTcxEgress), snapshot->mutable_tcx_egress());
@@ -212,6 +164,12 @@ std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot) {
 }
 
 absl::Status RemovePrograms(NetlinkSocket* socket, int index) {
+  // A kernel without TCX gives another error.
+  if (absl::IsPermissionDenied(TcxPrograms(index, kTcxIngress).status()))
+    return absl::InvalidArgumentError(
+        "interface.disableEbpfPrograms: only real root can see and detach "
+        "them, "
+        "and this link is a rootless node's own");
   return RestorePrograms(socket, index, v1::LinkSnapshot());
 }
 
@@ -224,11 +182,6 @@ absl::Status RestorePrograms(NetlinkSocket* socket, int index,
   status.Update(
       MakeTcx(index, kTcxEgress,
               {snapshot.tcx_egress().begin(), snapshot.tcx_egress().end()}));
-  for (const std::string& qdisc : snapshot.qdiscs())
-    status.Update(Replay(socket, RTM_NEWQDISC, index, qdisc,
-                         Attributes::After<tcmsg>(qdisc).Bytes(TCA_OPTIONS)));
-  for (const std::string& filter : snapshot.bpf_filters())
-    status.Update(RestoreFilter(socket, index, filter));
   return status;
 }
 

@@ -1,5 +1,4 @@
-// The eBPF programs that see a link's traffic, and the queueing disciplines
-// that some of them hang on.
+// The eBPF programs that see a link's traffic.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_EBPF_PROGRAMS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_EBPF_PROGRAMS_H_
@@ -17,9 +16,8 @@ namespace drawbridge {
 // will not tell this caller is left out.
 void AddEbpfPrograms(NetlinkSocket* socket, std::vector<v1::Link>* links);
 
-// Completes a snapshot that has its link already.
-absl::Status SnapshotPrograms(NetlinkSocket* socket, int index,
-                              v1::LinkSnapshot* snapshot);
+// Adds the TCX programs. The link's own message has those of XDP.
+absl::Status SnapshotPrograms(int index, v1::LinkSnapshot* snapshot);
 
 // Keeps a snapshot's programs in the kernel while they are not attached.
 std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot);
@@ -27,7 +25,8 @@ std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot);
 // Detaches the TCX and XDP programs. A move drops tc's by itself.
 absl::Status RemovePrograms(NetlinkSocket* socket, int index);
 
-// Can be repeated. Restores all that it can, and returns the first failure.
+// For XDP and TCX. Can be repeated. Restores all that it can, and returns the
+// first failure.
 absl::Status RestorePrograms(NetlinkSocket* socket, int index,
                              const v1::LinkSnapshot& snapshot);
 

@@ -115,7 +115,10 @@ void KeepNeighbour(const std::string& payload, v1::NetSettings* kept) {
   const Attributes old = Attributes::After<ndmsg>(payload);
   const std::string hardware_address =
       FormatHardwareAddress(old.Bytes(NDA_LLADDR));
-  if (!IsIp(family) || !ParseHardwareAddress(hardware_address)) return;
+  if (!IsIp(family) ||
+      (FromBytes<ndmsg>(payload).ndm_state & NUD_PERMANENT) == 0 ||
+      !ParseHardwareAddress(hardware_address))
+    return;
   v1::NetSettings::Neighbor* neighbor = kept->add_neighbors();
   neighbor->set_destination(PrefixOf(family, old.Bytes(NDA_DST)).Address());
   neighbor->set_hardware_addr(hardware_address);

@@ -63,6 +63,15 @@ NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
   return request;
 }
 
+absl::StatusOr<bool> NamespaceLives(NetlinkSocket* socket, int namespace_id) {
+  constexpr int kLoopbackIndex = 1;
+  const absl::Status status =
+      GetLink(socket, kLoopbackIndex, namespace_id).status();
+  if (absl::IsInvalidArgument(status)) return false;
+  RETURN_IF_ERROR(status);
+  return true;
+}
+
 absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,
                                       const NetNamespace& other) {
   // The kernel reuses low ids at once. A random high one will not come to mean

@@ -17,8 +17,8 @@
 namespace drawbridge {
 
 // Moves a link and names it in one request, so that its old name cannot clash
-// in `target`. It arrives down and without addresses, at `wanted_index` if that
-// is given and free.
+// in `target`; an alternative name can. It arrives down and without addresses,
+// at `wanted_index` if that is given and free.
 absl::Status MoveLink(NetlinkSocket* source, int index,
                       const NetNamespace& target, const std::string& name,
                       int wanted_index = 0);
@@ -30,6 +30,9 @@ NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
 // Makes a child of the link `parent_index`, straight in another namespace.
 NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
                                const std::string& name, int namespace_fd);
+
+// Whether the namespace that AssignNamespaceId gave this id is still there.
+absl::StatusOr<bool> NamespaceLives(NetlinkSocket* socket, int namespace_id);
 
 // The id by which `socket`'s namespace knows `other`.
 absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,

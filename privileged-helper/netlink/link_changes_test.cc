@@ -1,9 +1,7 @@
 #include "privileged-helper/netlink/link_changes.h"
 
 #include <linux/rtnetlink.h>
-#include <netlink/msg.h>
 
-#include <cstddef>
 #include <cstdint>
 
 #include "gmock/gmock.h"
@@ -23,12 +21,9 @@ TEST(NewChildRequest, AsksForAnIpoibChildWithItsPKey) {
   child.set_type("ipoib");
   child.set_p_key(0x8001);
   const NetlinkRequest request = NewChildRequest(7, child, "fast0", 9);
-  const nlmsghdr* header = nlmsg_hdr(request.get());
-  EXPECT_EQ(header->nlmsg_type, RTM_NEWLINK);
-  EXPECT_EQ(header->nlmsg_flags, NLM_F_CREATE | NLM_F_EXCL);
-  const Attributes link = Attributes::After<ifinfomsg>(
-      {static_cast<const char*>(nlmsg_data(header)),
-       static_cast<size_t>(nlmsg_datalen(header))});
+  EXPECT_EQ(request.type(), RTM_NEWLINK);
+  EXPECT_EQ(request.flags(), NLM_F_CREATE | NLM_F_EXCL);
+  const Attributes link = Attributes::After<ifinfomsg>(request.payload());
   EXPECT_EQ(link.Text(IFLA_IFNAME), "fast0");
   EXPECT_EQ(link.U32(IFLA_LINK), 7);
   EXPECT_EQ(link.U32(IFLA_NET_NS_FD), 9);

@@ -1,11 +1,14 @@
 #include "privileged-helper/netlink/link_queries.h"
 
+#include <arpa/inet.h>
+#include <linux/filter.h>
 #include <linux/if_link.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -40,7 +43,8 @@ v1::Link ParseLink(absl::string_view payload) {
   // IFF_LOWER_UP, which the C library's header lacks.
   link.set_no_carrier((header.ifi_flags & 1 << 16) == 0);
   link.set_mtu(attributes.U32(IFLA_MTU));
-  link.set_oper_state(FromBytes<uint8_t>(attributes.Bytes(IFLA_OPERSTATE)));
+  link.set_oper_state(attributes.U8(IFLA_OPERSTATE));
+  link.set_immovable(attributes.U8(kNetnsImmutable) != 0);
   link.set_master_index(attributes.S32(IFLA_MASTER));
   link.set_leads_elsewhere(attributes.Has(IFLA_LINK_NETNSID));
   // For a pair, IFLA_LINK is the other end, on which nothing rests.
@@ -56,12 +60,14 @@ v1::Link ParseLink(absl::string_view payload) {
 
 namespace {
 
-absl::StatusOr<v1::Link> AskForLink(NetlinkSocket* socket,
-                                    NetlinkRequest* request, int namespace_id) {
-  if (namespace_id != kThisNamespace)
-    request->PutU32(IFLA_TARGET_NETNSID, namespace_id);
-  ASSIGN_OR_RETURN(std::string payload, socket->Get(*request));
-  return ParseLink(payload);
+// A VPN overrides the default route with two halves of it.
+constexpr int kLongestWidePrefix = 3;
+
+bool AffectsRoutedLinks(absl::string_view route) {
+  const auto header = FromBytes<rtmsg>(route);
+  return header.rtm_dst_len <= kLongestWidePrefix ||
+         (header.rtm_family == AF_INET &&
+          Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH));
 }
 
 }  // namespace
@@ -74,9 +80,20 @@ NetlinkRequest LinkRequest(int type, int index, uint32_t flags,
                             .ifi_change = flags_to_change})};
 }
 
+absl::StatusOr<std::vector<std::string>> DumpLinks(NetlinkSocket* socket,
+                                                   int namespace_id) {
+  // Only with a mask does the kernel make room for its largest link, which a
+  // borrower's alternative names can make very large.
+  NetlinkRequest request = LinkRequest(RTM_GETLINK, 0);
+  request.PutU32(IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+  if (namespace_id != kThisNamespace)
+    request.PutU32(IFLA_TARGET_NETNSID, namespace_id);
+  return socket->Dump(RTM_GETLINK, request.payload());
+}
+
 absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket) {
   ASSIGN_OR_RETURN(std::vector<std::string> payloads,
-                   socket->Dump(RTM_GETLINK, BytesOf(ifinfomsg{})));
+                   DumpLinks(socket, kThisNamespace));
   std::vector<v1::Link> links(payloads.size());
   std::ranges::transform(payloads, links.begin(), ParseLink);
   return links;
@@ -105,18 +122,29 @@ absl::Status FillInAddresses(NetlinkSocket* socket,
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::string> GetLinkPayload(NetlinkSocket* socket, int index,
+                                           int namespace_id,
+                                           const std::string& name) {
+  NetlinkRequest request = LinkRequest(RTM_GETLINK, index);
+  if (index == 0) request.PutText(IFLA_IFNAME, name);
+  if (namespace_id != kThisNamespace)
+    request.PutU32(IFLA_TARGET_NETNSID, namespace_id);
+  return socket->Get(request);
+}
+
 absl::StatusOr<v1::Link> GetLink(NetlinkSocket* socket, int index,
                                  int namespace_id) {
-  NetlinkRequest request = LinkRequest(RTM_GETLINK, index);
-  return AskForLink(socket, &request, namespace_id);
+  ASSIGN_OR_RETURN(const std::string payload,
+                   GetLinkPayload(socket, index, namespace_id));
+  return ParseLink(payload);
 }
 
 absl::StatusOr<v1::Link> GetLinkByName(NetlinkSocket* socket,
                                        const std::string& name,
                                        int namespace_id) {
-  return AskForLink(socket,
-                    &LinkRequest(RTM_GETLINK, 0).PutText(IFLA_IFNAME, name),
-                    namespace_id);
+  ASSIGN_OR_RETURN(const std::string payload,
+                   GetLinkPayload(socket, 0, namespace_id, name));
+  return ParseLink(payload);
 }
 
 std::vector<absl::string_view> SplitHops(absl::string_view multipath) {
@@ -137,10 +165,31 @@ std::set<int> LinksOfRoute(const Attributes& route) {
   return indexes;
 }
 
-bool AffectsRoutedLinks(absl::string_view route) {
-  // A VPN overrides the default route with two halves of it.
-  return FromBytes<rtmsg>(route).rtm_dst_len <= 3 ||
-         Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH);
+absl::Status IgnoreOtherRoutes(const NetlinkSocket& listener) {
+  // AffectsRoutedLinks as a socket filter, which loads in network byte order.
+  constexpr uint32_t kFindAttribute = SKF_AD_OFF + SKF_AD_NLATTR;
+  auto program = std::to_array<sock_filter>({
+      BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(nlmsghdr, nlmsg_type)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, htons(RTM_NEWROUTE), 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, htons(RTM_DELROUTE), 0, 8),
+      BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
+               NLMSG_LENGTH(offsetof(rtmsg, rtm_dst_len))),
+      BPF_JUMP(BPF_JMP | BPF_JGT, kLongestWidePrefix, 0, 6),
+      BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
+               NLMSG_LENGTH(offsetof(rtmsg, rtm_family))),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, AF_INET, 0, 5),
+      BPF_STMT(BPF_LD | BPF_IMM, NLMSG_SPACE(sizeof(rtmsg))),
+      BPF_STMT(BPF_LDX | BPF_IMM, RTA_MULTIPATH),
+      BPF_STMT(BPF_LD | BPF_ABS, kFindAttribute),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, 0, 1, 0),
+      BPF_STMT(BPF_RET, UINT32_MAX),  // Keep it.
+      BPF_STMT(BPF_RET, 0),           // Drop it.
+  });
+  const sock_fprog filter{.len = program.size(), .filter = program.data()};
+  return setsockopt(listener.fd(), SOL_SOCKET, SO_ATTACH_FILTER, &filter,
+                    sizeof(filter)) == 0
+             ? absl::OkStatus()
+             : ErrnoStatus("filter the events of routes");
 }
 
 absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
@@ -156,6 +205,7 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
     const auto header = FromBytes<rtmsg>(route);
     const Attributes attributes = Attributes::After<rtmsg>(route);
     const std::set<int> links = LinksOfRoute(attributes);
+    result.involved.insert(links.begin(), links.end());
     if (header.rtm_family == AF_INET && links.size() > 1)
       result.multipath.insert(links.begin(), links.end());
     if (header.rtm_dst_len != 0 || header.rtm_table != RT_TABLE_MAIN ||
@@ -167,7 +217,11 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
   }
   for (auto& [family, by_metric] : defaults_by_family_and_metric)
     result.uplinks.merge(by_metric.begin()->second);
+  return result;
+}
 
+absl::StatusOr<std::set<int>> LinksToTheOutside(NetlinkSocket* socket) {
+  std::set<int> links;
   // This only consults the tables and their rules; nothing is sent.
   for (const char* outside : {"64.0.0.0", "160.0.0.0", "2400::"}) {
     const IpPrefix address = ParseIpAddress(outside).value();
@@ -177,10 +231,9 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
         socket->Get(NetlinkRequest(RTM_GETROUTE, 0, BytesOf(header))
                         .Put(RTA_DST, address.bytes));
     if (absl::IsResourceExhausted(route.status())) return route.status();
-    if (route.ok())
-      result.uplinks.merge(LinksOfRoute(Attributes::After<rtmsg>(*route)));
+    if (route.ok()) links.merge(LinksOfRoute(Attributes::After<rtmsg>(*route)));
   }
-  return result;
+  return links;
 }
 
 }  // namespace drawbridge

@@ -27,6 +27,10 @@ v1::Link ParseLink(absl::string_view payload);
 // Every link, without its addresses.
 absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket);
 
+// The payloads of the links of any namespace.
+absl::StatusOr<std::vector<std::string>> DumpLinks(NetlinkSocket* socket,
+                                                   int namespace_id);
+
 // Fills in the addresses of `links`.
 absl::Status FillInAddresses(NetlinkSocket* socket,
                              std::vector<v1::Link>* links);
@@ -38,19 +42,32 @@ absl::StatusOr<v1::Link> GetLinkByName(NetlinkSocket* socket,
                                        const std::string& name,
                                        int namespace_id = kThisNamespace);
 
+// The same as a payload. With an `index` of 0, it goes by `name`.
+absl::StatusOr<std::string> GetLinkPayload(NetlinkSocket* socket, int index,
+                                           int namespace_id = kThisNamespace,
+                                           const std::string& name = "");
+
 // By index.
 struct RoutedLinks {
   // Those with the best default routes of the main table, for each IP version,
-  // ties included; and those that the kernel would really use for the outside.
+  // ties included.
   std::set<int> uplinks;
   // Those that share an IPv4 route, which the kernel deletes if either leaves.
   std::set<int> multipath;
+  // Those of every route that was weighed. IPv4 routes go with their link or
+  // its address, and have no event of their own then.
+  std::set<int> involved;
 };
 
+// Reads every route of the namespace.
 absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket);
 
-// Whether a route can change what ListRoutedLinks says.
-bool AffectsRoutedLinks(absl::string_view route);
+// The links that the kernel would really use for the outside.
+absl::StatusOr<std::set<int>> LinksToTheOutside(NetlinkSocket* socket);
+
+// Has the kernel keep from a listener each event about a route that changes
+// neither of those two.
+absl::Status IgnoreOtherRoutes(const NetlinkSocket& listener);
 
 // The start of any request about one link.
 NetlinkRequest LinkRequest(int type, int index, uint32_t flags = 0,

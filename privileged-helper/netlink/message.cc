@@ -1,10 +1,10 @@
 #include "privileged-helper/netlink/message.h"
 
 #include <netlink/attr.h>
-#include <netlink/msg.h>
 
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -13,28 +13,19 @@
 #include "glog/logging.h"
 
 namespace drawbridge {
-namespace {
-
-// Room for the largest message that the kernel sends in a dump.
-constexpr size_t kMaxRequestSize = 32768;
-
-}  // namespace
 
 NetlinkRequest::NetlinkRequest(int type, int flags, absl::string_view start)
-    : message_(nlmsg_alloc_size(kMaxRequestSize), nlmsg_free) {
-  CHECK(message_ != nullptr &&
-        nlmsg_put(get(), NL_AUTO_PORT, NL_AUTO_SEQ, type, 0, flags) != nullptr);
-  CHECK(nlmsg_append(get(), const_cast<char*>(start.data()), start.size(),
-                     NLMSG_ALIGNTO) == 0);
+    : type_(type), flags_(flags), payload_(start) {
+  payload_.resize(NLMSG_ALIGN(payload_.size()));
 }
 
 NetlinkRequest& NetlinkRequest::Put(int type, absl::string_view bytes) {
-  CHECK(nla_put(get(), type, static_cast<int>(bytes.size()), bytes.data()) ==
-        0);
+  payload_ += EncodeAttribute(type, bytes);
   return *this;
 }
 
 std::string EncodeAttribute(int type, absl::string_view bytes) {
+  CHECK(sizeof(nlattr) + bytes.size() <= UINT16_MAX);
   const nlattr header{
       .nla_len = static_cast<uint16_t>(sizeof(nlattr) + bytes.size()),
       .nla_type = static_cast<uint16_t>(type)};
@@ -64,6 +55,15 @@ Attributes::Attributes(absl::string_view bytes) {
 absl::string_view Attributes::Bytes(int type) const {
   auto found = values_.find(type);
   return found == values_.end() ? "" : found->second;
+}
+
+std::string Attributes::Without(std::initializer_list<int> left_out) const {
+  std::string encoded;
+  for (const auto& [type, bytes] : values_) {
+    if (std::ranges::count(left_out, type) == 0)
+      encoded += EncodeAttribute(type, bytes);
+  }
+  return encoded;
 }
 
 std::string Attributes::Text(int type) const {

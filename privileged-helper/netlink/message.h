@@ -4,12 +4,11 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_MESSAGE_H_
 
-struct nl_msg;
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,9 +35,10 @@ std::string EncodeAttribute(int type, absl::string_view bytes);
 // The value of each attribute, for a list in which they all have one type.
 std::vector<absl::string_view> SplitAttributes(absl::string_view bytes);
 
-// IFLA_GSO_IPV4_MAX_SIZE and IFLA_GRO_IPV4_MAX_SIZE, which older headers lack.
+// IFLA_GSO_IPV4_MAX_SIZE and so on, which older headers lack.
 inline constexpr int kGsoIpv4MaxSize = 63;
 inline constexpr int kGroIpv4MaxSize = 64;
+inline constexpr int kNetnsImmutable = 67;
 
 class NetlinkRequest {
  public:
@@ -53,10 +53,14 @@ class NetlinkRequest {
     return Put(type, {text.c_str(), text.size() + 1});
   }
 
-  nl_msg* get() const { return message_.get(); }
+  int type() const { return type_; }
+  int flags() const { return flags_; }
+  const std::string& payload() const { return payload_; }
 
  private:
-  std::unique_ptr<nl_msg, void (*)(nl_msg*)> message_;
+  int type_;
+  int flags_;
+  std::string payload_;
 };
 
 // A view of attributes; the bytes must outlive it. A missing one reads as empty
@@ -73,11 +77,14 @@ class Attributes {
 
   bool Has(int type) const { return values_.contains(type); }
   absl::string_view Bytes(int type) const;
+  uint8_t U8(int type) const { return FromBytes<uint8_t>(Bytes(type)); }
   uint32_t U32(int type) const { return FromBytes<uint32_t>(Bytes(type)); }
   int32_t S32(int type) const { return FromBytes<int32_t>(Bytes(type)); }
   std::string Text(int type) const;
   Attributes Nested(int type) const { return Attributes(Bytes(type)); }
   const std::map<int, absl::string_view>& all() const { return values_; }
+  // Encodes them again, but for those of the types `left_out`.
+  std::string Without(std::initializer_list<int> left_out) const;
 
  private:
   std::map<int, absl::string_view> values_;

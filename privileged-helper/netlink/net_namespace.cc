@@ -13,7 +13,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -42,10 +41,21 @@ NetNamespace::NetNamespace(UniqueFd fd)
 
 absl::StatusOr<NetNamespace> NetNamespace::Open(const std::string& path) {
   ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(path, O_RDONLY | O_NONBLOCK));
+  absl::StatusOr<NetNamespace> opened = Adopt(std::move(fd));
+  if (!opened.ok()) return WithContext(opened.status(), Printable(path));
+  return opened;
+}
+
+absl::StatusOr<NetNamespace> NetNamespace::Adopt(UniqueFd fd) {
   if (ioctl(fd.get(), NS_GET_NSTYPE) != CLONE_NEWNET)
-    return absl::NotFoundError(
-        absl::StrCat(Printable(path), " is not a network namespace"));
+    return absl::NotFoundError("not a network namespace");
   return NetNamespace(std::move(fd));
+}
+
+absl::StatusOr<NetNamespace> NetNamespace::Duplicate() const {
+  UniqueFd copy(fcntl(fd(), F_DUPFD_CLOEXEC, 0));
+  if (!copy.valid()) return ErrnoStatus("keep a network namespace open");
+  return NetNamespace(std::move(copy));
 }
 
 absl::StatusOr<NetNamespace> NetNamespace::OfPeer(const UniqueFd& connection) {

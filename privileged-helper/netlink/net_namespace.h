@@ -4,13 +4,15 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <future>
+#include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
+#include "base/threads.h"
 #include "base/unique_fd.h"
 #include "privileged-helper/netlink/socket.h"
 
@@ -22,8 +24,13 @@ class NetNamespace {
   // NotFound also where the path is not a network namespace (any more).
   static absl::StatusOr<NetNamespace> Open(const std::string& path);
 
+  // Takes a descriptor of one.
+  static absl::StatusOr<NetNamespace> Adopt(UniqueFd fd);
+
   // The namespace in which the other end of an accepted connection was made.
   static absl::StatusOr<NetNamespace> OfPeer(const UniqueFd& connection);
+
+  absl::StatusOr<NetNamespace> Duplicate() const;
 
   int fd() const { return fd_.get(); }
   uint64_t inode() const { return inode_; }
@@ -39,12 +46,13 @@ class NetNamespace {
   // socket that it opens belongs there.
   template <typename Work>
   std::invoke_result_t<Work> Inside(const Work& work) const {
-    return std::async(std::launch::async,
-                      [&]() -> std::invoke_result_t<Work> {
-                        RETURN_IF_ERROR(Enter());
-                        return work();
-                      })
-        .get();
+    std::optional<std::invoke_result_t<Work>> result;
+    RETURN_IF_ERROR(StartThread([&] {
+                      const absl::Status entered = Enter();
+                      entered.ok() ? result.emplace(work())
+                                   : result.emplace(entered);
+                    }).status());
+    return std::move(result).value();
   }
 
   absl::StatusOr<NetlinkSocket> OpenNetlink(

@@ -33,6 +33,11 @@ absl::StatusOr<RdmaPortStatus> GetRdmaPort(NetlinkSocket* socket,
                                            const std::string& device,
                                            uint32_t port);
 
+// A kernel module that has a connection on the device, or listens on one of its
+// addresses; empty if there is none.
+absl::StatusOr<std::string> FindKernelUser(NetlinkSocket* socket,
+                                           uint32_t index);
+
 // Needs exclusive mode and real root, and the calling thread, not just the
 // socket, in the namespace that has the device. It ends every use of the
 // device, and may renumber its nodes and remake its IPoIB links.

@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -103,9 +104,15 @@ absl::StatusOr<NetlinkSocket> NetlinkSocket::Open(int protocol) {
 
 absl::StatusOr<std::vector<std::string>> NetlinkSocket::Exchange(
     const NetlinkRequest& request, Filter keep) {
-  nlmsghdr* sent = nlmsg_hdr(request.get());
-  sent->nlmsg_seq = nl_socket_use_seq(socket_.get());
-  RETURN_IF_ERROR(LibnlStatus(nl_send_auto(socket_.get(), request.get())));
+  const std::string& payload = request.payload();
+  const std::unique_ptr<nl_msg, void (*)(nl_msg*)> message(
+      nlmsg_alloc_size(NLMSG_SPACE(payload.size())), nlmsg_free);
+  CHECK(message != nullptr);
+  const nlmsghdr* sent = nlmsg_put(
+      message.get(), NL_AUTO_PORT, nl_socket_use_seq(socket_.get()),
+      request.type(), static_cast<int>(payload.size()), request.flags());
+  payload.copy(static_cast<char*>(nlmsg_data(sent)), payload.size());
+  RETURN_IF_ERROR(LibnlStatus(nl_send_auto(socket_.get(), message.get())));
   std::vector<std::string> payloads;
   std::optional<absl::Status> outcome;
   bool interrupted = false;
@@ -150,6 +157,13 @@ absl::StatusOr<std::vector<std::string>> NetlinkSocket::Dump(
   }
 }
 
+absl::StatusOr<std::vector<std::string>> NetlinkSocket::DumpIfSupported(
+    int type, absl::string_view header, Filter keep) {
+  absl::StatusOr<std::vector<std::string>> payloads = Dump(type, header, keep);
+  RETURN_IF_ERROR(PassingFailure(payloads.status()));
+  return std::move(payloads).value_or(std::vector<std::string>());
+}
+
 absl::Status NetlinkSocket::Subscribe(std::initializer_list<int> groups) {
   for (int group : groups)
     RETURN_IF_ERROR(
@@ -160,15 +174,14 @@ absl::Status NetlinkSocket::Subscribe(std::initializer_list<int> groups) {
 int NetlinkSocket::fd() const { return nl_socket_get_fd(socket_.get()); }
 
 bool NetlinkSocket::DrainEvents(
-    absl::FunctionRef<bool(int, absl::string_view)> matters) {
-  bool mattered = false;
+    absl::FunctionRef<void(int, absl::string_view)> on_event) {
   int result = 0;
   do {
     result = Receive(socket_.get(), [&](const nlmsghdr* event) {
-      mattered |= matters(event->nlmsg_type, PayloadOf(event));
+      on_event(event->nlmsg_type, PayloadOf(event));
     });
   } while (result > 0);
-  return mattered || result != -NLE_AGAIN;
+  return result != -NLE_AGAIN;
 }
 
 }  // namespace drawbridge

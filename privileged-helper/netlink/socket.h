@@ -35,13 +35,18 @@ class NetlinkSocket {
       int type, absl::string_view header,
       Filter keep = [](absl::string_view) { return true; });
 
+  // The same for a table that a kernel may lack, which then counts as empty.
+  absl::StatusOr<std::vector<std::string>> DumpIfSupported(
+      int type, absl::string_view header,
+      Filter keep = [](absl::string_view) { return true; });
+
   // Makes the socket a listener, which is no longer fit for requests.
   absl::Status Subscribe(std::initializer_list<int> groups);
   int fd() const;
 
-  // Reads every waiting event. True if one `matters`, or some were lost.
+  // Reads every waiting event. True if some were lost.
   bool DrainEvents(
-      absl::FunctionRef<bool(int type, absl::string_view payload)> matters);
+      absl::FunctionRef<void(int type, absl::string_view payload)> on_event);
 
  private:
   NetlinkSocket();

@@ -48,6 +48,13 @@ absl::StatusOr<std::optional<v1::VfState>> ReadVfState(
       state.set_number(spoof_check.vf);
       if (wanted.has_spoof_check())
         state.set_spoof_check(spoof_check.setting == 1);
+      if (wanted.spoof_check()) {
+        state.set_mac(std::string(function.Bytes(IFLA_VF_MAC)));
+        // -1 where the driver has no such setting.
+        if (FromBytes<ifla_vf_trust>(function.Bytes(IFLA_VF_TRUST)).setting ==
+            1)
+          state.set_trust(true);
+      }
       if (wanted.has_vlan())
         state.set_vlan(std::string(function.Bytes(IFLA_VF_VLAN)));
       return state;
@@ -58,7 +65,14 @@ absl::StatusOr<std::optional<v1::VfState>> ReadVfState(
       "of its parent takes them");
 }
 
-v1::VfState WithVfSettings(v1::VfState state, const v1::VfSettings& wanted) {
+v1::VfState WithVfSettings(v1::VfState state, const v1::VfSettings& wanted,
+                           absl::string_view mac) {
+  if (state.has_trust()) state.set_trust(false);
+  if (state.has_mac()) {
+    ifla_vf_mac fixed{.vf = state.number()};
+    mac.copy(reinterpret_cast<char*>(fixed.mac), sizeof(fixed.mac));
+    state.set_mac(std::string(BytesOf(fixed)));
+  }
   if (wanted.has_spoof_check()) state.set_spoof_check(wanted.spoof_check());
   if (wanted.has_vlan())
     state.set_vlan(std::string(
@@ -73,12 +87,17 @@ absl::Status WriteVfState(NetlinkSocket* socket, const v1::VfState& state) {
         IFLA_VF_SPOOFCHK,
         BytesOf(ifla_vf_spoofchk{.vf = state.number(),
                                  .setting = state.spoof_check()}));
+  if (state.has_mac()) settings += EncodeAttribute(IFLA_VF_MAC, state.mac());
+  if (state.has_trust())
+    settings += EncodeAttribute(
+        IFLA_VF_TRUST,
+        BytesOf(ifla_vf_trust{.vf = state.number(), .setting = state.trust()}));
   if (state.has_vlan()) settings += EncodeAttribute(IFLA_VF_VLAN, state.vlan());
   return WithContext(
       socket->Change(
           LinkRequest(RTM_SETLINK, state.parent_index())
               .Put(IFLA_VFINFO_LIST, EncodeAttribute(IFLA_VF_INFO, settings))),
-      "set the virtual function's VLAN and spoof check");
+      "set the virtual function's MAC, VLAN, spoof check and trust");
 }
 
 }  // namespace drawbridge

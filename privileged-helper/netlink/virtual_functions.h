@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "base/sysfs.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/journal.pb.h"
@@ -19,8 +20,11 @@ absl::StatusOr<std::optional<v1::VfState>> ReadVfState(
     NetlinkSocket* socket, const Sysfs& sysfs, const std::string& pci_address,
     const v1::VfSettings& wanted);
 
-// `state` with the values of `wanted`.
-v1::VfState WithVfSettings(v1::VfState state, const v1::VfSettings& wanted);
+// `state` with the values of `wanted`. A spoof check holds a function only to a
+// MAC that its parent has set, and only while the parent does not trust it. So
+// it comes with both, and `mac` is that address, as bytes.
+v1::VfState WithVfSettings(v1::VfState state, const v1::VfSettings& wanted,
+                           absl::string_view mac);
 
 // Through the function's parent, so that no borrower can undo it.
 absl::Status WriteVfState(NetlinkSocket* socket, const v1::VfState& state);

@@ -26,12 +26,13 @@ void AcceptConnections(const UniqueFd& listener, const std::stop_token& stop,
     // gRPC hangs on a blocking socket.
     UniqueFd connection(accept4(listener.get(), nullptr, nullptr,
                                 SOCK_NONBLOCK | SOCK_CLOEXEC));
-    absl::StatusOr<uid_t> uid =
-        connection.valid() ? PeerUid(connection) : ErrnoStatus("accept");
-    if (uid.ok()) {
-      on_connection(std::move(connection), *uid);
+    absl::StatusOr<ucred> peer = connection.valid()
+                                     ? PeerCredentials(connection)
+                                     : ErrnoStatus("accept");
+    if (peer.ok()) {
+      on_connection(std::move(connection), peer->uid);
     } else {
-      LogIfError(uid.status(), "dropped a connection");
+      LogIfError(peer.status(), "dropped a connection");
       SleepUnlessStopped(absl::Milliseconds(100), stop);
     }
   }

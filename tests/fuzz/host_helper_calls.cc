@@ -13,6 +13,7 @@
 #include "glog/logging.h"
 #include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/host/policy.h"
+#include "privileged-helper/host/policy_file.h"
 #include "privileged-helper/host/service.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/link_queries.h"
@@ -32,11 +33,11 @@ constexpr std::array<uid_t, 4> kCallers = {61001, 61002, 61003, 0};
 class FuzzedHost {
  public:
   FuzzedHost() {
-    policy_.Set(Policy::Parse(R"(rules:
-- {users: [61001, 61002], devices: [{name: 'lab*'}], trusted: true, maxDevices: 1}
-- {users: [61001], devices: [{name: lab0}], maxDevices: 1, children: {types: [macvlan, vlan], vlanIds: [100]}})",
-                              "")
-                    .value());
+    policy_.Set(Policy(ParsePolicyFile(R"(rules:
+- {users: [61001, 61002], devices: [{name: 'lab*'}], trusted: true, addressed: true, maxDevices: 1}
+- {users: [61001], devices: [{name: lab0}], maxDevices: 1, trusted: true, children: {types: [macvlan, vlan], vlanIds: [100]}})",
+                                       "")
+                           ->settings));
   }
 
   void Run(const std::string& input) {
@@ -71,8 +72,8 @@ class FuzzedHost {
 
   void Call(uid_t uid, Choices* choices) {
     Allowance allowance;
-    HostService service({lender_.get(), &policy_, &changes_}, uid, &allowance,
-                        Place(choices->Below(3)), {});
+    HostService service({lender_.get(), &policy_, &changes_}, uid, 0,
+                        &allowance, Place(choices->Below(3)), {});
     const size_t method = choices->Below(5);
     v1::LeaseKey key = MakeLeaseKey("node", "host-link/lab0");
     if (choices->Below(2) == 1) key.mutable_child()->set_type("macvlan");
@@ -130,7 +131,7 @@ class FuzzedHost {
   NetlinkSocket socket_ = NetlinkSocket::Open().value();
   const std::set<std::string> at_start_ = LinkStates(&socket_);
   ChangeSignal changes_;
-  CurrentPolicy policy_;
+  CurrentPolicy policy_{&changes_};
   const std::unique_ptr<Lender> lender_ =
       Lender::Start({.journal_directory = scratch_.Path("leases"),
                      .sysctl_directory = "/proc/sys/net",

@@ -12,11 +12,12 @@
 #include "google/protobuf/message.h"
 #include "privileged-helper/netlink/kept_settings.h"
 #include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/link_snapshot.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
 #include "privileged-helper/nri/session.h"
 #include "privileged-helper/nri/ttrpc_stream.h"
+#include "privileged-helper/restore/link_snapshot.h"
+#include "privileged-helper/restore/route_messages.h"
 #include "proto/device.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/nri.pb.h"
@@ -91,7 +92,8 @@ FuzzTarget NetlinkTarget() {
     ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev lab0)");
   NetlinkSocket socket = NetlinkSocket::Open().value();
   v1::LinkSnapshot seed =
-      TakeSnapshot(&socket, GetLinkByName(&socket, "lab0")->index(), "/absent")
+      TakeSnapshot(&socket, GetLinkByName(&socket, "lab0")->index(), "/absent",
+                   {})
           .value();
   seed.clear_ethtool();
   // Its attributes would fill the fuzzer's input, and their first are enough.
@@ -102,7 +104,8 @@ FuzzTarget NetlinkTarget() {
             KeptSettings(snapshot, {});
             ParseLink(snapshot.link());
             for (const std::string& route : snapshot.routes()) {
-              AffectsRoutedLinks(route);
+              for (const std::string& one : SplitRoute(route))
+                RouteIdentity(RouteRequestPayload(one, 1, 2, false));
               LinksOfRoute(Attributes::After<rtmsg>(route));
               for (const absl::string_view value : SplitAttributes(route))
                 Attributes(value).Nested(1).Text(1);

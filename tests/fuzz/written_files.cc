@@ -14,6 +14,7 @@
 #include "glog/logging.h"
 #include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/host/policy.h"
+#include "privileged-helper/host/policy_file.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 #include "tests/fuzz/targets.h"
@@ -59,10 +60,11 @@ FuzzTarget PolicyTarget() {
        "pciAddress: '81:10.*'}], trusted: true, maxDevices: 2}\n"
        "- {<<: *a, children: {types: [macvlan, vlan], vlanIds: [100-101]}}\n"},
       [](const std::string& input) {
-        const absl::StatusOr<Policy> all = Policy::Parse(input, "policy");
-        if (!IsAccepted(all.status())) return;
-        const Policy policy = all->For(0);
-        v1::Device device = SomeLink();
+        const absl::StatusOr<PolicyFile> file =
+            ParsePolicyFile(input, "policy");
+        if (!IsAccepted(file.status())) return;
+        const Policy policy(file->settings);
+        const v1::Device device = SomeLink();
         v1::Child child;
         child.set_type("vlan");
         child.set_vlan_id(100);
@@ -70,8 +72,9 @@ FuzzTarget PolicyTarget() {
               !policy.AdmitChild(child, nullptr, {}).ok());
         IsAccepted(policy.Admit(&device, {device}).status());
         IsAccepted(policy.AdmitChild(child, &device, {device}).status());
-        policy.AddChildTerms(&device);
-        policy.VfSettingsFor(device);
+        policy.Offer(device, {});
+        policy.Notes({device});
+        policy.VfSettingsFor(device, /*is_trusted=*/false);
       }};
 }
 

@@ -44,14 +44,17 @@ class ChainFixture : public HostHelperTest {
         "ip link add own0 up mtu 1400 type veth peer name veth-far; ip link "
         "set veth-far up; ip address add 198.18.1.1/24 dev own0");
     scratch_.Write("config.yaml",
-                   "net: {children: [{devices: [{name: lab1}], type: macvlan, "
+                   "net: {addressed: [{name: own0}], children: [{devices: "
+                   "[{name: lab1}], type: macvlan, "
                    "count: 2}]}");
     // A reservation whose end the host helper has not heard of is left to
     // expire.
     Reload(
         "reservationSeconds: 1\n"
-        "rules: [{users: [0], devices: [{name: lab0}], trusted: true}, {users: "
-        "[0], devices: [{name: lab1}], children: {types: [macvlan]}}]",
+        "rules: [{users: [0], devices: [{name: lab0}], trusted: true, "
+        "addressed: true}, {users: "
+        "[0], devices: [{name: lab1}], children: {types: [macvlan]}, trusted: "
+        "true}]",
         "rules: 2");
     host_before_ = HostState();
     node_before_ = NodeState();

@@ -26,7 +26,7 @@ class ChildLinksTest : public HostHelperTest {
   void SetUp() override {
     HostHelperTest::SetUp();
     Reload(R"(rules:
-- {users: [61001, 61002], devices: [{name: lab0}], maxDevices: 2, children: {types: [macvlan, vlan], vlanIds: [100-101]}}
+- {users: [61001, 61002], devices: [{name: lab0}], maxDevices: 2, trusted: true, children: {types: [macvlan, vlan], vlanIds: [100-101]}}
 - {users: [61002], devices: [{name: lab0}], trusted: true})",
            "rules: 2");
   }

@@ -31,8 +31,10 @@
 namespace drawbridge {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 
 void ExpectEveryThreadConfined(int pid, const std::string& capabilities) {
   EXPECT_EQ(Shell(absl::StrCat(
@@ -98,6 +100,22 @@ TEST_F(HelperFixture, WritesOnlyInItsOwnFolders) {
   RestoreFolder(scratch_.Path("state/grants"));
   EXPECT_OK(Grant(RequestFor("c", "link/good0")));
   Shell("ip link delete good0");
+}
+
+// Landlock's folders stay open, which is how they show.
+std::string OpenFilesOf(int pid) {
+  return Shell(absl::StrCat("readlink /proc/", pid, "/fd/* || true"));
+}
+
+TEST_F(HostHelperTest, MayBindDrivers) {
+  EXPECT_THAT(OpenFilesOf(helper_->pid()), HasSubstr("/sys/bus/pci/drivers"));
+}
+
+TEST_F(HelperFixture, MayNotBindDrivers) {
+  Start("");
+  EXPECT_THAT(OpenFilesOf(helper_->pid()),
+              AllOf(HasSubstr("/proc/sys/net"),
+                    Not(HasSubstr("/sys/bus/pci/drivers"))));
 }
 
 // The calls that the filter refuses, of some that fail otherwise or do no harm.

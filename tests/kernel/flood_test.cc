@@ -47,14 +47,15 @@ class FloodTest : public HostHelperTest {
   void StartWithCap(const std::string& size,
                     const std::string& sanitized_size) {
     Start(
-        {"tests/kernel/with-memory-cap",
+        {"tests/kernel/with-cap", "memory",
          Environment("DRAWBRIDGE_SANITIZER").empty() ? size : sanitized_size});
   }
 
   void TearDown() override {
     EXPECT_TRUE(helper_->is_running());
     helper_.reset();
-    Shell("tests/kernel/with-memory-cap --remove");
+    Shell(
+        "for one in memory pids; do tests/kernel/with-cap $one --remove; done");
     HostHelperTest::TearDown();
   }
 
@@ -121,30 +122,37 @@ TEST_F(FloodTest, EveryCallThatAUserMayMakeIsLeftOpen) {
   ExpectBobServed();
 }
 
-TEST_F(FloodTest, SixteenUsersTakeEveryConnectionButRoots) {
-  StartWithCap("256M", "8G");
-  std::vector<UniqueFd> idle;
-  for (const uid_t user : AdmitSixteenUsers()) {
-    for (int i = 0; i < 32; ++i) idle.push_back(ConnectAs(user, 0, socket_));
-  }
-  EXPECT_FALSE(In(bob_).Leases().ok());
+TEST_F(FloodTest, SixteenUsersAtTheirLimitsLeaveRoomForTheNext) {
+  StartWithCap("384M", "12G");
+  std::list<Watch> watches;
+  const std::vector<uid_t> users = AdmitSixteenUsers();
+  for (const uid_t user : users)
+    ASSERT_TRUE(OpenEveryCall(user, &watches)) << watches.size();
+  EXPECT_FALSE(Client(users[0], 0, socket_).Leases().ok());
+  ExpectBobServed();
   EXPECT_OK(Root().Leases().status());
-  idle.pop_back();
+  // The systemd unit's TasksMax, less what the spare connections can take.
+  EXPECT_LT(ThreadCount(), 5120U - 128 * 7);
+
+  // The next user has only a few, until the others let go.
+  std::vector<UniqueFd> idle(4);
+  for (UniqueFd& connection : idle)
+    connection = ConnectAs(bob_.uid(), 0, socket_);
+  EXPECT_FALSE(In(bob_).Leases().ok());
+  watches.clear();
   EXPECT_TRUE(Eventually([&] { return In(bob_).Leases().ok(); }));
 }
 
-TEST_F(FloodTest, SixteenUsersLeaveEveryCallOpen) {
-  StartWithCap("384M", "12G");
-  std::list<Watch> watches;
-  for (const uid_t user : AdmitSixteenUsers())
-    ASSERT_TRUE(OpenEveryCall(user, &watches)) << watches.size();
-  EXPECT_FALSE(In(bob_).Leases().ok());
-  EXPECT_OK(Root().Leases().status());
-  // The systemd unit's TasksMax.
-  EXPECT_LT(ThreadCount(), 4096U);
-  watches.clear();
-  EXPECT_TRUE(Eventually([&] { return In(bob_).Leases().ok(); }));
-  ExpectBobServed();
+TEST_F(FloodTest, MoreConnectionsThanItMayHaveThreadsFor) {
+  Start({"tests/kernel/with-cap", "pids", "48"});
+  std::vector<UniqueFd> idle(32);
+  for (UniqueFd& connection : idle)
+    connection = ConnectAs(alice_.uid(), alice_.pid(), socket_);
+  EXPECT_TRUE(Eventually(
+      [&] { return absl::StrContains(Log(), "cannot start a thread"); }));
+  EXPECT_TRUE(Eventually([&] { return Root().Leases().ok(); }));
+  idle.clear();
+  EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
 }
 
 TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
@@ -217,7 +225,8 @@ TEST_F(FloodTest, HugeRequests) {
 TEST_F(FloodTest, ChildrenWithoutAQuota) {
   Reload(
       "rules: [{users: [61001], devices: [{name: lab0}], children: {types: "
-      "[macvlan]}}, {users: [61002], devices: [{name: lab1}], trusted: true}]",
+      "[macvlan]}, trusted: true}, {users: [61002], devices: [{name: lab1}], "
+      "trusted: true}]",
       "rules: 2");
   auto lend = [&](int number) {
     v1::LeaseKey key = MakeLeaseKey("node", "host-link/lab0");

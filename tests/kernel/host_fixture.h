@@ -39,12 +39,12 @@ inline constexpr auto kDenied = absl::StatusCode::kPermissionDenied;
 inline constexpr absl::Duration kTimeout = absl::Seconds(30);
 inline constexpr char kPolicy[] =
     "rules: [{users: [61001, 61002], devices: [{name: 'lab*'}], trusted: true, "
-    "maxDevices: 2}]\n";
+    "addressed: true, maxDevices: 2}]\n";
 
 // One caller. Each call has a connection of its own.
-class Caller {
+class Client {
  public:
-  Caller(uid_t uid, int pid, std::string socket)
+  Client(uid_t uid, int pid, std::string socket)
       : uid_(uid), pid_(pid), socket_(std::move(socket)) {}
 
   absl::Status Reserve(const std::string& link,
@@ -63,12 +63,21 @@ class Caller {
     return Call(&Stub::Lend, request).status();
   }
 
+  // With all that the link had on the host.
+  absl::StatusOr<v1::Lease> Borrow(const v1::LendRequest& request) const {
+    return Call(&Stub::Lend, request);
+  }
+
   absl::Status Reserve(const v1::LeaseKey& key) const {
     return Call(&Stub::Reserve, key).status();
   }
 
   absl::Status GiveBack(const v1::LeaseKey& key) const {
     return Call(&Stub::GiveBack, MakeGiveBackRequest(key, true)).status();
+  }
+
+  absl::Status GiveBack(const v1::GiveBackRequest& request) const {
+    return Call(&Stub::GiveBack, request).status();
   }
 
   absl::StatusOr<v1::LeaseList> Leases() const {
@@ -133,9 +142,11 @@ class HostHelperTest : public ::testing::Test {
 
   void TearDown() override {
     helper_.reset();
+    Shell(absl::StrCat("! test -e ", scratch_.Path("store.pid"),
+                       " || kill $(cat ", scratch_.Path("store.pid"), ")"));
     Shell(
         "for name in lab0 lab1 lab2 other0; do ip link delete far-$name "
-        "2>/dev/null || true; done");
+        "2>/dev/null || ip link delete $name 2>/dev/null || true; done");
     if (HasFailure()) std::cerr << Log() << "\n";
   }
 
@@ -151,6 +162,29 @@ class HostHelperTest : public ::testing::Test {
     helper_.emplace(command, scratch_.Path("log"));
     ASSERT_TRUE(Eventually([&] { return ConnectToUnixSocket(socket_).ok(); }))
         << Log();
+  }
+
+  // For Start: plays systemd's part in keeping namespaces over a restart.
+  std::vector<std::string> WithStore() const {
+    return {"out/tests/kernel/descriptor-store", scratch_.Path("store")};
+  }
+
+  // For Start: the helper sees this folder as /sys.
+  static std::vector<std::string> WithSysfs(const std::string& folder) {
+    return {"unshare",
+            "--mount",
+            "sh",
+            "-ec",
+            R"(mount -n --bind "$0" /sys; exec "$@")",
+            folder};
+  }
+
+  // It reads the journal, since a call would make the helper look at its
+  // leases.
+  bool HasNoLease() const {
+    return Shell(absl::StrCat("find ", scratch_.Path("state"),
+                              " -name '*.json' 2>/dev/null || true"))
+        .empty();
   }
 
   void Reload(const std::string& policy, const std::string& awaited) {
@@ -175,10 +209,10 @@ class HostHelperTest : public ::testing::Test {
   }
 
   std::string Log() const { return ReadValue(scratch_.Path("log")); }
-  Caller In(const Tenant& tenant) const {
+  Client In(const Tenant& tenant) const {
     return {tenant.uid(), tenant.pid(), socket_};
   }
-  Caller Root() const { return {0, 0, socket_}; }
+  Client Root() const { return {0, 0, socket_}; }
   std::string Cli(const std::string& arguments) const {
     return Shell(absl::StrCat("out/bin/drawbridge leases --host-socket ",
                               socket_, " ", arguments));

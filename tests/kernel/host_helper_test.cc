@@ -213,20 +213,20 @@ TEST_F(HostHelperTest, OfTwoUsersWhoRaceOneWins) {
 }
 
 TEST_F(HostHelperTest, LendsOnlyIntoANamespaceOfTheCallersOwn) {
-  const Caller on_the_host(alice_.uid(), 0, socket_);
+  const Client on_the_host(alice_.uid(), 0, socket_);
   EXPECT_OK(on_the_host.Reserve("lab0"));
   EXPECT_THAT(on_the_host.Lend("lab0"),
               FailsWith(kDenied, "host's own network namespace"));
   EXPECT_THAT(on_the_host.GiveBack("lab0"),
               FailsWith(kDenied, "host's own network namespace"));
-  EXPECT_THAT(Caller(alice_.uid(), bob_.pid(), socket_).Lend("lab0"),
+  EXPECT_THAT(Client(alice_.uid(), bob_.pid(), socket_).Lend("lab0"),
               FailsWith(kDenied, "do not own"));
 
   const Process roots({"unshare", "--net", "sleep", "infinity"}, "/dev/null");
   ASSERT_TRUE(Eventually([&] {
     return ReadValue(absl::StrCat("/proc/", roots.pid(), "/comm")) == "sleep";
   }));
-  EXPECT_THAT(Caller(alice_.uid(), roots.pid(), socket_).Lend("lab0"),
+  EXPECT_THAT(Client(alice_.uid(), roots.pid(), socket_).Lend("lab0"),
               FailsWith(kDenied, "do not own"));
 
   ASSERT_OK(In(alice_).Lend("lab0"));
@@ -281,17 +281,6 @@ TEST_F(HostHelperTest, ABadPolicyKeepsTheOldAndANewOneRevokesNothing) {
   EXPECT_THAT(In(alice_).Reserve("lab1"), FailsWith(kDenied, "does not lend"));
   EXPECT_THAT(alice_.Run("ip -brief link"), HasSubstr("net1"));
   EXPECT_OK(In(alice_).GiveBack("lab0"));
-}
-
-TEST_F(HostHelperTest, HoldsNoNamespaceAliveAndEndsTheLeaseOfALinkThatDied) {
-  {
-    const Tenant node(alice_.uid());
-    ASSERT_OK(In(node).Lend("lab0"));
-  }
-  EXPECT_TRUE(Eventually([&] { return Root().Leases()->leases().empty(); }));
-  // The kernel removes its far end a moment after the link itself.
-  EXPECT_TRUE(Eventually(
-      [&] { return !absl::StrContains(Shell("ip -brief link"), "lab0"); }));
 }
 
 TEST_F(HostHelperTest, ALinkThatWasMovedOnStaysCharged) {

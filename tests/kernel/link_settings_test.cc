@@ -51,7 +51,8 @@ class LinkSettingsTest : public HelperFixture {
       ip rule add from 198.18.0.0/24 table 100 priority 10; ip rule add iif good0 table 100 priority 11
       ip neighbour add 198.18.0.9 lladdr 02:00:00:00:00:09 dev good0)");
     Start(
-        "net: {claimLimits: {allowEbpfRemoval: true, allowPrivateFlags: "
+        "net: {addressed: [{name: good0}], claimLimits: {allowEbpfRemoval: "
+        "true, allowPrivateFlags: "
         "true}}");
   }
 
@@ -80,9 +81,7 @@ class LinkSettingsTest : public HelperFixture {
   static std::string HostState() {
     EXPECT_TRUE(Eventually(
         [] { return Shell("ip -6 address show tentative").empty(); }));
-    return Shell(
-        "tools/lab.d/host-state; ethtool --show-features good0; tc qdisc show "
-        "dev good0; tc filter show dev good0 egress");
+    return Shell("tools/lab.d/host-state");
   }
 };
 
@@ -171,7 +170,7 @@ TEST_F(LinkSettingsTest, WithNoAddressesALinkKeepsWhatItHad) {
 }
 
 TEST_F(LinkSettingsTest, AKeptRouteLosesASourceThatThePodLacks) {
-  Start("net: {alwaysKeepRoutes: true}");
+  Start("net: {addressed: [{name: good0}], alwaysKeepRoutes: true}");
   ASSERT_OK(Attach("interface: {addresses: [198.18.0.77/24]}"));
   EXPECT_EQ(InPod("ip route show table 100"),
             "198.19.0.0/24 via 198.18.0.2 dev good0 proto static metric 5\n");
@@ -204,9 +203,17 @@ TEST_F(LinkSettingsTest, EbpfProgramsAreRemovedOnRequestAndComeBack) {
     EXPECT_THAT(Device("link/good0").link().tcx_programs(),
                 ElementsAre("probe"));
   }
-  Start("");
+  Start("net: {addressed: [{name: good0}]}");
   EXPECT_THAT(Attach("interface: {disableEbpfPrograms: true}"),
               IsInvalid("allowEbpfRemoval"));
+}
+
+TEST_F(LinkSettingsTest, ALinkWithAnAddressIsOfferedOnlyWhereItIsSelected) {
+  Start("");
+  EXPECT_THAT(Attach("{}"),
+              FailsWith(absl::StatusCode::kNotFound, "not on offer"));
+  Start("net: {include: [{name: good0}]}");
+  EXPECT_OK(Attach("{}"));
 }
 
 TEST_F(LinkSettingsTest, AfterARebootNoOldPathIsBelievedAndTheSpecComesBack) {
@@ -218,7 +225,7 @@ TEST_F(LinkSettingsTest, AfterARebootNoOldPathIsBelievedAndTheSpecComesBack) {
   pod_.Run("ip link set fast0 netns 1 name good0");
   Shell(absl::StrCat(R"(sed -i 's/"bootId":"/&old/' )",
                      scratch_.Path("state/*/*.json")));
-  Start("");
+  Start("net: {addressed: [{name: good0}]}");
   EXPECT_FALSE(ReadFile(spec).ok());
   EXPECT_FALSE(runtime_->Call("CreateContainer", PodEvent()).ok());
   ASSERT_OK(Attach("interface: {name: fast0}"));

@@ -96,6 +96,10 @@ TEST_F(RdmaCardTest, ARoceDeviceBringsItsLink) {
   EXPECT_THAT(AddedVariables({}), ElementsAre());
   EXPECT_EQ(Device(kRoce).link().name(), "roce0");
 
+  // The real sysfs follows a link through its names.
+  Shell(absl::StrCat("cd ", tree_.Path("sys/class/net"),
+                     "; cp -P roce0 dbr$(jq -r .lease.id ",
+                     scratch_.Path("state/leases/*"), ")"));
   ASSERT_OK(Revoke("c1"));
   EXPECT_THAT(Shell("ip -brief link show up"), HasSubstr("roce0@"));
   EXPECT_THAT(ListDirectory(scratch_.Path("cdi")), ElementsAre());

@@ -55,7 +55,7 @@ install_programs() {
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/busybox" "$LAB/busybox"
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/containerd-$CONTAINERD" "$LAB/containerd"
   install -D -t "$lab/scripts" "$ROOT"/tools/lab.d/*
-  install -t "$lab/bin" "$ROOT"/out/bin/* "$DRAWBRIDGE_CACHE/debian/runc/usr/sbin/runc"
+  install -t "$lab/bin" "$ROOT"/out/{bin,lab}/* "$DRAWBRIDGE_CACHE/debian/runc/usr/sbin/runc"
   ln -s -t "$lab/bin" "$LAB"/kubernetes/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} \
     "$LAB/busybox/usr/bin/busybox" "$LAB"/containerd/usr/bin/{containerd,containerd-shim-runc-v2,ctr}
 }
@@ -84,9 +84,11 @@ rules:
   - users: [$(IFS=, && echo "${uids[*]}")]
     devices: [{name: "lab*"}, {rdmaDevice: "*"}]
     trusted: true
+    addressed: true
   - users: [$(IFS=, && echo "${uids[*]}")]
     devices: [{name: "share*"}]
     children: {types: [macvlan]}
+    trusted: true
 END
 }
 

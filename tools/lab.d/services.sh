@@ -28,7 +28,8 @@ describe_service() {
     scheduler) command=(kube-scheduler "${client[@]}") ;;
     host-helper)
       place=(in_host) pid_file=$LAB/host-helper.pid
-      command=(drawbridge-host-helper --policy "$LAB/policy.yaml" --state-dir "${DRAWBRIDGE_STORAGE:-$LAB}/host-helper")
+      command=(descriptor-store "$LAB/store" drawbridge-host-helper --policy "$LAB/policy.yaml"
+        --state-dir "${DRAWBRIDGE_STORAGE:-$LAB}/host-helper")
       ;;
     containerd | kubelet)
       place=(in_node "$2") label=node$2-$1 pid_file=$folder/$1.pid

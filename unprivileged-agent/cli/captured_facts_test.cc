@@ -201,17 +201,19 @@ TEST_F(CapturedTreeTest, AVirtualFunctionNamesItsParent) {
   tree_.Write(absl::StrCat("sys/devices/", kCard, "/sriov_totalvfs"), "8");
   tree_.Write(absl::StrCat("sys/devices/", kCard, "/sriov_numvfs"), "1");
   tree_.AddLink("pf", kCard);
+  tree_.AddRdmaDevice("mlx5_0", kCard, {"Ethernet"});
   tree_.AddPciFunction("pci0000:80/0000:82:00.2");
   tree_.Symlink("sys/devices/pci0000:80/0000:82:00.2/physfn",
                 "../0000:82:00.0");
   tree_.AddLink("vf", "pci0000:80/0000:82:00.2");
   const Json published = Published();
   EXPECT_EQ(published["pci-0000-82-00-0"]["sriovVfs"], 1);
+  EXPECT_EQ(published["pci-0000-82-00-0"]["verbsOnly"], true);
   EXPECT_EQ(published["pci-0000-82-00-2"]["pfPciAddress"], "0000:82:00.0");
   EXPECT_EQ(published["pci-0000-82-00-2"]["isSriovVf"], true);
 
   tree_.Write("proc/net/route", "vf 00000000 010200C0 0003 0 0 0 00000000");
-  EXPECT_THAT(Summary(), ::testing::IsEmpty());
+  EXPECT_THAT(Summary(), ElementsAre("pci-0000-82-00-0 - mlx5_0"));
 }
 
 TEST_F(CapturedTreeTest, ASharedCardIsNumberedSlots) {

@@ -1,5 +1,7 @@
 #include "unprivileged-agent/cli/doctor_host_helper.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <system_error>
@@ -8,12 +10,16 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/device_parts.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "proto/device.pb.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/cli/host_client.h"
+#include "unprivileged-agent/cli/machine_devices.h"
 
 namespace drawbridge {
 namespace {
@@ -28,7 +34,57 @@ std::string DescribeOffer(const v1::Device& device) {
                                      absl::StrJoin(ways, ", "), ")");
 }
 
+// The first few, each once.
+std::vector<std::string> PolicyNotes(const v1::DeviceList& list) {
+  constexpr size_t kMaxNotes = 4;
+  std::vector<std::string> notes;
+  for (const v1::Device& device : list.devices()) {
+    for (const std::string& note : device.policy_notes()) {
+      if (notes.size() < kMaxNotes &&
+          std::ranges::count(notes, Printable(note)) == 0)
+        notes.push_back(Printable(note));
+    }
+  }
+  return notes;
+}
+
+// NetworkManager keeps a file for each link, by its index.
+bool IsManaged(const v1::Link& link) {
+  return absl::StrContains(
+      ReadValue(absl::StrCat("/run/NetworkManager/devices/", link.index())),
+      "\nmanaged=true");
+}
+
 }  // namespace
+
+Diagnosis CheckNetworkManager(const Patient& patient) {
+  if (patient.is_in_user_namespace)
+    return Diagnosis::Skipped("run this on the host to see it");
+  // What the caller may borrow; or for root, what a node of this machine would
+  // offer.
+  const absl::StatusOr<v1::DeviceList> list =
+      patient.is_real_root
+          ? DiscoverDevices({.host_socket = patient.host_socket},
+                            patient.config)
+          : ListHostDevices(patient.host_socket);
+  if (!list.ok()) return Diagnosis::Skipped("no link is offered");
+  std::vector<std::string> names;
+  for (const v1::Device& device : list->devices()) {
+    if (CanMoveLink(device) && device.withheld().empty() &&
+        IsManaged(device.link()))
+      names.push_back(Printable(device.link().name()));
+  }
+  if (names.empty())
+    return Diagnosis::Ok("NetworkManager manages no link that is offered");
+  return Diagnosis::Warning(
+      absl::StrCat(
+          "NetworkManager manages ", absl::StrJoin(names, ", "),
+          ", and may configure a link anew when it comes back from a pod"),
+      absl::StrCat("unless the host needs it to, have root put `[keyfile]` and "
+                   "`unmanaged-devices+=interface-name:",
+                   absl::StrJoin(names, ";interface-name:"),
+                   "` into a file in /etc/NetworkManager/conf.d"));
+}
 
 Diagnosis CheckHostHelper(const Patient& patient) {
   if (!patient.needs_host_helper())
@@ -59,6 +115,14 @@ Diagnosis CheckHostHelper(const Patient& patient) {
     if (std::string offer = DescribeOffer(device); !offer.empty())
       offers.push_back(std::move(offer));
   }
+  if (const std::vector<std::string> notes = PolicyNotes(*list); !notes.empty())
+    return Diagnosis::Warning(
+        absl::StrCat("you may borrow ",
+                     offers.empty() ? "nothing" : absl::StrJoin(offers, ", "),
+                     "; ", absl::StrJoin(notes, "; ")),
+        "if you need more, ask the administrator to add that field to that "
+        "rule; "
+        "`drawbridge devices` lists every device");
   if (offers.empty())
     return Diagnosis::Warning(
         "its policy names you, and no device that it lends you is free",

@@ -9,6 +9,9 @@ namespace drawbridge {
 
 Diagnosis CheckHostHelper(const Patient& patient);
 
+// Whether it would compete with the restoring of a link.
+Diagnosis CheckNetworkManager(const Patient& patient);
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_CLI_DOCTOR_HOST_HELPER_H_

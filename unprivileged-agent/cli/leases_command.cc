@@ -41,6 +41,7 @@ absl::Status PrintLeases(const std::string& socket_path,
   Json leases = Json::array();
   std::vector<TableRow> rows = {
       {"ID", "USER", "NODE", "DEVICE", "NAME", "STATE", "SINCE", "CHILD"}};
+  std::string problems;
   for (const v1::Lease& lease : list.leases()) {
     const Json& entry = leases.emplace_back(Json{
         {"id", lease.id()},
@@ -51,7 +52,12 @@ absl::Status PrintLeases(const std::string& socket_path,
         {"name", KernelName(lease.device())},
         {"child", lease.has_child() ? DescribeChild(lease.child()) : ""},
         {"state", absl::AsciiStrToLower(v1::Lease::State_Name(lease.state()))},
-        {"since", Timestamp(absl::FromUnixSeconds(lease.since()))}});
+        {"since", Timestamp(absl::FromUnixSeconds(lease.since()))},
+        {"problem", Printable(lease.problem())}});
+    if (!lease.problem().empty())
+      absl::StrAppend(&problems, "\nLease ", Printable(lease.id()),
+                      " is not restored yet: ", Printable(lease.problem()),
+                      ".\n");
     TableRow& row = rows.emplace_back();
     for (const std::string& heading : rows[0])
       row.push_back(TextAt(entry, absl::AsciiStrToLower(heading)));
@@ -59,7 +65,8 @@ absl::Status PrintLeases(const std::string& socket_path,
   if (format != "table") {
     std::cout << FormatDocument({{"leases", leases}}, format);
   } else {
-    std::cout << (leases.empty() ? "No leases.\n" : FormatTable(rows));
+    std::cout << (leases.empty() ? "No leases.\n" : FormatTable(rows))
+              << problems;
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@ net:
   enabled: true
   driverName: dra.net
   notCni: [{name: "*"}]
+  addressed: [{name: "*"}, {rdmaDevice: "*"}]
   exclude:
     - type: veth
     - name: cilium_net

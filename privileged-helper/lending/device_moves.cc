@@ -1,0 +1,147 @@
+#include "privileged-helper/lending/device_moves.h"
+
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/netlink/link_changes.h"
+#include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/rdma.h"
+#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/restore/link_names.h"
+#include "proto/device.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+absl::StatusOr<bool> HasRdmaDevice(NetlinkSocket* socket,
+                                   const v1::LeaseRecord& record) {
+  ASSIGN_OR_RETURN(const auto indexes, ListRdmaDevices(socket));
+  return std::ranges::any_of(indexes, [&](const auto& entry) {
+    return entry.second == record.rdma_index();
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
+                                        const v1::LeaseRecord& record,
+                                        bool far_end_may_have_moved) {
+  if (record.lent_name().empty())
+    return absl::NotFoundError("no link was lent");
+  const absl::StatusOr<std::string> expected =
+      GetLinkPayload(socket, record.lease().lent_index(), record.namespace_id(),
+                     record.lent_name());
+  if (absl::IsInvalidArgument(expected.status()))
+    return absl::NotFoundError("the namespace has died");
+  if (!absl::IsNotFound(expected.status())) RETURN_IF_ERROR(expected.status());
+  ASSIGN_OR_RETURN(const NetNamespace home,
+                   NetNamespace::Open(kOwnNetNamespace));
+  ASSIGN_OR_RETURN(const int own_id, AssignNamespaceId(socket, home));
+  const v1::Device& device = record.lease().device();
+  const std::string& lent = record.snapshot().link();
+  if (expected.ok() &&
+      IsLentLink(device, lent, *expected, own_id, far_end_may_have_moved))
+    return ParseLink(*expected);
+  // A link that has left and come back can have another index. Of virtual ones,
+  // only these have a mark that no other link shares.
+  const std::string& kind = device.link().kind();
+  if (!device.hardware_path().empty() || kind == "veth" || kind == "vlan") {
+    ASSIGN_OR_RETURN(const std::vector<std::string> links,
+                     DumpLinks(socket, record.namespace_id()));
+    auto is_it = [&](const std::string& link) {
+      return FromBytes<ifinfomsg>(link).ifi_type ==
+                 device.link().hardware_type() &&
+             IsLentLink(device, lent, link, own_id, /*may_have_moved=*/false);
+    };
+    if (std::ranges::count_if(links, is_it) == 1)
+      return ParseLink(*std::ranges::find_if(links, is_it));
+  }
+  return absl::NotFoundError("the link is not where it was lent");
+}
+
+absl::StatusOr<bool> IsRdmaDeviceHome(const v1::LeaseRecord& record) {
+  ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
+  return HasRdmaDevice(&rdma, record);
+}
+
+absl::Status SendRdmaDevice(const v1::LeaseRecord& record,
+                            const NetNamespace& target) {
+  ASSIGN_OR_RETURN(NetlinkSocket rdma, NetlinkSocket::Open(NETLINK_RDMA));
+  return MoveRdmaDevice(&rdma, record.rdma_index(), target);
+}
+
+absl::Status SendLink(NetlinkSocket* socket, int index, const std::string& name,
+                      const NetNamespace& target) {
+  // One of them could be `name`, or that of a link in `target`.
+  RETURN_IF_ERROR(SetAlternativeNames(socket, index, {}));
+  return WithContext(MoveLink(socket, index, target, name), "move the link");
+}
+
+absl::Status PlaceRemadeLink(const v1::LeaseRecord& record,
+                             const NetNamespace& target) {
+  // The address ends in the port's GUID, and only its start can change.
+  const std::string& old_mac = record.lease().device().link().mac();
+  const std::string guid = old_mac.substr(
+      old_mac.size() -
+      std::min(old_mac.size(), sizeof("00:00:00:00:00:00:00:00")));
+  ASSIGN_OR_RETURN(NetlinkSocket socket, target.OpenNetlink());
+  ASSIGN_OR_RETURN(const std::vector<v1::Link> links, ListLinks(&socket));
+  auto link = std::ranges::find_if(links, [&](const v1::Link& one) {
+    return one.kind() == "ipoib" && one.mac().ends_with(guid);
+  });
+  if (link == links.end())
+    return absl::NotFoundError("the IPoIB link has not been made again");
+  return record.lent_name().empty()
+             ? FetchLink(record, link->index(), target)
+             : RenameLink(&socket, link->index(), record.lent_name());
+}
+
+absl::Status FetchRdmaDevice(const v1::LeaseRecord& record,
+                             const NetNamespace& source) {
+  ASSIGN_OR_RETURN(const NetNamespace home,
+                   NetNamespace::Open(kOwnNetNamespace));
+  ASSIGN_OR_RETURN(NetlinkSocket rdma, source.OpenNetlink(NETLINK_RDMA));
+  ASSIGN_OR_RETURN(const bool is_there, HasRdmaDevice(&rdma, record));
+  if (!is_there) return absl::OkStatus();
+  return source.Inside(
+      [&] { return MoveRdmaDevice(&rdma, record.rdma_index(), home); });
+}
+
+absl::Status FetchLink(const v1::LeaseRecord& record, int index,
+                       const NetNamespace& source) {
+  ASSIGN_OR_RETURN(const NetNamespace home,
+                   NetNamespace::Open(kOwnNetNamespace));
+  ASSIGN_OR_RETURN(NetlinkSocket there, source.OpenNetlink());
+  RETURN_IF_ERROR(DeleteLinksOn(&there, index));
+  // The kernel announces a link under the name that it arrives with, and udev
+  // and network managers act on that. A borrower can have taken this name, and
+  // then the move itself gives it.
+  const std::string name = TransitName(record.lease());
+  RenameLink(&there, index, name).IgnoreError();
+  RETURN_IF_ERROR(SetAlternativeNames(&there, index, {}));
+  return WithContext(MoveLink(&there, index, home, name,
+                              record.lease().device().link().index()),
+                     "move the link back");
+}
+
+absl::Status DeleteLinksOn(NetlinkSocket* socket, int index) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Link> links, ListLinks(socket));
+  for (const v1::Link& link : links) {
+    // It may have gone with another.
+    if (link.lower_index() == index)
+      socket->Change(LinkRequest(RTM_DELLINK, link.index())).IgnoreError();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drawbridge

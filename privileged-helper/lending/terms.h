@@ -1,0 +1,28 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_TERMS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_TERMS_H_
+
+#include <string>
+
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// How a borrower may have a device.
+struct Terms {
+  // Otherwise its PCI function is reset on return, and keeps its eBPF programs.
+  bool is_trusted = true;
+  // Why that part is not lent; empty if it is.
+  std::string link_stays;
+  std::string rdma_stays;
+
+  // The device as that borrower sees it.
+  v1::Device Apply(v1::Device device) const {
+    if (!link_stays.empty()) device.set_link_stays(link_stays);
+    if (!rdma_stays.empty()) device.mutable_rdma()->set_unusable(rdma_stays);
+    return device;
+  }
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_TERMS_H_

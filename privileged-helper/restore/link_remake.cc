@@ -1,0 +1,123 @@
+#include "privileged-helper/restore/link_remake.h"
+
+#include <linux/if_link.h>
+#include <linux/rtnetlink.h>
+#include <linux/veth.h>
+#include <net/if.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "privileged-helper/netlink/link_queries.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/restore/failures.h"
+#include "privileged-helper/restore/link_addresses.h"
+#include "privileged-helper/restore/link_attributes.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+namespace {
+
+// Those whose message says all that there is to them.
+constexpr std::array kKinds = {"dummy",   "ifb",  "ipvlan", "macvlan",
+                               "macvtap", "veth", "vlan",   "vxlan"};
+
+std::string FarName(const std::string& name) { return name + "f"; }
+
+absl::StatusOr<std::string> VethInfo(NetlinkSocket* socket,
+                                     const v1::LinkSnapshot& snapshot,
+                                     const std::string& name) {
+  const Attributes old = Attributes::After<ifinfomsg>(snapshot.link());
+  const absl::StatusOr<v1::Link> far_end = GetLink(
+      socket, old.S32(IFLA_LINK),
+      old.Has(IFLA_LINK_NETNSID) ? old.S32(IFLA_LINK_NETNSID) : kThisNamespace);
+  if (!snapshot.has_far_end() || absl::IsInvalidArgument(far_end.status()))
+    return absl::NotFoundError("the namespace of its far end is out of reach");
+  if (far_end.ok() && far_end->kind() == "veth")
+    return absl::UnavailableError("its far end is still there");
+  return EncodeAttribute(IFLA_INFO_KIND, "veth") +
+         EncodeAttribute(
+             IFLA_INFO_DATA,
+             EncodeAttribute(
+                 VETH_INFO_PEER,
+                 LinkRequest(RTM_NEWLINK,
+                             old.Has(IFLA_LINK_NETNSID) || far_end.ok()
+                                 ? 0
+                                 : old.S32(IFLA_LINK))
+                     .PutText(IFLA_IFNAME, FarName(name))
+                     .payload()));
+}
+
+}  // namespace
+
+absl::Status RemakeLink(NetlinkSocket* socket, const v1::LinkSnapshot& snapshot,
+                        const std::string& name) {
+  const v1::Link link = ParseLink(snapshot.link());
+  const Attributes old = Attributes::After<ifinfomsg>(snapshot.link());
+  if (std::ranges::count(kKinds, link.kind()) == 0)
+    return absl::UnimplementedError(absl::StrCat(
+        "a link of the kind ", link.kind(), " cannot be made again"));
+  NetlinkRequest request(
+      RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL,
+      BytesOf(ifinfomsg{
+          .ifi_index = GetLink(socket, link.index()).ok() ? 0 : link.index()}));
+  request.PutText(IFLA_IFNAME, name)
+      .PutU32(IFLA_NUM_TX_QUEUES, old.U32(IFLA_NUM_TX_QUEUES))
+      .PutU32(IFLA_NUM_RX_QUEUES, old.U32(IFLA_NUM_RX_QUEUES));
+  if (link.kind() == "veth") {
+    ASSIGN_OR_RETURN(const std::string info, VethInfo(socket, snapshot, name));
+    return socket->Change(request.Put(IFLA_LINKINFO, info));
+  }
+  for (const int type : {IFLA_LINK, IFLA_LINK_NETNSID}) {
+    if (old.Has(type)) request.Put(type, old.Bytes(type));
+  }
+  const absl::Status status =
+      socket->Change(request.Put(IFLA_LINKINFO, LinkInfoLike(snapshot.link())));
+  // As for a lower link in a namespace that is not ours, or has ended.
+  return absl::IsPermissionDenied(status) || absl::IsInvalidArgument(status)
+             ? absl::UnimplementedError(status.message())
+             : status;
+}
+
+absl::Status RestoreFarEnd(NetlinkSocket* socket, int index,
+                           const v1::LinkSnapshot& snapshot,
+                           const std::string& name) {
+  if (!snapshot.has_far_end()) return absl::OkStatus();
+  const absl::StatusOr<std::string> made =
+      GetLinkPayload(socket, 0, kThisNamespace, FarName(name));
+  if (!made.ok() || Attributes::After<ifinfomsg>(*made).S32(IFLA_LINK) != index)
+    return absl::OkStatus();
+  const int far_index = FromBytes<ifinfomsg>(*made).ifi_index;
+  const v1::LinkSnapshot& far_end = snapshot.far_end();
+  const Attributes own = Attributes::After<ifinfomsg>(snapshot.link());
+  const Attributes old = Attributes::After<ifinfomsg>(far_end.link());
+  RestoreFailures failures;
+  RestoreAttributes(socket, far_index, far_end.link(), &failures);
+  RestoreAddresses(socket, far_index, far_end, AddressPass::kFinal,
+                   &failures.link);
+  // Last, and in one request, since its name says that this is still to do.
+  NetlinkRequest request =
+      LinkRequest(RTM_SETLINK, far_index,
+                  FromBytes<ifinfomsg>(far_end.link()).ifi_flags, IFF_UP);
+  request.Put(IFLA_IFNAME, old.Bytes(IFLA_IFNAME));
+  if (own.Has(IFLA_LINK_NETNSID))
+    request.PutU32(IFLA_TARGET_NETNSID, own.U32(IFLA_LINK_NETNSID));
+  if (old.Has(IFLA_MASTER)) request.PutU32(IFLA_MASTER, old.U32(IFLA_MASTER));
+  failures.link.Add(socket->Change(request));
+  return absl::DataLossError(absl::StrCat(
+      "its far end ", Printable(old.Text(IFLA_IFNAME)),
+      " is new, and has none of its ",
+      own.Has(IFLA_LINK_NETNSID) ? "addresses, " : "",
+      "routes or other settings", failures.link.empty() ? "" : ": ",
+      failures.link.ToString()));
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,35 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_ROUTES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_ROUTES_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/restore/failures.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// Completes a snapshot that has its addresses and next hops. `away` has the
+// `shared_routes` and `route_order` of links that are lent now, which know of
+// routes that the kernel no longer has.
+absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
+                            const v1::LinkSnapshot& away,
+                            v1::LinkSnapshot* snapshot);
+
+// To put routes in order, some are deleted and added again, and those may be
+// another link's. This is told first, so that it can add them to the stored
+// snapshot's `shared_routes`.
+using BeforeReordering =
+    absl::FunctionRef<absl::Status(const std::vector<std::string>& routes)>;
+
+void RestoreRoutes(NetlinkSocket* socket, int index,
+                   const v1::LinkSnapshot& snapshot,
+                   BeforeReordering before_reordering,
+                   RestoreFailures* failures);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_ROUTES_H_
