@@ -258,10 +258,13 @@ absl::Status Recall::SweepDevice(const std::string& device_id) {
     return books_.journal->Erase(device_id);
   }
   ASSIGN_OR_RETURN(record, Reconciled(*std::move(record)));
-  // Without its namespace, we can only wait for the kernel to end that.
-  if (!record || (IsAway(record->lease()) &&
-                  parts_.held->Find(record->lease()) == nullptr))
-    return absl::OkStatus();
+  if (!record) return absl::OkStatus();
+  // Out of our reach, a function that is owed a reset gets it now. For any
+  // other link, we can only wait until its namespace ends.
+  if (IsAway(record->lease()) && parts_.held->Find(record->lease()) == nullptr)
+    return record->reset_on_return()
+               ? books_.loans->homecoming()->StartReset(&*record)
+               : absl::OkStatus();
   const v1::Lease lease = record->lease();
   const absl::Status status =
       BringHome(*std::move(record), nullptr, /*end_lease=*/true);

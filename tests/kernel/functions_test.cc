@@ -196,6 +196,21 @@ TEST_F(FunctionsTest, TwoThatComeHomeUnderEachOthersNamesAreToldApart) {
   ExpectHostState(before);
 }
 
+TEST_F(FunctionsTest, OneThatADeadNodeHadHiddenIsReset) {
+  {
+    const Tenant node(alice_.uid());
+    const Tenant pod(alice_.uid());
+    ASSERT_OK(In(node).Reserve(Key(1)));
+    Lend(pod, 1);
+    pod.Run(absl::StrCat("ip link set net1 netns ", alice_.pid()));
+    EXPECT_TRUE(Eventually([&] { return absl::StrContains(Cli(""), "lost"); }));
+    EXPECT_EQ(ReadValue(tree_.Path(Driver(1, "unbind"))), "");
+  }
+  EXPECT_TRUE(Eventually(
+      [&] { return !ReadValue(tree_.Path(Driver(1, "bind"))).empty(); }));
+  alice_.Run("ip link delete net1");
+}
+
 TEST_F(FunctionsTest, ResetsAreChargedToTheirUser) {
   absl::Status status;
   for (int round = 0; round < 200 && status.ok(); ++round) {
