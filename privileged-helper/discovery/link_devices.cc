@@ -1,5 +1,6 @@
 #include "privileged-helper/discovery/link_devices.h"
 
+#include <fnmatch.h>
 #include <net/if_arp.h>
 
 #include <algorithm>
@@ -159,6 +160,15 @@ bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses) {
   });
 }
 
+std::string HostVlanName(const std::string& lease_id) {
+  return absl::StrCat("dbr", lease_id, "v");
+}
+
+bool IsHostVlan(const v1::Link& link) {
+  return link.kind() == "vlan" &&
+         fnmatch(HostVlanName("????????").c_str(), link.name().c_str(), 0) == 0;
+}
+
 std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,
                                       const SurveyOptions& options) {
   const std::set<int> uplinks = UplinkParts(facts, options);
@@ -169,7 +179,7 @@ std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,
   std::vector<v1::Device> devices;
   std::set<std::string> parents_of_uplinks;
   for (const v1::Link& link : facts.links) {
-    if (link.hardware_type() == ARPHRD_LOOPBACK) continue;
+    if (link.hardware_type() == ARPHRD_LOOPBACK || IsHostVlan(link)) continue;
     v1::Device& device = devices.emplace_back();
     device.set_origin(options.origin);
     *device.mutable_link() = link;

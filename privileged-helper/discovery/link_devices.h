@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_LINK_DEVICES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_LINK_DEVICES_H_
 
+#include <string>
 #include <vector>
 
 #include "base/addresses.h"
@@ -18,7 +19,12 @@ bool HasActiveFunctions(const Sysfs& sysfs, const v1::Device& device);
 
 bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses);
 
-// A device for each link but loopback. `link_stays` is set where it must.
+// The VLAN link that the host keeps beneath a lease's child.
+std::string HostVlanName(const std::string& lease_id);
+bool IsHostVlan(const v1::Link& link);
+
+// A device for each link but loopback and those VLAN links. `link_stays` is set
+// where it must.
 std::vector<v1::Device> DescribeLinks(const SurveyFacts& facts,
                                       const SurveyOptions& options);
 

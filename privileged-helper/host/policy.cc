@@ -187,6 +187,7 @@ absl::StatusOr<Terms> Policy::AdmitChild(
   absl::Status refusal = absl::PermissionDeniedError(
       absl::StrCat("the host's policy does not lend you the ",
                    DescribeChild(child), " of that device"));
+  std::optional<Terms> best;
   for (const int number : rules_) {
     const Rule& rule = settings_->rules(number);
     if (parent == nullptr || !AnySelectorMatches(rule.devices(), *parent) ||
@@ -196,9 +197,11 @@ absl::StatusOr<Terms> Policy::AdmitChild(
                   ? absl::PermissionDeniedError(
                         ForUsers(ChildNote(number, child.type())))
                   : CheckQuota(rule, held);
-    if (refusal.ok()) return Terms();
+    if (refusal.ok() && (!best || rule.trusted()))
+      best.emplace().is_trusted = rule.trusted();
   }
-  return refusal;
+  if (!best) return refusal;
+  return *best;
 }
 
 void Policy::AddChildTerms(v1::Device* device) const {

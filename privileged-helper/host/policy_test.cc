@@ -149,6 +149,22 @@ TEST(Policy, WhatTheHostUsesNeedsAddressedInTheRuleThatLendsIt) {
           "kernel's ko2iblnd uses it)"));
 }
 
+TEST(Policy, AChildIsTrustedIfOneOfItsRulesIs) {
+  const std::string plain = "children: {types: [vlan], vlanIds: [7, 8]}";
+  const std::string trusted =
+      "children: {types: [vlan], vlanIds: [8]}, trusted: true";
+  const v1::Device parent = Link("bond0");
+  v1::Child child;
+  child.set_type("vlan");
+  for (const Policy& policy :
+       {Rules({plain, trusted}), Rules({trusted, plain})}) {
+    child.set_vlan_id(7);
+    EXPECT_FALSE(policy.AdmitChild(child, &parent, {}).value().is_trusted);
+    child.set_vlan_id(8);
+    EXPECT_TRUE(policy.AdmitChild(child, &parent, {}).value().is_trusted);
+  }
+}
+
 TEST(Policy, WithoutTrustOnlyVlanAndIpoibChildren) {
   const std::string all =
       "children: {types: [macvlan, ipvlan, vlan, ipoib], vlanIds: [7], pKeys: "

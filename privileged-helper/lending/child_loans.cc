@@ -17,6 +17,7 @@
 #include "glog/logging.h"
 #include "privileged-helper/journal/record_files.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
+#include "privileged-helper/lending/host_vlan.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/link_identity.h"
 #include "privileged-helper/netlink/link_changes.h"
@@ -40,7 +41,8 @@ absl::Status LostChildError() {
 
 // NotFound if it is not where it was lent; InvalidArgument if that has died.
 absl::StatusOr<v1::Link> FindChild(NetlinkSocket* socket,
-                                   const v1::LeaseRecord& record) {
+                                   const v1::LeaseRecord& record,
+                                   std::optional<int> host_vlan) {
   const v1::Lease& lease = record.lease();
   ASSIGN_OR_RETURN(const std::string payload,
                    GetLinkPayload(socket, lease.lent_index(),
@@ -51,11 +53,12 @@ absl::StatusOr<v1::Link> FindChild(NetlinkSocket* socket,
   // ipvlan.
   const v1::Link& parent = lease.device().link();
   const bool names_parent =
-      Attributes::After<ifinfomsg>(payload).S32(IFLA_LINK) == parent.index() ||
-      parent.kind().starts_with(link.kind().substr(0, 4));
+      Attributes::After<ifinfomsg>(payload).S32(IFLA_LINK) ==
+          host_vlan.value_or(parent.index()) ||
+      (!host_vlan && parent.kind().starts_with(link.kind().substr(0, 4)));
   const bool tells_namespace = link.kind() == kVlan || link.kind() == kMacvlan;
-  if (link.kind() != lease.child().type() || !names_parent ||
-      (tells_namespace && !link.leads_elsewhere()))
+  if (link.kind() != (host_vlan ? kMacvlan : lease.child().type()) ||
+      !names_parent || (tells_namespace && !link.leads_elsewhere()))
     return absl::NotFoundError("another link has taken its place");
   return link;
 }
@@ -93,7 +96,9 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
   if (!record) return record;
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   v1::Lease* lease = record->mutable_lease();
-  const absl::StatusOr<v1::Link> link = FindChild(&socket, *record);
+  ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
+                   FindHostVlan(&socket, *lease));
+  const absl::StatusOr<v1::Link> link = FindChild(&socket, *record, host_vlan);
   if (link.ok()) {
     if (lease->state() == v1::Lease::LENT && !record->child_address().empty())
       return record;
@@ -112,6 +117,8 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
   // In these two states, it was never made, or we have deleted it.
   if (has_died || (!was_made && (lease->state() == v1::Lease::LENDING ||
                                  lease->state() == v1::Lease::RETURNING))) {
+    if (host_vlan)
+      RETURN_IF_ERROR(socket.Change(LinkRequest(RTM_DELLINK, *host_vlan)));
     LOG_IF(INFO, lease->state() != v1::Lease::LENDING)
         << "returned " << DescribeLease(*lease);
     RETURN_IF_ERROR(journal_->Erase(key));
@@ -126,7 +133,8 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
 
 absl::StatusOr<v1::Lease> ChildLoans::Lend(const Caller& caller,
                                            const v1::LendRequest& request,
-                                           const v1::Device& parent) {
+                                           const v1::Device& parent,
+                                           bool is_trusted) {
   const NetNamespace& target = *caller.origin;
   const std::string key = RecordKey(request.key(), target);
   auto lock = journal_->Lock(key);
@@ -160,9 +168,14 @@ absl::StatusOr<v1::Lease> ChildLoans::Lend(const Caller& caller,
   RETURN_IF_ERROR(journal_->Save(&*record));
 
   absl::Status made = parts_.Hold(*record, target);
-  if (made.ok())
+  if (made.ok() && !is_trusted && lease->child().type() == kVlan) {
+    made = MakeChildOnHostVlan(&socket, *lease, record->lent_name(),
+                               target.fd(), sysctls_);
+  } else if (made.ok()) {
     made = socket.Change(NewChildRequest(parent.link().index(), lease->child(),
-                                         record->lent_name(), target.fd()));
+                                         record->lent_name())
+                             .PutU32(IFLA_NET_NS_FD, target.fd()));
+  }
   ASSIGN_OR_RETURN(const std::optional<v1::LeaseRecord> lent,
                    Reconciled(key, made.ok()));
   if (lent && lent->lease().state() == v1::Lease::LOST) return LostChildError();
@@ -186,12 +199,16 @@ absl::Status ChildLoans::Delete(const std::string& key) {
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, Reconciled(key));
   if (!record || record->lease().state() == v1::Lease::RETURNING)
     return absl::OkStatus();
-  if (record->lease().state() == v1::Lease::LOST) return LostChildError();
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
+                   FindHostVlan(&socket, record->lease()));
+  if (record->lease().state() == v1::Lease::LOST && !host_vlan)
+    return LostChildError();
   SetState(journal_, &*record, v1::Lease::RETURNING);
-  const absl::Status deleted =
-      socket.Change(LinkRequest(RTM_DELLINK, record->lease().lent_index())
-                        .PutU32(IFLA_TARGET_NETNSID, record->namespace_id()));
+  const absl::Status deleted = socket.Change(
+      host_vlan ? LinkRequest(RTM_DELLINK, *host_vlan)
+                : LinkRequest(RTM_DELLINK, record->lease().lent_index())
+                      .PutU32(IFLA_TARGET_NETNSID, record->namespace_id()));
   ASSIGN_OR_RETURN(record, Reconciled(key));
   return record && record->lease().state() != v1::Lease::RETURNING
              ? absl::FailedPreconditionError(

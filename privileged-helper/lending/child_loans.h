@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -21,19 +22,21 @@ namespace drawbridge {
 // deletes them. A child never comes home, so its lease ends with it.
 class ChildLoans {
  public:
-  ChildLoans(Journal<v1::LeaseRecord>* journal, LendingParts parts)
-      : journal_(journal), parts_(parts) {}
+  // `sysctls` is where /proc/sys/net is mounted.
+  ChildLoans(Journal<v1::LeaseRecord>* journal, LendingParts parts,
+             std::string sysctls)
+      : journal_(journal), parts_(parts), sysctls_(std::move(sysctls)) {}
 
   // The request must have been admitted.
   absl::StatusOr<v1::Lease> Lend(const Caller& caller,
                                  const v1::LendRequest& request,
-                                 const v1::Device& parent);
+                                 const v1::Device& parent, bool is_trusted);
 
   // The record's key, if the child was lent into `borrower`.
   static std::string RecordKey(const v1::LeaseKey& key,
                                const NetNamespace& borrower);
 
-  // These need the record's lock. DataLoss if the child has been moved on.
+  // These need the record's lock. DataLoss if the child is out of reach.
   absl::Status Delete(const std::string& key);
   // Ends the lease of a child that has died. The result is unset then.
   // `was_made` says that a child which is not there has been moved on.
@@ -48,6 +51,7 @@ class ChildLoans {
 
   Journal<v1::LeaseRecord>* journal_;
   const LendingParts parts_;
+  const std::string sysctls_;
 };
 
 }  // namespace drawbridge

@@ -26,14 +26,13 @@ namespace drawbridge {
 // Takes a lease from "no longer with its borrower" to its end. No step waits:
 // it sets the alarm, and is called again. The caller holds the record's lock.
 //
-// | The link is                    | So |
-// |--------------------------------|-------------------------------------------|
-// | here or unbound, owed a reset  | RESETTING, until its driver is bound | |
-// here                           | restored; RESTORING while that fails      |
-// | on its way, by the kernel      | RETURNING, for kArrivalTime | | virtual,
-// and died              | made again if it can be, else ended       | |
-// unplugged, or replaced         | ended                                     |
-// | nowhere                        | LOST, until it turns up |
+//   The link is                     So
+//   here or unbound, owed a reset   RESETTING, until its driver is bound
+//   here                            restored; RESTORING while that fails
+//   on its way, by the kernel       RETURNING, for kArrivalTime
+//   virtual, and died               made again if it can be, else ended
+//   unplugged, or replaced          ended
+//   nowhere                         LOST, until it turns up
 class Homecoming {
  public:
   // `sysctls` is where /proc/sys/net is mounted.

@@ -71,6 +71,7 @@ Lender::Lender(const Options& options, ChangeSignal* changes)
       monitor_(options.survey, options.addition, changes, &alarm_),
       held_(options.manager),
       loans_(&journal_, parts_, options.sysctl_directory),
+      children_(&child_journal_, parts_, options.sysctl_directory),
       recall_({&journal_, &loans_, &child_journal_, &children_}, parts_,
               changes) {}
 
@@ -192,10 +193,9 @@ void Lender::MeetPod(const Caller& caller) {
   }
 }
 
-absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
-                                                  const v1::LeaseKey& key,
-                                                  const NetNamespace* target,
-                                                  Admit admit) {
+absl::StatusOr<Lender::Parent> Lender::AdmittedParent(
+    uid_t uid, const v1::LeaseKey& key, const NetNamespace* target,
+    Admit admit) {
   const v1::Child& child = key.child();
   std::vector<v1::Device> held;
   bool is_taken = false;
@@ -216,9 +216,9 @@ absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
   auto parent =
       std::ranges::find(holdings, key.device_id(),
                         [](const Holding& one) { return one.device.id(); });
-  RETURN_IF_ERROR(
-      admit(parent == holdings.end() ? nullptr : &parent->device, held)
-          .status());
+  ASSIGN_OR_RETURN(
+      const Terms terms,
+      admit(parent == holdings.end() ? nullptr : &parent->device, held));
   CHECK(parent != holdings.end());
   if (parent->holder)
     return absl::ResourceExhaustedError("the link is lent whole");
@@ -229,7 +229,7 @@ absl::StatusOr<v1::Device> Lender::AdmittedParent(uid_t uid,
       !why.empty())
     return absl::FailedPreconditionError("the device can have no children: " +
                                          why);
-  return parent->device;
+  return Parent{parent->device, terms};
 }
 
 absl::StatusOr<v1::LeaseRecord> Lender::Admitted(
@@ -322,9 +322,10 @@ absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
   auto lock = journal_.Lock(key.device_id());
   if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
-    ASSIGN_OR_RETURN(const v1::Device parent,
+    ASSIGN_OR_RETURN(const Parent parent,
                      AdmittedParent(caller.uid, key, caller.origin, admit));
-    return children_.Lend(caller, request, parent);
+    return children_.Lend(caller, request, parent.device,
+                          parent.terms.is_trusted);
   }
   // The first try goes by a survey that can be a moment old, and takes a new
   // one.

@@ -122,10 +122,14 @@ class Lender {
  private:
   Lender(const Options& options, ChangeSignal* changes);
 
+  struct Parent {
+    v1::Device device;
+    Terms terms;
+  };
+
   // These need the device's lock.
-  absl::StatusOr<v1::Device> AdmittedParent(uid_t uid, const v1::LeaseKey& key,
-                                            const NetNamespace* target,
-                                            Admit admit)
+  absl::StatusOr<Parent> AdmittedParent(uid_t uid, const v1::LeaseKey& key,
+                                        const NetNamespace* target, Admit admit)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(admission_mutex_);
   absl::StatusOr<v1::LeaseRecord> Admitted(
       uid_t uid, const v1::LeaseKey& key,
@@ -142,7 +146,7 @@ class Lender {
   HeldNamespaces held_;
   const LendingParts parts_{&monitor_, &nodes_, &held_, &alarm_};
   Loans loans_;
-  ChildLoans children_{&child_journal_, parts_};
+  ChildLoans children_;
   Recall recall_;
   // Makes counting a user's devices and adding one a single step.
   absl::Mutex admission_mutex_;

@@ -9,7 +9,8 @@ namespace drawbridge {
 
 // How a borrower may have a device.
 struct Terms {
-  // Otherwise its PCI function is reset on return, and keeps its eBPF programs.
+  // Otherwise a PCI function is reset on return, and keeps its eBPF programs,
+  // and the VLAN link of a child stays on the host.
   bool is_trusted = true;
   // Why that part is not lent; empty if it is.
   std::string link_stays;

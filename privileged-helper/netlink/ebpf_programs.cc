@@ -168,8 +168,7 @@ absl::Status RemovePrograms(NetlinkSocket* socket, int index) {
   if (absl::IsPermissionDenied(TcxPrograms(index, kTcxIngress).status()))
     return absl::InvalidArgumentError(
         "interface.disableEbpfPrograms: only real root can see and detach "
-        "them, "
-        "and this link is a rootless node's own");
+        "them, and this link is a rootless node's own");
   return RestorePrograms(socket, index, v1::LinkSnapshot());
 }
 

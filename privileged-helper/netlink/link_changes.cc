@@ -46,7 +46,7 @@ NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
 }
 
 NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
-                               const std::string& name, int namespace_fd) {
+                               const std::string& name) {
   // In these two modes, children reach each other and have ARP.
   std::string data = EncodeAttribute(IFLA_MACVLAN_MODE,
                                      BytesOf(uint32_t{MACVLAN_MODE_BRIDGE}));
@@ -59,7 +59,7 @@ NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
     data = EncodeAttribute(IFLA_IPOIB_PKEY,
                            BytesOf(static_cast<uint16_t>(child.p_key())));
   NetlinkRequest request = NewLinkRequest(name, child.type(), data);
-  request.PutU32(IFLA_LINK, parent_index).PutU32(IFLA_NET_NS_FD, namespace_fd);
+  request.PutU32(IFLA_LINK, parent_index);
   return request;
 }
 

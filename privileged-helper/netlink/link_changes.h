@@ -27,9 +27,9 @@ absl::Status MoveLink(NetlinkSocket* source, int index,
 NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
                               absl::string_view data);
 
-// Makes a child of the link `parent_index`, straight in another namespace.
+// Makes a child of the link `parent_index`.
 NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
-                               const std::string& name, int namespace_fd);
+                               const std::string& name);
 
 // Whether the namespace that AssignNamespaceId gave this id is still there.
 absl::StatusOr<bool> NamespaceLives(NetlinkSocket* socket, int namespace_id);

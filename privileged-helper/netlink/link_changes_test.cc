@@ -20,13 +20,12 @@ TEST(NewChildRequest, AsksForAnIpoibChildWithItsPKey) {
   v1::Child child;
   child.set_type("ipoib");
   child.set_p_key(0x8001);
-  const NetlinkRequest request = NewChildRequest(7, child, "fast0", 9);
+  const NetlinkRequest request = NewChildRequest(7, child, "fast0");
   EXPECT_EQ(request.type(), RTM_NEWLINK);
   EXPECT_EQ(request.flags(), NLM_F_CREATE | NLM_F_EXCL);
   const Attributes link = Attributes::After<ifinfomsg>(request.payload());
   EXPECT_EQ(link.Text(IFLA_IFNAME), "fast0");
   EXPECT_EQ(link.U32(IFLA_LINK), 7);
-  EXPECT_EQ(link.U32(IFLA_NET_NS_FD), 9);
   EXPECT_EQ(link.Nested(IFLA_LINKINFO).Text(IFLA_INFO_KIND), "ipoib");
   EXPECT_THAT(link.Nested(IFLA_LINKINFO).Nested(IFLA_INFO_DATA).all(),
               ElementsAre(Pair(IFLA_IPOIB_PKEY, BytesOf(uint16_t{0x8001}))));

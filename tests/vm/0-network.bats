@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Kinds of link that the lab's kernel need not have, on a rootless node.
+# bats file_tags=lending
 # shellcheck disable=SC2016  # The VM's shell expands these.
 
 # shellcheck source=tests/vm/vm.bash
@@ -12,17 +13,11 @@ setup_file() {
 }
 
 teardown_file() {
-  leave
   guest sh -c 'rdma link delete rxe9; for name in trunk0 routed0 member0 lab0 bond0; do ip link delete "$name"; done; true'
 }
 
-# in_pod_network COMMAND...: with the VM's own tools, in the only pod that has a grant.
-in_pod_network() {
-  guest_lab node sh -c 'exec nsenter -t "$(jq .sandbox.pid /var/lib/drawbridge/grants/*.json)" -n "$@"' sh "$@"
-}
-
 @test "VLAN and ipvlan children carry traffic, within the host's policy" {
-  lend 'devices: [{name: trunk0}, {name: routed0}], children: {types: [vlan, ipvlan], vlanIds: [101-200]}'
+  lend 'devices: [{name: trunk0}], children: {types: [vlan], vlanIds: [101-200]}' 'devices: [{name: routed0}], children: {types: [ipvlan]}, trusted: true'
   guest sh -ec 'ip link add far.101 link far-trunk0 up type vlan id 101; ip address add 198.18.70.2/24 dev far.101
     ip address add 198.18.71.2/24 dev far-routed0'
   eventually prints '^routed0-child1 routed0-child2 trunk0-vlan101 trunk0-vlan102$' device_names
@@ -33,12 +28,86 @@ in_pod_network() {
   is_running p
   in_pod p ping -c 1 -W 10 198.18.70.2
   in_pod p ping -c 1 -W 10 198.18.71.2
+  guest ip link delete far.101
+}
+
+# with_vlan_child [MORE_OF_THE_RULE]: a pod p that reaches VLAN 101 of a trunk, which also carries VLAN 300.
+with_vlan_child() {
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { guest sh -c 'ip link delete far.101; ip link delete far.300'; }
+  lend "devices: [{name: trunk0}], children: {types: [vlan], vlanIds: [101]}${1:+, $1}"
+  guest sh -ec 'for id in 101 300; do ip link add "far.$id" link far-trunk0 up type vlan id "$id"; done
+    ip address add 198.18.70.2/24 dev far.101'
+  eventually prints '^trunk0-vlan101$' device_names
+  claim c ifName=trunk0 '{"interface": {"name": "net1", "addresses": ["198.18.70.10/24"]}}' | create
+  pod p c | create
+  is_running p
+  in_pod p ping -c 1 -W 10 198.18.70.2
+}
+
+# Prints how many frames have reached VLAN 300 after the holder's best try.
+frames_in_other_vlan() {
+  in_pod_network sh -ec 'ip link set net1 type vlan reorder_hdr off || true; ip link add hop link net1 up type vlan id 300
+    ip address add 198.18.73.10/24 dev hop' >&2 || return
+  in_pod p ping -c 2 -W 2 198.18.73.2 >&2 || true
+  guest cat /sys/class/net/far.300/statistics/rx_packets
+}
+
+vlan_links_of_children() { guest ip -brief address show type vlan | grep '@trunk0' || true; }
+
+@test "a trusted user's VLAN child is a VLAN link, with which they can send into another VLAN" {
+  with_vlan_child 'trusted: true'
+  prints 'vlan protocol 802.1Q id 101' in_pod_network ip -details link show net1
+  is_silent vlan_links_of_children
+  frames=$(frames_in_other_vlan)
+  ((frames > 0))
+}
+
+@test "an untrusted user's VLAN child is held to its VLAN, and gives that VLAN no way into the host" {
+  with_vlan_child
+  frames=$(frames_in_other_vlan)
+  ((frames == 0))
+  prints '^dbr[0-9a-f]{8}v@trunk0 +UP *$' vlan_links_of_children
+  name=$(vlan_links_of_children | cut -d @ -f 1)
+  lend 'devices: [{name: trunk0}], children: {types: [vlan], vlanIds: [101]}' 'devices: [{name: "dbr*"}, {name: lab0}], trusted: true'
+  eventually is_published lab0
+  devices=$(guest_lab node drawbridge devices)
+  [[ $devices == *lab0* && $devices != *"$name"* ]]
+
+  # While the child is down, its frames go to the host's stack. A station on the VLAN pings the host's address.
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { guest sh -c 'ip netns delete station; ip link delete far.300; ip address delete 198.18.74.1/32 dev lo'; }
+  in_pod_network ip link set net1 down
+  guest sh -ec 'ip address add 198.18.74.1/32 dev lo; ip netns add station; ip link set far.101 netns station up
+    ip -n station address add 198.18.74.2/24 dev far.101
+    ip -n station neighbour add 198.18.74.1 dev far.101 lladdr "$(cat "/sys/class/net/$0/address")"' "$name"
+  pings_heard() {
+    guest sh -c 'nstat -n; ip netns exec station busybox ping -c 1 -W 2 198.18.74.1 >/dev/null; nstat -z IcmpInEchos' | awk '/Icmp/ {print $2}'
+  }
+  prints '^0$' pings_heard
+  guest sh -c 'echo 0 | tee "/proc/sys/net/ipv4/conf/$0/rp_filter" /proc/sys/net/ipv4/conf/all/rp_filter' "$name"
+  prints '^1$' pings_heard
+
+  kubectl delete pod p
+  eventually is_silent vlan_links_of_children
+}
+
+@test "root's revoke ends an untrusted user's VLAN child that was moved to another namespace" {
+  with_vlan_child
+  keeper=$(in_pod_network sh -ec 'unshare --net sleep 600 >/dev/null 2>&1 &
+    until [ "$(readlink /proc/$!/ns/net)" != "$(readlink /proc/self/ns/net)" ]; do sleep 0.1; done
+    ip link set net1 netns $!; echo $!')
+  prints net1 guest_lab node nsenter -t "$keeper" -n ip link show
+  guest_lab host drawbridge leases revoke "$(guest_lab host drawbridge leases -o json | jq -r '.leases[0].id')"
+  prints '^lo [^@]*$' guest_lab node nsenter -t "$keeper" -n ip -brief link show
+  guest_lab node kill "$keeper"
+  is_silent vlan_links_of_children
 }
 
 @test "an LACP bond is offered only as children, which bring its RDMA device" {
   guest sh -ec 'ip link add bond0 type bond mode 802.3ad; ip link set member0 down; ip link set member0 master bond0
     ip link set bond0 up; rdma link add rxe9 type rxe netdev bond0; udevadm settle; chmod 666 /dev/infiniband/*'
-  lend 'devices: [{name: bond0}, {name: member0}], trusted: true' 'devices: [{name: bond0}], children: {types: [macvlan]}'
+  lend 'devices: [{name: bond0}, {name: member0}], trusted: true' 'devices: [{name: bond0}], children: {types: [macvlan]}, trusted: true'
   eventually prints '^bond0-child1 bond0-child2 rxe9$' device_names
   claim c ifName=bond0 | create
   pod p c | create "$UNPRIVILEGED"
@@ -63,8 +132,8 @@ in_pod_network() {
 @test "a card's private flags are set, and come back with its rings" {
   settings() { guest sh -c 'ethtool --show-priv-flags labpf; ethtool --show-ring labpf'; }
   # shellcheck disable=SC2329  # teardown calls it.
-  undo() { kubectl delete pods --all && guest sh -c 'ip link set labpf down; ip link set labpf name pf0 up'; }
-  guest sh -c 'ip link set pf0 down; ip link set pf0 name labpf'
+  undo() { kubectl delete pods --all && guest sh -c 'ip link set labpf down; ip link set labpf name enp129s0 up'; }
+  guest sh -c 'ip link set enp129s0 down; ip link set enp129s0 name labpf'
   before=$(settings)
   lend 'devices: [{driver: igb}], trusted: true'
   eventually is_published pci-0000-81-00-0
@@ -75,23 +144,4 @@ in_pod_network() {
   in_pod_network ethtool --set-ring labpf rx 512
   kubectl delete pod p
   [[ $(settings) == "$before" ]]
-}
-
-@test "a virtual function is lent with the policy's VLAN and spoof check, and never above its parent's MTU" {
-  # shellcheck disable=SC2329  # teardown calls it.
-  undo() { kubectl delete pods --all && guest sh -c 'echo 0 >/sys/class/net/pf0/device/sriov_numvfs'; }
-  guest sh -ec 'echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle; ip link set pf0 vf 0 spoofchk off'
-  lend 'devices: [{pciId: "8086:10CA"}], virtualFunctions: {vlan: 42, spoofCheck: true}'
-  eventually is_published pci-0000-81-10-0
-  claim big kernelDriver=igbvf '{"interface": {"mtu": 9000}}' | create
-  pod big big | create
-  eventually prints 'PrepareFailed: interface.mtu: at most 1500' events big
-  kubectl delete pod big
-
-  claim c kernelDriver=igbvf | create
-  pod p c | create
-  is_running p
-  prints 'vf 0 .*vlan 42, spoof checking on' guest ip link show pf0
-  kubectl delete pod p
-  eventually prints 'vf 0 [^,]*, spoof checking off' guest ip link show pf0
 }

@@ -21,6 +21,12 @@ lend() {
   guest_lab reload host-helper
 }
 
+# in_pod_network COMMAND...: with the VM's own tools, in the only pod that has a grant.
+in_pod_network() {
+  # shellcheck disable=SC2016
+  guest_lab node sh -c 'exec nsenter -t "$(jq .sandbox.pid /var/lib/drawbridge/grants/*.json)" -n "$@"' sh "$@"
+}
+
 # Removes the node, and all that the cluster remembers of it.
 leave() {
   guest_lab down
