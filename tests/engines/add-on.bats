@@ -21,8 +21,8 @@ setup_file() {
   write_node_image "$BATS_FILE_TMPDIR/node.tar"
   tar --create -C out dist -C "$BATS_TEST_DIRNAME" checkout -C "$BATS_FILE_TMPDIR" node.tar | guest tar --extract -C /srv
   add_soft_roce 0
-  guest sh -ec 'ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle
-    ip link set eth0 name vf0 mtu 1400 up; ip address add 198.18.51.1/24 dev vf0
+  guest sh -ec 'ip link set enp129s0 up; echo 1 >/sys/class/net/enp129s0/device/sriov_numvfs; udevadm settle
+    ip link set enp129s0v0 name vf0 mtu 1400 up; ip address add 198.18.51.1/24 dev vf0
     modprobe -a tun nft_masq nft_chain_nat nft_compat br_netfilter
     useradd --create-home --shell /bin/bash alice; cd /home/alice
     cp -r /root/.ssh .; cp -r /srv/checkout usernetes; cp -r /payload/pki usernetes; mkdir usernetes/images
@@ -46,7 +46,7 @@ teardown() {
 
   guest sh -c 'echo "rules: [{user: alice}]" >/etc/drawbridge/policy.yaml'
   refute guest systemctl reload drawbridge-host-helper
-  guest sh -ec 'echo "rules: [{users: [alice], devices: [{pciAddress: \"81:10.*\"}]}]" >/etc/drawbridge/policy.yaml
+  guest sh -ec 'echo "rules: [{users: [alice], devices: [{pciAddress: \"81:10.*\"}], addressed: true}]" >/etc/drawbridge/policy.yaml
     systemctl reload drawbridge-host-helper
     mkdir -p /etc/systemd/system/user@.service.d
     printf "[Service]\nDelegate=cpu cpuset io memory pids\nLimitMEMLOCK=infinity\n" >/etc/systemd/system/user@.service.d/usernetes.conf
@@ -80,7 +80,7 @@ adds_uses_and_removes_drawbridge() {
   eventually is_published "$VF"
   kubectl -n drawbridge rollout status --timeout=5m deployment
   claim verbs rdmaDevice=rxe0 | create
-  claim vf ifName=vf0 '{"interface": {"name": "fast0", "addresses": ["198.18.50.10/24"], "hardwareAddr": "02:00:00:00:50:10"}}' | create
+  claim vf ifName=vf0 '{"interface": {"name": "fast0", "addresses": ["198.18.50.10/24"]}}' | create
   pod ping verbs | create "$UNPRIVILEGED"
   pod pong verbs | create "$UNPRIVILEGED"
   pod borrower vf | create
@@ -91,6 +91,10 @@ adds_uses_and_removes_drawbridge() {
 
   leases=$(as_user 'drawbridge leases')
   [[ $leases == *alice*lent* ]]
+  stored() { guest systemctl show --property NFileDescriptorStore --value drawbridge-host-helper; }
+  guest systemctl stop drawbridge-host-helper.{socket,service}
+  [[ $(stored) == 1 ]]
+  guest systemctl start drawbridge-host-helper.socket
   guest systemctl restart drawbridge-host-helper
   [[ $(as_user 'drawbridge leases') == "$leases" ]]
   in_pod borrower ping -c 1 -W 5 198.18.50.2
@@ -102,6 +106,7 @@ adds_uses_and_removes_drawbridge() {
   guest sh -c 'rdma link delete rxe1; ip link delete roce1'
   remove_workloads
   eventually vf_is_home
+  [[ $(stored) == 0 ]]
   refute prints 'could be restored|Read-only|not permitted' guest journalctl --unit drawbridge-host-helper --no-pager
 
   prints 'still installed' as_user 'drawbridge-usernetes remove --yes'
@@ -141,7 +146,7 @@ adds_uses_and_removes_drawbridge() {
 
 @test "the tarball's helper runs under the unit too" {
   guest sh -ec 'tar -xf /srv/dist/drawbridge-*-linux-*.tar.gz --strip-components=1 --no-same-owner -C /usr/local
-    mkdir /etc/drawbridge; echo "rules: [{users: [alice], devices: [{name: vf0}]}]" >/etc/drawbridge/policy.yaml
+    mkdir /etc/drawbridge; echo "rules: [{users: [alice], devices: [{name: vf0}], addressed: true}]" >/etc/drawbridge/policy.yaml
     systemctl enable --now drawbridge-host-helper.socket'
   prints 'you may borrow vf0' as_user 'drawbridge doctor'
   guest systemctl reload drawbridge-host-helper

@@ -10,8 +10,8 @@ source "$BATS_TEST_DIRNAME/../cluster/discovery.bash"
 start_host() {
   # Its GUID comes from this address, and a card keeps its GUID.
   add_soft_roce 0 02:00:00:00:60:01
-  guest sh -ec 'modprobe virtio_gpu; ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle
-    chmod 666 /dev/dri/renderD*; ip link set eth0 name labvf mtu 1400 up; ip address add 198.18.51.1/24 dev labvf'
+  guest sh -ec 'modprobe virtio_gpu; ip link set enp129s0 up; echo 1 >/sys/class/net/enp129s0/device/sriov_numvfs; udevadm settle
+    chmod 666 /dev/dri/renderD*; ip link set enp129s0v0 name labvf mtu 1400 up; ip address add 198.18.51.1/24 dev labvf'
   DRAWBRIDGE_STORAGE=/srv guest_lab join
 }
 

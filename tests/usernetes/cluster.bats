@@ -119,7 +119,7 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
 @test "unprivileged pods on the two hosts pass verbs traffic, and get a host NIC each" {
   for host in 1 2; do
     claim "verbs$host" rdmaDevice=rxe0 '{"verbsOnly": true}' | create
-    claim "nic$host" ifName=vf0 '{"interface": {"name": "fast0", "addresses": ["198.18.50.1'"$host"'/24"], "hardwareAddr": "02:00:00:00:50:1'"$host"'"}}' | create
+    claim "nic$host" ifName=vf0 '{"interface": {"name": "fast0", "addresses": ["198.18.50.1'"$host"'/24"]}}' | create
     pod_on "$host" "p$host" "verbs$host" "nic$host"
   done
   is_running p1 p2

@@ -8,13 +8,13 @@ source "$BATS_TEST_DIRNAME/vm.bash"
 NEAR_GPU=pci-0000-82-00-0
 
 setup_file() {
-  guest sh -ec 'modprobe virtio_gpu; ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle
-    ip link set eth0 name labvf'
+  guest sh -ec 'modprobe virtio_gpu; ip link set enp129s0 up; echo 1 >/sys/class/net/enp129s0/device/sriov_numvfs; udevadm settle
+    ip link set enp129s0v0 name labvf'
   ensure_joined
   eventually is_published pci-0000-81-10-0
 }
 
-teardown_file() { guest sh -c 'echo 0 >/sys/class/net/pf0/device/sriov_numvfs'; }
+teardown_file() { guest sh -c 'echo 0 >/sys/class/net/enp129s0/device/sriov_numvfs'; }
 
 # aligned JQ_FILTER: the example, with its claim's devices changed.
 aligned() {

@@ -6,12 +6,12 @@
 source "$BATS_TEST_DIRNAME/vm.bash"
 
 VF=pci-0000-81-10-0
-VF_SETTINGS='{"interface": {"name": "fast0", "addresses": ["198.18.50.10/24"], "hardwareAddr": "02:00:00:00:50:10"}}'
+VF_SETTINGS='{"interface": {"name": "fast0", "addresses": ["198.18.50.10/24"]}}'
 
 setup_file() {
   add_soft_roce 0
-  guest sh -ec 'ip link set pf0 up; echo 1 >/sys/class/net/pf0/device/sriov_numvfs; udevadm settle
-    ip link set eth0 name vf0 mtu 1400 up; ip address add 198.18.51.1/24 dev vf0'
+  guest sh -ec 'ip link set enp129s0 up; echo 1 >/sys/class/net/enp129s0/device/sriov_numvfs; udevadm settle
+    ip link set enp129s0v0 name vf0 mtu 1400 up; ip address add 198.18.51.1/24 dev vf0'
   guest_lab join
   # Shared mode needs no host helper, so there is none until the last tests.
   guest_lab stop host-helper
@@ -123,8 +123,9 @@ pod_with_vf() {
   eventually refute is_published rxe1
 }
 
+# bats test_tags=lending
 @test "a virtual function is lent to an untrusted user, and what they stacked on it dies" {
-  guest_lab host sh -c 'echo "rules: [{users: [61001], devices: [{pciAddress: \"81:10.*\"}]}]" >/run/lab/policy.yaml'
+  guest_lab host sh -c 'echo "rules: [{users: [61001], devices: [{pciAddress: \"81:10.*\"}], addressed: true}]" >/run/lab/policy.yaml'
   guest_lab start host-helper
   eventually is_published "$VF"
   [[ "$(attribute "$VF" pfPciAddress) $(attribute "$VF" kernelDriver) $(attribute "$VF" pciVendorID)" == '0000:81:00.0 igbvf 8086' ]]
@@ -145,6 +146,7 @@ pod_with_vf() {
   refute guest_lab node ip -n stash link show stacked
 }
 
+# bats test_tags=lending
 @test "root revokes the function from a running pod" {
   pod_with_vf
   guest_lab host drawbridge leases revoke "$(guest_lab host drawbridge leases -o json | jq -r '.leases[0].id')"
@@ -153,6 +155,7 @@ pod_with_vf() {
   eventually prints '^False DeviceLost' ready_condition vf
 }
 
+# bats test_tags=lending
 @test "the whole node is killed while it holds the function, and the host helper restores it" {
   pod_with_vf
   # shellcheck disable=SC2016

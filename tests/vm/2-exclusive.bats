@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # RDMA in exclusive mode, on a rootless node and then on a rootful one, with the
 # gates for health and taints on.
+# shellcheck disable=SC2016  # The backquotes are text.
 
 # shellcheck source=tests/vm/vm.bash
 source "$BATS_TEST_DIRNAME/vm.bash"
@@ -59,6 +60,31 @@ serves_a_host_network_pod() {
   }
   moves_into_a_pod_and_back has_the_nodes_limit
   [[ $(attribute rxe0 origin) == host ]]
+}
+
+@test "rootless: a device that has an address, or that the kernel uses, is lent only with the policy's word" {
+  guest_lab host cp /run/lab/policy.yaml /run/lab/policy.old
+  lend 'devices: [{rdmaDevice: rxe0}]'
+  eventually refute is_published rxe0
+  prints 'rxe0 only with `addressed: true` \(a link of it has an address\)' guest_lab node drawbridge devices
+  # NVMe's target listens on the device, and goes on doing so without the address.
+  guest sh -ec 'modprobe nvmet-rdma; mount -t configfs none /sys/kernel/config; cd /sys/kernel/config/nvmet
+    mkdir subsystems/disk ports/1; cd ports/1; echo rdma >addr_trtype; echo ipv4 >addr_adrfam; echo 4420 >addr_trsvcid
+    echo 198.18.60.1 >addr_traddr; ln -s ../../subsystems/disk subsystems/disk; ip address flush dev roce0 scope global'
+  eventually prints "rxe0 only with .addressed: true. \(the kernel's nvmet_rdma uses it" guest_lab node drawbridge devices
+  # No event tells of its end.
+  guest rm /sys/kernel/config/nvmet/ports/1/subsystems/disk
+  eventually is_published rxe0
+  guest ip address add 198.18.60.1/24 dev roce0
+  guest_lab host mv /run/lab/policy.old /run/lab/policy.yaml
+  guest_lab reload host-helper
+}
+
+# bats test_tags=host:linux-6-1
+@test "a device that this kernel cannot move is not offered" {
+  guest ip netns add elsewhere
+  prints 'not supported' guest rdma dev set rxe0 netns elsewhere
+  prints 'rxe0 +its driver cannot move it' guest /payload/out/bin/drawbridge devices
 }
 
 @test "rootless: a pod gets the node that the move has renumbered, and root can take it back" {

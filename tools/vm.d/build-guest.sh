@@ -25,9 +25,9 @@ build_node_tree() {
 }
 
 # build_guest NAME PACKAGE...: leaves disk.img, vmlinuz, initrd.img and the same
-# tree as root/, in $DRAWBRIDGE_CACHE/NAME.
+# tree as root/, in $DRAWBRIDGE_CACHE/NAME. The kernel is of the suite KERNEL_SUITE.
 build_guest() {
-  local folder=$DRAWBRIDGE_CACHE/$1 mirror why="build the test VM's disk"
+  local folder=$DRAWBRIDGE_CACHE/$1 kernel=${KERNEL_SUITE:-trixie-backports} mirror why="build the test VM's disk"
   shift
   is_current "$folder" "$*" && return
   say "building the test VM's disk from Debian 13 (once; about two minutes)"
@@ -37,11 +37,11 @@ build_guest() {
   # The backported kernel is the first that can move a soft-RoCE device.
   # shellcheck disable=SC2016  # mmdebstrap's shell expands $1.
   as_root "$why" unshare --mount mmdebstrap --quiet --variant=apt --include="$(IFS=, && echo "$*")" \
-    --setup-hook='mkdir -p "$1/etc/apt/preferences.d" && printf "Package: linux-*\nPin: release n=trixie-backports\nPin-Priority: 900\n" >"$1/etc/apt/preferences.d/kernel"' \
+    --setup-hook='mkdir -p "$1/etc/apt/preferences.d" && printf "Package: linux-*\nPin: release n='"$kernel"'\nPin-Priority: 900\n" >"$1/etc/apt/preferences.d/kernel"' \
     --essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d" && echo MODULES=list >"$1/etc/initramfs-tools/conf.d/small"' \
     --essential-hook='mkdir -p "$1/usr/share/initramfs-tools/modules.d" && printf "virtio_pci\nvirtio_blk\next4\n" >"$1/usr/share/initramfs-tools/modules.d/disk"' \
     --customize-hook='mkdir "$1/payload" && printf "#!/bin/sh\nmount -o ro /dev/vdb /payload && exec /payload/tools/vm.d/guest-init\n" >"$1/start" && chmod +x "$1/start"' \
-    trixie "$folder/root" "deb $mirror trixie main" "deb $mirror trixie-backports main"
+    trixie "$folder/root" "deb $mirror trixie main" "deb $mirror $kernel main"
   as_root "$why" mkfs.ext4 -q -d "$folder/root" "$folder/disk.img" 12G >/dev/null
   as_root "$why" cp "$folder"/root/{vmlinuz,initrd.img} "$folder"
   echo "$*" >"$folder/.recipe"

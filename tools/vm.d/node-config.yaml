@@ -3,7 +3,9 @@ version: 1
 gpu: {enabled: true}
 net:
   # The physical function stays, for its virtual ones.
-  exclude: [{name: pf0}]
+  exclude: [{name: enp129s0}]
+  # Soft-RoCE's links have addresses.
+  addressed: [{rdmaDevice: "rxe*"}]
   shares:
     - devices: [{rdmaDevice: rxe0}]
       count: 4
