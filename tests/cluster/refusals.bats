@@ -38,6 +38,18 @@ source "$BATS_TEST_DIRNAME/lab.bash"
   nothing_is_left
 }
 
+@test "eBPF programs cannot be removed from a rootless node's own link, and the claim is told" {
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { kubectl delete pods --all && node ip link delete lab5; }
+  node ip link add lab5 up type veth peer name veth-far
+  reconfigure "overrides: [{nodes: ['*'], net: {claimLimits: {allowEbpfRemoval: true}}}]"
+  eventually is_published lab5
+  claim c ifName=lab5 '{"interface": {"disableEbpfPrograms": true}}' | create
+  pod p c | create
+  eventually prints '^False AttachFailed: .*only real root can see and detach them' ready_condition c
+  eventually node ip link show lab5
+}
+
 @test "two links of one request cannot share a name" {
   claim c origin=host "$FAST0" | create '.spec.devices.requests[0].exactly.count = 2'
   pod p c | create

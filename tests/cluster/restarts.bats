@@ -46,6 +46,34 @@ survives() {
   survives kubectl -n drawbridge delete pods --all
 }
 
+# The lab's veth is still the same one, since its far end still has its address.
+lab0_is_home() { host_is_unchanged && prints 'far end of lab0' host busybox wget -q -T 5 -O - http://198.18.0.2/; }
+
+hold_lab0() {
+  claim c ifName=lab0 "$FAST0" | create
+  pod p c | create
+  is_running p
+}
+
+pod_has_no_sandbox() { [[ $(node sh -c 'ls /run/netns | wc -l') == "$1" ]]; }
+
+@test "a link comes home whose pod ends during an upgrade, and also with the host helper down" {
+  for host_helper in up down; do
+    others=$(node sh -c 'ls /run/netns | wc -l')
+    hold_lab0
+    if [[ $host_helper == down ]]; then lab stop host-helper; fi
+    # An upgrade's gap, for as long as the pod needs to end.
+    keep_drawbridge_off_the_node
+    eventually is_silent kubectl -n drawbridge get pods -l app.kubernetes.io/name=drawbridge -o name
+    kubectl delete pod p --wait=false
+    eventually pod_has_no_sandbox "$others"
+    restore_chart
+    if [[ $host_helper == down ]]; then lab start host-helper; fi
+    remove_workloads
+    eventually lab0_is_home
+  done
+}
+
 # Sandboxes wait for the lock of the CNI's address store.
 hold_sandboxes() {
   node sh -c 'mkdir -p /var/lib/cni/networks/lab && setsid --fork flock /var/lib/cni/networks/lab/lock \

@@ -26,15 +26,12 @@ undo() {
   kill_service kubelet
 }
 
-# Makes those that are missing, and prints their names. The far end stays on the host while a link is lent.
+# The far end stays on the host while a link is lent.
 make_links() {
   local number
   for number in 2 3 4 5; do
-    if ! host ip link show "far$number" >/dev/null 2>&1; then
-      host ip link add "labs$number" address "02:00:00:00:00:0$number" type veth peer name "far$number"
-      host ip address add "198.18.1$number.1/24" dev "labs$number"
-      echo "labs$number"
-    fi
+    host ip link add "labs$number" address "02:00:00:00:00:0$number" type veth peer name "far$number"
+    host ip address add "198.18.1$number.1/24" dev "labs$number"
   done
 }
 
@@ -47,42 +44,32 @@ kill_one() {
   eventually kubectl get --raw /readyz >/dev/null
 }
 
-soak_state() { host_state | grep -v '"far[2-5]"\|conf/far' | sed 's/"ifindex":[0-9]*//'; }
+is_as_at_first() { diff "$BATS_TEST_TMPDIR/soak-state" <(host_state); }
 
-is_as_at_first() { diff "$BATS_TEST_TMPDIR/soak-state" <(soak_state); }
-
-# A pod may be waiting for a link that has died.
-round_has_ended() {
-  make_links >>"$BATS_TEST_TMPDIR/died"
-  have_all_succeeded
-}
+# A link that died would be made again, and look the same.
+links_lost() { lab logs host-helper | tail -n "+$first_log_line" | grep -c 'made again\|no longer exists' || true; }
 
 # round [VICTIM SECONDS]
 round() {
-  local died
   # Thousands of them would hide a failure, and take minutes to delete one by one.
   kubectl delete --raw /api/v1/namespaces/default/events >/dev/null
-  : >"$BATS_TEST_TMPDIR/died"
   kubectl create -f "$BATS_TEST_TMPDIR/pods.json" >/dev/null
   if (($#)); then sleep "$2" && kill_one "$1"; fi
-  wait_until 180 "the pods of a round with ${1:-nothing} killed" round_has_ended
+  wait_until 180 "the pods of a round with ${1:-nothing} killed" have_all_succeeded
   pods_run=$((pods_run + PODS_IN_A_ROUND))
   node cat "$LEDGER/uses" | check_uses "$pods_run"
   kubectl delete pods --all --wait=false >/dev/null
   eventually is_silent kubectl get pods,resourceclaims -o name
-  # A veth dies with a namespace that only the helper was holding.
-  died=$(make_links | cat - "$BATS_TEST_TMPDIR/died" | wc -l)
-  ((died == 0)) || [[ ${1:-} == helper ]]
-  links_lost=$((links_lost + died))
   eventually nothing_is_left
   is_silent kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name
   eventually is_as_at_first
+  [[ $(links_lost) == 0 ]]
 }
 
 @test "pods of every family run through random kills, and nothing is missing, shared or leaked" {
   check_uses 2 <<<$'gpu 1 2 a\ngpu 2 3 b'
   for ledger in $'gpu 1 3 a\ngpu 2 4 b' $'gpu 1 2 a\nMISSING 2 3 b' 'gpu 1 2 a'; do refute check_uses 2 <<<"$ledger"; done
-  cycles=${DRAWBRIDGE_CYCLES:-40} links_lost=0 pods_run=0
+  cycles=${DRAWBRIDGE_CYCLES:-40} pods_run=0 first_log_line=$(lab logs host-helper | wc -l)
   RANDOM=${DRAWBRIDGE_SEED:-1}
   # A pod whose prepare failed would wait a minute for the kubelet's next try.
   kill_service kubelet --sync-frequency=3s
@@ -99,13 +86,13 @@ round() {
   round_of_pods >"$BATS_TEST_TMPDIR/pods.json"
   node mkdir -p "$LEDGER"
   eventually is_silent host ip -6 address show tentative
-  soak_state >"$BATS_TEST_TMPDIR/soak-state"
+  host_state >"$BATS_TEST_TMPDIR/soak-state"
 
   for ((number = 0; number * PODS_IN_A_ROUND < cycles; number++)); do
     # Each of them first, and then any.
     round "${VICTIMS[number < ${#VICTIMS[@]} ? number : RANDOM % ${#VICTIMS[@]}]}" "$((RANDOM % 6)).$((RANDOM % 10))"
   done
-  echo "# $((number * PODS_IN_A_ROUND)) pods and $number kills in $SECONDS s; veth links that died while the helper was down: $links_lost" >&3
+  echo "# $((number * PODS_IN_A_ROUND)) pods and $number kills in $SECONDS s; links lost: $(links_lost)" >&3
 
   declare -A before
   for ((number = 0; number < 2 || number * PODS_IN_A_ROUND * 5 < cycles; number++)); do

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Two users' nodes on one host. This file runs last, since node2 stays.
+# Two users' nodes on one host. This file runs last, since node2 stays until its last test kills it.
 
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
@@ -78,4 +78,28 @@ undo() {
   run in_pod "$first" ping -c 3 -W 5 "${address%/*}"
   for number in 1 2; do DRAWBRIDGE_NODE=$number node ip link set cni0 up; done
   [[ $status == 0 ]]
+}
+
+@test "a node is killed, as at a batch job's end, and its link, its child and its reservation are all given back" {
+  add_link share0 7
+  remember_host
+  on_node2='.spec.nodeSelector["kubernetes.io/hostname"] = "node2"'
+  claim link ifName=lab0 "$FAST0" | create
+  claim child ifName=share0 | create
+  pod p link child | create "$on_node2"
+  is_running p
+  # A name that the pod has already, so the link stays reserved.
+  claim stuck ifName=lab1 '{"interface": {"name": "eth0"}}' | create
+  pod stuck stuck | create "$on_node2"
+  eventually prints AttachFailed events stuck
+  prints 'lab0 +lent.*lab1 +reserved.*share0 +lent' host drawbridge leases
+  # shellcheck disable=SC2016
+  host sh -c 'kill -KILL "$(cat /run/lab/node2/pid)"'
+  eventually prints 'No leases' host drawbridge leases
+  prints 'far end of lab0' host busybox wget -q -T 5 -O - http://198.18.0.2/
+  kubectl delete node node2
+  kubectl delete pods --all --force --grace-period=0
+  # The node's own cable has gone with it.
+  for state in "$BATS_TEST_TMPDIR/host" <(host_state); do grep -E 'lab[01]|share0' "$state" | md5sum; done | uniq | prints '^1$' wc -l
+  remember_host
 }

@@ -19,19 +19,29 @@ teardown() { [[ -n ${BATS_TEST_COMPLETED:-} ]] || kubectl get events --all-names
 
 version_of() { "$1/out/bin/drawbridge" --version | cut -d' ' -f2; }
 
-# use_host_helper CHECKOUT
+# use_host_helper CHECKOUT: the release gets the lab's policy as it was written for it.
 use_host_helper() {
   lab stop host-helper
+  if [[ $1 == "$RELEASE" ]]; then
+    # Its unit has no descriptor store.
+    # shellcheck disable=SC2016
+    host sh -ec 'cd /run/lab; kill "$(cat store.pid)"; cp -n policy.yaml policy.new
+      sed "/addressed:/d; /children:/{n;d}" policy.new >policy.yaml'
+  fi
   host install "$1/out/bin/drawbridge-host-helper" /run/lab/bin
   lab start host-helper
   # shellcheck disable=SC2016
   prints " $(version_of "$1")$" host sh -c '"/proc/$(cat /run/lab/host-helper.pid)/exe" --version'
 }
 
+# The changelog's step.
+widen_policy() { host cp /run/lab/policy.new /run/lab/policy.yaml && lab reload host-helper; }
+
 # use_chart CHECKOUT [HELM_OPTION...]
 use_chart() {
   kubectl apply -f deploy/helm/namespace.yaml
-  lab helm upgrade --install drawbridge "$1/deploy/helm/drawbridge" --namespace drawbridge --values /run/lab/state/values.yaml "${POOL[@]}" "${@:2}"
+  lab helm upgrade --install drawbridge "$1/deploy/helm/drawbridge" --namespace drawbridge --values /run/lab/state/values.yaml "${POOL[@]}" \
+    --set config.net.addressed=null "${@:2}"
 }
 
 node_runs() { has_rolled_out && prints " $(version_of "$1")$" kubectl -n drawbridge exec daemonset/drawbridge -c agent -- drawbridge-agent --version; }
@@ -48,11 +58,23 @@ holdings() {
   host drawbridge leases -o json | jq -c '[.leases[].id] | sort'
   address_of child fabric0
   cpus_of cpu
-  for family in net cpu gpu dev; do of "$family" device_names; done
   for name in "${PODS[@]}"; do ready_condition "$name"; done
+  for family in net cpu gpu dev; do echo "offers $(of "$family" device_names)"; done
 }
 
 nothing_was_lost() { diff "$BATS_FILE_TMPDIR/holdings" <(holdings); }
+
+pods_lost_nothing() { diff --ignore-matching-lines ^offers "$BATS_FILE_TMPDIR/holdings" <(holdings); }
+
+# This version's host helper starts with the release's policy, lends less, and says so.
+upgrade_host_helper() {
+  use_host_helper "$ROOT"
+  eventually prints 'rules.0. lends lab1 only with .addressed: true' lab user drawbridge devices
+  eventually prints '^lab0$' device_names
+  pods_lost_nothing
+  widen_policy
+  eventually nothing_was_lost
+}
 
 # A whole link and a child are lent to a new pod, and come back.
 serves_a_new_pod() {
@@ -96,8 +118,7 @@ serves_a_new_pod() {
 }
 
 @test "the release's node works with this version's host helper" {
-  use_host_helper "$ROOT"
-  eventually nothing_was_lost
+  upgrade_host_helper
   serves_a_new_pod
 }
 
@@ -110,8 +131,7 @@ serves_a_new_pod() {
 }
 
 @test "with both upgraded, what the release gave out all comes back" {
-  use_host_helper "$ROOT"
-  eventually nothing_was_lost
+  upgrade_host_helper
   serves_a_new_pod
   remove_workloads
   eventually nothing_is_left
