@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build dist demo demo-rdma test test-vm test-cluster test-usernetes test-upgrade test-release test-sanitizers fuzz soak bench lint plain-build format clean
+.PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-release test-sanitizers fuzz soak bench lint plain-build format clean
 
 build:
 	@tools/setup build
@@ -24,6 +24,11 @@ test: build
 test-vm: build
 	@tools/setup lab test vm
 	@tools/test vm
+
+# make test-hosts [HOSTS="network-manager linux-6.1"]
+test-hosts: build
+	@tools/setup lab test vm hosts
+	@DRAWBRIDGE_HOSTS="$(HOSTS)" tools/test hosts
 
 # make test-usernetes [USERNETES=FOLDER] [NERDCTL=FOLDER] [SUITES="usernetes engines"]
 test-usernetes: dist
@@ -57,10 +62,11 @@ soak: build
 	@tools/setup lab test vm
 	@DRAWBRIDGE_CYCLES=$(CYCLES) DRAWBRIDGE_SEED=$(SEED) DRAWBRIDGE_KILL_STRIDE=1 tools/test kernel soak reboot
 
-# make bench [DRANET=PROGRAM] [PARTS="drivers cluster rdma"]
+# make bench [DRANET=PROGRAM] [PARTS="drivers cluster host rdma"]
 bench: build
 	@tools/setup lab vm bench
 	@tools/build //tests/bench:driver_bench out/tests/bench
+	@tools/build //tests/bench:host_bench out/tests/bench
 	@tests/bench/run $(PARTS)
 
 lint:

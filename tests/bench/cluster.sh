@@ -88,6 +88,15 @@ hundred_pods() {
   jq -n "{seconds: $((SECONDS - started)), nri_timeouts: $number, links: $(host drawbridge leases | grep -c ' lent ')}"
 }
 
+# Kills the node under its 100 pods, and waits until the host has no lease left.
+node_death() {
+  host bash -ec 'leases() { compgen -G "/run/lab/host-helper/leases*/*.json" | grep -vc spare/ || true; }
+    count=$(leases) started=$EPOCHREALTIME
+    kill -KILL "$(</run/lab/node1/pid)"
+    while (($(leases) > 0 && SECONDS < 300)); do sleep 0.02; done
+    jq -n "{leases: $count, seconds: ($EPOCHREALTIME - $started)}"'
+}
+
 part_cluster() {
   lab up --no-build
   lab link lab0 0
@@ -96,5 +105,6 @@ part_cluster() {
   measure webhook webhook
   measure idle idle
   measure hundred_pods hundred_pods
+  measure node_death node_death
   lab down
 }

@@ -14,6 +14,9 @@ def less_floor($a): if $a == null then null else $a - .drawbridge.floor.ms end;
   startup_vs_dranet: over(.drawbridge["64"].ms; .dranet["64"].ms),
   scale_10x: over(.drawbridge["1280"].ms; .drawbridge["128"].ms),
   idle_api_writes: .idle.writes,
+  host_churn_cpu_percent: over([.host | .churn_cpu_percent, .multipath_churn_cpu_percent, .large_table_churn_cpu_percent] | max; 1),
+  host_routes_peak_mib: over(.host.peak_mib_with_100000_routes; 1),
+  node_death_seconds: over(.node_death.seconds; 1),
   rdma_latency_vs_host: over(.rdma.pod_us; .rdma.host_us),
   measured: .
 }
