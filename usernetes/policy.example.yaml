@@ -2,15 +2,18 @@
 #   drawbridge-host-helper --check-config
 version: 1
 rules:
-  # Each member of a group may hold two of one card's virtual functions. A
-  # function is reset whenever it comes back.
+  # Each member of a group may hold two of one card's virtual functions, in one
+  # VLAN. A function keeps its MAC, and is reset whenever it comes back.
   - groups: [users]
     devices:
       - pciAddress: "0000:3b:02.*"
     maxDevices: 2
+    virtualFunctions: {vlan: 42}
 
-  # A link that cannot be reset goes only to users whom you trust with it.
+  # Any other link goes only to users whom you trust with it, and one that has an
+  # address only if the host can go without it.
   - users: [1000]
     devices:
       - name: "lab*"
     trusted: true
+    addressed: true
