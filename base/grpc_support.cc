@@ -11,7 +11,18 @@
 
 namespace drawbridge {
 
-void StartGrpc() { grpc_init(); }
+void StartGrpc() {
+  grpc_init();
+  // gRPC makes its event engine anew whenever nothing uses one, and ends the
+  // process if it finds no descriptor for that. This server has no service and
+  // no thread, and only keeps the engine.
+  [[maybe_unused]] static const grpc::Server* const kKeeper = [] {
+    grpc::ServerBuilder builder;
+    [[maybe_unused]] static const grpc::CompletionQueue* const kQueue =
+        builder.AddCompletionQueue().release();
+    return builder.BuildAndStart().release();
+  }();
+}
 
 grpc::Status ToGrpcStatus(const absl::Status& status) {
   // The message travels in a header, and gRPC refuses headers over 8 KiB.

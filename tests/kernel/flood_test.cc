@@ -168,6 +168,21 @@ TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
   EXPECT_TRUE(Eventually([&] { return In(alice_).Leases().ok(); }));
 }
 
+TEST_F(FloodTest, ALoneConnectionFindsTooFewDescriptors) {
+  Start({"prlimit", "--nofile=64"});
+  const size_t open =
+      ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/fd")).size();
+  // One more each time, so that each step of serving it is the one that fails.
+  int spare = 1;
+  for (; spare < 16 && helper_->is_running(); ++spare) {
+    Shell(absl::StrCat("prlimit --pid ", helper_->pid(),
+                       " --nofile=", open + spare, ":"));
+    if (Root().Leases().ok()) break;
+  }
+  EXPECT_GT(spare, 1);
+  EXPECT_LT(spare, 16) << Log();
+}
+
 TEST_F(FloodTest, CallsWithoutPause) {
   std::atomic<int> refusals = 0;
   std::vector<std::jthread> floods(8);
