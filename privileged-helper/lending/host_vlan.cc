@@ -25,8 +25,8 @@
 namespace drawbridge {
 namespace {
 
-// The host's stack gets the VLAN's broadcasts, and all its frames while the
-// child is down. On a link with no address, the reverse path filter drops them.
+// The host's stack gets the VLAN's broadcast frames too. On a link with no
+// address, the reverse path filter drops the packets in them.
 absl::Status KeepHostOutOfVlan(const std::string& sysctls,
                                const std::string& name) {
   RETURN_IF_ERROR(WriteValue(

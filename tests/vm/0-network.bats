@@ -74,13 +74,12 @@ vlan_links_of_children() { guest ip -brief address show type vlan | grep '@trunk
   devices=$(guest_lab node drawbridge devices)
   [[ $devices == *lab0* && $devices != *"$name"* ]]
 
-  # While the child is down, its frames go to the host's stack. A station on the VLAN pings the host's address.
+  # Broadcast frames also go to the host's stack. In those, a station on the VLAN pings the host's address.
   # shellcheck disable=SC2329  # teardown calls it.
   undo() { guest sh -c 'ip netns delete station; ip link delete far.300; ip address delete 198.18.74.1/32 dev lo'; }
-  in_pod_network ip link set net1 down
   guest sh -ec 'ip address add 198.18.74.1/32 dev lo; ip netns add station; ip link set far.101 netns station up
     ip -n station address add 198.18.74.2/24 dev far.101
-    ip -n station neighbour add 198.18.74.1 dev far.101 lladdr "$(cat "/sys/class/net/$0/address")"' "$name"
+    ip -n station neighbour add 198.18.74.1 dev far.101 lladdr ff:ff:ff:ff:ff:ff'
   pings_heard() {
     guest sh -c 'nstat -n; ip netns exec station busybox ping -c 1 -W 2 198.18.74.1 >/dev/null; nstat -z IcmpInEchos' | awk '/Icmp/ {print $2}'
   }

@@ -2,8 +2,6 @@
 version: 1
 gpu: {enabled: true}
 net:
-  # The physical function stays, for its virtual ones.
-  exclude: [{name: enp129s0}]
   # Soft-RoCE's links have addresses.
   addressed: [{rdmaDevice: "rxe*"}]
   shares:
