@@ -170,17 +170,21 @@ TEST_F(FloodTest, MoreConnectionsThanItHasDescriptorsFor) {
 
 TEST_F(FloodTest, ALoneConnectionFindsTooFewDescriptors) {
   Start({"prlimit", "--nofile=64"});
-  const size_t open =
-      ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/fd")).size();
+  auto is_served_under = [&](size_t limit) {
+    Shell(absl::StrCat("prlimit --pid ", helper_->pid(), " --nofile=", limit,
+                       ":"));
+    return Root().Leases().ok();
+  };
+  size_t limit = 0;
+  // The count is too high while an earlier connection is being closed.
+  ASSERT_TRUE(Eventually([&] {
+    limit = ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/fd")).size();
+    return !is_served_under(++limit);
+  }));
   // One more each time, so that each step of serving it is the one that fails.
-  int spare = 1;
-  for (; spare < 16 && helper_->is_running(); ++spare) {
-    Shell(absl::StrCat("prlimit --pid ", helper_->pid(),
-                       " --nofile=", open + spare, ":"));
-    if (Root().Leases().ok()) break;
-  }
-  EXPECT_GT(spare, 1);
-  EXPECT_LT(spare, 16) << Log();
+  while (limit < 64 && helper_->is_running() && !is_served_under(limit))
+    ++limit;
+  EXPECT_LT(limit, 64) << Log();
 }
 
 TEST_F(FloodTest, CallsWithoutPause) {

@@ -4,7 +4,7 @@
 
 setup_suite() {
   export DRAWBRIDGE_LAB=test-vm-$$ DRAWBRIDGE_PATIENCE=4
-  "$BATS_TEST_DIRNAME/../../tools/vm" up ${DRAWBRIDGE_HOST:+--host "$DRAWBRIDGE_HOST"}
+  "$BATS_TEST_DIRNAME/../../tools/vm" up ${DRAWBRIDGE_HOST:+--host} ${DRAWBRIDGE_HOST:+"$DRAWBRIDGE_HOST"}
 }
 
 teardown_suite() { "$BATS_TEST_DIRNAME/../../tools/lab" down; }
