@@ -1,6 +1,7 @@
 #include "privileged-helper/restore/link_attributes.h"
 
 #include <linux/if_link.h>
+#include <linux/if_vlan.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <net/if_arp.h>
@@ -47,6 +48,30 @@ absl::string_view TokenOf(absl::string_view link) {
       .Bytes(IFLA_INET6_TOKEN);
 }
 
+// A request for a VLAN link only adds to its maps of priorities.
+absl::Status ClearPriorityMaps(NetlinkSocket* socket, int index,
+                               absl::string_view link) {
+  const Attributes info =
+      Attributes::After<ifinfomsg>(link).Nested(IFLA_LINKINFO);
+  if (info.Text(IFLA_INFO_KIND) != "vlan") return absl::OkStatus();
+  std::string data;
+  for (const int type : {IFLA_VLAN_INGRESS_QOS, IFLA_VLAN_EGRESS_QOS}) {
+    const absl::string_view map = info.Nested(IFLA_INFO_DATA).Bytes(type);
+    std::string cleared;
+    for (size_t at = sizeof(nlattr); at < map.size();
+         at += sizeof(nlattr) + sizeof(ifla_vlan_qos_mapping)) {
+      auto entry = FromBytes<ifla_vlan_qos_mapping>(map.substr(at));
+      entry.to = 0;
+      cleared += EncodeAttribute(IFLA_VLAN_QOS_MAPPING, BytesOf(entry));
+    }
+    data += EncodeAttribute(type, cleared);
+  }
+  return socket->Change(
+      LinkRequest(RTM_NEWLINK, index)
+          .Put(IFLA_LINKINFO, EncodeAttribute(IFLA_INFO_KIND, "vlan") +
+                                  EncodeAttribute(IFLA_INFO_DATA, data)));
+}
+
 }  // namespace
 
 std::string LinkInfoLike(absl::string_view old) {
@@ -60,6 +85,15 @@ std::string LinkInfoLike(absl::string_view old) {
   if (kind == "macvlan" || kind == "macvtap")
     data = old_data.Without(
         {IFLA_MACVLAN_MACADDR_COUNT, IFLA_MACVLAN_BC_QUEUE_LEN_USED});
+  if (kind == "vlan") {
+    // The kernel reports a mask with bits that it refuses.
+    auto flags = FromBytes<ifla_vlan_flags>(old_data.Bytes(IFLA_VLAN_FLAGS));
+    flags.mask = VLAN_FLAG_REORDER_HDR | VLAN_FLAG_GVRP |
+                 VLAN_FLAG_LOOSE_BINDING | VLAN_FLAG_MVRP |
+                 VLAN_FLAG_BRIDGE_BINDING;
+    data = old_data.Without({IFLA_VLAN_FLAGS}) +
+           EncodeAttribute(IFLA_VLAN_FLAGS, BytesOf(flags));
+  }
   if (kind == "vxlan") {
     data = old_data.Without({IFLA_VXLAN_TTL_INHERIT, IFLA_VXLAN_REMCSUM_RX});
     if (old_data.U8(IFLA_VXLAN_TTL_INHERIT) != 0)
@@ -94,6 +128,8 @@ void RestoreAttributes(NetlinkSocket* socket, int index, absl::string_view old,
   look();
   // First, since IPoIB's largest MTU needs its connected mode.
   if (LinkInfoLike(present) != LinkInfoLike(old)) {
+    failures->others.Add(WithContext(ClearPriorityMaps(socket, index, present),
+                                     "its priority maps"));
     failures->others.Add(
         WithContext(socket->Change(LinkRequest(RTM_NEWLINK, index)
                                        .Put(IFLA_LINKINFO, LinkInfoLike(old))),

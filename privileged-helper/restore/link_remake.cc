@@ -82,7 +82,8 @@ absl::Status RemakeLink(NetlinkSocket* socket, const v1::LinkSnapshot& snapshot,
   const absl::Status status =
       socket->Change(request.Put(IFLA_LINKINFO, LinkInfoLike(snapshot.link())));
   // As for a lower link in a namespace that is not ours, or has ended.
-  return absl::IsPermissionDenied(status) || absl::IsInvalidArgument(status)
+  return old.Has(IFLA_LINK_NETNSID) && (absl::IsPermissionDenied(status) ||
+                                        absl::IsInvalidArgument(status))
              ? absl::UnimplementedError(status.message())
              : status;
 }

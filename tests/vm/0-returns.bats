@@ -106,6 +106,22 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state "$@") && is_sil
   eventually prints '^ok' diagnosis network-manager guest_lab user drawbridge doctor
 }
 
+@test "a VLAN link comes back with its own flags and priority maps" {
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { kubectl delete pods --all && guest ip link delete parent2; }
+  guest sh -ec 'ip link add parent2 up type dummy; ip link add labtagged link parent2 up type vlan id 7 egress-qos-map 1:3'
+  remember_host
+  lend 'devices: [{name: labtagged}], trusted: true'
+  eventually is_published labtagged
+  claim c ifName=labtagged | create
+  pod p c | create
+  is_running p
+  in_pod_network ip link set labtagged type vlan reorder_hdr off egress-qos-map 1:5 2:6 ingress-qos-map 4:7
+  kubectl delete pod p
+  eventually host_is_unchanged
+  prints 'id 7 <REORDER_HDR>[[:space:]]+egress-qos-map . 1:3 }' guest ip -details link show labtagged
+}
+
 @test "the node dies with nothing to hold its pod: a renamed card comes back by itself, and virtual links are made again" {
   guest sh -ec 'for name in parent0 parent1; do ip link add $name up type dummy; done; ip link add labdummy up type dummy
     ip link add labvlan link parent0 up type vlan id 7 egress-qos-map 1:3; ip address add 198.18.7.1/24 dev labvlan
@@ -117,6 +133,8 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state "$@") && is_sil
   for name in labdummy labvlan labipvlan; do claim "$name" "ifName=$name" | create; done
   pod p card labdummy labvlan labipvlan | create
   is_running p
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { kubectl delete pod p --force --grace-period=0; }
   guest_lab stop host-helper
   guest_lab host sh -c 'kill -KILL "$(cat /run/lab/store.pid)" "$(cat /run/lab/node2/pid)"'
   # udev has given it its own name as an alternative one.
@@ -124,6 +142,5 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state "$@") && is_sil
   guest_lab start host-helper
   eventually prints 'No leases' guest_lab host drawbridge leases
   eventually host_is_unchanged
-  kubectl delete pod p --force --grace-period=0
   guest sh -ec "tc qdisc delete dev $PF root; tc qdisc delete dev $PF clsact"
 }
