@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_BASE_KEYED_MUTEX_H_
 #define DRAWBRIDGE_BASE_KEYED_MUTEX_H_
 
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -37,6 +38,13 @@ class KeyedMutex {
     mutex_.Await(absl::Condition(&is_free));
     held_.insert(key);
     return {this, key};
+  }
+
+  // Unset if the key is locked.
+  [[nodiscard]] std::optional<Unlocker> TryLock(const std::string& key) {
+    absl::MutexLock lock(&mutex_);
+    if (!held_.insert(key).second) return std::nullopt;
+    return std::make_optional<Unlocker>(this, key);
   }
 
  private:

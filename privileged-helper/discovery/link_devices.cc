@@ -117,7 +117,7 @@ absl::string_view WhyInUse(const v1::Link& link,
       return "the kernel does not move this kind of link";
   }
   if (link.immovable()) return "the kernel does not move it";
-  if (lower_links.contains(link.index())) return "other links rest on it";
+  if (lower_links.contains(link.index())) return kHasUpperLinks;
   if (facts.multipath_links.contains(link.index()))
     return "moving it would delete a route that it shares with another link";
   return facts.rdma_bases.contains(link.index())

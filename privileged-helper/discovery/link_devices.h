@@ -12,6 +12,7 @@
 namespace drawbridge {
 
 inline constexpr char kUplink[] = "the uplink, or part of it";
+inline constexpr char kHasUpperLinks[] = "other links rest on it";
 inline constexpr char kParentOfFunctions[] =
     "it has virtual functions, whose settings its holder could change";
 

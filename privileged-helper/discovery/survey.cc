@@ -224,6 +224,10 @@ absl::StatusOr<std::vector<v1::Device>> SurveyDevices(
   ASSIGN_OR_RETURN(facts.default_route_links, LinksToTheOutside(&socket));
   facts.default_route_links.insert(routed.uplinks.begin(),
                                    routed.uplinks.end());
+  for (const v1::Link& link : facts.links) {
+    if (HoldsOneOf(link, routed.uplink_sources))
+      facts.default_route_links.insert(link.index());
+  }
   facts.multipath_links = routed.multipath;
   AddEbpfPrograms(&socket, &facts.links);
   RETURN_IF_ERROR(AddRdmaFacts(options.sysfs, &facts));

@@ -249,7 +249,7 @@ std::optional<v1::Device> Policy::Offer(
   }
   if (offered.child_terms().empty() && offered.policy_notes().empty())
     return std::nullopt;
-  if (CanMoveLink(offered))
+  if (CanMoveLink(offered) || offered.child_terms().empty())
     offered.set_link_stays(
         offered.child_terms().empty()
             ? absl::StrJoin(offered.policy_notes(), "; ")

@@ -161,8 +161,8 @@ grpc::Status HostService::Lend(grpc::ServerContext*,
             const std::vector<v1::Device>& held) -> absl::StatusOr<Terms> {
       ASSIGN_OR_RETURN(Terms terms,
                        AdmissionOf(policy, request->key())(device, held));
-      if (!terms.is_trusted && !request->link_name().empty() &&
-          !allowance_->resets.Admit())
+      if (!terms.is_trusted && !request->key().has_child() &&
+          !request->link_name().empty() && !allowance_->resets.Admit())
         return absl::UnavailableError(kTooManyRequests);
       return terms;
     };

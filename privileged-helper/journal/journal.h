@@ -53,6 +53,11 @@ class Journal {
     return key_locks_.Lock(key);
   }
 
+  [[nodiscard]] std::optional<KeyedMutex::Unlocker> TryLock(
+      const std::string& key) {
+    return key_locks_.TryLock(key);
+  }
+
   std::optional<Record> Find(const std::string& key) const {
     absl::MutexLock lock(&mutex_);
     auto found = records_.find(key);

@@ -3,9 +3,11 @@
 #include <linux/rtnetlink.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "absl/random/random.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
@@ -136,11 +138,20 @@ absl::Status FetchLink(const v1::LeaseRecord& record, int index,
 
 absl::Status DeleteLinksOn(NetlinkSocket* socket, int index) {
   ASSIGN_OR_RETURN(const std::vector<v1::Link> links, ListLinks(socket));
+  // The kernel waits once for a whole group, and otherwise for each link.
+  const auto group = absl::Uniform<uint32_t>(absl::BitGen(), 1 << 20, 1 << 30);
+  bool has_some = false;
   for (const v1::Link& link : links) {
-    // It may have gone with another.
     if (link.lower_index() == index)
-      socket->Change(LinkRequest(RTM_DELLINK, link.index())).IgnoreError();
+      has_some |= socket
+                      ->Change(LinkRequest(RTM_SETLINK, link.index())
+                                   .PutU32(IFLA_GROUP, group))
+                      .ok();
   }
+  // Their maker may have deleted them meanwhile.
+  if (has_some)
+    socket->Change(LinkRequest(RTM_DELLINK, 0).PutU32(IFLA_GROUP, group))
+        .IgnoreError();
   return absl::OkStatus();
 }
 

@@ -53,6 +53,13 @@ bool WasResetCutShort(const Sysfs& sysfs, const v1::LeaseRecord& record) {
           sysfs.LinkTargetName(PciPath(address, "driver")).empty());
 }
 
+// A link arrives with no address, so one that it has is the host's doing.
+bool IsPutToUse(const v1::Device& here, const v1::Device& lent) {
+  return here.link_stays() == kUplink || !here.link().addresses().empty() ||
+         (!here.rdma().kernel_user().empty() &&
+          lent.rdma().kernel_user().empty());
+}
+
 }  // namespace
 
 Homecoming::Progress& Homecoming::ProgressOf(const v1::LeaseRecord& record) {
@@ -73,7 +80,7 @@ std::optional<v1::Link> Homecoming::FindAtHome(
     const v1::LeaseRecord& record) const {
   const v1::Lease& lease = record.lease();
   // In the other states, a kill or a failure can have left a virtual link under
-  // its own name.
+  // its own name. The index tells it from a new link that has taken that name.
   const bool is_settled =
       lease.state() == v1::Lease::LENT || lease.state() == v1::Lease::LOST;
   std::optional<v1::Link> same_name;
@@ -81,6 +88,7 @@ std::optional<v1::Link> Homecoming::FindAtHome(
     if (IsReturnedDevice(lease, device)) return device.link();
     if (!is_settled && device.hardware_path().empty() &&
         device.id() == lease.device().id() &&
+        device.link().index() == lease.device().link().index() &&
         device.link().kind() == lease.device().link().kind())
       same_name = device.link();
   }
@@ -96,11 +104,11 @@ absl::Status Homecoming::StartReset(v1::LeaseRecord* record) {
       std::ranges::any_of(parts_.monitor->devices(),
                           [&](const v1::Device& here) {
                             return here.pci_address() == lent.pci_address() &&
-                                   here.link_stays() == kUplink;
+                                   IsPutToUse(here, lent);
                           }))
     return absl::FailedPreconditionError(
-        "it is not reset while it serves the host's uplink or virtual "
-        "functions");
+        "it is not reset while it serves the host's uplink, virtual functions "
+        "or kernel, or has an address");
   Progress& progress = ProgressOf(*record);
   // Saved first, so that a restart binds a function that a kill has left
   // unbound.
@@ -199,9 +207,15 @@ absl::Status Homecoming::Restore(v1::LeaseRecord record, int index) {
   RestoreFailures failures;
   if (record.has_snapshot()) {
     // From here on, a restart finds the link under either of its names.
+    v1::Link* link = record.mutable_lease()->mutable_device()->mutable_link();
+    const bool is_renumbered = link->index() != index;
+    link->set_index(index);
     if (record.lease().state() != v1::Lease::RESTORING &&
-        record.lease().state() != v1::Lease::RETURNING)
+        record.lease().state() != v1::Lease::RETURNING) {
       SetState(journal_, &record, v1::Lease::RETURNING);
+    } else if (is_renumbered) {
+      journal_->Note(&record);
+    }
     const std::string transit_name = TransitName(record.lease());
     // It had none when it was lent, and a borrower's come here by themselves.
     if (record.lease().device().link().kind() == "ipoib")
@@ -209,8 +223,8 @@ absl::Status Homecoming::Restore(v1::LeaseRecord record, int index) {
     LogIfError(RestoreFarEnd(&socket, index, record.snapshot(), transit_name),
                DescribeLease(record.lease()));
     failures = RestoreSnapshot(
-        &socket, index, record.snapshot(), transit_name, sysctls_,
-        [&](const std::vector<std::string>& routes) {
+        &socket, index, record.snapshot(), RoutesOfOthers(*journal_, record),
+        transit_name, sysctls_, [&](const std::vector<std::string>& routes) {
           v1::LeaseRecord with_routes = record;
           with_routes.mutable_snapshot()->mutable_shared_routes()->Add(
               routes.begin(), routes.end());
@@ -309,10 +323,12 @@ absl::Status Homecoming::Remake(v1::LeaseRecord record) {
 
 absl::Status Homecoming::Abandon(v1::LeaseRecord record) {
   const std::string key = record.header().key();
-  ProgressOf(record).retry_at = absl::InfinitePast();
-  RETURN_IF_ERROR(Advance(std::move(record), /*namespace_lives=*/false));
+  if (record.lease().state() == v1::Lease::RESTORING) {
+    ProgressOf(record).retry_at = absl::InfinitePast();
+    RETURN_IF_ERROR(Advance(std::move(record), /*namespace_lives=*/false));
+  }
   const std::optional<v1::LeaseRecord> left = journal_->Find(key);
-  if (!left || left->lease().state() != v1::Lease::RESTORING)
+  if (!left || left->lease().problem().empty() || ProgressOf(*left).reset)
     return absl::OkStatus();
   LOG(WARNING) << DescribeLease(left->lease())
                << " is left as it is: " << left->lease().problem();

@@ -49,7 +49,8 @@ class Homecoming {
   // Resets the PCI function, which takes its link from any borrower.
   absl::Status StartReset(v1::LeaseRecord* record);
 
-  // Tries once more to restore it, and ends the lease either way.
+  // For a lease with a problem. Tries once more to restore it, and ends the
+  // lease either way, unless its driver is at work.
   absl::Status Abandon(v1::LeaseRecord record);
 
   // By the last survey.

@@ -34,6 +34,18 @@ std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
   });
 }
 
+v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
+                                const v1::LeaseRecord& own) {
+  v1::LinkSnapshot away;
+  journal.ForEach([&](const v1::LeaseRecord& other) {
+    if (other.header().key() == own.header().key()) return;
+    away.mutable_shared_routes()->MergeFrom(other.snapshot().shared_routes());
+    away.mutable_route_order()->MergeFrom(other.snapshot().route_order());
+    away.mutable_nexthops()->MergeFrom(other.snapshot().nexthops());
+  });
+  return away;
+}
+
 void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
               v1::Lease::State state) {
   if (record->lease().state() != state)

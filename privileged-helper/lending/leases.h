@@ -24,6 +24,10 @@ std::vector<v1::Lease> LeasesOf(const Journal<v1::LeaseRecord>& journal);
 std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
                                      const std::string& lease_id);
 
+// What the snapshots of other loans than `own` know of the routes.
+v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
+                                const v1::LeaseRecord& own);
+
 // Saves a change of state as progress, which a restart can work out again.
 void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
               v1::Lease::State state);

@@ -15,6 +15,7 @@
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "glog/logging.h"
+#include "privileged-helper/discovery/link_devices.h"
 #include "privileged-helper/lending/device_moves.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/netlink/ebpf_programs.h"
@@ -33,16 +34,6 @@
 
 namespace drawbridge {
 namespace {
-
-// What the snapshots of other loans know of the routes.
-v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal) {
-  v1::LinkSnapshot away;
-  journal.ForEach([&](const v1::LeaseRecord& other) {
-    away.mutable_shared_routes()->MergeFrom(other.snapshot().shared_routes());
-    away.mutable_route_order()->MergeFrom(other.snapshot().route_order());
-  });
-  return away;
-}
 
 // Both ends of a veth can be lent, in either order.
 bool IsFarEndLent(const Journal<v1::LeaseRecord>& journal,
@@ -92,7 +83,7 @@ absl::Status Loans::Prepare(NetlinkSocket* socket, const NetNamespace& target,
   if (with_link || device.link().kind() == "ipoib") {
     ASSIGN_OR_RETURN(*record->mutable_snapshot(),
                      TakeSnapshot(socket, device.link().index(), sysctls_,
-                                  RoutesOfOthers(*journal_)));
+                                  RoutesOfOthers(*journal_, *record)));
     if (absl::Status status = CheckUnchanged(device.link(), record->snapshot());
         !status.ok()) {
       status.Update(parts_.monitor->Refresh());
@@ -148,6 +139,15 @@ absl::Status Loans::Move(NetlinkSocket* socket, const v1::LeaseRecord& record,
 }
 
 void Loans::MarkImmovable(v1::Device* device) const {
+  journal_->ForEach([&](const v1::LeaseRecord& record) {
+    if (!device->has_link() ||
+        record.lease().device().link().lower_index() != device->link().index())
+      return;
+    if (CanMoveLink(*device)) device->set_link_stays(kHasUpperLinks);
+    // An RDMA device's move remakes its IPoIB links.
+    if (device->link().kind() == "ipoib" && CanMoveRdma(*device))
+      device->mutable_rdma()->set_unusable(kHasUpperLinks);
+  });
   absl::MutexLock lock(&mutex_);
   if (immovable_links_.contains(device->link().index()))
     device->set_link_stays("the kernel does not move it");

@@ -22,6 +22,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "glog/logging.h"
+#include "privileged-helper/lending/alarm.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/child_loans.h"
 #include "privileged-helper/lending/leases.h"
@@ -49,6 +50,12 @@ void ForEachAtOnce(const std::vector<std::string>& keys,
   while (threads.size() + 1 < std::min(keys.size(), kMaxThreads))
     threads.push_back(StartThread(take_keys));
   take_keys();
+}
+
+// For a lease that a call is working on: all other leases would wait with us.
+absl::Status ComeBackSoon(Alarm* alarm) {
+  alarm->RingAt(absl::Now() + absl::Milliseconds(100));
+  return absl::OkStatus();
 }
 
 // Whatever the kernel's code, it must not read as "you hold no lease".
@@ -204,7 +211,8 @@ absl::Status Recall::Revoke(const std::string& lease_id,
     if (!record || record->lease().id() != lease_id) return absl::OkStatus();
     lease = record->lease();
     record->clear_stays_reserved();
-    if (lease.state() == v1::Lease::RESTORING) {
+    if (!lease.problem().empty()) {
+      books_.journal->Note(&*record);
       RETURN_IF_ERROR(books_.loans->homecoming()->Abandon(*std::move(record)));
     } else {
       ASSIGN_OR_RETURN(record, Reconciled(*std::move(record)));
@@ -242,7 +250,8 @@ void Recall::WatchReservation(const v1::LeaseRecord& record) {
 }
 
 absl::Status Recall::SweepDevice(const std::string& device_id) {
-  auto lock = books_.journal->Lock(device_id);
+  const auto lock = books_.journal->TryLock(device_id);
+  if (!lock) return ComeBackSoon(parts_.alarm);
   std::optional<v1::LeaseRecord> record = books_.journal->Find(device_id);
   if (!record) return absl::OkStatus();
   const bool is_orphan = parts_.HasLostItsNode(*record);
@@ -274,7 +283,8 @@ absl::Status Recall::SweepDevice(const std::string& device_id) {
 }
 
 absl::Status Recall::SweepChild(const std::string& key) {
-  auto lock = books_.child_journal->Lock(key);
+  const auto lock = books_.child_journal->TryLock(key);
+  if (!lock) return ComeBackSoon(parts_.alarm);
   ASSIGN_OR_RETURN(const std::optional<v1::LeaseRecord> record,
                    books_.children->Reconciled(key));
   return record && record->lease().state() == v1::Lease::LENT &&

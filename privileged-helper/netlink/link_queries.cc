@@ -199,7 +199,7 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
         return AffectsRoutedLinks(route);
       }));
   RoutedLinks result;
-  std::map<int, std::map<uint32_t, std::set<int>>>
+  std::map<int, std::map<uint32_t, std::vector<Attributes>>>
       defaults_by_family_and_metric;
   for (const std::string& route : routes) {
     const auto header = FromBytes<rtmsg>(route);
@@ -213,10 +213,16 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket) {
       continue;
     defaults_by_family_and_metric[header.rtm_family]
                                  [attributes.U32(RTA_PRIORITY)]
-                                     .insert(links.begin(), links.end());
+                                     .push_back(attributes);
   }
-  for (auto& [family, by_metric] : defaults_by_family_and_metric)
-    result.uplinks.merge(by_metric.begin()->second);
+  for (const auto& [family, by_metric] : defaults_by_family_and_metric) {
+    for (const Attributes& best : by_metric.begin()->second) {
+      result.uplinks.merge(LinksOfRoute(best));
+      if (best.Has(RTA_PREFSRC))
+        result.uplink_sources.push_back(
+            {.family = family, .bytes = std::string(best.Bytes(RTA_PREFSRC))});
+    }
+  }
   return result;
 }
 

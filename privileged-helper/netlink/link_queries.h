@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "base/addresses.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
@@ -52,6 +53,9 @@ struct RoutedLinks {
   // Those with the best default routes of the main table, for each IP version,
   // ties included.
   std::set<int> uplinks;
+  // The source addresses that those routes name. The kernel deletes an IPv4
+  // route with its source.
+  std::vector<IpPrefix> uplink_sources;
   // Those that share an IPv4 route, which the kernel deletes if either leaves.
   std::set<int> multipath;
   // Those of every route that was weighed. IPv4 routes go with their link or

@@ -38,6 +38,20 @@ std::vector<nexthop_grp> MembersOf(absl::string_view nexthop) {
   return members;
 }
 
+// The group as it was before some of its members left with their links.
+absl::string_view WithLentMembers(absl::string_view group,
+                                  const v1::LinkSnapshot& away) {
+  for (const std::string& earlier : away.nexthops()) {
+    const std::vector<nexthop_grp> members = MembersOf(earlier);
+    if (IdOf(earlier) == IdOf(group) &&
+        std::ranges::all_of(MembersOf(group), [&](const nexthop_grp& member) {
+          return std::ranges::count(members, member.id, &nexthop_grp::id) > 0;
+        }))
+      group = earlier;
+  }
+  return group;
+}
+
 absl::Status Put(NetlinkSocket* socket, int index, absl::string_view nexthop,
                  absl::string_view members) {
   auto header = FromBytes<nhmsg>(nexthop);
@@ -69,6 +83,7 @@ absl::Status Put(NetlinkSocket* socket, int index, absl::string_view nexthop,
 }  // namespace
 
 absl::Status SnapshotNexthops(NetlinkSocket* socket, int index,
+                              const v1::LinkSnapshot& away,
                               v1::LinkSnapshot* snapshot) {
   ASSIGN_OR_RETURN(const std::vector<std::string> all,
                    socket->DumpIfSupported(RTM_GETNEXTHOP, BytesOf(nhmsg{})));
@@ -81,7 +96,7 @@ absl::Status SnapshotNexthops(NetlinkSocket* socket, int index,
     if (std::ranges::any_of(MembersOf(group), [&](const nexthop_grp& member) {
           return own.contains(member.id);
         }))
-      snapshot->add_nexthops(group);
+      snapshot->add_nexthops(std::string(WithLentMembers(group, away)));
   }
   return absl::OkStatus();
 }

@@ -13,7 +13,9 @@
 
 namespace drawbridge {
 
+// `away` has the next hops of links that are lent now.
 absl::Status SnapshotNexthops(NetlinkSocket* socket, int index,
+                              const v1::LinkSnapshot& away,
                               v1::LinkSnapshot* snapshot);
 
 std::set<uint32_t> NexthopIds(const v1::LinkSnapshot& snapshot);

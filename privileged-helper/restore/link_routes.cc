@@ -16,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -154,16 +155,99 @@ void AddInRounds(NetlinkSocket* socket, std::vector<std::string> routes,
   }
 }
 
+// The kernel's routes that have the key of one of `routes`.
+absl::StatusOr<std::vector<std::string>> DumpRivals(
+    NetlinkSocket* socket, const std::vector<std::string>& routes) {
+  std::set<std::string> keys;
+  for (const std::string& route : routes) keys.insert(RouteKey(route));
+  if (keys.empty()) return routes;
+  return socket->Dump(
+      RTM_GETROUTE, BytesOf(rtmsg{}),
+      [&](absl::string_view route) { return keys.contains(RouteKey(route)); });
+}
+
+// Another link's IPv6 route has stayed, and lost only its source.
+absl::Status RestoreSources(NetlinkSocket* socket,
+                            std::vector<std::string> shared) {
+  std::erase_if(shared, [](const std::string& route) {
+    return FromBytes<rtmsg>(route).rtm_family != AF_INET6;
+  });
+  ASSIGN_OR_RETURN(const std::vector<std::string> rivals,
+                   DumpRivals(socket, shared));
+  std::set<std::string> sourceless;
+  for (const std::string& whole : rivals) {
+    if (Attributes::After<rtmsg>(whole).Has(RTA_PREFSRC)) continue;
+    for (const std::string& route : SplitRoute(whole))
+      sourceless.insert(RouteIdentity(route));
+  }
+  absl::Status status;
+  for (const std::string& route : shared) {
+    if (sourceless.contains(RouteIdentity(route)) &&
+        AddRoute(socket, route).ok())
+      status.Update(AddAgain(socket, route));
+  }
+  return status;
+}
+
+// The kernel gives each address its prefix route again, also where the
+// administrator had changed or deleted it. `own` are the link's routes.
+absl::Status RemoveNewPrefixRoutes(NetlinkSocket* socket, const LinkParts& link,
+                                   const std::vector<std::string>& own) {
+  auto describe = [](absl::string_view route) {
+    return absl::StrCat(RouteIdentity(route),
+                        Attributes::After<rtmsg>(route).Bytes(RTA_METRICS));
+  };
+  std::set<std::string> known;
+  for (const std::string& route : own) {
+    if (FromBytes<rtmsg>(route).rtm_protocol == RTPROT_KERNEL)
+      known.insert(describe(route));
+  }
+  auto is_new = [&](absl::string_view route) {
+    const auto header = FromBytes<rtmsg>(route);
+    if (header.rtm_protocol != RTPROT_KERNEL ||
+        header.rtm_table != RT_TABLE_MAIN)
+      return false;
+    const Attributes attributes = Attributes::After<rtmsg>(route);
+    return HasAnOrder(header, attributes) && link.SufficeFor(attributes) &&
+           !known.contains(describe(route));
+  };
+  ASSIGN_OR_RETURN(const std::vector<std::string> routes,
+                   socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}), is_new));
+  absl::Status status;
+  for (const std::string& route : routes) {
+    status.Update(WithContext(
+        socket->Change(NetlinkRequest(
+            RTM_DELROUTE, 0,
+            RouteRequestPayload(route, 0, 0, /*has_nexthops=*/true))),
+        DescribeRoute(route)));
+    // It may have kept the changed one out.
+    for (const std::string& changed : own) {
+      if (RouteKey(changed) == RouteKey(route))
+        status.Update(AddRoute(socket, changed));
+    }
+  }
+  return status;
+}
+
+// As requests for the link under its present index.
+std::vector<std::string> Payloads(const v1::LinkSnapshot& snapshot,
+                                  const Routes& routes, int index,
+                                  bool has_nexthops = true) {
+  const int old_index = FromBytes<ifinfomsg>(snapshot.link()).ifi_index;
+  std::vector<std::string> result;
+  for (const std::string& whole : routes) {
+    for (const std::string& route : SplitRoute(whole))
+      result.push_back(
+          RouteRequestPayload(route, old_index, index, has_nexthops));
+  }
+  return result;
+}
+
 // The routes to add again, so that those of `wanted` are in its order.
 absl::StatusOr<std::vector<std::string>> RoutesOutOfOrder(
     NetlinkSocket* socket, const std::vector<std::string>& wanted) {
-  std::set<std::string> keys;
-  for (const std::string& route : wanted) keys.insert(RouteKey(route));
   ASSIGN_OR_RETURN(const std::vector<std::string> dumped,
-                   socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}),
-                                [&](absl::string_view route) {
-                                  return keys.contains(RouteKey(route));
-                                }));
+                   DumpRivals(socket, wanted));
   // By identity: the route's place in the dump, and the route.
   std::map<std::string, std::pair<size_t, std::string>> present;
   for (const std::string& whole : dumped) {
@@ -187,7 +271,6 @@ absl::StatusOr<std::vector<std::string>> RoutesOutOfOrder(
 absl::Status RestoreOrder(NetlinkSocket* socket,
                           const std::vector<std::string>& wanted,
                           BeforeReordering before_reordering) {
-  if (wanted.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::vector<std::string> routes,
                    RoutesOutOfOrder(socket, wanted));
   if (routes.empty()) return absl::OkStatus();
@@ -206,6 +289,12 @@ absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
                             v1::LinkSnapshot* snapshot) {
   const LinkParts link(index, *snapshot);
   InheritRoutes(link, away, snapshot);
+  // The kernel does not tell the weight of an IPv6 route's last hop.
+  std::map<std::string, std::string> weighted;
+  for (const std::string& route : snapshot->route_order()) {
+    if (Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH))
+      weighted.emplace(RouteIdentity(route), route);
+  }
   // A dump has the routes of one key together. One that starts again tells some
   // twice, which does no harm.
   std::string key;
@@ -221,7 +310,11 @@ absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
     const auto header = FromBytes<rtmsg>(whole);
     if (std::string next = RouteKey(whole); std::exchange(key, next) != next)
       end_tie();
-    for (const std::string& route : SplitRoute(whole)) {
+    for (std::string& route : SplitRoute(whole)) {
+      if (const auto known = weighted.find(RouteIdentity(route));
+          known != weighted.end() &&
+          !Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH))
+        route = known->second;
       const Attributes attributes = Attributes::After<rtmsg>(route);
       if (HasAnOrder(header, attributes)) tied.push_back(route);
       if (!link.AreNeededBy(attributes)) continue;
@@ -240,33 +333,38 @@ absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
 
 void RestoreRoutes(NetlinkSocket* socket, int index,
                    const v1::LinkSnapshot& snapshot,
-                   BeforeReordering before_reordering,
-                   RestoreFailures* failures) {
-  const int old_index = FromBytes<ifinfomsg>(snapshot.link()).ifi_index;
-  auto payloads = [&](const Routes& routes, bool has_nexthops = true) {
-    std::vector<std::string> result;
-    for (const std::string& whole : routes) {
-      for (const std::string& route : SplitRoute(whole))
-        result.push_back(
-            RouteRequestPayload(route, old_index, index, has_nexthops));
-    }
-    return result;
-  };
+                   const v1::LinkSnapshot& away, RestoreFailures* failures) {
   RestoreNexthops(socket, index, snapshot, &failures->routes);
-  AddInRounds(socket, payloads(snapshot.routes(), !snapshot.nexthops().empty()),
+  AddInRounds(socket,
+              Payloads(snapshot, snapshot.routes(), index,
+                       !snapshot.nexthops().empty()),
               &failures->routes);
   // One whose other link is lent comes back with that link.
-  const std::vector<std::string> shared = payloads(snapshot.shared_routes());
-  AddInRounds(socket, shared, &failures->others);
-  for (const std::string& route : shared) {
-    // Another link's IPv6 route has stayed, and lost only its source.
-    if (FromBytes<rtmsg>(route).rtm_family == AF_INET6 &&
-        AddRoute(socket, route).ok())
-      failures->routes.Add(AddAgain(socket, route));
+  Routes due;
+  for (const std::string& route : snapshot.shared_routes()) {
+    if (std::ranges::count(away.shared_routes(), route) == 0)
+      due.Add(std::string(route));
   }
-  failures->routes.Add(WithContext(
-      RestoreOrder(socket, payloads(snapshot.route_order()), before_reordering),
+  const std::vector<std::string> shared =
+      Payloads(snapshot, snapshot.shared_routes(), index);
+  Failures ignored;
+  AddInRounds(socket, shared, &ignored);
+  for (const std::string& route : Payloads(snapshot, due, index))
+    failures->others.Add(AddRoute(socket, route));
+  failures->routes.Add(RestoreSources(socket, shared));
+}
+
+absl::Status SettleRoutes(NetlinkSocket* socket, int index,
+                          const v1::LinkSnapshot& snapshot,
+                          BeforeReordering before_reordering) {
+  absl::Status status =
+      RemoveNewPrefixRoutes(socket, LinkParts(index, snapshot),
+                            Payloads(snapshot, snapshot.routes(), index));
+  status.Update(WithContext(
+      RestoreOrder(socket, Payloads(snapshot, snapshot.route_order(), index),
+                   before_reordering),
       "the order of the routes"));
+  return status;
 }
 
 }  // namespace drawbridge

@@ -19,16 +19,21 @@ absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
                             const v1::LinkSnapshot& away,
                             v1::LinkSnapshot* snapshot);
 
+void RestoreRoutes(NetlinkSocket* socket, int index,
+                   const v1::LinkSnapshot& snapshot,
+                   const v1::LinkSnapshot& away, RestoreFailures* failures);
+
 // To put routes in order, some are deleted and added again, and those may be
 // another link's. This is told first, so that it can add them to the stored
 // snapshot's `shared_routes`.
 using BeforeReordering =
     absl::FunctionRef<absl::Status(const std::vector<std::string>& routes)>;
 
-void RestoreRoutes(NetlinkSocket* socket, int index,
-                   const v1::LinkSnapshot& snapshot,
-                   BeforeReordering before_reordering,
-                   RestoreFailures* failures);
+// Once the addresses are final: removes the prefix routes that the link did not
+// have, and puts routes that tie in their order.
+absl::Status SettleRoutes(NetlinkSocket* socket, int index,
+                          const v1::LinkSnapshot& snapshot,
+                          BeforeReordering before_reordering);
 
 }  // namespace drawbridge
 

@@ -95,7 +95,7 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
   ASSIGN_OR_RETURN(*snapshot.mutable_link(), GetLinkPayload(socket, index));
   const v1::Link link = ParseLink(snapshot.link());
   RETURN_IF_ERROR(SnapshotAddresses(socket, index, &snapshot));
-  RETURN_IF_ERROR(SnapshotNexthops(socket, index, &snapshot));
+  RETURN_IF_ERROR(SnapshotNexthops(socket, index, away, &snapshot));
   RETURN_IF_ERROR(SnapshotRoutes(socket, index, away, &snapshot));
   RETURN_IF_ERROR(SnapshotNeighbours(socket, index, &snapshot));
   RETURN_IF_ERROR(SnapshotSysctls(sysctls, link.name(), &snapshot));
@@ -112,6 +112,7 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
 
 RestoreFailures RestoreSnapshot(NetlinkSocket* socket, int index,
                                 const v1::LinkSnapshot& snapshot,
+                                const v1::LinkSnapshot& away,
                                 const std::string& spare_name,
                                 const std::string& sysctls,
                                 BeforeReordering before_reordering) {
@@ -137,10 +138,11 @@ RestoreFailures RestoreSnapshot(NetlinkSocket* socket, int index,
       "its flags"));
   RestoreAddresses(socket, index, snapshot, AddressPass::kUsable,
                    &failures.link);
-  RestoreRoutes(socket, index, snapshot, before_reordering, &failures);
+  RestoreRoutes(socket, index, snapshot, away, &failures);
   RestoreNeighbours(socket, index, snapshot, &failures.others);
   RestoreAddresses(socket, index, snapshot, AddressPass::kFinal,
                    &failures.link);
+  failures.routes.Add(SettleRoutes(socket, index, snapshot, before_reordering));
   failures.others.Add(
       RestoreDcbApplications(socket, *name, snapshot.dcb_applications()));
   ReportLostHooks(snapshot, *name, &failures.others);

@@ -24,6 +24,7 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
 // name back gets all else, under `spare_name`.
 RestoreFailures RestoreSnapshot(NetlinkSocket* socket, int index,
                                 const v1::LinkSnapshot& snapshot,
+                                const v1::LinkSnapshot& away,
                                 const std::string& spare_name,
                                 const std::string& sysctls,
                                 BeforeReordering before_reordering);

@@ -168,7 +168,18 @@ TEST_F(FunctionsTest, AResetThatFailsIsTriedAgainAndTellsOthersNothing) {
       Eventually([&] { return absl::StrContains(Cli(""), "reserved"); }));
 }
 
-TEST_F(FunctionsTest, AFunctionThatHasBecomeTheUplinkIsNotReset) {
+TEST_F(FunctionsTest, RootCanGiveUpOnAResetThatKeepsFailing) {
+  Shell("rm " + tree_.Path(Driver(1, "bind")));
+  Lend(alice_, 1);
+  ASSERT_OK(
+      In(alice_).GiveBack(MakeGiveBackRequest(Key(1), /*end_lease=*/false)));
+  const std::string id = Root().Leases()->leases(0).id();
+  EXPECT_TRUE(Eventually([&] { return Root().Revoke(id).ok(); }));
+  EXPECT_THAT(Log(), ContainsRegex("is left as it is: .*bind: No such file"));
+  EXPECT_TRUE(HasNoLease());
+}
+
+TEST_F(FunctionsTest, AFunctionThatTheHostHasPutToUseIsNotReset) {
   const std::string transit_name = Lend(alice_, 1);
   helper_.reset();
   alice_.Run("ip link set net1 netns 1 up name " + transit_name);
@@ -177,7 +188,12 @@ TEST_F(FunctionsTest, AFunctionThatHasBecomeTheUplinkIsNotReset) {
   EXPECT_THAT(Cli(""),
               HasSubstr("not reset while it serves the host's uplink"));
   EXPECT_EQ(ReadValue(tree_.Path(Driver(1, "unbind"))), "");
-  Shell("ip route delete default");
+  Shell("ip address add 198.18.0.1/24 dev " + transit_name +
+        "; ip route delete default");
+  Restart();
+  EXPECT_THAT(Cli(""), HasSubstr("or has an address"));
+  EXPECT_EQ(ReadValue(tree_.Path(Driver(1, "unbind"))), "");
+  Shell("ip -4 address flush dev " + transit_name);
   EXPECT_TRUE(Eventually([&] { return HasNoLease(); }));
   EXPECT_EQ(ReadValue(tree_.Path(Driver(1, "unbind"))), "0000:3b:00.1");
 }

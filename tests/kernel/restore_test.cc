@@ -26,6 +26,8 @@
 namespace drawbridge {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -100,6 +102,86 @@ TEST_F(RestoreTest, NextHopsTheirGroupsAndRoutesThatNeedAnotherLink) {
     ip route add 2001:db8:6::/64 via 2001:db8:1::2 src 2001:db8::1
     ip route add 2001:db8:7::/64 nexthop via 2001:db8::2 weight 3 nexthop via 2001:db8:1::2)");
   ExpectRoundTrip();
+}
+
+TEST_F(RestoreTest, PrefixRoutesThatWereChangedMovedOrDeleted) {
+  Shell(
+      R"(for n in 0 1 2; do ip address add 198.18.$n.1/24 dev lab0; ip address add 2001:db8:$n::1/64 dev lab0; done
+    ip route change 198.18.0.0/24 dev lab0 proto kernel scope link src 198.18.0.1 mtu 1400 initcwnd 30
+    ip route change 2001:db8::/64 dev lab0 proto kernel metric 256 mtu 1400
+    ip route add 198.19.0.0/24 via 198.18.1.2
+    for prefix in 198.18.1.0/24 2001:db8:1::/64; do ip route delete $prefix; ip route add $prefix dev lab0 table 7; done)");
+  ExpectRoundTrip();
+  EXPECT_THAT(Shell("ip route get 198.18.0.9"), HasSubstr("mtu 1400"));
+}
+
+TEST_F(RestoreTest, WhatTwoLentLinksShareComesBackWithTheSecondAndInSilence) {
+  Shell(
+      R"(for n in 0 1; do ip address add 198.18.$n.1/24 dev lab$n; ip address add 2001:db8:$n::1/64 dev lab$n nodad; done
+    ip nexthop add id 1 via 2001:db8::2 dev lab0; ip nexthop add id 2 via 2001:db8:1::2 dev lab1
+    ip nexthop add id 3 group 1,3/2,5; ip route add 2001:db8:5::/64 nhid 3
+    ip route add 2001:db8:7::/64 nexthop via 2001:db8::2 weight 3 nexthop via 2001:db8:1::2 weight 5
+    ip route add 198.19.0.0/24 via 198.18.0.2 src 198.18.1.1)");
+  const std::string before = HostState();
+  const std::vector<std::vector<std::string>> orders = {{"lab0", "lab1"},
+                                                        {"lab1", "lab0"}};
+  for (const std::vector<std::string>& loans : orders) {
+    for (const std::vector<std::string>& returns : orders) {
+      for (const std::string& link : loans)
+        ASSERT_OK(In(alice_).Lend(link, link));
+      for (const std::string& link : returns)
+        ASSERT_OK(In(alice_).GiveBack(link));
+      SCOPED_TRACE(
+          absl::StrCat("first lent: ", loans[0], "; first back: ", returns[0]));
+      ExpectHostState(before);
+      ASSERT_FALSE(HasFailure());
+    }
+  }
+  EXPECT_THAT(Log(), Not(HasSubstr("could be restored")));
+}
+
+TEST_F(RestoreTest, TheSourceOfTheDefaultRouteIsPartOfTheUplink) {
+  Shell(
+      R"(ip address add 198.18.0.1/32 dev lab0; ip address add 198.18.1.1/24 dev lab1
+    ip route add default via 198.18.1.2 src 198.18.0.1 metric 1)");
+  EXPECT_TRUE(Eventually(
+      [&] { return std::ranges::count(In(alice_).Offered(), "lab0") == 0; }));
+  EXPECT_THAT(In(alice_).Lend("lab0"),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "the uplink"));
+  Shell("ip route replace default via 198.18.1.2 metric 1");
+  EXPECT_TRUE(Eventually([&] { return In(alice_).Reserve("lab0").ok(); }));
+}
+
+TEST_F(RestoreTest, TheLinkBelowALentOneStays) {
+  Shell("ip link add mac0 link lab0 up type macvlan");
+  ASSERT_TRUE(Eventually([&] { return In(alice_).Lend("mac0").ok(); }));
+  for (int round = 0; round < 2; ++round) {
+    Start();
+    EXPECT_THAT(In(bob_).Offered(), Not(Contains("lab0")));
+    EXPECT_THAT(In(bob_).Lend("lab0"),
+                FailsWith(absl::StatusCode::kFailedPrecondition,
+                          "other links rest on it"));
+  }
+  ASSERT_OK(In(alice_).GiveBack("mac0"));
+  Shell("ip link delete mac0");
+  EXPECT_TRUE(Eventually([&] { return In(bob_).Lend("lab0").ok(); }));
+}
+
+TEST_F(RestoreTest, ANewLinkThatHasTakenTheNameNeverGetsTheSnapshot) {
+  Shell("ip address add 198.18.0.1/24 dev lab0");
+  ASSERT_OK(In(alice_).Lend("lab0"));
+  Shell("ip link add lab0 mtu 9000 type veth peer name squatter");
+  ASSERT_OK(In(alice_).GiveBack("lab0"));
+  const std::string transit_name = "dbr" + Root().Leases()->leases(0).id();
+  helper_.reset();
+  Shell(absl::StrCat("ip link set ", transit_name, " down; ip link set ",
+                     transit_name, " name old0"));
+  Start();
+  EXPECT_TRUE(Eventually([&] { return HasNoLease(); }));
+  EXPECT_THAT(Log(), HasSubstr("a new link has its name"));
+  EXPECT_THAT(Shell("ip address show lab0"),
+              AllOf(HasSubstr("mtu 9000"), Not(HasSubstr("198.18.0.1"))));
+  Shell("ip link delete lab0");
 }
 
 TEST_F(RestoreTest, TwoLinksInOneSubnetKeepTheirOrder) {
@@ -283,8 +365,8 @@ TEST_F(RestoreTest, WhatABorrowerStackedOnItGoesAndItsKindsSettingsComeBack) {
   ASSERT_OK(In(alice_).Lend("lab0"));
   ASSERT_OK(In(alice_).Lend("mac0", "net2"));
   alice_.Run(
-      "ip link add spy link net1 type macvlan; ip link set net2 type macvlan "
-      "mode vepa");
+      "seq -f \"link add spy%g link net1 type macvlan\" 2000 | ip -batch -; ip "
+      "link set net2 type macvlan mode vepa");
   ASSERT_OK(In(alice_).GiveBack("lab0"));
   ASSERT_OK(In(alice_).GiveBack("mac0"));
   EXPECT_THAT(alice_.Run("ip link"), Not(HasSubstr("spy")));
