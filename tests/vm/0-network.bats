@@ -131,7 +131,11 @@ vlan_links_of_children() { guest ip -brief address show type vlan | grep '@trunk
 @test "a card's private flags are set, and come back with its rings" {
   settings() { guest sh -c 'ethtool --show-priv-flags labpf; ethtool --show-ring labpf'; }
   # shellcheck disable=SC2329  # teardown calls it.
-  undo() { kubectl delete pods --all && guest sh -c 'ip link set labpf down; ip link set labpf name enp129s0 up'; }
+  undo() {
+    kubectl delete pods --all
+    # udev may have made the old name an alternative one.
+    guest sh -c 'udevadm settle; ip link property del dev labpf altname enp129s0; ip link set labpf down; ip link set labpf name enp129s0 up'
+  }
   guest sh -c 'ip link set enp129s0 down; ip link set enp129s0 name labpf'
   before=$(settings)
   lend 'devices: [{driver: igb}], trusted: true'

@@ -20,7 +20,8 @@ setup_file() {
 teardown_file() {
   lab host sh -c 'kill "$(cat /run/lab/dhcp.pid)"'
   leave
-  guest sh -c "for name in labvlan labipvlan labdummy parent0 parent1; do ip link delete \$name; done; ip address flush dev $PF scope global"
+  guest sh -c "for name in labvlan labipvlan labdummy parent0 parent1; do ip link delete \$name; done
+    tc qdisc delete dev $PF root; tc qdisc delete dev $PF clsact; ip address flush dev $PF scope global"
 }
 
 undo() { kubectl delete pods --all && set_functions 0; }
@@ -142,5 +143,4 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state "$@") && is_sil
   guest_lab start host-helper
   eventually prints 'No leases' guest_lab host drawbridge leases
   eventually host_is_unchanged
-  guest sh -ec "tc qdisc delete dev $PF root; tc qdisc delete dev $PF clsact"
 }
