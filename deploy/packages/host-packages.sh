@@ -44,7 +44,7 @@ fill_host_prefix() {
     patchelf --force-rpath --set-rpath '$ORIGIN' "$own/$program"
   done
   install -D -m 644 -t "$1/lib/systemd/system" "$ROOT"/usernetes/drawbridge-host-helper.{service,socket}
-  install -D -m 644 -t "$1/lib/udev/rules.d" "$ROOT"/deploy/packages/*.rules
+  install -D -m 644 -t "$1/lib/NetworkManager/conf.d" "$ROOT"/deploy/packages/*.conf
   install -D -m 644 -t "$1/lib/systemd/network" "$ROOT"/deploy/packages/*.network
   install -D -m 644 -t "$1/share/doc/drawbridge" "$ROOT"/usernetes/policy.example.yaml "$ROOT"/docs/*.md
   # The rest of the checkout is not there to link to.

@@ -108,7 +108,10 @@ void HostConnections::Add(UniqueFd connection, uid_t uid) {
   if (!IsKnown(uid)) accounts->Refresh(uid, /*is_stranger=*/true);
   const bool is_asking = accounts->IsAsking(uid);
   const bool is_known = IsKnown(uid);
-  if (!is_known && !is_asking) return LogRefusal(uid, StrangerError());
+  if (!is_known && !is_asking) {
+    LogRefusal(uid, StrangerError());
+    return;
+  }
 
   absl::MutexLock lock(&mutex_);
   served_.remove_if([](const Served& served) { return served.has_ended; });
@@ -120,7 +123,8 @@ void HostConnections::Add(UniqueFd connection, uid_t uid) {
              !room.ok()) {
     allowance = room;
   }
-  if (!allowance.ok()) return LogRefusal(uid, allowance.status());
+  LogRefusal(uid, allowance.status());
+  if (!allowance.ok()) return;
   Served& served = served_.emplace_back(std::move(candidate));
   absl::StatusOr<std::jthread> thread =
       StartThread([this, &served, allowance = *allowance,

@@ -116,7 +116,8 @@ void RestoreNexthops(NetlinkSocket* socket, int index,
       failures->Add(Put(socket, index, nexthop, ""));
   }
   const auto all = socket->Dump(RTM_GETNEXTHOP, BytesOf(nhmsg{}));
-  if (!all.ok()) return failures->Add(all.status());
+  failures->Add(all.status());
+  if (!all.ok()) return;
   std::map<uint32_t, absl::string_view> present;
   for (const std::string& nexthop : *all) present[IdOf(nexthop)] = nexthop;
   // The links of a group's other members may have left or come back meanwhile.

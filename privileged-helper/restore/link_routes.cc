@@ -70,8 +70,8 @@ class LinkParts {
 bool NeedsRestoring(const rtmsg& route) {
   return (route.rtm_family == AF_INET || route.rtm_family == AF_INET6 ||
           route.rtm_family == AF_MPLS) &&
-         !(route.rtm_protocol == RTPROT_KERNEL &&
-           route.rtm_table == RT_TABLE_LOCAL) &&
+         (route.rtm_protocol != RTPROT_KERNEL ||
+          route.rtm_table != RT_TABLE_LOCAL) &&
          route.rtm_protocol != RTPROT_RA &&
          (route.rtm_flags & RTM_F_CLONED) == 0;
 }

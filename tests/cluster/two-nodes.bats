@@ -101,5 +101,7 @@ undo() {
   kubectl delete pods --all --force --grace-period=0
   # The node's own cable has gone with it.
   for state in "$BATS_TEST_TMPDIR/host" <(host_state); do grep -E 'lab[01]|share0' "$state" | md5sum; done | uniq | prints '^1$' wc -l
+  remove_added_links
+  rm "$BATS_TEST_TMPDIR/links"
   remember_host
 }

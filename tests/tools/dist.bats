@@ -86,7 +86,7 @@ in_root() {
   unit=$root/usr/lib/systemd/system/drawbridge-host-helper.service
   # The bound that tests/kernel/flood_test.cc holds the helper to.
   grep -x TasksMax=5120 "$unit"
-  ls "$root"/usr/lib/{udev/rules.d/90-drawbridge.rules,systemd/network/00-drawbridge.network}
+  ls "$root"/usr/lib/{NetworkManager/conf.d/90-drawbridge.conf,systemd/network/00-drawbridge.network}
   systemd-analyze security --offline=true --threshold=30 "$unit"
   sed -i '/^SystemCall\|^Restrict/d' "$unit"
   refute systemd-analyze security --offline=true --threshold=30 "$unit"

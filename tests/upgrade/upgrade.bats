@@ -40,8 +40,9 @@ widen_policy() { host cp /run/lab/policy.new /run/lab/policy.yaml && lab reload 
 # use_chart CHECKOUT [HELM_OPTION...]
 use_chart() {
   kubectl apply -f deploy/helm/namespace.yaml
-  lab helm upgrade --install drawbridge "$1/deploy/helm/drawbridge" --namespace drawbridge --values /run/lab/state/values.yaml "${POOL[@]}" \
-    --set config.net.addressed=null "${@:2}"
+  host sh -c 'cd /run/lab/state && grep -v addressed: values.yaml >released-values.yaml'
+  lab helm upgrade --install drawbridge "$1/deploy/helm/drawbridge" --namespace drawbridge --values /run/lab/state/released-values.yaml \
+    "${POOL[@]}" "${@:2}"
 }
 
 node_runs() { has_rolled_out && prints " $(version_of "$1")$" kubectl -n drawbridge exec daemonset/drawbridge -c agent -- drawbridge-agent --version; }

@@ -24,6 +24,7 @@ teardown_file() {
     tc qdisc delete dev $PF root; tc qdisc delete dev $PF clsact; ip address flush dev $PF scope global"
 }
 
+# shellcheck disable=SC2329  # teardown calls it.
 undo() { kubectl delete pods --all && set_functions 0; }
 
 set_functions() { guest sh -ec "echo $1 >/sys/class/net/$PF/device/sriov_numvfs; udevadm settle"; }
@@ -93,6 +94,7 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state "$@") && is_sil
 # bats test_tags=host:network-manager
 @test "NetworkManager leaves a link in transit alone, and doctor names a link that it manages" {
   state_of() { guest nmcli --get-values GENERAL.STATE device show "$1"; }
+  guest_lab host ln -s /srv/network-manager /run/NetworkManager
   guest sh -ec 'for name in dbr0123abcd parent9; do ip link add "$name" type dummy; done; udevadm settle'
   eventually prints 'unmanaged' state_of dbr0123abcd
   guest sh -ec 'ip link set dbr0123abcd up; ip link set parent9 up; ip address add 198.18.9.1/24 dev dbr0123abcd; ip address add 198.18.9.2/24 dev parent9'
