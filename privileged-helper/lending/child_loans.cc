@@ -47,7 +47,7 @@ absl::StatusOr<v1::Link> FindChild(NetlinkSocket* socket,
   ASSIGN_OR_RETURN(const std::string payload,
                    GetLinkPayload(socket, lease.lent_index(),
                                   record.namespace_id(), record.lent_name()));
-  const v1::Link link = ParseLink(payload);
+  v1::Link link = ParseLink(payload);
   // A borrower can put a link of their own in its place, but none of our
   // parent. A macvlan of a macvlan rests on the link below both, and so does an
   // ipvlan.

@@ -68,7 +68,7 @@ absl::Status AsRefusal(const absl::Status& status) {
 }  // namespace
 
 absl::StatusOr<std::optional<v1::LeaseRecord>> Recall::Reconciled(
-    v1::LeaseRecord record) {
+    v1::LeaseRecord record) const {
   const std::string key = record.header().key();
   RETURN_IF_ERROR(AsRefusal(books_.loans->Reconcile(std::move(record))));
   return books_.journal->Find(key);
@@ -98,7 +98,8 @@ bool Recall::IsItsNode(const Caller& caller,
 }
 
 absl::Status Recall::BringHome(v1::LeaseRecord record,
-                               const NetNamespace* source, bool end_lease) {
+                               const NetNamespace* source,
+                               bool end_lease) const {
   const v1::Lease::State state = record.lease().state();
   if (state == v1::Lease::LOST) return LostError();
   if (state == v1::Lease::RESERVED)
@@ -216,9 +217,10 @@ absl::Status Recall::Revoke(const std::string& lease_id,
       RETURN_IF_ERROR(books_.loans->homecoming()->Abandon(*std::move(record)));
     } else {
       ASSIGN_OR_RETURN(record, Reconciled(*std::move(record)));
-      if (record &&
-          !BringHome(*std::move(record), &source, /*end_lease=*/true).ok() &&
-          (record = books_.journal->Find(keys[0]))) {
+      const bool is_out_of_reach =
+          record && !BringHome(*record, &source, /*end_lease=*/true).ok();
+      record = books_.journal->Find(keys[0]);
+      if (is_out_of_reach && record) {
         record->clear_stays_reserved();
         RETURN_IF_ERROR(WithContext(
             books_.loans->homecoming()->StartReset(&*record),

@@ -48,7 +48,7 @@ class Recall {
 
   // Needs the record's lock. The result is unset once the lease has ended.
   absl::StatusOr<std::optional<v1::LeaseRecord>> Reconciled(
-      v1::LeaseRecord record);
+      v1::LeaseRecord record) const;
 
   // Waits a few seconds at most, while the user's device is on its way home.
   void AwaitReturn(uid_t uid, const std::string& device_id);
@@ -68,7 +68,7 @@ class Recall {
   // These need the record's lock. `source` may be null, or another namespace
   // than the borrower's.
   absl::Status BringHome(v1::LeaseRecord record, const NetNamespace* source,
-                         bool end_lease);
+                         bool end_lease) const;
   absl::Status SweepDevice(const std::string& device_id);
   absl::Status SweepChild(const std::string& key);
   absl::Time EndOfReservation(const v1::LeaseRecord& record) const;
