@@ -3,6 +3,7 @@
 #include <linux/rtnetlink.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +41,8 @@ constexpr absl::Duration kSettling = absl::Milliseconds(25);
 // After reading the routes, rest this many times as long. That bounds the cost
 // of a table that is large and keeps changing.
 constexpr int kRestAfterRoutes = 50;
+// A reading can also set off a sweep and wake the watchers, which that omits.
+constexpr absl::Duration kLeastRest = absl::Milliseconds(500);
 
 }  // namespace
 
@@ -48,8 +51,7 @@ absl::Status DeviceMonitor::Open() {
   RETURN_IF_ERROR(IgnoreOtherRoutes(*link_events_));
   RETURN_IF_ERROR(link_events_->Subscribe(
       {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
-       RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
-       RTNLGRP_IPV6_RULE, RTNLGRP_TC, RTNLGRP_NSID}));
+       RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE, RTNLGRP_TC, RTNLGRP_NSID}));
   node_events_.Add("/dev");
   any_events_ = UniqueFd(epoll_create1(EPOLL_CLOEXEC));
   for (int fd : {link_events_->fd(), node_events_.fd(), alarm_->fd(),
@@ -79,6 +81,12 @@ void DeviceMonitor::DrainEvents() {
       });
   if (has_lost_some) alarm_->Ring();
   are_routes_stale_ |= has_lost_some;
+  // Until ReadRoutes, further events of routes would tell nothing new.
+  if (are_routes_stale_) {
+    for (const int group : {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE})
+      setsockopt(link_events_->fd(), SOL_NETLINK, NETLINK_DROP_MEMBERSHIP,
+                 &group, sizeof(group));
+  }
   pollfd addition{.fd = addition_ == nullptr ? -1 : addition_->fd(),
                   .events = POLLIN};
   is_stale_ |= node_events_.Drain();
@@ -123,7 +131,9 @@ void DeviceMonitor::Run(const std::stop_token& stop,
           !status.ok() && SleepUnlessStopped(absl::Milliseconds(100), stop);
       if (with_routes) {
         are_routes_stale_ = !status.ok();
-        routes_rest_until_ = surveyed_ + kRestAfterRoutes * (surveyed_ - start);
+        routes_rest_until_ =
+            surveyed_ +
+            std::max(kLeastRest, kRestAfterRoutes * (surveyed_ - start));
       }
     }
     if (alarm_->HasRung()) on_alarm();
@@ -131,6 +141,8 @@ void DeviceMonitor::Run(const std::stop_token& stop,
 }
 
 absl::Status DeviceMonitor::ReadRoutes() {
+  RETURN_IF_ERROR(
+      link_events_->Subscribe({RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE}));
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   ASSIGN_OR_RETURN(RoutedLinks routed, ListRoutedLinks(&socket));
   {
