@@ -311,10 +311,12 @@ absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
     if (std::string next = RouteKey(whole); std::exchange(key, next) != next)
       end_tie();
     for (std::string& route : SplitRoute(whole)) {
-      if (const auto known = weighted.find(RouteIdentity(route));
-          known != weighted.end() &&
-          !Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH))
-        route = known->second;
+      if (!weighted.empty() &&
+          !Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH)) {
+        if (const auto known = weighted.find(RouteIdentity(route));
+            known != weighted.end())
+          route = known->second;
+      }
       const Attributes attributes = Attributes::After<rtmsg>(route);
       if (HasAnOrder(header, attributes)) tied.push_back(route);
       if (!link.AreNeededBy(attributes)) continue;
