@@ -22,6 +22,14 @@
 
 namespace drawbridge {
 
+IpPrefix IpPrefix::Last() const {
+  IpPrefix last = *this;
+  for (size_t bit = length; bit < bytes.size() * 8; ++bit)
+    last.bytes[bit / 8] =
+        static_cast<char>(last.bytes[bit / 8] | 0x80 >> bit % 8);
+  return last;
+}
+
 IpPrefix IpPrefix::Network() const {
   IpPrefix network = *this;
   int bits_left = length;

@@ -5,6 +5,8 @@
 
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 
@@ -19,6 +21,9 @@ struct IpPrefix {
 
   // The same prefix with the host bits cleared.
   IpPrefix Network() const;
+
+  // The same prefix with the host bits set.
+  IpPrefix Last() const;
   bool Contains(const IpPrefix& address) const {
     return address.family == family &&
            IpPrefix{family, address.bytes, length}.Network().bytes ==
@@ -40,6 +45,17 @@ std::optional<IpPrefix> ParseIpAddress(absl::string_view text);
 
 // ADDRESS/LENGTH.
 std::optional<IpPrefix> ParseIpPrefix(absl::string_view text);
+
+// Those of a list of texts that are ADDRESS/LENGTH.
+template <typename Texts>
+std::vector<IpPrefix> ParseIpPrefixes(const Texts& texts) {
+  std::vector<IpPrefix> prefixes;
+  for (const std::string& text : texts) {
+    if (std::optional<IpPrefix> prefix = ParseIpPrefix(text))
+      prefixes.push_back(*std::move(prefix));
+  }
+  return prefixes;
+}
 
 // 6, 8 or 20 bytes in either case, as 02:00:5e:..., 02-00-5e-... or 0200.5e....
 std::optional<std::string> ParseHardwareAddress(absl::string_view text);

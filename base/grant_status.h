@@ -20,6 +20,18 @@ inline bool IsLost(const v1::GrantStatus& status, int index) {
           std::ranges::none_of(status.attachments(), &v1::Attachment::missing));
 }
 
+// Whether the verdict on a link's addresses is a moment away. Without a
+// carrier, nobody waits for it.
+inline bool IsBeingProbed(const v1::Attachment& attachment) {
+  return attachment.awaits_probe() && !attachment.link().no_carrier();
+}
+
+inline bool HasLinkBeingProbed(const v1::GrantStatus& status) {
+  return status.state() == v1::GrantStatus::ATTACHED &&
+         status.error().empty() &&
+         std::ranges::any_of(status.attachments(), IsBeingProbed);
+}
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_BASE_GRANT_STATUS_H_

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,6 +25,9 @@ namespace {
 
 // Half of a device's, which leaves room for its topology and its identity.
 constexpr size_t kMaxOperatorAttributes = 16;
+// A container's creation waits for the probe, and the runtime allows that 2 s.
+constexpr uint32_t kLongestProbeMilliseconds = 1000;
+constexpr int kMaxOwnRanges = 64;
 
 void CheckChildRule(const v1::NetConfig::ChildRule& rule,
                     const std::string& path, Problems* problems) {
@@ -125,6 +129,19 @@ void CheckNetConfig(const v1::NetConfig& net, const std::string& path,
     CheckPool(net.address_pools(i), ItemPath(path + ".addressPools", i),
               problems);
   CheckAttributes(net, path + ".attributes", problems);
+  if (net.address_probe_milliseconds() > kLongestProbeMilliseconds)
+    problems->Add(
+        path + ".addressProbeMilliseconds",
+        absl::StrCat("must be from 0 to ", kLongestProbeMilliseconds));
+  if (net.cluster_ranges_size() > kMaxOwnRanges)
+    problems->Add(path + ".clusterRanges",
+                  absl::StrCat("more than ", kMaxOwnRanges, " entries"));
+  for (int i = 0; i < net.cluster_ranges_size(); ++i) {
+    if (!ParseIpPrefix(net.cluster_ranges(i)))
+      problems->Add(ItemPath(path + ".clusterRanges", i),
+                    Quoted(net.cluster_ranges(i)) +
+                        " is not ADDRESS/PREFIX, such as 192.0.2.0/24");
+  }
   for (int i = 0; i < net.rdma().extra_nodes_size(); ++i) {
     const std::string& node = net.rdma().extra_nodes(i);
     if (!node.starts_with("/dev/") ||

@@ -16,6 +16,7 @@
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
 #include "base/problems.h"
+#include "base/settings_file.h"
 #include "base/text.h"
 #include "proto/net_settings.pb.h"
 #include "proto/settings.pb.h"
@@ -120,6 +121,31 @@ void CheckEach(const List& list, Check check, const std::string& path,
     check(list[i], ItemPath(path, i), problems);
 }
 
+void CheckTypeAndAddressing(const v1::NetSettings::Interface& interface,
+                            const std::string& path, Problems* problems) {
+  if (!interface.type().empty())
+    CheckChoice(interface.type(), {kPassthroughType, kIpvlanType},
+                path + ".type", problems);
+  if (interface.type() == kIpvlanType && !interface.hardware_addr().empty())
+    problems->Add(path + ".hardwareAddr", "an IPVLAN link has its parent's");
+  if (interface.type() == kPassthroughType && interface.has_ipvlan())
+    problems->Add(path + ".ipvlan", "only for the type IPVLAN");
+  if (!interface.ipvlan().mode().empty())
+    CheckChoice(interface.ipvlan().mode(), {"L2"}, path + ".ipvlan.mode",
+                problems);
+  if (!interface.ipvlan().flag().empty())
+    CheckChoice(interface.ipvlan().flag(), {"Bridge"}, path + ".ipvlan.flag",
+                problems);
+  if (!interface.addressing().empty())
+    CheckChoice(interface.addressing(),
+                {kStaticAddressing, kDhcpAddressing, kSlaacAddressing,
+                 kUnnumberedAddressing},
+                path + ".addressing", problems);
+  if (interface.addressing() == kUnnumberedAddressing &&
+      !interface.addresses().empty())
+    problems->Add(path + ".addressing", "Unnumbered cannot go with addresses");
+}
+
 void CheckInterface(const v1::NetSettings::Interface& interface,
                     const std::string& path, Problems* problems) {
   if (!interface.name().empty())
@@ -145,6 +171,7 @@ void CheckInterface(const v1::NetSettings::Interface& interface,
     CheckHardwareAddress(interface.hardware_addr(), path + ".hardwareAddr",
                          problems);
   CheckTuning(interface, path, problems);
+  CheckTypeAndAddressing(interface, path, problems);
 }
 
 void CheckRoute(const v1::NetSettings::Route& route, const std::string& path,

@@ -4,6 +4,7 @@
 #ifndef DRAWBRIDGE_BASE_NET_SETTINGS_H_
 #define DRAWBRIDGE_BASE_NET_SETTINGS_H_
 
+#include <cstdint>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -21,6 +22,25 @@ inline constexpr int kMaxListedSettings = 256;
 // What rdma.env may name.
 inline constexpr char kUcxVariable[] = "UCX_NET_DEVICES";
 inline constexpr char kNcclVariable[] = "NCCL_IB_HCA";
+
+// Values of interface.type and interface.addressing, as DraNet spells them.
+inline constexpr char kPassthroughType[] = "Passthrough";
+inline constexpr char kIpvlanType[] = "IPVLAN";
+inline constexpr char kStaticAddressing[] = "Static";
+inline constexpr char kDhcpAddressing[] = "DHCP";
+inline constexpr char kSlaacAddressing[] = "SLAAC";
+inline constexpr char kUnnumberedAddressing[] = "Unnumbered";
+
+// Below this MTU, a link has no IPv6.
+inline constexpr uint32_t kMinIpv6Mtu = 1280;
+
+// Whether the claim says where the link's addresses come from, or that it has
+// none.
+inline bool ChoosesAddresses(const v1::NetSettings& settings) {
+  const v1::NetSettings::Interface& interface = settings.interface();
+  return interface.dhcp() || !interface.addresses().empty() ||
+         !interface.addressing().empty();
+}
 
 // Stricter than the kernel, which reads "%d" as a pattern.
 bool IsLinkName(absl::string_view name);

@@ -24,7 +24,11 @@ namespace drawbridge {
 namespace {
 
 constexpr char kDefaults[] = R"(
-net: {enabled: true, driverName: net.drawbridge.dra}
+net:
+  enabled: true
+  driverName: net.drawbridge.dra
+  addressProbeMilliseconds: 20
+  bindingConditions: true
 cpu: {enabled: true, driverName: cpu.drawbridge.dra, mode: individual, groupBy: numanode}
 gpu:
   enabled: true
@@ -103,6 +107,7 @@ void CheckOverride(const v1::NodeConfig::Override& change,
        {std::pair(".cpu.mode", change.cpu().has_mode()),
         std::pair(".cpu.driverName", change.cpu().has_driver_name()),
         std::pair(".dev.driverName", change.dev().has_driver_name()),
+        std::pair(".cpu.wholeGroups", change.cpu().has_whole_groups()),
         std::pair(".cpu.nodeAllocatable",
                   change.cpu().has_node_allocatable())}) {
     if (is_set)
@@ -173,6 +178,12 @@ absl::StatusOr<v1::NodeConfig> ParseNodeConfig(const std::string& text,
   }
   CheckDriverNamesDiffer(config, &problems);
   RETURN_IF_ERROR(problems.ToStatus());
+  if (node_name.empty() &&
+      std::ranges::any_of(config.overrides(),
+                          [](const v1::NodeConfig::Override& change) {
+                            return change.cpu().enabled();
+                          }))
+    config.mutable_cpu()->set_enabled(true);
   config.clear_overrides();
   return config;
 }

@@ -27,6 +27,7 @@ void CheckCpuConfig(const v1::CpuConfig& cpu, const std::string& prefix,
 
 // The settings of the node `node_name`: defaults, then the file, then each
 // override that names the node. A fault in any override fails on every node.
+// With no name, CPUs are on if they are on for any node.
 absl::StatusOr<v1::NodeConfig> ParseNodeConfig(const std::string& text,
                                                absl::string_view file_name,
                                                const std::string& node_name);

@@ -47,13 +47,6 @@ void SetVariable(const std::string& key, const CpuSet& cpus,
   variable->set_value(FormatCpuList(cpus));
 }
 
-void LiftGuard(nri::Adjustment* adjustment) {
-  nri::Adjustment::Mount* mount = adjustment->add_mounts();
-  mount->set_destination(kPinningGuard);
-  mount->set_source("/dev/null");
-  mount->add_options("bind");
-}
-
 }  // namespace
 
 CpuPinning::CpuPinning(CpuGrants* grants, const GrantJournal* journal,
@@ -207,7 +200,7 @@ absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
   }
   if (!held.empty()) {
     SetVariable("DRAWBRIDGE_CPUS", held, response->mutable_adjust());
-    LiftGuard(response->mutable_adjust());
+    LiftGuard(kPinningGuard, response->mutable_adjust());
   }
   // The runtime refuses an update of the container that it is creating.
   for (nri::ContainerUpdate& update : TakeUpdates())

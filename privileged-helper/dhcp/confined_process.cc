@@ -72,7 +72,7 @@ std::vector<int> OpenDescriptors() {
 }  // namespace
 
 std::vector<int> ConfinedProcess::NeededCapabilities() {
-  return {CAP_NET_RAW, CAP_NET_BIND_SERVICE, CAP_SETUID, CAP_SETGID};
+  return {CAP_NET_BIND_SERVICE, CAP_SETUID, CAP_SETGID};
 }
 
 absl::StatusOr<std::unique_ptr<ConfinedProcess>> ConfinedProcess::Start(

@@ -18,7 +18,7 @@ class ConfinedProcess {
   // Below 2000, since some rootless nodes map no higher uid.
   static constexpr uid_t kUid = 1719;
 
-  // What the helper needs for starting one.
+  // What the helper needs for starting one, besides CAP_NET_RAW.
   static std::vector<int> NeededCapabilities();
 
   // It lives in the calling thread's network namespace, and has `variable` as

@@ -19,9 +19,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "base/addresses.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
@@ -31,7 +33,9 @@
 #include "privileged-helper/netlink/link_routing.h"
 #include "privileged-helper/netlink/link_setup.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
+#include "proto/net_settings.pb.h"
 
 namespace drawbridge {
 
@@ -77,28 +81,49 @@ absl::StatusOr<std::unique_ptr<DhcpClient>> DhcpClient::Start(
 }
 
 absl::Status DhcpClient::Apply(DhcpLease lease) {
-  const int index = options_.link_index;
-  if (options_.address &&
-      options_.address->ToString() != lease.address.ToString())
-    RemoveAddress(&socket_, index, *options_.address).IgnoreError();
-  options_.address = lease.address;
-  // With the lease's lifetime, so that it ends also if we are not there.
+  const PodRouting& routing = options_.routing;
+  const v1::NetSettings::Interface& interface = options_.settings.interface();
+  const IpPrefix& address = lease.address.local;
+  if (options_.address && options_.address->ToString() != address.ToString())
+    RemoveAddress(&socket_, routing.index, *options_.address).IgnoreError();
+  // A VRF's table is apart from the pod's own.
+  const bool takes_all =
+      interface.accept_default_route() || interface.has_vrf();
+  for (const IpPrefix& range : routing.cluster_ranges) {
+    if (!interface.has_vrf() && range.Contains(address))
+      return absl::InvalidArgumentError(absl::StrCat(
+          "interface.dhcp: the server has given ", address.Address(),
+          ", which is in the cluster's own range ", range.ToString()));
+  }
+  options_.address = address;
+  // It has the lease's lifetime, so that it ends also if we are not there.
   RETURN_IF_ERROR(
-      WithContext(AddAddress(&socket_, index, lease.address, lease.seconds),
+      WithContext(takes_all ? AddAddress(&socket_, routing.index, lease.address)
+                            : routing.AddUnasked(&socket_, lease.address),
                   "the kernel refused the leased address"));
-  *lease.routing.mutable_interface() = options_.settings.interface();
+
+  *lease.routing.mutable_interface() = interface;
+  auto* routes = lease.routing.mutable_routes();
+  if (!takes_all)
+    routes->erase(std::remove_if(routes->begin(), routes->end(),
+                                 [](const v1::NetSettings::Route& route) {
+                                   return route.destination().ends_with("/0");
+                                 }),
+                  routes->end());
   if (!google::protobuf::util::MessageDifferencer::Equals(lease.routing,
                                                           leased_routing_))
-    RemoveRoutes(&socket_, index,
+    RemoveRoutes(&socket_, routing.index,
                  std::exchange(leased_routing_, lease.routing));
-  LogIfError(AddRouting(&socket_, index, lease.routing), "a route from DHCP");
-  return AddRouting(&socket_, index, options_.settings);
+  LogIfError(takes_all ? AddRouting(&socket_, routing.index, lease.routing)
+                       : routing.AddUnasked(&socket_, lease.routing),
+             "a route from DHCP");
+  return routing.AddAsked(&socket_, options_.settings);
 }
 
 void DhcpClient::OnLine(absl::string_view line) {
   // The server has taken the address away. One that runs out goes by itself.
   if (absl::StartsWith(line, "nak ") && options_.address)
-    RemoveAddress(&socket_, options_.link_index, *options_.address)
+    RemoveAddress(&socket_, options_.routing.index, *options_.address)
         .IgnoreError();
   std::optional<DhcpLease> lease = ParseDhcpEvent(line);
   const std::optional<absl::Status> status =
@@ -139,8 +164,7 @@ absl::Status DhcpClient::AwaitLease(absl::Duration timeout) const {
     return absl::InternalError("interface.dhcp: the client has ended: " +
                                last_message_);
   return absl::DeadlineExceededError(
-      "interface.dhcp: no server has given a lease in " +
-      absl::FormatDuration(timeout));
+      "interface.dhcp: no server has given a lease");
 }
 
 void DhcpClient::Release() const {

@@ -17,6 +17,7 @@
 #include "privileged-helper/dhcp/confined_process.h"
 #include "privileged-helper/dhcp/dhcp_event.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/net_settings.pb.h"
 
@@ -30,7 +31,7 @@ class DhcpClient {
   struct Options {
     std::string program;
     std::string link_name;
-    int link_index = 0;
+    PodRouting routing;
     // Its routing is added with each new address.
     v1::NetSettings settings;
     // For a link whose MAC is not its own; otherwise empty.
@@ -46,6 +47,7 @@ class DhcpClient {
   ~DhcpClient() = default;
 
   // Waits for the first lease, and says whether it could be applied.
+  // DeadlineExceeded if none has come.
   absl::Status AwaitLease(absl::Duration timeout) const;
 
   // Gives the lease back to the server, which needs the link.

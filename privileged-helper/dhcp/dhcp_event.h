@@ -5,12 +5,11 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DHCP_DHCP_EVENT_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_DHCP_DHCP_EVENT_H_
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "base/addresses.h"
+#include "privileged-helper/netlink/link_setup.h"
 #include "proto/net_settings.pb.h"
 
 namespace drawbridge {
@@ -22,9 +21,9 @@ inline constexpr char kDhcpEventVariable[] = "DRAWBRIDGE_DHCP_EVENT";
 std::string DhcpEventLine(const std::string& name);
 
 struct DhcpLease {
-  IpPrefix address;
-  uint32_t seconds = 0;
-  // Holds the classless static routes, and passes CheckNetSettings.
+  LinkAddress address;
+  // Holds the classless static routes, or without those the router's default
+  // route. It passes CheckNetSettings.
   v1::NetSettings routing;
 };
 

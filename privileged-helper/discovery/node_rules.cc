@@ -123,7 +123,9 @@ std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
   }
   uint32_t count = children->vlan_ids_size();
   if (rule.type() != kVlan && is_lent()) count = rule.count();
-  device->set_shares(device->has_max_children()
+  // Which of the VLANs are offered within the quota is the agent's choice.
+  device->set_shares(device->has_max_children() && (rule.type() != kVlan ||
+                                                    device->max_children() == 0)
                          ? std::min(count, device->max_children())
                          : count);
   if (device->shares() > 0) return "";
@@ -180,6 +182,29 @@ void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
 }
 
 }  // namespace
+
+void LeaveToOtherNodes(const std::string& own_node,
+                       std::vector<v1::Device>* from_host) {
+  std::map<uint32_t, uint32_t> held_by_rule;
+  for (v1::Device& device : *from_host) {
+    if (device.holder_node().empty() || device.holder_node() == own_node)
+      continue;
+    for (const v1::Quota& quota : device.quotas()) ++held_by_rule[quota.rule()];
+    const std::string why =
+        absl::StrCat("your node ", device.holder_node(), " has it");
+    device.clear_quotas();
+    device.set_link_stays(why);
+    if (CanMoveRdma(device)) device.mutable_rdma()->set_unusable(why);
+  }
+  for (v1::Device& device : *from_host) {
+    for (v1::Quota& quota : *device.mutable_quotas()) {
+      if (quota.has_max_devices())
+        quota.set_max_devices(
+            quota.max_devices() -
+            std::min(quota.max_devices(), held_by_rule[quota.rule()]));
+    }
+  }
+}
 
 v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
                              const std::vector<v1::Device>& from_host,

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_NODE_RULES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_DISCOVERY_NODE_RULES_H_
 
+#include <string>
 #include <vector>
 
 #include "privileged-helper/discovery/device_nodes.h"
@@ -16,6 +17,11 @@ v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
                              const std::vector<v1::Device>& from_host,
                              const v1::NetConfig& config,
                              const DeviceNodes* nodes);
+
+// Of the host's devices, withholds those that the user's other nodes have, and
+// takes them off the quotas.
+void LeaveToOtherNodes(const std::string& own_node,
+                       std::vector<v1::Device>* from_host);
 
 }  // namespace drawbridge
 

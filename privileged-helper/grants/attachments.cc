@@ -9,63 +9,40 @@
 #include <utility>
 #include <vector>
 
+#include "absl/random/random.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/change_signal.h"
+#include "base/grant_status.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
 #include "google/protobuf/util/message_differencer.h"
+#include "privileged-helper/grants/announcer.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/pod_devices.h"
+#include "privileged-helper/grants/sandbox_namespaces.h"
+#include "privileged-helper/grants/transitions.h"
 #include "privileged-helper/journal/record_files.h"
+#include "privileged-helper/neighbours/address_conflict.h"
+#include "privileged-helper/neighbours/wire.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
 namespace {
 
-// How soon to try a failed attach again. Each try takes the link off the host
-// for a moment, or costs a line in the host's log.
-absl::Duration PauseAfter(const absl::Status& failure) {
-  if (absl::IsInvalidArgument(failure)) return absl::Minutes(1);
-  return absl::IsUnavailable(failure) ? absl::ZeroDuration() : absl::Seconds(5);
-}
-
 void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->set_state(state);
   record->mutable_status()->set_since(absl::ToUnixSeconds(absl::Now()));
   record->mutable_status()->clear_error();
-}
-
-// A link cannot go to a pod on the node's network, but an RDMA device can.
-absl::StatusOr<NetNamespace> OpenNamespace(const v1::GrantRecord& record,
-                                           const v1::Sandbox& sandbox) {
-  const bool runs_on_node_network =
-      sandbox.namespace_path().empty() && sandbox.pid() != 0;
-  ASSIGN_OR_RETURN(
-      NetNamespace pod,
-      NetNamespace::Open(runs_on_node_network ? kOwnNetNamespace
-                                              : sandbox.namespace_path()));
-  if (pod.IsOurs() && GivesLink(record))
-    return absl::FailedPreconditionError(
-        "a hostNetwork pod cannot be given a link");
-  return pod;
-}
-
-// The record's namespace, unless its path has gone or now means another.
-absl::StatusOr<std::optional<NetNamespace>> Reopen(
-    const v1::GrantRecord& record) {
-  absl::StatusOr<NetNamespace> pod = OpenNamespace(record, record.sandbox());
-  RETURN_IF_ERROR(PassingFailure(pod.status()));
-  if (!pod.ok() || pod->inode() != record.namespace_inode())
-    return std::nullopt;
-  return *std::move(pod);
+  record->mutable_status()->clear_is_unavailable();
+  record->mutable_status()->clear_address_in_use();
 }
 
 }  // namespace
@@ -84,7 +61,7 @@ absl::Status Attachments::Recover() {
     v1::GrantRecord record = journal_->Find(name).value();
     Live& live = LiveState(name);
     if (record.header().boot_id() == CurrentBootId()) {
-      ASSIGN_OR_RETURN(live.pod, Reopen(record));
+      ASSIGN_OR_RETURN(live.pod, ReopenSandbox(record));
     }
     if (live.pod && record.status().state() == v1::GrantStatus::ATTACHED) {
       attached.insert(name);
@@ -106,9 +83,67 @@ absl::Status Attachments::Converge(const std::string& grant_name) {
   if (!NeedsSandbox(*record)) return Refresh(*std::move(record));
   if (!sandboxes_->known()) return absl::OkStatus();
   absl::Status status = ConvergeOnce(*std::move(record));
-  absl::MutexLock lock(&mutex_);
-  if (!status.ok()) to_retry_.insert(grant_name);
+  if (!status.ok()) RetryLater(grant_name);
   return status;
+}
+
+void Attachments::RetryLater(const std::string& grant_name) {
+  absl::MutexLock lock(&mutex_);
+  to_retry_.insert(grant_name);
+}
+
+void Attachments::ConvergeSoon(const std::string& grant_name) {
+  if (!converging_.Request(grant_name).ok()) RetryLater(grant_name);
+}
+
+void Attachments::ConvergeInBackground(const std::string& grant_name) {
+  // Whether the grant has a sandbox is in no record.
+  changes_->Notify();
+  auto lock = journal_->Lock(grant_name);
+  // A failure shows in the grant's status.
+  Converge(grant_name).IgnoreError();
+}
+
+void Attachments::AwaitProbe(const std::string& grant_name,
+                             absl::Time deadline) const {
+  for (uint64_t seen = 0; changes_->Wait(&seen, deadline - absl::Now()) &&
+                          absl::Now() < deadline;) {
+    if (!HasLinkBeingProbed(
+            journal_->Find(grant_name).value_or(v1::GrantRecord()).status()))
+      return;
+  }
+}
+
+std::optional<bool> Attachments::IsInUse(const v1::GrantRecord& record) const {
+  if (!hears_runtime())
+    return record.has_sandbox() ? std::optional(true) : std::nullopt;
+  // The runtime also lists one that stopped before we connected.
+  return std::ranges::any_of(
+      sandboxes_->Of(record.request()), [](const v1::Sandbox& sandbox) {
+        return sandbox.pid() != 0 || !sandbox.namespace_path().empty();
+      });
+}
+
+void Attachments::Announce(const std::string& grant_name) {
+  // First, so that it is closed after the lock is given up.
+  Wire wire;
+  auto lock = journal_->Lock(grant_name);
+  std::optional<v1::GrantRecord> record = journal_->Find(grant_name);
+  if (!record || record->status().state() != v1::GrantStatus::ATTACHED) return;
+  Live& live = LiveState(grant_name);
+  if (!live.pod || !LookUp(&*record).ok() || !live.socket) return;
+  const absl::Status status =
+      live.announcer.Work(&*record, *live.pod, &*live.socket, &wire,
+                          devices_->links()->probe_time());
+  if (!AddressInUse(status).empty()) {
+    Undo(&*record, std::string(record->status().pod_uid()), status);
+    RetryLater(grant_name);
+    return;
+  }
+  LogIfError(status, "probe for and announce the addresses of " + grant_name);
+  if (!google::protobuf::util::MessageDifferencer::Equals(
+          record->status(), journal_->Find(grant_name).value().status()))
+    journal_->Note(&*record);
 }
 
 absl::Status Attachments::LookUp(v1::GrantRecord* record) {
@@ -145,6 +180,9 @@ absl::Status Attachments::Refresh(v1::GrantRecord record) {
     status->set_since(absl::ToUnixSeconds(absl::Now()));
     journal_->Note(&record);
   }
+  if (found.ok() && GivesLink(record) &&
+      LiveState(record.header().key()).announcer.HasWork(record))
+    announcing_.Request(record.header().key()).IgnoreError();
   // The nodes of a device that has gone may pass to another. And a container
   // that cannot be pinned had better wait for its spec than fail on the guard.
   if (found.ok() && (!GivesCpus(record) || hears_runtime()))
@@ -159,43 +197,60 @@ void Attachments::RefreshAttached(bool with_links) {
            (with_links || GivesRdma(record));
   };
   for (const std::string& name : journal_->KeysWhere(is_due)) {
-    auto lock = journal_->Lock(name);
+    // One that is busy has its turn in the next round.
+    const auto lock = journal_->TryLock(name);
     // A failure shows in the grant's status.
     if (std::optional<v1::GrantRecord> record = journal_->Find(name);
-        record && is_due(*record))
+        lock && record && is_due(*record))
       Refresh(*std::move(record)).IgnoreError();
   }
 }
 
 absl::Status Attachments::ConvergeOnce(v1::GrantRecord record) {
   const std::vector<v1::Sandbox> running = sandboxes_->Of(record.request());
-  ASSIGN_OR_RETURN(const std::optional<NetNamespace> same, Reopen(record));
+  ASSIGN_OR_RETURN(const std::optional<NetNamespace> same,
+                   ReopenSandbox(record));
   const bool goes_on =
       same &&
       std::ranges::count(running, record.sandbox().id(), &v1::Sandbox::id) > 0;
-  if (goes_on && record.status().state() == v1::GrantStatus::ATTACHED)
-    return Refresh(std::move(record));
-  RETURN_IF_ERROR(Detach(&record, goes_on ? PodFate::kGoesOn : PodFate::kEnds));
+  const GrantStep step = NextGrantStep(
+      record, {.sandbox_goes_on = goes_on, .has_candidate = !running.empty()});
+  if (step == GrantStep::kRefresh) return Refresh(std::move(record));
+  if (step == GrantStep::kDetach || step == GrantStep::kDetachAndAttach)
+    RETURN_IF_ERROR(
+        Detach(&record, goes_on ? PodFate::kGoesOn : PodFate::kEnds));
+  return step == GrantStep::kAttach || step == GrantStep::kDetachAndAttach
+             ? AttachToFirst(&record, running)
+             : absl::OkStatus();
+}
 
-  Live& live = LiveState(record.header().key());
+absl::Status Attachments::AttachToFirst(
+    v1::GrantRecord* record, const std::vector<v1::Sandbox>& running) {
   for (const v1::Sandbox& sandbox : running) {
-    absl::StatusOr<NetNamespace> pod = OpenNamespace(record, sandbox);
+    absl::StatusOr<NetNamespace> pod = OpenSandbox(*record, sandbox);
     if (absl::IsFailedPrecondition(pod.status()))
-      Fail(&record, sandbox.pod_uid(), pod.status());
+      Fail(record, sandbox.pod_uid(), pod.status());
     RETURN_IF_ERROR(PassingFailure(pod.status()));
     if (!pod.ok()) continue;
-    if (absl::Now() < live.refused_until &&
-        sandbox.pod_uid() == record.status().pod_uid())
-      return absl::InvalidArgumentError(record.status().error());
-
-    const absl::Status status = Attach(&record, sandbox, *std::move(pod));
-    if (status.ok()) return status;
-    live.refused_until = absl::Now() + PauseAfter(status);
-    LogIfError(Detach(&record, PodFate::kGoesOn), "undo a failed attach");
-    Fail(&record, sandbox.pod_uid(), status);
+    if (absl::Now() < LiveState(record->header().key()).refused_until &&
+        sandbox.pod_uid() == record->status().pod_uid())
+      return absl::InvalidArgumentError(record->status().error());
+    absl::Status status = Attach(record, sandbox, *std::move(pod));
+    if (!status.ok()) Undo(record, sandbox.pod_uid(), status);
     return status;
   }
   return absl::OkStatus();
+}
+
+void Attachments::Undo(v1::GrantRecord* record, const std::string& pod_uid,
+                       const absl::Status& cause) {
+  // Two that have failed for each other must not try again together.
+  const absl::Duration spread = absl::Milliseconds(
+      AddressInUse(cause).empty() ? 0 : absl::Uniform(absl::BitGen(), 0, 3000));
+  LiveState(record->header().key()).refused_until =
+      absl::Now() + PauseAfter(cause, record->status()) + spread;
+  LogIfError(Detach(record, PodFate::kGoesOn), "undo a failed attach");
+  Fail(record, pod_uid, cause);
 }
 
 absl::Status Attachments::Attach(v1::GrantRecord* record,
@@ -215,8 +270,13 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   const NetNamespace& held =
       LiveState(record->header().key()).pod.emplace(std::move(pod));
 
-  ASSIGN_OR_RETURN(AttachmentList attachments,
-                   devices_->Attach(*record, held, std::move(promised_names)));
+  ASSIGN_OR_RETURN(
+      AttachmentList attachments,
+      devices_->Attach(*record, held, std::move(promised_names), [&] {
+        return hears_runtime() &&
+               std::ranges::count(sandboxes_->Of(record->request()),
+                                  sandbox.id(), &v1::Sandbox::id) > 0;
+      }));
   // Only now, since a move can renumber the nodes.
   RETURN_IF_ERROR(devices_->LookUpRdma(*record, &held, &attachments));
   SetGrantState(record, v1::GrantStatus::ATTACHED);
@@ -226,7 +286,10 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   RETURN_IF_ERROR(journal_->Save(record));
   LOG(INFO) << "attached " << record->header().key() << " to pod "
             << sandbox.pod_uid();
-  return specs_->Write(*record);
+  RETURN_IF_ERROR(specs_->Write(*record));
+  if (GivesLink(*record))
+    announcing_.Request(record->header().key()).IgnoreError();
+  return absl::OkStatus();
 }
 
 absl::Status Attachments::Detach(v1::GrantRecord* record, PodFate fate) {
@@ -237,10 +300,14 @@ absl::Status Attachments::Detach(v1::GrantRecord* record, PodFate fate) {
     SetGrantState(record, v1::GrantStatus::WAITING);
     journal_->Note(record);
   }
-  std::optional<NetNamespace>& pod = LiveState(name).pod;
-  RETURN_IF_ERROR(devices_->Detach(*record, pod ? &*pod : nullptr, fate));
-  LiveState(name).socket.reset();
-  pod.reset();
+  Live& live = LiveState(name);
+  if (live.pod && live.socket)
+    Announcer::AnnounceReturn(*record, *live.pod, &*live.socket);
+  RETURN_IF_ERROR(
+      devices_->Detach(*record, live.pod ? &*live.pod : nullptr, fate));
+  live.announcer = {};
+  live.socket.reset();
+  live.pod.reset();
   LOG(INFO) << "detached " << name << " from pod "
             << record->sandbox().pod_uid();
   record->clear_sandbox();
@@ -259,6 +326,8 @@ void Attachments::Fail(v1::GrantRecord* record, const std::string& pod_uid,
   SetGrantState(record, v1::GrantStatus::FAILED);
   record->mutable_status()->set_pod_uid(pod_uid);
   record->mutable_status()->set_error(error);
+  record->mutable_status()->set_is_unavailable(MeansUnavailable(cause));
+  record->mutable_status()->set_address_in_use(AddressInUse(cause));
   journal_->Note(record);
 }
 
@@ -270,11 +339,11 @@ absl::Status Attachments::Withdraw(v1::GrantRecord* record) {
   return absl::OkStatus();
 }
 
-void Attachments::Run(ChangeSignal* changes, const std::stop_token& stop) {
+void Attachments::Run(const std::stop_token& stop) {
   absl::Time retried = absl::Now();
   for (uint64_t seen = 0; !stop.stop_requested();) {
     // What is inside a pod's namespace sends us no events.
-    changes->Wait(&seen, absl::Seconds(1), stop);
+    changes_->Wait(&seen, absl::Seconds(1), stop);
     const bool is_time = absl::Now() - retried >= absl::Seconds(1);
     RefreshAttached(/*with_links=*/is_time);
     if (!is_time) continue;
@@ -284,10 +353,7 @@ void Attachments::Run(ChangeSignal* changes, const std::stop_token& stop) {
       absl::MutexLock lock(&mutex_);
       names.swap(to_retry_);
     }
-    for (const std::string& name : names) {
-      auto lock = journal_->Lock(name);
-      Converge(name).IgnoreError();
-    }
+    for (const std::string& name : names) ConvergeSoon(name);
   }
 }
 

@@ -1,18 +1,22 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_ATTACHMENTS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_ATTACHMENTS_H_
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
+#include "base/keyed_workers.h"
+#include "privileged-helper/grants/announcer.h"
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/fixed_family.h"
 #include "privileged-helper/grants/grant_journal.h"
@@ -30,12 +34,14 @@ namespace drawbridge {
 class Attachments {
  public:
   Attachments(GrantJournal* journal, PodDevices* devices, FixedFamilies fixed,
-              CdiSpecs* specs, const SandboxTable* sandboxes)
+              CdiSpecs* specs, const SandboxTable* sandboxes,
+              ChangeSignal* changes)
       : journal_(journal),
         devices_(devices),
         fixed_(std::move(fixed)),
         specs_(specs),
-        sandboxes_(sandboxes) {}
+        sandboxes_(sandboxes),
+        changes_(changes) {}
 
   // At start-up: takes hold of the namespaces that still have our links, and
   // withdraws every spec that cannot be vouched for.
@@ -46,11 +52,28 @@ class Attachments {
   absl::Status Converge(const std::string& grant_name);
   absl::Status Withdraw(v1::GrantRecord* record);
 
+  // Likewise. Ends the pause after a failure, for a grant whose settings are
+  // new.
+  void ForgetFailure(const std::string& grant_name) {
+    LiveState(grant_name).refused_until = absl::InfinitePast();
+  }
+
+  // Converges on a thread of the grant's own.
+  void ConvergeSoon(const std::string& grant_name);
+  void AwaitConvergence(const std::string& grant_name,
+                        absl::Time deadline) const {
+    converging_.AwaitIdle(grant_name, deadline);
+  }
+  void AwaitProbe(const std::string& grant_name, absl::Time deadline) const;
+
+  // See GrantStatus.in_use.
+  std::optional<bool> IsInUse(const v1::GrantRecord& record) const;
+
   // Whether the runtime is telling us of its sandboxes.
   bool hears_runtime() const { return sandboxes_->known(); }
 
   // Until stopped: tries again, and keeps what is attached under watch.
-  void Run(ChangeSignal* changes, const std::stop_token& stop);
+  void Run(const std::stop_token& stop);
 
  private:
   // What the journal cannot hold.
@@ -61,6 +84,7 @@ class Attachments {
     std::optional<NetlinkSocket> socket;
     // A failed attach is not tried again before this.
     absl::Time refused_until = absl::InfinitePast();
+    Announcer announcer;
   };
 
   Live& LiveState(const std::string& grant_name);
@@ -68,6 +92,13 @@ class Attachments {
   absl::Status LookUp(v1::GrantRecord* record);
 
   void RefreshAttached(bool with_links);
+  void ConvergeInBackground(const std::string& grant_name);
+  void Announce(const std::string& grant_name);
+  void RetryLater(const std::string& grant_name);
+  absl::Status AttachToFirst(v1::GrantRecord* record,
+                             const std::vector<v1::Sandbox>& running);
+  void Undo(v1::GrantRecord* record, const std::string& pod_uid,
+            const absl::Status& cause);
   absl::Status ConvergeOnce(v1::GrantRecord record);
   absl::Status Attach(v1::GrantRecord* record, const v1::Sandbox& sandbox,
                       NetNamespace pod);
@@ -80,10 +111,16 @@ class Attachments {
   const FixedFamilies fixed_;
   CdiSpecs* specs_;
   const SandboxTable* sandboxes_;
+  ChangeSignal* changes_;
   absl::Mutex mutex_;
   // Each entry belongs to whoever holds its grant's lock.
   std::map<std::string, Live> live_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> to_retry_ ABSL_GUARDED_BY(mutex_);
+
+  // The second asks for work of the first, and so ends before it.
+  KeyedWorkers announcing_{std::bind_front(&Attachments::Announce, this)};
+  KeyedWorkers converging_{
+      std::bind_front(&Attachments::ConvergeInBackground, this)};
 };
 
 }  // namespace drawbridge

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@
 #include "base/unique_fd.h"
 #include "google/protobuf/util/json_util.h"
 #include "privileged-helper/grants/container_edits.h"
+#include "privileged-helper/grants/device_use.h"
 #include "proto/cdi.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -124,6 +126,8 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
              {"bind"}, spec.mutable_container_edits());
   }
 
+  for (const auto& [place, source] : DeviceGuards(record))
+    AddMount(source, place, {"bind"}, spec.mutable_container_edits());
   // Should the sandbox be replaced while the helper is down, this spec would
   // let containers into one that has no link. So it also mounts a harmless file
   // that goes with the sandbox: the name of its process.
@@ -136,6 +140,28 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record) {
+  std::map<std::string, std::string> guards;
+  for (const v1::Attachment& attachment : record.status().attachments()) {
+    // The runtime mounts from inside the pod's network namespace, and
+    // /proc/sys/net shows that of whoever looks. This file cannot be written.
+    if (const std::string& name = attachment.link().name(); !name.empty())
+      guards["/dev/.drawbridge-link-" + name] =
+          absl::StrCat("/proc/sys/net/ipv4/conf/", name, "/mc_forwarding");
+  }
+  if (guards.empty() && NeedsSandbox(record))
+    guards["/dev/.drawbridge-rdma"] =
+        "/proc/drawbridge-was-not-there-to-check-the-rdma-device";
+  return guards;
+}
+
+void LiftGuard(const std::string& place, nri::Adjustment* adjustment) {
+  nri::Adjustment::Mount* mount = adjustment->add_mounts();
+  mount->set_destination(place);
+  mount->set_source("/dev/null");
+  mount->add_options("bind");
+}
 
 std::string GrantName(const v1::GrantKey& key) {
   return absl::StrCat(FamilyName(key), "-", key.claim_uid());

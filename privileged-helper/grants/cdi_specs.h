@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_CDI_SPECS_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,6 +34,13 @@ inline std::string CpusetVariable(const std::string& claim_uid) {
 // Only NRI can pin, and the runtime goes on without a plugin that is away. So a
 // spec of CPUs has a mount here that cannot be made, and pinning replaces it.
 inline constexpr char kPinningGuard[] = "/dev/.drawbridge-pinned";
+
+// A spec serves any pod that names the claim, but what moves is in only one. So
+// it has mounts that can be made only there, and NRI replaces them. These are
+// their sources, by their places in the container.
+std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record);
+
+void LiftGuard(const std::string& place, nri::Adjustment* adjustment);
 
 // The spec files of grants, in the runtime's CDI folder. A container that names
 // a claim cannot start while its spec is missing.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -11,6 +12,9 @@
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "privileged-helper/discovery/link_devices.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -18,16 +22,66 @@
 
 namespace drawbridge {
 
+namespace {
+
+// Unset if the pod gets the link itself.
+absl::StatusOr<std::optional<v1::Child>> ChooseChild(
+    const v1::Device& device, const v1::DeviceGrant& wanted) {
+  const std::string& type = wanted.net().interface().type();
+  if (device.has_children()) {
+    if (type.empty() ||
+        (type == kIpvlanType && device.children().type() == kIpvlan))
+      return ChildOf(device, wanted.share());
+    return absl::InvalidArgumentError(
+        absl::StrCat("interface.type: this node offers ", KernelName(device),
+                     " only as ", device.children().type(), " children"));
+  }
+  if (type != kIpvlanType) return std::nullopt;
+  v1::Child child;
+  child.set_type(kIpvlan);
+  child.set_number(1);
+  std::string why = WhyNoChildren(device, kIpvlan);
+  if (why.empty() && device.origin() == v1::Device::HOST &&
+      std::ranges::none_of(device.child_terms(),
+                           [&](const v1::ChildTerms& terms) {
+                             return TermsAllow(terms, child);
+                           }))
+    why = "the host's policy lends no ipvlan children of " + KernelName(device);
+  if (!why.empty()) return absl::InvalidArgumentError("interface.type: " + why);
+  return child;
+}
+
+// A child does not hear its parent, so no probe would tell.
+absl::Status CheckAgainstParent(const v1::Device& parent,
+                                const v1::NetSettings& settings) {
+  for (const IpPrefix& address :
+       ParseIpPrefixes(settings.interface().addresses())) {
+    if (HoldsOneOf(parent.link(), {address}))
+      return absl::InvalidArgumentError(
+          absl::StrCat("interface.addresses: the address ", address.Address(),
+                       " is already in use by the link's parent, ",
+                       Printable(parent.link().name())));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
 absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
                                         const v1::DeviceGrant& wanted) {
   const v1::NetSettings& settings = wanted.net();
   v1::DeviceUse use;
   use.set_link(ComesWithLink(device) && !settings.verbs_only());
-  if (use.link() && device.has_children())
-    *use.mutable_child() = ChildOf(device, wanted.share());
+  if (use.link()) {
+    ASSIGN_OR_RETURN(const std::optional<v1::Child> child,
+                     ChooseChild(device, wanted));
+    if (child) *use.mutable_child() = *child;
+    if (child && child->type() != kVlan && child->type() != kIpoib)
+      RETURN_IF_ERROR(CheckAgainstParent(device, settings));
+  }
   // The kernel lets a virtual function have one that its parent then drops.
   if (const uint32_t limit =
-          device.has_children() ? device.link().mtu() : device.parent_mtu();
+          use.has_child() ? device.link().mtu() : device.parent_mtu();
       use.link() && limit != 0 && settings.interface().mtu() > limit)
     return absl::InvalidArgumentError(
         absl::StrCat("interface.mtu: at most ", limit,
@@ -41,7 +95,8 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
         "interface.hardwareAddr: the host holds this virtual function to its "
         "own MAC, unless "
         "its rule says `trusted: true` and no rule says `spoofCheck: true`");
-  use.set_rdma(HasUsableRdma(device));
+  use.set_rdma(HasUsableRdma(device) &&
+               !(use.has_child() && device.rdma().exclusive()));
 
   if (!use.rdma() && (settings.verbs_only() || settings.rdma().umad() ||
                       settings.rdma().issm())) {

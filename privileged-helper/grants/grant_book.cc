@@ -25,6 +25,7 @@
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/fixed_family.h"
+#include "privileged-helper/grants/transitions.h"
 #include "privileged-helper/process/memlock.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -46,18 +47,15 @@ absl::Status CheckGrantKey(const v1::GrantKey& key) {
   return absl::OkStatus();
 }
 
-bool HaveSameDevices(const v1::GrantRequest& a, const v1::GrantRequest& b) {
-  return std::ranges::equal(a.devices(), b.devices(),
-                            google::protobuf::util::MessageDifferencer::Equals);
-}
-
 }  // namespace
 
 v1::DeviceList GrantBook::Devices() const {
   std::map<std::string, v1::Device> by_id;
   v1::DeviceList inventory = devices_->Inventory();
   for (v1::Device& device : *inventory.mutable_devices()) {
-    if (device.withheld().empty()) by_id[device.id()].Swap(&device);
+    // The agent tells users of their quota.
+    if (device.withheld().empty() || device.over_quota())
+      by_id[device.id()].Swap(&device);
   }
   for (const auto& [id, family] : fixed_) {
     // The agent tells the operator why there are no CPUs.
@@ -73,13 +71,22 @@ v1::DeviceList GrantBook::Devices() const {
     for (int i = 0; i < record.devices_size(); ++i) {
       // The free shares of a device must follow the device, and not this grant.
       // One with no id is of the agent's making.
+      if (auto shared = by_id.find(record.devices(i).id());
+          shared != by_id.end() && shared->second.has_children())
+        shared->second.add_granted_shares(record.request().devices(i).share());
       if (record.devices(i).shares() > 0 || record.devices(i).id().empty())
         continue;
       v1::Device& device = by_id[record.devices(i).id()];
       const std::string port_state =
           is_attached ? status.attachments(i).rdma().port_state()
                       : device.rdma().port_state();
-      device = record.devices(i);
+      v1::Device now = std::exchange(device, record.devices(i));
+      if (!now.quotas().empty())
+        device.mutable_quotas()->Swap(now.mutable_quotas());
+      // What stays on the host counts against no quota.
+      if (!MovesDevice(record, i) || record.uses(i).has_child())
+        device.clear_quotas();
+      device.add_granted_shares(0);
       if (device.has_rdma() && !port_state.empty())
         device.mutable_rdma()->set_port_state(port_state);
       if (is_attached && record.uses(i).link()) {
@@ -102,6 +109,8 @@ v1::GrantList GrantBook::Grants() const {
     *status = record.status();
     *status->mutable_key() = record.request().key();
     status->set_note(record.request().note());
+    if (const std::optional<bool> in_use = attachments_->IsInUse(record))
+      status->set_in_use(*in_use);
     for (const v1::DeviceGrant& device : record.request().devices()) {
       v1::DeviceGrant* brief = status->add_devices();
       brief->set_device_id(device.device_id());
@@ -126,6 +135,9 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
   Problems problems;
   if (!std::ranges::all_of(request.pod_uids(), IsUid))
     problems.Add("pods", "not a pod's uid");
+  if (request.cluster_ranges_size() > kMaxClusterRanges)
+    problems.Add("clusterRanges",
+                 absl::StrCat("more than ", kMaxClusterRanges, " entries"));
   std::set<std::pair<std::string, uint32_t>> ids;
   std::set<std::string> names;
   for (const v1::DeviceGrant& device : request.devices()) {
@@ -147,9 +159,11 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
   return problems.ToStatus();
 }
 
-absl::Status GrantBook::CheckFree(const v1::DeviceGrant& wanted) const {
+absl::Status GrantBook::CheckFree(const std::string& grant_name,
+                                  const v1::DeviceGrant& wanted) const {
   absl::Status status;
   journal_->ForEach([&](const v1::GrantRecord& other) {
+    if (other.header().key() == grant_name) return;
     for (const v1::DeviceGrant& held : other.request().devices()) {
       const bool overlaps = held.share() == wanted.share() ||
                             held.share() == 0 || wanted.share() == 0;
@@ -167,7 +181,8 @@ absl::Status GrantBook::Admit(v1::GrantRecord* record) const {
   const v1::GrantRequest& request = record->request();
   for (const v1::DeviceGrant& wanted : request.devices()) {
     // Many claims take CPUs from one group.
-    if (!wanted.has_cpu()) RETURN_IF_ERROR(CheckFree(wanted));
+    if (!wanted.has_cpu())
+      RETURN_IF_ERROR(CheckFree(record->header().key(), wanted));
   }
   if (auto fixed = fixed_.find(request.key().family()); fixed != fixed_.end()) {
     ASSIGN_OR_RETURN(const std::vector<v1::Device> devices,
@@ -213,9 +228,37 @@ absl::Status GrantBook::Fulfil(const v1::GrantRecord& record) {
         "there?");
   }
   if (!record.has_sandbox()) RETURN_IF_ERROR(devices_->Reserve(record));
-  const absl::Status status = attachments_->Converge(record.header().key());
+  if (!NeedsSandbox(record))
+    return attachments_->Converge(record.header().key());
   // The pod's sandbox may be running already. Its failure shows in the status.
-  return NeedsSandbox(record) ? absl::OkStatus() : status;
+  if (record.has_sandbox() || attachments_->IsInUse(record) == true)
+    attachments_->ConvergeSoon(record.header().key());
+  return absl::OkStatus();
+}
+
+absl::Status GrantBook::Repeat(const v1::GrantRequest& request,
+                               v1::GrantRecord* record) {
+  if (!MayBecome(*record, request))
+    return absl::FailedPreconditionError(
+        "the claim already has a grant, with other devices or settings");
+  const bool is_renumbered =
+      !std::ranges::equal(record->request().devices(), request.devices(),
+                          google::protobuf::util::MessageDifferencer::Equals);
+  if (is_renumbered) attachments_->ForgetFailure(record->header().key());
+  *record->mutable_request() = request;
+  // While no pod has it, a card can have come back under another name or GUID.
+  // One that is no longer offered stays as it was granted.
+  if (request.key().family() == v1::FAMILY_NET && !record->has_sandbox() &&
+      attachments_->IsInUse(*record) == false) {
+    v1::GrantRecord anew = *record;
+    anew.clear_devices();
+    anew.clear_uses();
+    if (Admit(&anew).ok() &&
+        std::ranges::equal(anew.uses(), record->uses(),
+                           google::protobuf::util::MessageDifferencer::Equals))
+      *record = std::move(anew);
+  }
+  return journal_->Save(record);
 }
 
 absl::StatusOr<v1::GrantResponse> GrantBook::Grant(
@@ -225,11 +268,7 @@ absl::StatusOr<v1::GrantResponse> GrantBook::Grant(
   auto lock = journal_->Lock(name);
   std::optional<v1::GrantRecord> record = journal_->Find(name);
   if (record) {
-    if (!HaveSameDevices(record->request(), request))
-      return absl::FailedPreconditionError(
-          "the claim already has a grant, with other devices or settings");
-    *record->mutable_request() = request;
-    RETURN_IF_ERROR(journal_->Save(&*record));
+    RETURN_IF_ERROR(Repeat(request, &*record));
     RETURN_IF_ERROR(Fulfil(*record));
   } else if (request.update_only()) {
     return absl::NotFoundError("the claim has no grant");

@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_GRANT_BOOK_H_
 
 #include <cstddef>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -25,6 +26,7 @@ class GrantBook {
   static constexpr int kMaxDevices = 32;
   static constexpr int kMaxPods = 256;
   static constexpr size_t kMaxNoteSize = 65536;
+  static constexpr int kMaxClusterRanges = 256;
 
   GrantBook(v1::NodeConfig config, GrantJournal* journal, PodDevices* devices,
             FixedFamilies fixed, Attachments* attachments)
@@ -44,8 +46,10 @@ class GrantBook {
 
  private:
   absl::Status Check(const v1::GrantRequest& request) const;
-  absl::Status CheckFree(const v1::DeviceGrant& wanted) const;
+  absl::Status CheckFree(const std::string& grant_name,
+                         const v1::DeviceGrant& wanted) const;
   absl::Status Admit(v1::GrantRecord* record) const;
+  absl::Status Repeat(const v1::GrantRequest& request, v1::GrantRecord* record);
   absl::Status Fulfil(const v1::GrantRecord& record);
   absl::StatusOr<v1::GrantRecord> Enter(const v1::GrantRequest& request);
   absl::Status End(v1::GrantRecord record);

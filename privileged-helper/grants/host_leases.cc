@@ -57,9 +57,12 @@ absl::Status CatchUp(HostSource* host, const GrantJournal& grants) {
       RETURN_IF_ERROR(host->ListLeases(*pod).status());
   }
   for (const v1::Lease& lease : list.leases()) {
-    if (lease.node() != host->node() || lease.state() != v1::Lease::LENT ||
-        granted.pods.contains(lease.namespace_inode()))
-      continue;
+    const bool is_stray =
+        lease.state() == v1::Lease::RESERVED
+            ? !granted.device_ids.contains(lease.device().id())
+            : lease.state() == v1::Lease::LENT &&
+                  !granted.pods.contains(lease.namespace_inode());
+    if (lease.node() != host->node() || !is_stray) continue;
     v1::LeaseKey key = MakeLeaseKey(lease.node(), lease.device().id());
     if (lease.has_child()) *key.mutable_child() = lease.child();
     v1::GiveBackRequest request =

@@ -11,8 +11,8 @@ namespace drawbridge {
 
 // Keeps the host's leases in step with the grants, after each time that the
 // host helper was out of reach: shows it the pods that have its devices, and
-// gives back what pods have left meanwhile. The host holds those open, so
-// nothing else would end them. Runs until stopped.
+// gives back what pods and claims have left meanwhile. The host holds those
+// pods open, so nothing else would end them. Runs until stopped.
 void KeepHostLeases(HostSource* host, const GrantJournal& grants,
                     ChangeSignal* changes, const std::stop_token& stop);
 

@@ -18,10 +18,10 @@
 #include "base/unix_socket.h"
 #include "glog/logging.h"
 #include "privileged-helper/discovery/link_devices.h"
+#include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
-#include "proto/host_helper.pb.h"
 
 namespace drawbridge {
 namespace {
@@ -110,6 +110,7 @@ void HostSource::SetDevices(const v1::DeviceList& list) {
     if (HoldsOneOf(device.link(), node_addresses_))
       device.set_link_stays(kUplink);
   }
+  LeaveToOtherNodes(node_name_, &devices_);
   changes_->Notify();
 }
 

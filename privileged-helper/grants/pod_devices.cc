@@ -1,20 +1,27 @@
 #include "privileged-helper/grants/pod_devices.h"
 
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/status.h"
 #include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/grants/pod_links.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/rdma.h"
@@ -72,6 +79,13 @@ bool HasLostItsLinks(const v1::GrantRecord& record, const NetNamespace* pod) {
              });
 }
 
+// A link that is offered whole is often down, since a pod would bring it up.
+absl::Status BringUpParent(const v1::Link& parent) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  return socket.Change(
+      LinkRequest(RTM_SETLINK, parent.index(), IFF_UP, IFF_UP));
+}
+
 bool IsOutOfOurHands(const absl::Status& status) {
   return status.ok() || absl::IsNotFound(status) || absl::IsDataLoss(status);
 }
@@ -97,20 +111,47 @@ absl::Status PodDevices::Reserve(const v1::GrantRecord& record) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<std::string>> PodDevices::TakeNames(
+    const v1::GrantRecord& record, const NetNamespace& pod,
+    NetlinkSocket* socket, std::set<std::string> promised_names) {
+  absl::MutexLock lock(&mutex_);
+  for (const auto& [grant, taken] : names_taken_) {
+    if (taken.first == pod.inode())
+      promised_names.insert(taken.second.begin(), taken.second.end());
+  }
+  ASSIGN_OR_RETURN(const std::vector<v1::Link> present, ListLinks(socket));
+  ASSIGN_OR_RETURN(std::vector<std::string> names,
+                   ChooseNames(record, present, std::move(promised_names)));
+  names_taken_[record.header().key()] = {pod.inode(), names};
+  return names;
+}
+
+void PodDevices::ReleaseNames(const v1::GrantRecord& record) {
+  absl::MutexLock lock(&mutex_);
+  names_taken_.erase(record.header().key());
+}
+
 absl::StatusOr<AttachmentList> PodDevices::Attach(
     const v1::GrantRecord& record, const NetNamespace& pod,
-    std::set<std::string> promised_names) {
+    std::set<std::string> promised_names, std::function<bool()> is_running) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, pod.OpenNetlink());
-  ASSIGN_OR_RETURN(const std::vector<v1::Link> present, ListLinks(&socket));
   ASSIGN_OR_RETURN(const std::vector<std::string> names,
-                   ChooseNames(record, present, std::move(promised_names)));
+                   TakeNames(record, pod, &socket, std::move(promised_names)));
+  const absl::Cleanup release = [&] { ReleaseNames(record); };
+  const PodLinks::Target target{&pod, &socket, std::move(is_running)};
+
   std::vector<v1::Link> links(record.devices_size());
+  AttachmentList attachments;
+  while (attachments.size() < record.devices_size()) attachments.Add();
   for (int i = 0; i < record.devices_size(); ++i) {
     const v1::Device& device = record.devices(i);
     // A pod on the node's network already sees the node's own RDMA device.
     if (!MovesDevice(record, i) ||
         (pod.IsOurs() && device.origin() == v1::Device::NODE))
       continue;
+    if (record.uses(i).has_child() && !device.has_children() &&
+        device.origin() == v1::Device::NODE)
+      RETURN_IF_ERROR(About(device, BringUpParent(device.link())));
     v1::LendRequest request =
         MakeLendRequest(KeyOf(record, i), names[i], MovesRdma(record, i));
     request.set_without_at_home(
@@ -121,15 +162,17 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
         SourceOf(device)->Lend(request, pod);
     RETURN_IF_ERROR(About(device, lease.status()));
     if (!record.uses(i).link()) continue;
-    RETURN_IF_ERROR(About(
-        device, links_->SetUp(record, i, *lease, names[i], pod, &socket)));
+    const absl::StatusOr<bool> awaits_probe =
+        links_->SetUp(record, i, *lease, names[i], target);
+    RETURN_IF_ERROR(About(device, awaits_probe.status()));
+    attachments[i].set_awaits_probe(*awaits_probe);
     ASSIGN_OR_RETURN(links[i], GetLink(&socket, lease->lent_index()));
   }
+
   RETURN_IF_ERROR(FillInAddresses(&socket, &links));
-  AttachmentList attachments;
-  for (v1::Link& link : links) {
-    v1::Attachment* attachment = attachments.Add();
-    if (link.index() != 0) *attachment->mutable_link() = std::move(link);
+  for (int i = 0; i < record.devices_size(); ++i) {
+    if (links[i].index() != 0)
+      *attachments[i].mutable_link() = std::move(links[i]);
   }
   return attachments;
 }
@@ -214,7 +257,8 @@ absl::Status PodDevices::Release(const v1::GrantRecord& record) {
     const absl::Status status = SourceOf(device)->GiveBack(
         MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/true), node);
     if (absl::IsUnavailable(status) && device.origin() == v1::Device::HOST) {
-      LogIfError(About(device, status), "leaving a reservation to expire");
+      LogIfError(About(device, status),
+                 "leaving a reservation until the host helper is back");
     } else if (!IsOutOfOurHands(status)) {
       result.Update(About(device, status));
     }

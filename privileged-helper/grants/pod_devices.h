@@ -1,18 +1,25 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_DEVICES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_DEVICES_H_
 
+#include <cstdint>
+#include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "base/sysfs.h"
 #include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/grants/pod_links.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/host_helper.pb.h"
@@ -47,7 +54,8 @@ class PodDevices {
   // failure, call Detach.
   absl::StatusOr<AttachmentList> Attach(const v1::GrantRecord& record,
                                         const NetNamespace& pod,
-                                        std::set<std::string> promised_names);
+                                        std::set<std::string> promised_names,
+                                        std::function<bool()> is_running);
 
   // Fills in each RDMA port's present state and nodes. `pod` is null where
   // nothing has moved.
@@ -72,11 +80,22 @@ class PodDevices {
   absl::StatusOr<v1::Rdma> PresentPort(const v1::Device& device,
                                        const NetNamespace* pod) const;
 
+  // Keeps the names from the pod's other grants until ReleaseNames.
+  absl::StatusOr<std::vector<std::string>> TakeNames(
+      const v1::GrantRecord& record, const NetNamespace& pod,
+      NetlinkSocket* socket, std::set<std::string> promised_names);
+  void ReleaseNames(const v1::GrantRecord& record);
+
   const v1::NetConfig config_;
   DeviceSource* node_;
   DeviceSource* host_;
   PodLinks* links_;
   const DeviceNodes nodes_{Sysfs(), ""};
+  absl::Mutex mutex_;
+  // By the name of a grant that is being attached: its pod's inode, and its
+  // links' names.
+  std::map<std::string, std::pair<uint64_t, std::vector<std::string>>>
+      names_taken_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

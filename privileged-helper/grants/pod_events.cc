@@ -1,8 +1,6 @@
 #include "privileged-helper/grants/pod_events.h"
 
 #include <algorithm>
-#include <chrono>
-#include <future>
 #include <set>
 #include <string>
 #include <utility>
@@ -11,14 +9,15 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/grant_status.h"
 #include "base/status.h"
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/container_edits.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/grant_journal.h"
+#include "privileged-helper/grants/transitions.h"
 #include "privileged-helper/nri/session.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -27,51 +26,38 @@
 namespace drawbridge {
 namespace {
 
-absl::Status CheckAttached(const v1::GrantRecord& record,
-                           const v1::Sandbox& sandbox) {
-  const v1::GrantStatus& status = record.status();
-  const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
-  std::string reason = status.error();
-  if (is_attached && record.has_sandbox() &&
-      status.pod_uid() != sandbox.pod_uid()) {
-    reason = absl::StrCat(
-        GivesLink(record) ? "a link" : "an RDMA device in exclusive mode",
-        " can be in only one pod, and the pod with uid ", status.pod_uid(),
-        " has it");
-  } else if (!IsFor(record, sandbox.pod_uid())) {
-    reason = GivesCpus(record)
-                 ? "CPUs serve one pod at a time, and this pod has not been "
-                   "given them; see its events"
-                 : "this pod is not yet among those that it is reserved for";
-  } else if (reason.empty() &&
-             (!is_attached || (record.has_sandbox() &&
-                               record.sandbox().id() != sandbox.id()))) {
-    reason = "its devices are not in the pod yet";
-  }
-  if (reason.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("claim ", record.request().key().claim_uid(), ": ", reason));
+// The runtime tells of no other pod until it has our answer, so a server that
+// may never answer is not waited for long.
+constexpr absl::Duration kDhcpGrace = absl::Milliseconds(300);
+
+// Above the longest probe, and below the 2 s that the runtime waits.
+constexpr absl::Duration kProbeGrace = absl::Milliseconds(1300);
+
+bool UsesDhcp(const v1::GrantRecord& record) {
+  return std::ranges::any_of(record.request().devices(),
+                             [](const v1::DeviceGrant& device) {
+                               return device.net().interface().dhcp();
+                             });
+}
+
+// Also if the agent has not yet told us of the pod.
+bool Guards(const v1::GrantRecord& record, const v1::Sandbox& sandbox) {
+  return IsFor(record, sandbox.pod_uid()) ||
+         std::ranges::count(sandbox.claim_names(),
+                            record.request().claim_name()) > 0;
 }
 
 }  // namespace
 
 void PodEvents::Converge(absl::FunctionRef<bool(const v1::GrantRecord&)> wanted,
                          absl::Time deadline) {
-  overdue_.remove_if([](const std::future<void>& work) {
-    return work.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  });
-  std::vector<std::string> names = journal_->KeysWhere(wanted);
-  if (names.empty()) return;
-  std::future<void> work = std::async(
-      std::launch::async, [this, names = std::move(names)]() noexcept {
-        for (const std::string& name : names) {
-          auto lock = journal_->Lock(name);
-          LogIfError(attachments_->Converge(name), name);
-        }
-      });
-  if (work.wait_until(absl::ToChronoTime(deadline)) !=
-      std::future_status::ready)
-    overdue_.push_back(std::move(work));
+  const std::vector<std::string> names = journal_->KeysWhere(wanted);
+  const std::vector<std::string> slow = journal_->KeysWhere(UsesDhcp);
+  for (const std::string& name : names) attachments_->ConvergeSoon(name);
+  const absl::Time earlier = std::min(deadline, absl::Now() + kDhcpGrace);
+  for (const std::string& name : names)
+    attachments_->AwaitConvergence(
+        name, std::ranges::count(slow, name) > 0 ? earlier : deadline);
 }
 
 ContainerUpdates PodEvents::Synchronize(
@@ -110,11 +96,24 @@ void PodEvents::SandboxStopped(const v1::Sandbox& sandbox,
 
 absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
     const v1::Sandbox& sandbox, const nri::Container& container) {
+  const absl::Time limit = absl::Now() + kProbeGrace;
+  for (const std::string& name :
+       journal_->KeysWhere([&](const v1::GrantRecord& record) {
+         return IsFor(record, sandbox.pod_uid()) &&
+                HasLinkBeingProbed(record.status());
+       }))
+    attachments_->AwaitProbe(name, limit);
+
   absl::Status status;
   ContainerEdits edits;
+  std::set<std::string> guards;
   journal_->ForEach([&](const v1::GrantRecord& record) {
     const std::set<int> named = NamedDevices(record, container);
-    if (named.empty() && !IsFor(record, sandbox.pod_uid())) return;
+    if (named.empty() && !Guards(record, sandbox)) return;
+    if (!named.empty()) {
+      for (const auto& [place, source] : DeviceGuards(record))
+        guards.insert(place);
+    }
     status.Update(CheckAttached(record, sandbox));
     const bool gets_all = std::ranges::count(record.request().whole_pod_uids(),
                                              sandbox.pod_uid()) > 0;
@@ -127,6 +126,8 @@ absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
   RETURN_IF_ERROR(status);
   nri::CreateContainerResponse response;
   *response.mutable_adjust() = edits.ToAdjustment(container);
+  for (const std::string& place : guards)
+    LiftGuard(place, response.mutable_adjust());
   RETURN_IF_ERROR(pinning_->Creating(sandbox, container, &response));
   return response;
 }

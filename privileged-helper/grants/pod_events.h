@@ -1,8 +1,6 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_EVENTS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_EVENTS_H_
 
-#include <future>
-#include <list>
 #include <string>
 #include <vector>
 
@@ -58,7 +56,6 @@ class PodEvents final : public RuntimeEvents {
   Attachments* attachments_;
   SandboxTable* sandboxes_;
   CpuPinning* pinning_;
-  std::list<std::future<void>> overdue_;
 };
 
 }  // namespace drawbridge

@@ -15,16 +15,20 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/addresses.h"
 #include "base/children.h"
+#include "base/net_settings.h"
 #include "base/status.h"
 #include "privileged-helper/dhcp/dhcp_client.h"
+#include "privileged-helper/neighbours/address_conflict.h"
+#include "privileged-helper/neighbours/wire.h"
 #include "privileged-helper/netlink/kept_settings.h"
 #include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/link_routing.h"
 #include "privileged-helper/netlink/link_setup.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -37,21 +41,51 @@ namespace {
 
 // A switch's port can take some seconds before it forwards.
 constexpr absl::Duration kDhcpPatience = absl::Seconds(15);
+constexpr absl::Duration kCarrierPatience = absl::Seconds(10);
 
 // The same settings would be refused again, whatever the kernel's code.
 absl::Status AsInvalid(const absl::Status& status) {
   return status.ok() ? status : absl::InvalidArgumentError(status.message());
 }
 
-bool IsAddressed(const v1::NetSettings& settings) {
-  return settings.interface().dhcp() ||
-         !settings.interface().addresses().empty();
+bool NeedsIpv6(const v1::NetSettings& settings,
+               const std::vector<LinkAddress>& addresses) {
+  return settings.interface().addressing() == kSlaacAddressing ||
+         std::ranges::any_of(addresses,
+                             [](const LinkAddress& address) {
+                               return address.local.family == AF_INET6;
+                             }) ||
+         std::ranges::any_of(
+             settings.routes(), [](const v1::NetSettings::Route& route) {
+               return absl::StrContains(route.destination(), ':');
+             });
+}
+
+bool AwaitCarrier(int index, const PodLinks::Target& target) {
+  for (const absl::Time limit = absl::Now() + kCarrierPatience;
+       absl::Now() < limit && target.is_running();
+       absl::SleepFor(absl::Milliseconds(20))) {
+    if (const absl::StatusOr<v1::Link> link = GetLink(target.socket, index);
+        link.ok() && !link->no_carrier())
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
 
 bool PodLinks::KeepsSettings(const v1::NetSettings& settings) const {
-  return !IsAddressed(settings) || options_.always_keeps_routes;
+  return !ChoosesAddresses(settings) ||
+         (options_.always_keeps_routes &&
+          settings.interface().addressing() != kUnnumberedAddressing);
+}
+
+PodRouting PodLinks::RoutingOf(const v1::GrantRecord& record,
+                               const NetNamespace& pod, int link_index) const {
+  return {.inode = pod.inode(),
+          .index = link_index,
+          .cluster_ranges = ParseIpPrefixes(record.request().cluster_ranges()),
+          .like_dranet = options_.dranet_routing};
 }
 
 absl::Status PodLinks::Check(const v1::GrantRecord& record) const {
@@ -75,7 +109,7 @@ absl::StatusOr<const DhcpClient*> PodLinks::EnsureDhcp(
   DhcpClient::Options options{
       .program = options_.dhcp_program,
       .link_name = link.name(),
-      .link_index = link.index(),
+      .routing = RoutingOf(record, pod, link.index()),
       .settings = record.request().devices(index).net()};
   if (link.kind() == kIpvlan)
     options.client_id =
@@ -89,30 +123,69 @@ absl::StatusOr<const DhcpClient*> PodLinks::EnsureDhcp(
   return client.get();
 }
 
-absl::Status PodLinks::SetUp(const v1::GrantRecord& record, int index,
-                             const v1::Lease& lease, const std::string& name,
-                             const NetNamespace& pod, NetlinkSocket* socket) {
-  v1::NetSettings settings = record.request().devices(index).net();
-  // A child's lease has no settings to keep.
-  const v1::NetSettings kept = KeepsSettings(settings)
-                                   ? KeptSettings(lease.at_home(), settings)
-                                   : v1::NetSettings();
-  if (!IsAddressed(settings))
-    *settings.mutable_interface()->mutable_addresses() =
-        kept.interface().addresses();
-  RETURN_IF_ERROR(AsInvalid(SetUpLink(
-      {&pod, socket, lease.lent_index(), name, options_.sysctls}, settings)));
-  if (settings.interface().dhcp()) {
-    ASSIGN_OR_RETURN(const v1::Link link, GetLink(socket, lease.lent_index()));
-    ASSIGN_OR_RETURN(const DhcpClient* client,
-                     EnsureDhcp(record, index, link, pod));
-    RETURN_IF_ERROR(client->AwaitLease(kDhcpPatience));
+absl::Status PodLinks::AwaitDhcp(const v1::GrantRecord& record, int index,
+                                 int link_index, const Target& target) {
+  ASSIGN_OR_RETURN(const v1::Link link, GetLink(target.socket, link_index));
+  ASSIGN_OR_RETURN(const DhcpClient* client,
+                   EnsureDhcp(record, index, link, *target.pod));
+  const absl::Time limit = absl::Now() + kDhcpPatience;
+  while (true) {
+    absl::Status status = client->AwaitLease(absl::Milliseconds(50));
+    if (!absl::IsDeadlineExceeded(status) || absl::Now() > limit ||
+        !target.is_running())
+      return status;
   }
+}
+
+absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
+                                     const v1::Lease& lease,
+                                     const std::string& name,
+                                     const Target& target) {
+  const v1::NetSettings& settings = record.request().devices(index).net();
+  NetlinkSocket* socket = target.socket;
+  const int link = lease.lent_index();
+  const std::vector<IpPrefix> asked =
+      ParseIpPrefixes(settings.interface().addresses());
+  // A child's lease has no settings to keep.
+  std::vector<LinkAddress> addresses = KeptAddresses(lease.at_home(), settings);
+  for (const IpPrefix& address : asked) addresses.push_back({address});
+  RETURN_IF_ERROR(
+      AsInvalid(SetUpLink({target.pod, socket, link, name, options_.sysctls},
+                          settings, NeedsIpv6(settings, addresses))));
+
+  // Usually the probe runs while the runtime gets ready for the first
+  // container. After a conflict, the link must not answer for the address even
+  // that long.
+  bool awaits_probe =
+      !asked.empty() && options_.probe_time > absl::ZeroDuration();
+  if (awaits_probe && !record.status().address_in_use().empty() &&
+      AwaitCarrier(link, target)) {
+    RETURN_IF_ERROR(Wire().Probe(*target.pod, socket, {{link, asked}},
+                                 options_.probe_time));
+    awaits_probe = false;
+  }
+
+  const PodRouting routing = RoutingOf(record, *target.pod, link);
+  for (const LinkAddress& address : addresses) {
+    const absl::Status status = asked.empty() && !settings.interface().has_vrf()
+                                    ? routing.AddUnasked(socket, address)
+                                    : AddAddress(socket, link, address);
+    if (absl::IsAlreadyExists(status))
+      return AddressConflictError(address.local,
+                                  "another ipvlan link of the same parent");
+    RETURN_IF_ERROR(AsInvalid(WithContext(
+        status, "the kernel refused the address " + address.local.ToString())));
+  }
+  if (settings.interface().dhcp())
+    RETURN_IF_ERROR(AwaitDhcp(record, index, link, target));
   // Some of it can depend on other links of the host.
-  LogIfError(
-      AddRouting(socket, lease.lent_index(), kept),
-      absl::StrCat("not all of the host's routing for ", name, " is kept"));
-  return AsInvalid(AddRouting(socket, lease.lent_index(), settings));
+  if (KeepsSettings(settings))
+    LogIfError(
+        routing.AddUnasked(socket,
+                           KeptRouting(lease.at_home(), settings, addresses)),
+        absl::StrCat("not all of the host's routing for ", name, " is kept"));
+  RETURN_IF_ERROR(AsInvalid(routing.AddAsked(socket, settings)));
+  return awaits_probe;
 }
 
 absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
@@ -132,11 +205,15 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
     }
     if (!link.ok()) continue;
     attachment->mutable_link()->set_no_carrier(link->no_carrier());
+    attachment->mutable_link()->set_mac(link->mac());
+    const v1::NetSettings::Interface& interface =
+        record->request().devices(i).net().interface();
     std::vector<v1::Link> now = {*link};
-    if (!record->request().devices(i).net().interface().dhcp() ||
+    if ((!interface.dhcp() && interface.addressing().empty()) ||
         !FillInAddresses(socket, &now).ok())
       continue;
     *attachment->mutable_link()->mutable_addresses() = now[0].addresses();
+    if (!interface.dhcp()) continue;
     attachment->set_lacks_lease(
         std::ranges::all_of(now[0].addresses(), [](const std::string& address) {
           return absl::StrContains(address, ':');

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_LINKS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_GRANTS_POD_LINKS_H_
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -10,8 +11,10 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "privileged-helper/dhcp/dhcp_client.h"
 #include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -30,6 +33,18 @@ class PodLinks {
     // Empty if the helper cannot run it.
     std::string dhcp_program;
     bool always_keeps_routes = false;
+    bool dranet_routing = false;
+    // Zero for no probing.
+    absl::Duration probe_time;
+  };
+
+  // Where a grant's links are being set up.
+  struct Target {
+    const NetNamespace* pod;
+    // Opened in it.
+    NetlinkSocket* socket;
+    // Once this is false, nothing more is waited for.
+    std::function<bool()> is_running;
   };
 
   explicit PodLinks(Options options) : options_(std::move(options)) {}
@@ -40,11 +55,11 @@ class PodLinks {
   // Whether a link with these settings keeps anything that it had at home.
   bool KeepsSettings(const v1::NetSettings& settings) const;
 
-  // For the grant's device number `index`, which `lease` has put into `pod` as
-  // `name`.
-  absl::Status SetUp(const v1::GrantRecord& record, int index,
-                     const v1::Lease& lease, const std::string& name,
-                     const NetNamespace& pod, NetlinkSocket* socket);
+  // For the grant's device number `index`, which `lease` has put into the pod
+  // as `name`. True if its addresses are yet to be probed for.
+  absl::StatusOr<bool> SetUp(const v1::GrantRecord& record, int index,
+                             const v1::Lease& lease, const std::string& name,
+                             const Target& target);
 
   // Brings the links of the grant's status up to date, and starts any DHCP
   // client that a restart has ended. Fails if a link has left the pod.
@@ -54,7 +69,13 @@ class PodLinks {
   // Releases the grant's DHCP leases.
   void TearDown(const v1::GrantRecord& record);
 
+  absl::Duration probe_time() const { return options_.probe_time; }
+
  private:
+  PodRouting RoutingOf(const v1::GrantRecord& record, const NetNamespace& pod,
+                       int link_index) const;
+  absl::Status AwaitDhcp(const v1::GrantRecord& record, int index,
+                         int link_index, const Target& target);
   absl::StatusOr<const DhcpClient*> EnsureDhcp(const v1::GrantRecord& record,
                                                int index, const v1::Link& link,
                                                const NetNamespace& pod);

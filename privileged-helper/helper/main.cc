@@ -1,5 +1,7 @@
 // drawbridge-helper: the privileged half of the node's pod.
 
+#include <linux/capability.h>
+
 #include <filesystem>
 #include <functional>
 #include <iostream>
@@ -63,14 +65,15 @@ absl::Status Run(const HelperSettings& settings) {
                    LoadNodeConfig(settings.config, settings.node_name));
   ASSIGN_OR_RETURN(
       const bool can_run_dhcp,
-      KeepOnlyNetworkCapabilities(config.net().claim_limits().deny_dhcp()
-                                      ? std::vector<int>()
-                                      : ConfinedProcess::NeededCapabilities()));
+      KeepOnlyCapabilities({CAP_NET_ADMIN, CAP_SYS_ADMIN, CAP_NET_RAW},
+                           config.net().claim_limits().deny_dhcp()
+                               ? std::vector<int>()
+                               : ConfinedProcess::NeededCapabilities()));
   RETURN_IF_ERROR(ConfineProcess(
       {.own = {settings.state_directory, settings.cdi_directory,
                std::filesystem::absolute(settings.socket).parent_path()},
        .of_kernel = {settings.sysctl_directory, "/dev"}},
-      {.runs_dhcp_client = can_run_dhcp}));
+      {.sends_packets = true, .runs_dhcp_client = can_run_dhcp}));
   StartGrpc();
 
   return WithHelperParts(settings, config, can_run_dhcp,
@@ -93,8 +96,8 @@ int main(int argc, char** argv) {
       .usage = "[FLAG...]",
       .summary =
           "Lists a node's devices and puts them into pods, for "
-          "drawbridge-agent. Needs\nCAP_NET_ADMIN and CAP_SYS_ADMIN in the "
-          "node.",
+          "drawbridge-agent. Needs\nCAP_NET_ADMIN, CAP_SYS_ADMIN and "
+          "CAP_NET_RAW in the node.",
       .flags = {
           {"config", "FILE",
            "The node configuration. Without it, the defaults apply.",

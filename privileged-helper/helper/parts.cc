@@ -7,11 +7,13 @@
 #include <thread>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "base/addresses.h"
 #include "base/change_signal.h"
 #include "base/files.h"
@@ -20,7 +22,6 @@
 #include "privileged-helper/cpu/cpu_grants.h"
 #include "privileged-helper/cpu/cpu_pinning.h"
 #include "privileged-helper/dev/dev_grants.h"
-#include "privileged-helper/discovery/node_cpus.h"
 #include "privileged-helper/gpu/gpu_grants.h"
 #include "privileged-helper/grants/attachments.h"
 #include "privileged-helper/grants/cdi_specs.h"
@@ -33,6 +34,7 @@
 #include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/grants/pod_events.h"
 #include "privileged-helper/grants/pod_links.h"
+#include "privileged-helper/grants/sandbox_namespaces.h"
 #include "privileged-helper/grants/sandbox_table.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/verbs/verbs_probe.h"
@@ -72,6 +74,7 @@ absl::Status WithHelperParts(
   RETURN_IF_ERROR(specs.Open(settings.cdi_directory));
   VerbsProbe verbs;
   lender_options.addition = &verbs;
+  ASSIGN_OR_RETURN(lender_options.living_namespaces, LivingNamespaces(journal));
   ASSIGN_OR_RETURN(std::unique_ptr<Lender> lender,
                    Lender::Start(lender_options, &changes));
   NodeSource node_source(std::move(lender));
@@ -79,7 +82,10 @@ absl::Status WithHelperParts(
                          lender_options.survey.node_addresses, &changes);
   PodLinks links({.sysctls = settings.sysctl_directory,
                   .dhcp_program = can_run_dhcp ? settings.dhcp_client : "",
-                  .always_keeps_routes = config.net().always_keep_routes()});
+                  .always_keeps_routes = config.net().always_keep_routes(),
+                  .dranet_routing = config.net().dranet_routing(),
+                  .probe_time = absl::Milliseconds(
+                      config.net().address_probe_milliseconds())});
   PodDevices devices(config.net(), &node_source, &host_source, &links);
   CpuGrants cpus(
       {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
@@ -91,7 +97,8 @@ absl::Status WithHelperParts(
                                {v1::FAMILY_CPU, &cpus},
                                {v1::FAMILY_GPU, &gpus}};
   SandboxTable sandboxes;
-  Attachments attachments(&journal, &devices, fixed, &specs, &sandboxes);
+  Attachments attachments(&journal, &devices, fixed, &specs, &sandboxes,
+                          &changes);
   RETURN_IF_ERROR(attachments.Recover());
   GrantBook grants(config, &journal, &devices, fixed, &attachments);
   CpuPinning pinning(&cpus, &journal,
@@ -99,7 +106,7 @@ absl::Status WithHelperParts(
   PodEvents pod_events(&journal, &attachments, &sandboxes, &pinning);
 
   const std::jthread upkeep(
-      [&](const std::stop_token& stop) { attachments.Run(&changes, stop); });
+      [&](const std::stop_token& stop) { attachments.Run(stop); });
   const std::jthread host_leases([&](const std::stop_token& stop) {
     KeepHostLeases(&host_source, journal, &changes, stop);
   });

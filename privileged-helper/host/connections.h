@@ -8,6 +8,7 @@
 #include <map>
 #include <stop_token>
 #include <thread>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
@@ -31,7 +32,7 @@ class HostConnections {
   // Of those whose account is still being looked up.
   static constexpr size_t kMaxWaiting = 256;
 
-  explicit HostConnections(HostState host) : host_(host) {}
+  explicit HostConnections(HostState host) : host_(std::move(host)) {}
   ~HostConnections();
 
   // Closes a stranger's connection unread. It never waits. For one thread only.

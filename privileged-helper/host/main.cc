@@ -2,6 +2,7 @@
 // names.
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
 
 #include <filesystem>
@@ -98,7 +99,8 @@ absl::Status Run(const Settings& settings) {
   ASSIGN_OR_RETURN(const PolicyFile first_policy,
                    LoadPolicyFile(settings.policy));
   RETURN_IF_ERROR(AllowAllDescriptors());
-  RETURN_IF_ERROR(KeepOnlyNetworkCapabilities().status());
+  RETURN_IF_ERROR(
+      KeepOnlyCapabilities({CAP_NET_ADMIN, CAP_SYS_ADMIN}).status());
   WritablePaths paths{.own = {settings.state_directory},
                       .of_kernel = {kSysctlFolder, "/sys/bus/pci/drivers"}};
   if (!is_activated)

@@ -222,10 +222,12 @@ void Policy::AddChildTerms(v1::Device* device) const {
     }
     if (terms.types().empty()) continue;
     *device->add_child_terms() = std::move(terms);
-    device->set_max_children(std::max(
-        device->max_children(), rule.has_max_devices()
-                                    ? rule.max_devices()
-                                    : std::numeric_limits<uint32_t>::max()));
+    const uint32_t limit = rule.has_max_devices()
+                               ? rule.max_devices()
+                               : std::numeric_limits<uint32_t>::max();
+    if (device->has_max_children() && limit <= device->max_children()) continue;
+    device->set_max_children(limit);
+    device->set_child_rule(number);
   }
   for (const auto& [type, number] : refused) {
     if (!lent.contains(type))
@@ -247,6 +249,16 @@ std::optional<v1::Device> Policy::Offer(
     }
     return offered;
   }
+  // With nothing held, only a rule itself can refuse.
+  offered.set_over_quota(!held.empty() && BestTerms(&device, {}).ok());
+  if (offered.over_quota()) {
+    if (CanMoveLink(offered) || !offered.has_link())
+      offered.set_link_stays(std::string(terms.status().message()));
+    if (CanMoveRdma(offered))
+      offered.mutable_rdma()->set_unusable(
+          std::string(terms.status().message()));
+    return offered;
+  }
   if (offered.child_terms().empty() && offered.policy_notes().empty())
     return std::nullopt;
   if (CanMoveLink(offered) || offered.child_terms().empty())
@@ -256,6 +268,19 @@ std::optional<v1::Device> Policy::Offer(
             : "the host lends only children of it; see net.children");
   if (CanMoveRdma(offered)) offered.clear_rdma();
   return offered;
+}
+
+void Policy::AddQuotas(const v1::Device& device, v1::Device* shown) const {
+  for (const int number : rules_) {
+    const Rule& rule = settings_->rules(number);
+    if (!LendsWhole(rule, device)) continue;
+    v1::Quota* quota = shown->add_quotas();
+    quota->set_rule(number);
+    if (rule.has_max_devices()) quota->set_max_devices(rule.max_devices());
+    quota->set_lends(
+        (CanMoveLink(device) && ShortfallOfLink(rule, device).empty()) ||
+        (CanMoveRdma(device) && ShortfallOfRdma(rule, device).empty()));
+  }
 }
 
 v1::VfSettings Policy::VfSettingsFor(const v1::Device& device,

@@ -50,6 +50,9 @@ class Policy {
   std::optional<v1::Device> Offer(const v1::Device& device,
                                   const std::vector<v1::Device>& held) const;
 
+  // Tells in `shown` how the rules count `device`.
+  void AddQuotas(const v1::Device& device, v1::Device* shown) const;
+
   // From every rule that matches the device, whomever it names; the first to
   // have a setting wins. Without trust, the spoof check is on regardless.
   v1::VfSettings VfSettingsFor(const v1::Device& device, bool is_trusted) const;

@@ -1,12 +1,14 @@
 #include "privileged-helper/host/service.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -14,6 +16,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "base/children.h"
 #include "base/device_parts.h"
 #include "base/grpc_support.h"
 #include "base/status.h"
@@ -91,13 +94,23 @@ v1::DeviceList HostService::VisibleDevices() const {
     if (holding.holder == uid_) held.push_back(holding.device);
   }
   v1::DeviceList list;
-  for (const auto& [device, holder] : holdings) {
+  const std::vector<v1::Lease> leases = host_.lender->Leases();
+  for (const auto& [device, holder, holder_node] : holdings) {
     // In shared mode, a node finds an RDMA device that has no link by itself.
-    if (!device.has_link() && !device.rdma().exclusive()) continue;
-    if (holder == uid_) *list.add_devices() = device;
-    if (holder) continue;
-    if (std::optional<v1::Device> offered = policy.Offer(device, held))
-      *list.add_devices() = *std::move(offered);
+    if ((!device.has_link() && !device.rdma().exclusive()) ||
+        (holder && holder != uid_))
+      continue;
+    std::optional<v1::Device> shown =
+        holder ? device : policy.Offer(device, held);
+    if (!shown) continue;
+    shown->set_holder_node(holder_node);
+    policy.AddQuotas(device, &*shown);
+    for (const v1::Lease& lease : leases) {
+      if (lease.child().type() == kVlan && lease.uid() != uid_ &&
+          lease.device().id() == device.id())
+        shown->add_taken_vlan_ids(lease.child().vlan_id());
+    }
+    *list.add_devices() = *std::move(shown);
   }
   return list;
 }
@@ -114,8 +127,12 @@ grpc::Status HostService::WatchDevices(
     grpc::ServerWriter<v1::DeviceList>* writer) {
   if (const absl::Status status = CheckRate(); !status.ok())
     return ToGrpcStatus(status);
-  if (IsDnsSubdomain(request->node()) && CheckOrigin().ok())
-    host_.lender->MeetNode(caller(), request->node());
+  const bool is_node = IsDnsSubdomain(request->node()) && CheckOrigin().ok();
+  if (is_node) host_.lender->MeetNode(caller(), request->node());
+  const uint32_t seat = is_node ? host_.seats->Take() : 0;
+  const absl::Cleanup leave = [&] {
+    if (is_node) host_.seats->Leave(seat);
+  };
   host_.policy->FreshlyFor(uid_);
   // No event tells that an RDMA port has come up, or that the kernel has
   // stopped using it. So while a node waits for one, it is looked at now and
@@ -126,7 +143,8 @@ grpc::Status HostService::WatchDevices(
       [&] {
         v1::DeviceList list = SharedView();
         awaited.clear();
-        for (const v1::Device& device : list.devices()) {
+        for (v1::Device& device : *list.mutable_devices()) {
+          device.set_seat(seat);
           if (!device.rdma().kernel_user().empty() ||
               (CanMoveRdma(device) && device.rdma().port_state() != "ACTIVE"))
             awaited.push_back(device.id());

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <stop_token>
 #include <utility>
 
@@ -16,12 +17,12 @@
 #include "grpcpp/grpcpp.h"
 #include "privileged-helper/host/policy.h"
 #include "privileged-helper/host/rate_limit.h"
+#include "privileged-helper/host/seats.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
-#include "proto/host_helper.pb.h"
 
 namespace drawbridge {
 
@@ -31,6 +32,7 @@ struct HostState {
   CurrentPolicy* policy;
   // Told of changes to devices, leases and the policy.
   ChangeSignal* changes;
+  std::shared_ptr<Seats> seats = std::make_shared<Seats>();
 };
 
 // What all of one user's connections share.
@@ -56,7 +58,7 @@ class HostService final : public v1::HostHelper::Service {
   // `stop` ends the watches.
   HostService(HostState host, uid_t uid, pid_t pid, Allowance* allowance,
               NetNamespace origin, std::stop_token stop)
-      : host_(host),
+      : host_(std::move(host)),
         uid_(uid),
         pid_(pid),
         allowance_(allowance),

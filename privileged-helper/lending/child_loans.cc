@@ -15,11 +15,11 @@
 #include "base/children.h"
 #include "base/status.h"
 #include "glog/logging.h"
-#include "privileged-helper/journal/record_files.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/host_vlan.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/lending/transitions.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
@@ -63,6 +63,13 @@ absl::StatusOr<v1::Link> FindChild(NetlinkSocket* socket,
   return link;
 }
 
+absl::StatusOr<ChildObservation> Observe(const absl::Status& found) {
+  if (found.ok()) return ChildObservation::kThere;
+  if (absl::IsNotFound(found)) return ChildObservation::kMissing;
+  if (absl::IsInvalidArgument(found)) return ChildObservation::kNamespaceDied;
+  return found;
+}
+
 }  // namespace
 
 // A namespace has one owner, so this tells users apart too.
@@ -99,7 +106,9 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
   ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
                    FindHostVlan(&socket, *lease));
   const absl::StatusOr<v1::Link> link = FindChild(&socket, *record, host_vlan);
-  if (link.ok()) {
+  ASSIGN_OR_RETURN(const ChildObservation seen, Observe(link.status()));
+  const ChildStep step = NextChildStep(lease->state(), seen, was_made);
+  if (step == ChildStep::kMarkLent) {
     if (lease->state() == v1::Lease::LENT && !record->child_address().empty())
       return record;
     lease->set_lent_index(link->index());
@@ -107,16 +116,13 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLoans::Reconciled(
     SetState(journal_, &*record, v1::Lease::LENT);
     return record;
   }
-  const bool has_died = absl::IsInvalidArgument(link.status());
-  if (!has_died && !absl::IsNotFound(link.status())) return link.status();
   parts_.held->Release(*lease);
-  if (has_died && lease->child().type() == kIpoib) {
+  if (seen == ChildObservation::kNamespaceDied &&
+      lease->child().type() == kIpoib) {
     ASSIGN_OR_RETURN(const bool is_over, DeleteOnArrival(&socket, &*record));
     if (!is_over) return record;
   }
-  // In these two states, it was never made, or we have deleted it.
-  if (has_died || (!was_made && (lease->state() == v1::Lease::LENDING ||
-                                 lease->state() == v1::Lease::RETURNING))) {
+  if (step == ChildStep::kEnd) {
     if (host_vlan)
       RETURN_IF_ERROR(socket.Change(LinkRequest(RTM_DELLINK, *host_vlan)));
     LOG_IF(INFO, lease->state() != v1::Lease::LENDING)

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -25,6 +24,7 @@
 #include "privileged-helper/lending/function_reset.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/lending/transitions.h"
 #include "privileged-helper/netlink/ebpf_programs.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/socket.h"
@@ -51,6 +51,13 @@ bool WasResetCutShort(const Sysfs& sysfs, const v1::LeaseRecord& record) {
   return !sysfs.Resolve(PciPath(address)).empty() &&
          (record.lease().state() == v1::Lease::RESETTING ||
           sysfs.LinkTargetName(PciPath(address, "driver")).empty());
+}
+
+SearchObservation::Kind KindOf(const v1::Device& device) {
+  using Kind = SearchObservation::Kind;
+  if (!device.hardware_path().empty()) return Kind::kHardware;
+  if (device.link().kind() == "ipoib") return Kind::kIpoibChild;
+  return device.link().kind() == "veth" ? Kind::kVeth : Kind::kOtherVirtual;
 }
 
 // A link arrives with no address, so one that it has is the host's doing.
@@ -272,38 +279,44 @@ absl::Status Homecoming::LookFor(v1::LeaseRecord record, bool namespace_lives) {
   const v1::Device& device = record.lease().device();
   const bool is_virtual = device.hardware_path().empty();
   const v1::Lease::State state = record.lease().state();
-  if (is_virtual
-          ? parts_.monitor->Find(device.id()).has_value()
-          : parts_.monitor->sysfs().Resolve(HardwareFolder(device)).empty())
-    return End(record,
-               is_virtual ? "a new link has its name" : "it has been removed");
-  if (is_virtual && device.link().kind() != "ipoib" && !namespace_lives)
-    return Remake(std::move(record));
-
   Progress& progress = ProgressOf(record);
   if (!namespace_lives && progress.since == absl::InfinitePast())
     progress.since = absl::Now();
-  if (absl::Now() < progress.since + kArrivalTime) {
-    parts_.alarm->RingAt(progress.since + kArrivalTime);
-    if (state == v1::Lease::LENT)
-      SetState(journal_, &record, v1::Lease::RETURNING);
-    return absl::OkStatus();
+  const SearchObservation seen{
+      .kind = KindOf(device),
+      .namespace_lives = namespace_lives,
+      .is_superseded =
+          is_virtual
+              ? parts_.monitor->Find(device.id()).has_value()
+              : parts_.monitor->sysfs().Resolve(HardwareFolder(device)).empty(),
+      .is_expected = absl::Now() < progress.since + kArrivalTime};
+
+  switch (NextSearchStep(state, seen)) {
+    case SearchStep::kEndAsSuperseded:
+      return End(record, is_virtual ? "a new link has its name"
+                                    : "it has been removed");
+    case SearchStep::kEndAsDeleted:
+      return End(record, "it was deleted or moved on");
+    case SearchStep::kEndAsOverdue:
+      return End(record, "it has not come back");
+    case SearchStep::kRemake:
+      return Remake(std::move(record));
+    case SearchStep::kAwaitArrival:
+      parts_.alarm->RingAt(progress.since + kArrivalTime);
+      if (state == v1::Lease::LENT)
+        SetState(journal_, &record, v1::Lease::RETURNING);
+      break;
+    case SearchStep::kMarkLost:
+      if (state == v1::Lease::LOST) break;
+      LOG(WARNING) << DescribeLease(record.lease())
+                   << " is neither where it was lent nor back";
+      record.mutable_lease()->clear_problem();
+      SetState(journal_, &record, v1::Lease::LOST);
   }
-  if (is_virtual && !namespace_lives)
-    return End(record, "it has not come back");
-  if (state == v1::Lease::LOST) return absl::OkStatus();
-  LOG(WARNING) << DescribeLease(record.lease())
-               << " is neither where it was lent nor back";
-  record.mutable_lease()->clear_problem();
-  SetState(journal_, &record, v1::Lease::LOST);
   return absl::OkStatus();
 }
 
 absl::Status Homecoming::Remake(v1::LeaseRecord record) {
-  // A veth that went before its namespace may have been deleted at its far end.
-  if (record.lease().state() == v1::Lease::LOST &&
-      record.lease().device().link().kind() == "veth")
-    return End(record, "it was deleted or moved on");
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   const std::string name = TransitName(record.lease());
   const absl::Status status = RemakeLink(&socket, record.snapshot(), name);

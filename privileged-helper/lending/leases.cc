@@ -1,6 +1,7 @@
 #include "privileged-helper/lending/leases.h"
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "base/text.h"
+#include "privileged-helper/journal/journal.h"
+#include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -54,6 +57,20 @@ void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
   journal->Note(record);
 }
 
+void DisownReusedIds(const std::set<uint64_t>& living,
+                     Journal<v1::LeaseRecord>* journal) {
+  for (const std::string& key :
+       journal->KeysWhere([&](const v1::LeaseRecord& record) {
+         return record.lease().state() != v1::Lease::RESERVED &&
+                record.namespace_id() < kFirstOwnNamespaceId &&
+                !living.contains(record.lease().namespace_inode());
+       })) {
+    v1::LeaseRecord record = journal->Find(key).value();
+    record.set_namespace_id(kNoNamespaceId);
+    journal->Note(&record);
+  }
+}
+
 bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
   return lease.uid() == uid && lease.node() == key.node();
 }
@@ -62,12 +79,6 @@ absl::Status LostError() {
   return absl::DataLossError(
       "the link is neither where it was lent nor back, and stays charged to "
       "its borrower");
-}
-
-bool IsAway(const v1::Lease& lease) {
-  return lease.state() != v1::Lease::RESERVED &&
-         lease.state() != v1::Lease::RESETTING &&
-         lease.state() != v1::Lease::RESTORING;
 }
 
 absl::Status LendingParts::Hold(const v1::LeaseRecord& record,

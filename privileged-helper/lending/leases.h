@@ -1,6 +1,8 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LEASES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LEASES_H_
 
+#include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,12 +34,15 @@ v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
 void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
               v1::Lease::State state);
 
+// A pod's namespace often has an id before we can give it one, and the kernel
+// hands that to the next pod, along with its inode. So a record with such an id
+// gets one that means no namespace, unless its inode is among the `living`.
+void DisownReusedIds(const std::set<uint64_t>& living,
+                     Journal<v1::LeaseRecord>* journal);
+
 bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key);
 
 absl::Status LostError();
-
-// Whether something of it may be in a borrower's namespace.
-bool IsAway(const v1::Lease& lease);
 
 // What the two kinds of loan share.
 struct LendingParts {

@@ -91,6 +91,8 @@ absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(
          })) {
       RETURN_IF_ERROR(journal->Erase(key));
     }
+    if (options.living_namespaces)
+      DisownReusedIds(*options.living_namespaces, journal);
     journal->ForEach([&](const v1::LeaseRecord& record) {
       if (record.has_node())
         lender->nodes_.Remember(record.lease().uid(), record.lease().node(),
@@ -127,8 +129,8 @@ std::vector<Lender::Holding> Lender::Holdings() const {
   const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::map<std::string, Holding> by_id;
   for (const v1::Lease& lease : leases) {
-    Holding& holding =
-        by_id[lease.device().id()] = {lease.device(), lease.uid()};
+    Holding& holding = by_id[lease.device().id()] = {lease.device(),
+                                                     lease.uid(), lease.node()};
     if (lease.state() == v1::Lease::LOST)
       holding.device.set_withheld("its borrower has not returned it");
     if (!lease.problem().empty())

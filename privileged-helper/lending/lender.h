@@ -3,9 +3,11 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -51,6 +53,9 @@ class Lender {
     SurveyAddition* addition = nullptr;
     // Keeps borrowers' namespaces open while we restart.
     const ServiceManager* manager = nullptr;
+    // If known: the inodes of all borrowers' namespaces that have outlived our
+    // absence.
+    std::optional<std::set<uint64_t>> living_namespaces;
   };
 
   // Decides whether the caller may have `device` beside the ones they hold. For
@@ -66,6 +71,7 @@ class Lender {
     v1::Device device;
     // Unset while the device is free.
     std::optional<uid_t> holder;
+    std::string holder_node;
   };
 
   // Reconciles the journal with the kernel before it returns, and waits for no

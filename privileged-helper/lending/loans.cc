@@ -16,8 +16,10 @@
 #include "base/sysfs.h"
 #include "glog/logging.h"
 #include "privileged-helper/discovery/link_devices.h"
+#include "privileged-helper/journal/journal.h"
 #include "privileged-helper/lending/device_moves.h"
 #include "privileged-helper/lending/leases.h"
+#include "privileged-helper/lending/transitions.h"
 #include "privileged-helper/netlink/ebpf_programs.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/link_queries.h"
@@ -204,22 +206,28 @@ absl::Status Loans::Fetch(v1::LeaseRecord record, const NetNamespace& source) {
 }
 
 absl::Status Loans::Reconcile(v1::LeaseRecord record) {
-  if (record.lease().state() == v1::Lease::RESERVED) return absl::OkStatus();
+  const v1::Lease::State state = record.lease().state();
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  ASSIGN_OR_RETURN(const bool namespace_lives,
+  BorrowerObservation seen;
+  ASSIGN_OR_RETURN(seen.namespace_lives,
                    NamespaceLives(&socket, record.namespace_id()));
-  if (!IsAway(record.lease()) || !namespace_lives)
-    return homecoming_.Advance(std::move(record), namespace_lives);
-
-  const absl::StatusOr<v1::Link> link = FindLent(&socket, record);
-  if (!absl::IsNotFound(link.status())) RETURN_IF_ERROR(link.status());
-  // A borrower cannot move an RDMA device on.
-  if (!link.ok()) {
-    ASSIGN_OR_RETURN(const bool is_home,
-                     record.has_rdma_index() ? IsRdmaDeviceHome(record) : true);
-    if (is_home) return homecoming_.Advance(std::move(record), namespace_lives);
+  int index = record.lease().lent_index();
+  if (IsAway(state) && seen.namespace_lives) {
+    const absl::StatusOr<v1::Link> link = FindLent(&socket, record);
+    if (!absl::IsNotFound(link.status())) RETURN_IF_ERROR(link.status());
+    seen.has_link = link.ok();
+    if (link.ok()) {
+      index = link->index();
+    } else if (record.has_rdma_index()) {
+      ASSIGN_OR_RETURN(const bool is_home, IsRdmaDeviceHome(record));
+      seen.has_rdma_device = !is_home;
+    }
   }
-  const int index = link.ok() ? link->index() : record.lease().lent_index();
+
+  const LoanStep step = NextLoanStep(state, seen);
+  if (step == LoanStep::kStay) return absl::OkStatus();
+  if (step == LoanStep::kComeHome)
+    return homecoming_.Advance(std::move(record), seen.namespace_lives);
   if (record.lease().state() == v1::Lease::LENT &&
       record.lease().lent_index() == index)
     return absl::OkStatus();

@@ -26,6 +26,7 @@
 #include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/child_loans.h"
 #include "privileged-helper/lending/leases.h"
+#include "privileged-helper/lending/transitions.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
@@ -270,12 +271,13 @@ absl::Status Recall::SweepDevice(const std::string& device_id) {
   }
   ASSIGN_OR_RETURN(record, Reconciled(*std::move(record)));
   if (!record) return absl::OkStatus();
-  // Out of our reach, a function that is owed a reset gets it now. For any
-  // other link, we can only wait until its namespace ends.
-  if (IsAway(record->lease()) && parts_.held->Find(record->lease()) == nullptr)
-    return record->reset_on_return()
-               ? books_.loans->homecoming()->StartReset(&*record)
-               : absl::OkStatus();
+  const OrphanStep step = NextOrphanStep(
+      record->lease().state(),
+      {.holds_namespace = parts_.held->Find(record->lease()) != nullptr,
+       .is_owed_reset = record->reset_on_return()});
+  if (step == OrphanStep::kReset)
+    return books_.loans->homecoming()->StartReset(&*record);
+  if (step == OrphanStep::kAwaitNamespaceEnd) return absl::OkStatus();
   const v1::Lease lease = record->lease();
   const absl::Status status =
       BringHome(*std::move(record), nullptr, /*end_lease=*/true);

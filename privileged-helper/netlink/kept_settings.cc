@@ -6,14 +6,15 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
+#include "base/net_settings.h"
+#include "privileged-helper/netlink/link_setup.h"
 #include "privileged-helper/netlink/message.h"
 #include "proto/device.pb.h"
 #include "proto/net_settings.pb.h"
@@ -30,22 +31,10 @@ IpPrefix PrefixOf(int family, absl::string_view bytes, int length = 0) {
   return {family, padded, std::min(length, family == AF_INET ? 32 : 128)};
 }
 
-void KeepAddress(const std::string& payload, v1::NetSettings* kept) {
-  const auto header = FromBytes<ifaddrmsg>(payload);
-  const Attributes address = Attributes::After<ifaddrmsg>(payload);
-  if (!IsIp(header.ifa_family) || header.ifa_scope != RT_SCOPE_UNIVERSE ||
-      (header.ifa_family == AF_INET6 &&
-       (header.ifa_flags & IFA_F_TEMPORARY) != 0))
-    return;
-  kept->mutable_interface()->add_addresses(
-      PrefixOf(header.ifa_family,
-               address.Bytes(address.Has(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS),
-               header.ifa_prefixlen)
-          .ToString());
-}
-
 void KeepRoute(const std::string& payload, int index,
-               const v1::NetSettings& claim, v1::NetSettings* kept) {
+               const v1::NetSettings& claim,
+               const std::vector<LinkAddress>& addresses,
+               v1::NetSettings* kept) {
   const auto header = FromBytes<rtmsg>(payload);
   const Attributes old = Attributes::After<rtmsg>(payload);
   const uint32_t table = old.U32(RTA_TABLE);
@@ -77,13 +66,9 @@ void KeepRoute(const std::string& payload, int index,
     route->set_gateway(
         PrefixOf(header.rtm_family, old.Bytes(RTA_GATEWAY)).Address());
   // The kernel refuses a source that the pod does not have.
-  for (const v1::NetSettings* settings :
-       std::array<const v1::NetSettings*, 2>{&claim, kept}) {
-    for (const std::string& text : settings->interface().addresses()) {
-      if (const std::optional<IpPrefix> address = ParseIpPrefix(text);
-          address && address->bytes == old.Bytes(RTA_PREFSRC))
-        route->set_source(address->Address());
-    }
+  for (const LinkAddress& address : addresses) {
+    if (address.local.bytes == old.Bytes(RTA_PREFSRC))
+      route->set_source(address.local.Address());
   }
 }
 
@@ -126,16 +111,38 @@ void KeepNeighbour(const std::string& payload, v1::NetSettings* kept) {
 
 }  // namespace
 
-v1::NetSettings KeptSettings(const v1::LinkSnapshot& at_home,
-                             const v1::NetSettings& claim) {
-  v1::NetSettings kept;
-  if (claim.interface().addresses().empty() && !claim.interface().dhcp()) {
-    for (const std::string& address : at_home.addresses())
-      KeepAddress(address, &kept);
+std::vector<LinkAddress> KeptAddresses(const v1::LinkSnapshot& at_home,
+                                       const v1::NetSettings& claim) {
+  std::vector<LinkAddress> kept;
+  if (ChoosesAddresses(claim)) return kept;
+  const bool has_ipv6 =
+      !claim.interface().has_mtu() || claim.interface().mtu() >= kMinIpv6Mtu;
+  for (const std::string& payload : at_home.addresses()) {
+    const auto header = FromBytes<ifaddrmsg>(payload);
+    const Attributes old = Attributes::After<ifaddrmsg>(payload);
+    if (!IsIp(header.ifa_family) || header.ifa_scope != RT_SCOPE_UNIVERSE ||
+        (header.ifa_family == AF_INET6 &&
+         (!has_ipv6 || (header.ifa_flags & IFA_F_TEMPORARY) != 0)))
+      continue;
+    const absl::string_view remote = old.Bytes(IFA_ADDRESS);
+    const absl::string_view local =
+        old.Has(IFA_LOCAL) ? old.Bytes(IFA_LOCAL) : remote;
+    kept.push_back(
+        {.local = PrefixOf(header.ifa_family, local, header.ifa_prefixlen),
+         .peer = std::string(remote == local ? "" : remote),
+         .broadcast = std::string(old.Bytes(IFA_BROADCAST)),
+         .metric = old.U32(IFA_RT_PRIORITY)});
   }
+  return kept;
+}
+
+v1::NetSettings KeptRouting(const v1::LinkSnapshot& at_home,
+                            const v1::NetSettings& claim,
+                            const std::vector<LinkAddress>& addresses) {
+  v1::NetSettings kept;
   for (const std::string& route : at_home.routes())
     KeepRoute(route, FromBytes<ifinfomsg>(at_home.link()).ifi_index, claim,
-              &kept);
+              addresses, &kept);
   for (const std::string& neighbour : at_home.neighbours())
     KeepNeighbour(neighbour, &kept);
   if (claim.interface().has_vrf()) {

@@ -76,7 +76,8 @@ absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,
                                       const NetNamespace& other) {
   // The kernel reuses low ids at once. A random high one will not come to mean
   // another namespace while a record still holds it.
-  const int id = absl::Uniform(absl::BitGen(), 1 << 20, 1 << 30);
+  const int id =
+      absl::Uniform(absl::BitGen(), kFirstOwnNamespaceId, kNoNamespaceId);
   absl::Status assigned =
       socket->Change(NetlinkRequest(RTM_NEWNSID, 0, BytesOf(rtgenmsg{}))
                          .PutU32(NETNSA_FD, other.fd())

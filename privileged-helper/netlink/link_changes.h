@@ -34,6 +34,11 @@ NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
 // Whether the namespace that AssignNamespaceId gave this id is still there.
 absl::StatusOr<bool> NamespaceLives(NetlinkSocket* socket, int namespace_id);
 
+// AssignNamespaceId chooses from the first of these up to, but never, the
+// second.
+inline constexpr int kFirstOwnNamespaceId = 1 << 20;
+inline constexpr int kNoNamespaceId = 1 << 30;
+
 // The id by which `socket`'s namespace knows `other`.
 absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,
                                       const NetNamespace& other);

@@ -27,10 +27,9 @@ uint32_t OrMain(uint32_t table) {
   return table == 0 ? uint32_t{RT_TABLE_MAIN} : table;
 }
 
-NewRoute RouteRequest(int type, int index, const v1::NetSettings::Route& route,
+NewRoute RouteRequest(int type, int flags, int index,
+                      const v1::NetSettings::Route& route,
                       const v1::NetSettings::Interface& interface) {
-  const uint32_t table =
-      interface.has_vrf() ? RouteTableOf(interface) : route.table();
   const IpPrefix destination =
       ParseIpPrefix(route.destination()).value().Network();
   const rtmsg header{.rtm_family = static_cast<uint8_t>(destination.family),
@@ -39,13 +38,11 @@ NewRoute RouteRequest(int type, int index, const v1::NetSettings::Route& route,
                      .rtm_scope = static_cast<uint8_t>(route.scope()),
                      .rtm_type = RTN_UNICAST,
                      .rtm_flags = route.on_link() ? RTNH_F_ONLINK : 0U};
-  // Without NLM_F_EXCL, so that it can go ahead of a route of the CNI's.
-  NewRoute result{
-      absl::StrCat("the route to ", route.destination()),
-      {type, type == RTM_NEWROUTE ? NLM_F_CREATE : 0, BytesOf(header)}};
+  NewRoute result{absl::StrCat("the route to ", route.destination()),
+                  {type, flags, BytesOf(header)}};
   result.request.Put(RTA_DST, destination.bytes)
       .PutU32(RTA_OIF, index)
-      .PutU32(RTA_TABLE, OrMain(table))
+      .PutU32(RTA_TABLE, TableOfRoute(route, interface))
       .PutU32(RTA_PRIORITY, route.metric());
   if (!route.gateway().empty()) {
     result.request.Put(RTA_GATEWAY,
@@ -59,11 +56,12 @@ NewRoute RouteRequest(int type, int index, const v1::NetSettings::Route& route,
 }
 
 absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule,
-                     uint32_t default_priority) {
+                     uint32_t default_priority, int default_family) {
   const IpPrefix source = ParseIpPrefix(rule.source()).value_or(IpPrefix());
   const IpPrefix destination =
       ParseIpPrefix(rule.destination()).value_or(IpPrefix());
-  const int named_family = std::max(source.family, destination.family);
+  const int own_family = std::max(source.family, destination.family);
+  const int named_family = own_family != 0 ? own_family : default_family;
   for (const int family : {AF_INET, AF_INET6}) {
     if (named_family != 0 && family != named_family) continue;
     NetlinkRequest request(
@@ -73,7 +71,6 @@ absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule,
                          .dst_len = static_cast<uint8_t>(destination.length),
                          .src_len = static_cast<uint8_t>(source.length),
                          .action = FR_ACT_TO_TBL}));
-    // Priority 0 is the local table's, and in DraNet stands for none.
     request.PutU32(FRA_TABLE, OrMain(rule.table()))
         .PutU32(FRA_PRIORITY,
                 rule.priority() != 0 ? rule.priority() : default_priority);
@@ -115,18 +112,26 @@ uint32_t RouteTableOf(const v1::NetSettings::Interface& interface) {
   return 1000 + Fnv1a(interface.vrf().name()) % 1000;  // As in DraNet.
 }
 
+uint32_t TableOfRoute(const v1::NetSettings::Route& route,
+                      const v1::NetSettings::Interface& interface) {
+  return OrMain(interface.has_vrf() ? RouteTableOf(interface) : route.table());
+}
+
 absl::Status AddRouting(NetlinkSocket* socket, int index,
-                        const v1::NetSettings& settings) {
+                        const v1::NetSettings& settings, bool like_dranet) {
+  // Without NLM_F_EXCL, an IPv4 route goes ahead of its equals.
+  const int flags = NLM_F_CREATE | (like_dranet ? NLM_F_EXCL : 0);
   std::vector<NewRoute> routes;
   for (const v1::NetSettings::Route& route : settings.routes())
     routes.push_back(
-        RouteRequest(RTM_NEWROUTE, index, route, settings.interface()));
+        RouteRequest(RTM_NEWROUTE, flags, index, route, settings.interface()));
   absl::Status status = AddRoutes(socket, std::move(routes));
   // As the kernel would count in a new pod. Left to it, a repeat would be a
   // copy.
   uint32_t priority = 32766;
   for (const v1::NetSettings::Rule& rule : settings.rules())
-    status.Update(AddRule(socket, rule, --priority));
+    status.Update(like_dranet ? AddRule(socket, rule, 0, AF_INET)
+                              : AddRule(socket, rule, --priority, AF_UNSPEC));
   for (const v1::NetSettings::Neighbor& neighbor : settings.neighbors())
     status.Update(AddNeighbor(socket, index, neighbor));
   return status;
@@ -136,8 +141,9 @@ void RemoveRoutes(NetlinkSocket* socket, int index,
                   const v1::NetSettings& settings) {
   for (const v1::NetSettings::Route& route : settings.routes())
     socket
-        ->Change(RouteRequest(RTM_DELROUTE, index, route, settings.interface())
-                     .request)
+        ->Change(
+            RouteRequest(RTM_DELROUTE, 0, index, route, settings.interface())
+                .request)
         .IgnoreError();
 }
 

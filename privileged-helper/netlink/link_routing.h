@@ -12,11 +12,20 @@ namespace drawbridge {
 // The table of the link's VRF; 0 if it has none.
 uint32_t RouteTableOf(const v1::NetSettings::Interface& interface);
 
+// The table that a route of such a link goes to.
+uint32_t TableOfRoute(const v1::NetSettings::Route& route,
+                      const v1::NetSettings::Interface& interface);
+
 // Adds the routes, rules and neighbours of `settings`, which must have passed
 // CheckNetSettings. Can be repeated. Adds all that it can, and returns the
 // first refusal.
+//
+// `like_dranet` leaves out a route whose destination and metric the pod has a
+// route for, and makes a rule of no priority one of 0, and of no address one
+// for IPv4.
 absl::Status AddRouting(NetlinkSocket* socket, int index,
-                        const v1::NetSettings& settings);
+                        const v1::NetSettings& settings,
+                        bool like_dranet = false);
 
 // Takes those routes away again, as far as they are there.
 void RemoveRoutes(NetlinkSocket* socket, int index,

@@ -32,7 +32,8 @@ using Interface = v1::NetSettings::Interface;
 
 NetlinkRequest AddressRequest(int type, int flags, int index,
                               const IpPrefix& address) {
-  // Probing would leave an IPv6 address unusable as the container starts.
+  // The kernel's own probing would leave an IPv6 address unusable as the
+  // container starts.
   const ifaddrmsg header{.ifa_family = static_cast<uint8_t>(address.family),
                          .ifa_prefixlen = static_cast<uint8_t>(address.length),
                          .ifa_flags = static_cast<uint8_t>(
@@ -98,14 +99,38 @@ absl::Status JoinVrf(const PodLink& link, const Interface& interface) {
       LinkRequest(RTM_SETLINK, link.index).PutU32(IFLA_MASTER, index));
 }
 
+// Files below /proc/sys/net, with their values.
+using Sysctls = std::vector<std::pair<std::string, uint32_t>>;
+
+// Every value is written, since a pod can have any defaults.
+void AddIpv6Sysctls(const std::string& folder, const Interface& interface,
+                    bool needs_ipv6, Sysctls* values) {
+  const bool hears_routers =
+      !interface.addressing().empty() || interface.accept_default_route();
+  // 2 holds also while the link forwards.
+  values->emplace_back(folder + "accept_ra", hears_routers ? 2 : 0);
+  if (hears_routers)
+    values->insert(
+        values->end(),
+        {{folder + "accept_ra_pinfo", 1},
+         {folder + "autoconf", !interface.addressing().empty()},
+         {folder + "accept_ra_rt_info_max_plen", 0},
+         {folder + "accept_ra_defrtr", interface.accept_default_route()},
+         // Just ahead of the kernel's usual one.
+         {folder + "ra_defrtr_metric", 1023}});
+  // As IPv4 addresses do, these outlast the link's going down.
+  if (needs_ipv6)
+    values->insert(values->end(), {{folder + "keep_addr_on_down", 1},
+                                   {folder + "disable_ipv6", 0}});
+}
+
 // /proc/sys/net shows the namespace of the thread that looks.
-absl::Status SetSysctls(const PodLink& link, const Interface& interface) {
+absl::Status SetSysctls(const PodLink& link, const Interface& interface,
+                        bool needs_ipv6) {
   const std::string v4 = absl::StrCat("ipv4/conf/", link.name, "/");
   const std::string v6 = absl::StrCat("ipv6/conf/", link.name, "/");
-  std::vector<std::pair<std::string, uint32_t>> values;
-  // Neighbours may remember another pod's MAC for the address.
-  if (!interface.addresses().empty())
-    values = {{v4 + "arp_notify", 1}, {v6 + "ndisc_notify", 1}};
+  Sysctls values;
+  AddIpv6Sysctls(v6, interface, needs_ipv6, &values);
   if (interface.has_arp_ignore())
     values.emplace_back(v4 + "arp_ignore", interface.arp_ignore());
   if (interface.has_arp_announce())
@@ -120,8 +145,13 @@ absl::Status SetSysctls(const PodLink& link, const Interface& interface) {
     values.insert(values.end(), {{"ipv4/tcp_l3mdev_accept", 1},
                                  {"ipv4/udp_l3mdev_accept", 1}});
   return link.pod->Inside([&]() -> absl::Status {
+    // Forwarding would end a way out that the CNI's link has from a router.
+    if (const std::string file = "ipv6/conf/eth0/accept_ra";
+        interface.forwarding() &&
+        ReadValue(absl::StrCat(link.sysctls, "/", file)) == "1")
+      values.emplace(values.begin(), file, 2);
     for (const auto& [file, value] : values) {
-      // A link can lack IPv6.
+      // A link can lack IPv6, and a kernel some of its settings.
       if (absl::Status status = WriteValue(
               absl::StrCat(link.sysctls, "/", file), absl::StrCat(value));
           !status.ok() &&
@@ -132,26 +162,26 @@ absl::Status SetSysctls(const PodLink& link, const Interface& interface) {
   });
 }
 
-absl::Status AddAddressesOf(int family, const PodLink& link,
-                            const Interface& interface) {
-  for (const std::string& text : interface.addresses()) {
-    if (const IpPrefix address = ParseIpPrefix(text).value();
-        address.family == family)
-      RETURN_IF_ERROR(WithContext(AddAddress(link.socket, link.index, address),
-                                  "the kernel refused the address " + text));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::Status AddAddress(NetlinkSocket* socket, int index,
-                        const IpPrefix& address, uint32_t seconds) {
+                        const LinkAddress& address) {
+  const IpPrefix& local = address.local;
   NetlinkRequest request =
-      AddressRequest(RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE, index, address);
-  if (seconds != 0)
-    request.Put(IFA_CACHEINFO, BytesOf(ifa_cacheinfo{.ifa_prefered = seconds,
-                                                     .ifa_valid = seconds}));
+      AddressRequest(RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE, index, local);
+  if (!address.peer.empty()) request.Put(IFA_ADDRESS, address.peer);
+  // A subnet of one or two addresses has no broadcast address.
+  if (local.family == AF_INET && address.peer.empty() && local.length < 31)
+    request.Put(IFA_BROADCAST, address.broadcast.empty() ? local.Last().bytes
+                                                         : address.broadcast);
+  if (address.metric != 0) request.PutU32(IFA_RT_PRIORITY, address.metric);
+  if (!address.has_subnet_route)
+    request.PutU32(IFA_FLAGS, IFA_F_NOPREFIXROUTE |
+                                  (local.family == AF_INET6 ? IFA_F_NODAD : 0));
+  if (address.seconds != 0)
+    request.Put(IFA_CACHEINFO,
+                BytesOf(ifa_cacheinfo{.ifa_prefered = address.seconds,
+                                      .ifa_valid = address.seconds}));
   return socket->Change(request);
 }
 
@@ -160,21 +190,18 @@ absl::Status RemoveAddress(NetlinkSocket* socket, int index,
   return socket->Change(AddressRequest(RTM_DELADDR, 0, index, address));
 }
 
-absl::Status SetUpLink(const PodLink& link, const v1::NetSettings& settings) {
+absl::Status SetUpLink(const PodLink& link, const v1::NetSettings& settings,
+                       bool needs_ipv6) {
   const Interface& interface = settings.interface();
   if (!interface.hardware_addr().empty())
     RETURN_IF_ERROR(SetHardwareAddress(link, interface.hardware_addr()));
   RETURN_IF_ERROR(SetSizes(link, interface));
-  // Joining would flush the addresses.
   if (interface.has_vrf())
     RETURN_IF_ERROR(WithContext(JoinVrf(link, interface), "interface.vrf"));
-  RETURN_IF_ERROR(SetSysctls(link, interface));
-  // Each is announced only in this order.
-  RETURN_IF_ERROR(AddAddressesOf(AF_INET, link, interface));
+  RETURN_IF_ERROR(SetSysctls(link, interface, needs_ipv6));
   RETURN_IF_ERROR(WithContext(
       link.socket->Change(LinkRequest(RTM_SETLINK, link.index, IFF_UP, IFF_UP)),
       "bring the link up"));
-  RETURN_IF_ERROR(AddAddressesOf(AF_INET6, link, interface));
   return ApplyEthtool(*link.socket, link.name, settings.ethtool());
 }
 

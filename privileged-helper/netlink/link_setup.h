@@ -25,13 +25,28 @@ struct PodLink {
   std::string sysctls;
 };
 
-// All of `settings` but its name and its routing. The link is left up.
-absl::Status SetUpLink(const PodLink& link, const v1::NetSettings& settings);
+// An address as the kernel keeps it.
+struct LinkAddress {
+  IpPrefix local;
+  // As bytes. Without either, an IPv4 address gets its subnet's broadcast
+  // address.
+  std::string peer;
+  std::string broadcast;
+  // Of the route to its subnet, unless it is to have none.
+  uint32_t metric = 0;
+  bool has_subnet_route = true;
+  // The kernel takes it away after this, unless that is 0 or it is added again.
+  uint32_t seconds = 0;
+};
 
-// The kernel takes it away after `seconds`, unless that is 0 or it is added
-// again.
+// All of `settings` but its name, addresses and routing. The link is left up.
+// `needs_ipv6` overrules a pod that has it switched off.
+absl::Status SetUpLink(const PodLink& link, const v1::NetSettings& settings,
+                       bool needs_ipv6);
+
+// AlreadyExists if another ipvlan link of the same parent has it.
 absl::Status AddAddress(NetlinkSocket* socket, int index,
-                        const IpPrefix& address, uint32_t seconds = 0);
+                        const LinkAddress& address);
 absl::Status RemoveAddress(NetlinkSocket* socket, int index,
                            const IpPrefix& address);
 

@@ -6,9 +6,12 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/pod_guard.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
@@ -37,6 +40,11 @@ v1::Sandbox SandboxOf(const nri::Pod& pod) {
   for (const nri::Pod::Namespace& entry : pod.linux_settings().namespaces()) {
     if (entry.type() == "network") sandbox.set_namespace_path(entry.path());
   }
+  if (auto claims = pod.annotations().find(kSharedClaimsAnnotation);
+      claims != pod.annotations().end()) {
+    for (const absl::string_view name : absl::StrSplit(claims->second, ','))
+      sandbox.add_claim_names(absl::StrCat(pod.name_space(), "/", name));
+  }
   return sandbox;
 }
 
@@ -44,7 +52,7 @@ v1::Sandbox SandboxOf(const nri::Pod& pod) {
 
 std::string NriSession::Greeting() {
   nri::RegisterPluginRequest plugin;
-  plugin.set_name("drawbridge");
+  plugin.set_name(kNriPluginName);
   plugin.set_index("10");
   nri::TtrpcRequest request;
   request.set_service("nri.pkg.api.v1alpha1.Runtime");
@@ -92,6 +100,7 @@ absl::StatusOr<std::string> NriSession::Call(const nri::TtrpcRequest& request) {
   const std::string& method = request.method();
   if (method == "Configure") return Configure(request.payload());
   if (method == "Synchronize") return Synchronize(request.payload());
+  if (method == "ValidateContainerAdjustment") return "";
   if (method == "StateChange") {
     ASSIGN_OR_RETURN(auto change,
                      ParseNri<nri::StateChangeRequest>(request.payload()));
@@ -143,6 +152,11 @@ absl::StatusOr<std::string> NriSession::Configure(const std::string& payload) {
       EventBit(nri::REMOVE_POD_SANDBOX) | EventBit(nri::CREATE_CONTAINER) |
       EventBit(nri::POST_START_CONTAINER) | EventBit(nri::STOP_CONTAINER) |
       EventBit(nri::REMOVE_CONTAINER));
+  // The runtime creates a container although a plugin is late for it, but not
+  // although a validator is. An older one refuses a plugin that asks for this.
+  if (HasValidators(request.runtime_name(), request.runtime_version()))
+    response.set_event_mask(response.event_mask() |
+                            EventBit(nri::VALIDATE_CONTAINER_ADJUSTMENT));
   return response.SerializeAsString();
 }
 

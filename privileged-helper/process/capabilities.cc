@@ -10,34 +10,40 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "glog/logging.h"
 
 namespace drawbridge {
 
-absl::StatusOr<bool> KeepOnlyNetworkCapabilities(
-    const std::vector<int>& further) {
+absl::StatusOr<bool> KeepOnlyCapabilities(const std::vector<int>& needed,
+                                          const std::vector<int>& further) {
   CHECK(ListDirectory("/proc/self/task").size() == 1)
       << "a thread started too early";
   if (capng_get_caps_process() != 0)
     return ErrnoStatus("read the capabilities");
-  if (!capng_have_capability(CAPNG_PERMITTED, CAP_NET_ADMIN) ||
-      !capng_have_capability(CAPNG_PERMITTED, CAP_SYS_ADMIN)) {
+  auto is_permitted = [](int one) {
+    return capng_have_capability(CAPNG_PERMITTED, one) != 0;
+  };
+  if (!std::ranges::all_of(needed, is_permitted)) {
     return absl::PermissionDeniedError(
-        "this program needs CAP_NET_ADMIN and CAP_SYS_ADMIN");
+        "this program needs " +
+        absl::StrJoin(needed, " and ", [](std::string* text, int one) {
+          absl::StrAppend(text, "CAP_",
+                          absl::AsciiStrToUpper(capng_capability_to_name(one)));
+        }));
   }
   // Without CAP_SETPCAP, whoever started us has chosen the bounding set.
   const bool can_bound =
       capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP) != 0;
-  std::vector<int> wanted = {CAP_NET_ADMIN, CAP_SYS_ADMIN};
+  std::vector<int> wanted = needed;
   const bool has_further =
-      !further.empty() && std::ranges::all_of(further, [](int one) {
-        return capng_have_capability(CAPNG_PERMITTED, one) != 0;
-      });
+      !further.empty() && std::ranges::all_of(further, is_permitted);
   if (has_further) wanted.insert(wanted.end(), further.begin(), further.end());
   capng_clear(CAPNG_SELECT_BOTH);
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a bit set.

@@ -7,12 +7,12 @@
 
 namespace drawbridge {
 
-// Keeps CAP_NET_ADMIN and CAP_SYS_ADMIN, drops the rest for good, and reads the
+// Keeps the `needed` capabilities, drops the rest for good, and reads the
 // result back. Capabilities are per thread, so call it before any starts.
 //
 // It also keeps `further` ones if it has them all, and says whether it does.
-absl::StatusOr<bool> KeepOnlyNetworkCapabilities(
-    const std::vector<int>& further = {});
+absl::StatusOr<bool> KeepOnlyCapabilities(const std::vector<int>& needed,
+                                          const std::vector<int>& further = {});
 
 }  // namespace drawbridge
 

@@ -136,10 +136,11 @@ absl::StatusOr<int> BuildSystemCallFilters(SystemCallNeeds needs,
   // clone.
   filter.Add(SCMP_ACT_ERRNO(ENOSYS), "clone3");
   const unsigned int clone_flags = architecture == SCMP_ARCH_S390X ? 1 : 0;
+  if (needs.sends_packets || needs.runs_dhcp_client)
+    filter.Allow("socket", {ArgumentIs(0, AF_PACKET)});
   if (needs.runs_dhcp_client) {
     filter.Allow(kDhcpCalls);
     filter.Allow("clone", {ArgumentIs(clone_flags, 0, kNewNamespaces)});
-    filter.Allow("socket", {ArgumentIs(0, AF_PACKET)});
     constexpr scmp_datum_t kTypeBits = 0xf;
     for (const int type : {SOCK_DGRAM, SOCK_RAW})
       filter.Allow("socket",

@@ -27,6 +27,7 @@
 #include "privileged-helper/netlink/socket.h"
 #include "proto/kubelet_dra.grpc.pb.h"
 #include "proto/kubelet_dra.pb.h"
+#include "proto/nri.pb.h"
 #include "tests/bench/contender.h"
 #include "tests/bench/publishing.h"
 #include "tests/kernel/process.h"
@@ -147,8 +148,9 @@ double MeasureAttachFloor(ApiClient* api) {
     CHECK(MoveLink(&here, index, pod, "fast0").ok());
     NetlinkSocket there = pod.OpenNetlink().value();
     const int new_index = GetLinkByName(&there, "fast0").value().index();
-    CHECK(AddAddress(&there, new_index, ParseIpPrefix("198.18.0.10/24").value())
-              .ok());
+    CHECK(
+        AddAddress(&there, new_index, {ParseIpPrefix("198.18.0.10/24").value()})
+            .ok());
     CHECK(
         there.Change(LinkRequest(RTM_SETLINK, new_index, IFF_UP, IFF_UP)).ok());
     times.push_back(MillisecondsSince(start));

@@ -67,7 +67,7 @@ class FormatsTest : public ::testing::Test {
 TEST_F(FormatsTest, LeasesOfVersion1) {
   const v1::LeaseRecord whole = OpenWhole<v1::LeaseRecord>("leases").at(0);
   EXPECT_EQ(whole.lease().state(), v1::Lease::LENT);
-  EXPECT_EQ(KeptSettings(whole.snapshot(), {}).interface().addresses(0),
+  EXPECT_EQ(KeptAddresses(whole.snapshot(), {}).at(0).local.ToString(),
             "198.18.0.1/24");
   EXPECT_EQ(OpenWhole<v1::LeaseRecord>("leases-of-children")
                 .at(0)

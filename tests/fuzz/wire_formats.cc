@@ -101,7 +101,7 @@ FuzzTarget NetlinkTarget() {
   return {{seed.SerializeAsString()}, [](const std::string& input) {
             v1::LinkSnapshot snapshot;
             if (!snapshot.ParseFromString(input)) return;
-            KeptSettings(snapshot, {});
+            KeptRouting(snapshot, {}, KeptAddresses(snapshot, {}));
             ParseLink(snapshot.link());
             for (const std::string& route : snapshot.routes()) {
               for (const std::string& one : SplitRoute(route))

@@ -1,10 +1,10 @@
 {{- $kubelet := clean .Values.kubeletRoot }}
 {{- $config := include "drawbridge.config" . | fromYaml }}
-{{- $capabilities := list "NET_ADMIN" "SYS_ADMIN" }}
+{{- $capabilities := list "NET_ADMIN" "SYS_ADMIN" "NET_RAW" }}
 {{- range $layer := prepend (get $config "overrides" | default list) $config }}
 {{- if ne "true" (dig "net" "claimLimits" "denyDhcp" (dig "net" "claimLimits" "denyDhcp" false $config) $layer | toString) }}
 {{- /* These only start the DHCP client. */}}
-{{- $capabilities = concat $capabilities (list "NET_RAW" "NET_BIND_SERVICE" "SETUID" "SETGID") | uniq }}
+{{- $capabilities = concat $capabilities (list "NET_BIND_SERVICE" "SETUID" "SETGID") | uniq }}
 {{- end }}
 {{- end -}}
 apiVersion: apps/v1

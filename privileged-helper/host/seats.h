@@ -1,0 +1,35 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SEATS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SEATS_H_
+
+#include <cstdint>
+#include <set>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+
+namespace drawbridge {
+
+// Gives each node that watches the lowest number that no other has; see
+// Device.seat. Safe from any thread.
+class Seats {
+ public:
+  uint32_t Take() {
+    absl::MutexLock lock(&mutex_);
+    uint32_t seat = 0;
+    while (!taken_.insert(seat).second) ++seat;
+    return seat;
+  }
+
+  void Leave(uint32_t seat) {
+    absl::MutexLock lock(&mutex_);
+    taken_.erase(seat);
+  }
+
+ private:
+  absl::Mutex mutex_;
+  std::set<uint32_t> taken_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SEATS_H_

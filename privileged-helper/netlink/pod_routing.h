@@ -1,0 +1,39 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_POD_ROUTING_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_POD_ROUTING_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/addresses.h"
+#include "privileged-helper/netlink/link_setup.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+
+// Adds one link's routing to a pod, ranked as WayOut says. Calls for one pod
+// take turns, since each goes by the routes that are there.
+struct PodRouting {
+  // Of the pod's namespace.
+  uint64_t inode = 0;
+  int index = 0;
+  std::vector<IpPrefix> cluster_ranges;
+  // See AddRouting.
+  bool like_dranet = false;
+
+  // What the claim asks for.
+  absl::Status AddAsked(NetlinkSocket* socket, v1::NetSettings settings) const;
+
+  // What the link had at home or has from the wire.
+  absl::Status AddUnasked(NetlinkSocket* socket,
+                          v1::NetSettings settings) const;
+
+  // Likewise an address, which goes without its subnet's route if WayOut
+  // refuses that.
+  absl::Status AddUnasked(NetlinkSocket* socket, LinkAddress address) const;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_POD_ROUTING_H_

@@ -1,0 +1,68 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_WAY_OUT_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_WAY_OUT_H_
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/addresses.h"
+#include "privileged-helper/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+
+// The routes of a pod's other links, and how a new link's routes rank among
+// them. What its claim asks for goes ahead. What it has only from its host or
+// from the wire takes nothing from the CNI.
+class WayOut {
+ public:
+  // For the link `index`. `cluster_ranges` are reached by the CNI's routes,
+  // though no route need name them. `socket` must outlive the result.
+  static absl::StatusOr<WayOut> Read(NetlinkSocket* socket, int index,
+                                     std::vector<IpPrefix> cluster_ranges);
+
+  // Gives IPv6 routes the metrics with which they go ahead of their equals, as
+  // IPv4 routes do by themselves. With one metric, they would share the
+  // traffic.
+  absl::Status PlaceAhead(v1::NetSettings* asked) const;
+
+  // Drops the main table's routes that Admit refuses, and puts the rest behind
+  // their equals.
+  void PlaceBehind(v1::NetSettings* unasked) const;
+
+  // Whether the link may have a route to `destination` that nobody asked for.
+  // Where that covers a range of the cluster, the range gets a route of its
+  // own.
+  bool Admit(const IpPrefix& destination) const;
+
+ private:
+  struct Route {
+    IpPrefix destination;
+    uint32_t table = 0;
+    uint32_t metric = 0;
+    std::string payload;
+  };
+
+  WayOut(NetlinkSocket* socket, std::vector<IpPrefix> cluster_ranges)
+      : socket_(socket), cluster_ranges_(std::move(cluster_ranges)) {}
+
+  std::set<uint32_t> MetricsOfEquals(const IpPrefix& destination,
+                                     uint32_t table) const;
+  bool Shield(const IpPrefix& range, const IpPrefix& cover) const;
+
+  NetlinkSocket* socket_;
+  std::vector<IpPrefix> cluster_ranges_;
+  // By the bytes of their destinations.
+  std::multimap<std::string, Route> routes_;
+  // Those of the main table whose link has a default route that is not ours.
+  std::vector<Route> cni_routes_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_WAY_OUT_H_
