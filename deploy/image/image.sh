@@ -76,7 +76,8 @@ fill_drawbridge_root() (
   install -D "$DRAWBRIDGE_CACHE/debian/busybox/usr/bin/busybox" "$1/usr/sbin/udhcpc"
   # shellcheck disable=SC2046  # Paths of libraries have no spaces.
   add_loaded_files "$1" $(loaded_files "$1"/usr/bin/*) $(verbs_providers)
-  cp --parents --recursive --no-preserve=mode --target-directory "$1" /etc/libibverbs.d /usr/share/misc/pci.ids
+  cp --parents --recursive --no-preserve=mode --target-directory "$1" /etc/libibverbs.d
+  install -D -m 644 -t "$1/usr/share/misc" "$DRAWBRIDGE_CACHE/debian/pci-ids/usr/share/misc/pci.ids"
 )
 
 # write_drawbridge_image ARCHIVE [LICENCES_FOLDER]

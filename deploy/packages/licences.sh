@@ -35,11 +35,11 @@ add_licence() {
 
 # write_licences FOLDER: BUNDLED.md, and the text of each licence.
 write_licences() {
-  local file package packages busybox=$DRAWBRIDGE_CACHE/debian/busybox
+  local file package packages unpacked version
   install -D -m 644 "$ROOT/LICENSE" "$1/drawbridge.txt"
   cp --recursive --dereference /usr/share/common-licenses "$1/common"
   # shellcheck disable=SC2046  # Paths of libraries have no spaces.
-  packages=$(for file in $(loaded_files "$ROOT"/out/bin/* $(verbs_providers)) $(verbs_providers) "${HEADER_FILES[@]}" /usr/share/misc/pci.ids; do
+  packages=$(for file in $(loaded_files "$ROOT"/out/bin/* $(verbs_providers)) $(verbs_providers) "${HEADER_FILES[@]}"; do
     package_of "$file"
   done | sort -u)
   {
@@ -52,7 +52,10 @@ Parts of a package can have other terms than its main licence. The full texts ar
 | Package | Version | Main licence |
 |---|---|---|
 END
-    add_licence "$1" busybox-static "$(sed -n 's/^busybox-static //p' "$busybox/.versions")" "$busybox/usr/share/doc/busybox-static/copyright"
+    for unpacked in "$DRAWBRIDGE_CACHE"/debian/{busybox,pci-ids}; do
+      read -r package version <"$unpacked/.versions"
+      add_licence "$1" "$package" "$version" "$unpacked/usr/share/doc/$package/copyright"
+    done
     for package in $packages; do
       add_licence "$1" "$package" "$(dpkg-query -W -f '${Version}\n' "$package" | head -n 1)" "/usr/share/doc/$package/copyright"
     done

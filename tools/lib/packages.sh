@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Three ways to get a package. Each does nothing when its work is already done.
+# Four ways to get a package. Each does nothing when its work is already done.
 
 # apt_install PACKAGE...
 apt_install() {
@@ -87,3 +87,15 @@ debian_unpack() (
   done
   echo "$suite $*" >"$folder/.recipe"
 )
+
+# go_install NAME TAGS PACKAGE@VERSION...: programs that no package has, at $DRAWBRIDGE_CACHE/go/NAME/usr/bin.
+go_install() {
+  local folder=$DRAWBRIDGE_CACHE/go/$1
+  shift
+  is_current "$folder" "$*" && return
+  command -v go >/dev/null || die "no package has $2, and building it needs Go 1.26"
+  say "building with Go: ${*:2}"
+  rm -rf "$folder"
+  CGO_ENABLED=0 GOBIN=$folder/usr/bin go install -tags "$@"
+  echo "$*" >"$folder/.recipe"
+}

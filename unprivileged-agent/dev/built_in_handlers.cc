@@ -87,15 +87,15 @@ std::map<std::string, UdevDevice> Matches(const Configuration& configuration,
                                           const std::string& root) {
   std::map<std::string, UdevDevice> matches;
   for (const UdevDevice& device : UdevDevice::All(root)) {
-    if (std::ranges::none_of(
-            configuration.udev_rules,
-            [&](const UdevRule& rule) { return RuleMatches(rule, device); }))
-      continue;
-    std::optional<UdevDevice> with_node = device;
-    while (with_node && with_node->NodePath().empty())
-      with_node = with_node->Parent();
-    matches.emplace(with_node.value_or(device).devpath(),
-                    with_node.value_or(device));
+    for (const UdevRule& rule : configuration.udev_rules) {
+      if (!RuleMatches(rule, device)) continue;
+      std::optional<UdevDevice> with_node = device;
+      while (with_node && with_node->NodePath().empty())
+        with_node = with_node->Parent();
+      const UdevDevice offered = with_node.value_or(device);
+      if (!RuleExcludes(rule, offered))
+        matches.emplace(offered.devpath(), offered);
+    }
   }
   return matches;
 }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
@@ -125,6 +126,10 @@ void ExternalHandlers::Save() const {
 absl::Status ExternalHandlers::Register(const v0::Handler& handler) {
   absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(const bool is_new, Add(handler));
+  last_registration_[handler.name()] = absl::Now();
+  std::erase_if(last_registration_, [](const auto& entry) {
+    return absl::Now() - entry.second > kTimeToReturn;
+  });
   if (!is_new) return absl::OkStatus();
   Save();
   changes_->Notify();
@@ -198,9 +203,17 @@ void ExternalHandlers::KeepOnly(const std::set<std::string>& configurations) {
   for (const auto& [configuration, by_target] : asked_) {
     for (const auto& [target, asked] : by_target) {
       in_use_.insert(target);
-      if (asked.stream->TimeUnreachable() > kTimeToReturn &&
-          by_target_.erase(target) > 0)
-        Save();
+      const auto handler = by_target_.find(target);
+      if (handler == by_target_.end() ||
+          asked.stream->TimeUnreachable() <= kTimeToReturn)
+        continue;
+      // It has come back, and its stream has yet to try again.
+      if (const auto last = last_registration_.find(handler->second.name());
+          last != last_registration_.end() &&
+          absl::Now() - last->second < kTimeToReturn)
+        continue;
+      by_target_.erase(handler);
+      Save();
     }
   }
 }

@@ -1,8 +1,12 @@
 #include "unprivileged-agent/dev/handler_stream.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -55,6 +59,30 @@ Finding FindingOf(const v0::Sightings& sightings, bool is_shared) {
   }
   std::ranges::sort(finding.devices, {}, &FoundDevice::id);
   return finding;
+}
+
+bool Connect(grpc::Channel* channel, const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const grpc_connectivity_state state =
+        channel->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY || state == GRPC_CHANNEL_TRANSIENT_FAILURE)
+      return state == GRPC_CHANNEL_READY;
+    channel->WaitForStateChange(
+        state, absl::ToChronoTime(absl::Now() + absl::Milliseconds(100)));
+  }
+  return false;
+}
+
+// gRPC's own words for a failed connection change with each try.
+absl::Status WhyUnreachable(const std::string& target) {
+  const std::string path(absl::StripPrefix(target, "unix:"));
+  if (struct stat socket{}; path != target &&
+                            stat(path.c_str(), &socket) == 0 &&
+                            access(path.c_str(), W_OK) != 0)
+    return absl::PermissionDeniedError(absl::StrCat(
+        "the handler's socket belongs to uid ", socket.st_uid,
+        ", and is closed to the agent; run the handler as uid ", geteuid()));
+  return absl::UnavailableError("the handler cannot be reached at " + target);
 }
 
 }  // namespace
@@ -117,9 +145,19 @@ void HandlerStream::Run(const std::stop_token& stop) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   Backoff backoff(absl::Milliseconds(250), absl::Seconds(10));
+  bool was_away = false;
   do {
-    v0::DiscoveryHandler::Stub stub(grpc::CreateCustomChannel(
-        target_, grpc::InsecureChannelCredentials(), arguments));
+    const std::shared_ptr<grpc::Channel> channel = grpc::CreateCustomChannel(
+        target_, grpc::InsecureChannelCredentials(), arguments);
+    if (!Connect(channel.get(), stop)) {
+      Set({.error = WhyUnreachable(target_)});
+      was_away = true;
+      continue;
+    }
+    // A handler that finds nothing may never say so.
+    if (std::exchange(was_away, false)) Set({});
+    const absl::Time started = absl::Now();
+    v0::DiscoveryHandler::Stub stub(channel);
     grpc::ClientContext context;
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
     auto reader = stub.Discover(&context, query_);
@@ -130,14 +168,16 @@ void HandlerStream::Run(const std::stop_token& stop) {
       SleepUnlessStopped(absl::Milliseconds(100), stop);
     }
     const absl::Status status = FromGrpcStatus(reader->Finish());
-    // gRPC's own words for a failed connection change with each try.
-    const std::string why =
-        absl::IsUnavailable(status)
-            ? "cannot be reached at " + target_
-            : "ended its answer: " + Printable(status.message()).substr(0, 300);
-    Set({.error = absl::Status(
-             status.ok() ? absl::StatusCode::kAborted : status.code(),
-             "the handler " + why)});
+    // One that refuses the question does so at once.
+    was_away = absl::Now() - started > absl::Seconds(1);
+    if (was_away) backoff.Reset();
+    Set({.error =
+             absl::IsUnavailable(status)
+                 ? WhyUnreachable(target_)
+                 : absl::Status(
+                       status.ok() ? absl::StatusCode::kAborted : status.code(),
+                       "the handler ended its answer: " +
+                           Printable(status.message()).substr(0, 300))});
   } while (SleepUnlessStopped(backoff.Next(), stop));
 }
 

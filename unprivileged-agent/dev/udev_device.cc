@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
@@ -98,10 +99,34 @@ std::string UdevDevice::NodePath() const {
   return name.empty() || name.starts_with("/dev/") ? name : "/dev/" + name;
 }
 
+bool UdevDevice::AwaitsUdev() const {
+  if (NodePath().empty() && KernelVariable("IFINDEX").empty()) return false;
+  return !ReadFile(DatabaseFile()).ok() || !Variable("ID_PROCESSING").empty();
+}
+
 std::string UdevDevice::Variable(const std::string& name) const {
   if (name == "DEVPATH") return devpath_;
   if (name == "SUBSYSTEM") return Subsystem();
   if (name == "DEVNAME") return NodePath();
+  if (name == "DRIVER" && !Driver().empty()) return Driver();
+  // udev makes these of other lines of its record.
+  if (name == "DEVLINKS")
+    return absl::StrJoin(Lines(DatabaseFile(), "S:"), " ",
+                         [](std::string* links, const std::string& link) {
+                           absl::StrAppend(links, "/dev/", link);
+                         });
+  if (name == "TAGS" || name == "CURRENT_TAGS") {
+    // A record without a version is from before the two differed.
+    const bool is_apart =
+        name != "TAGS" && !Lines(DatabaseFile(), "V:").empty();
+    const std::vector<std::string> tags =
+        Lines(DatabaseFile(), is_apart ? "Q:" : "G:");
+    return tags.empty() ? "" : absl::StrCat(":", absl::StrJoin(tags, ":"), ":");
+  }
+  if (name == "USEC_INITIALIZED")
+    return absl::StrJoin(Lines(DatabaseFile(), "I:"), "");
+  if (name == "UDEV_DATABASE_VERSION")
+    return absl::StrJoin(Lines(DatabaseFile(), "V:"), "");
   const std::vector<std::string> values =
       Lines(DatabaseFile(), absl::StrCat("E:", name, "="));
   return values.empty() ? KernelVariable(name) : values.back();

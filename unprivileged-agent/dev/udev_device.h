@@ -30,6 +30,10 @@ class UdevDevice {
   std::optional<std::string> Attribute(const std::string& name) const;
   std::vector<std::string> Tags() const { return Lines(DatabaseFile(), "G:"); }
 
+  // Whether udev has yet to write down what it knows of the device, as it does
+  // for each that has a node or is a link.
+  bool AwaitsUdev() const;
+
   // These are empty if there is none.
   std::string Subsystem() const;
   std::string Driver() const { return Attribute("driver").value_or(""); }

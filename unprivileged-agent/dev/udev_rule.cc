@@ -26,6 +26,44 @@ namespace {
 
 using Key = UdevTerm::Key;
 
+std::string SelectorFor(const UdevTerm& term) {
+  const std::map<std::string, std::string> attributes = {
+      {"idVendor", "UDEV_VENDOR_ID"},
+      {"vendor", "UDEV_VENDOR_ID"},
+      {"idProduct", "UDEV_PRODUCT_ID"},
+      {"device", "UDEV_PRODUCT_ID"},
+      {"serial", "UDEV_SERIAL"}};
+  constexpr absl::string_view kOfDriver =
+      R"(device.attributes["dev.drawbridge.dra"])";
+  const std::string value =
+      Quoted(absl::StripPrefix(term.alternatives.front(), "0x"));
+  if (term.key == Key::kAttr && attributes.contains(term.argument))
+    return absl::StrCat(kOfDriver, ".?", attributes.at(term.argument),
+                        R"(.orValue("") != )", value);
+  return absl::StrCat("!", kOfDriver, ".UDEV_DEVPATH.contains(",
+                      term.key == Key::kKernel ? value : R"("...")", ")");
+}
+
+// To udev, any one ancestor that differs satisfies such a term, and there
+// nearly always is one.
+absl::Status CheckNegations(const UdevRule& rule) {
+  const auto negated = std::ranges::find_if(rule, [](const UdevTerm& term) {
+    return term.is_on_ancestors && term.is_negated;
+  });
+  if (negated == rule.end() ||
+      std::ranges::any_of(rule, [](const UdevTerm& term) {
+        return term.is_on_ancestors && !term.is_negated;
+      }))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("column ", negated->column,
+                   ": alone, this would exclude nothing, since any other "
+                   "ancestor, such as a hub, satisfies it. Add a term with == "
+                   "that says which ancestor is meant, "
+                   "or drop this one and give claims the selector ",
+                   SelectorFor(*negated)));
+}
+
 class RuleParser {
  public:
   explicit RuleParser(absl::string_view text)
@@ -42,6 +80,7 @@ class RuleParser {
       RETURN_IF_ERROR(ParseValue(&term));
     } while (Take(",") && !AtEnd());
     if (!AtEnd()) return Fault("expected a comma");
+    RETURN_IF_ERROR(CheckNegations(rule));
     return rule;
   }
 
@@ -93,6 +132,11 @@ class RuleParser {
         term->argument.find_first_of("*[$%") != std::string::npos)
       return Fault(
           "expected a plain name, with no wildcard, substitution or \"..\"");
+    if (term->key == Key::kEnv &&
+        std::set<std::string>{"ACTION", "SEQNUM", "DEVPATH_OLD", "SYNTH_UUID"}
+            .contains(term->argument))
+      return Fault(
+          "only an event has this variable, and a rule here is about devices");
     rest_.remove_prefix(term->argument.size() + 1);
     return absl::OkStatus();
   }
@@ -140,20 +184,26 @@ std::optional<std::vector<std::string>> ValuesOf(const UdevTerm& term,
   return std::vector{*value};
 }
 
-bool TermsMatch(const UdevRule& rule, bool on_ancestors,
-                const UdevDevice& device) {
+// Unset if the device cannot tell.
+std::optional<bool> HasValue(const UdevTerm& term, const UdevDevice& device) {
+  const std::optional<std::vector<std::string>> values = ValuesOf(term, device);
+  if (!values || (term.NeedsDatabase() && device.AwaitsUdev()))
+    return std::nullopt;
+  return std::ranges::any_of(*values, [&](const std::string& value) {
+    return std::ranges::any_of(term.alternatives,
+                               [&](const std::string& pattern) {
+                                 return GlobMatches(pattern, value);
+                               });
+  });
+}
+
+// Whether the device can tell of each term about ancestors, and has all that
+// those with == ask for.
+bool IsMeantAncestor(const UdevRule& rule, const UdevDevice& device) {
   return std::ranges::all_of(rule, [&](const UdevTerm& term) {
-    if (term.is_on_ancestors != on_ancestors) return true;
-    const std::optional<std::vector<std::string>> values =
-        ValuesOf(term, device);
-    return values &&
-           term.is_negated !=
-               std::ranges::any_of(*values, [&](const std::string& value) {
-                 return std::ranges::any_of(
-                     term.alternatives, [&](const std::string& pattern) {
-                       return GlobMatches(pattern, value);
-                     });
-               });
+    if (!term.is_on_ancestors) return true;
+    const std::optional<bool> has_value = HasValue(term, device);
+    return has_value && (term.is_negated || *has_value);
   });
 }
 
@@ -175,11 +225,32 @@ absl::StatusOr<UdevRule> ParseUdevRule(absl::string_view text) {
 }
 
 bool RuleMatches(const UdevRule& rule, const UdevDevice& device) {
-  if (!TermsMatch(rule, /*on_ancestors=*/false, device)) return false;
+  if (!std::ranges::all_of(rule, [&](const UdevTerm& term) {
+        return term.is_on_ancestors ||
+               HasValue(term, device) == !term.is_negated;
+      }))
+    return false;
+  bool has_match = false;
   for (std::optional<UdevDevice> one = device; one; one = one->Parent()) {
-    if (TermsMatch(rule, /*on_ancestors=*/true, *one)) return true;
+    if (!IsMeantAncestor(rule, *one)) continue;
+    for (const UdevTerm& term : rule) {
+      // The nearest decides. Only a name means one device, however far up that
+      // is.
+      if (term.is_on_ancestors && term.is_negated &&
+          (!has_match || term.key == Key::kKernel) &&
+          HasValue(term, *one) == true)
+        return false;
+    }
+    has_match = true;
   }
-  return false;
+  return has_match;
+}
+
+bool RuleExcludes(const UdevRule& rule, const UdevDevice& device) {
+  return std::ranges::any_of(rule, [&](const UdevTerm& term) {
+    return !term.is_on_ancestors && term.is_negated &&
+           HasValue(term, device).value_or(term.NeedsDatabase());
+  });
 }
 
 }  // namespace drawbridge

@@ -36,7 +36,13 @@ using UdevRule = std::vector<UdevTerm>;
 // A failure starts with the column at which the rule stops making sense.
 absl::StatusOr<UdevRule> ParseUdevRule(absl::string_view text);
 
+// As udev would say, but that no ancestor lets in what a nearer one has kept
+// out.
 bool RuleMatches(const UdevRule& rule, const UdevDevice& device);
+
+// Whether one of the rule's negated terms about the device itself keeps this
+// one out.
+bool RuleExcludes(const UdevRule& rule, const UdevDevice& device);
 
 }  // namespace drawbridge
 

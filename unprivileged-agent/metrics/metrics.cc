@@ -11,6 +11,7 @@
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
 #include "prometheus/text_serializer.h"
+#include "unprivileged-agent/metrics/process_metrics.h"
 
 namespace drawbridge {
 
@@ -80,7 +81,8 @@ void Metrics::SetDroppedField(const std::string& driver,
 }
 
 std::string Metrics::Text() const {
-  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+  return prometheus::TextSerializer().Serialize(families_->registry.Collect()) +
+         ProcessMetricsText();
 }
 
 }  // namespace drawbridge
