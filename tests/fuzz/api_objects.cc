@@ -19,6 +19,7 @@
 #include "unprivileged-agent/dev/finding.h"
 #include "unprivileged-agent/dev/instance.h"
 #include "unprivileged-agent/dev/report.h"
+#include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/scripted_transport.h"
@@ -123,8 +124,8 @@ FuzzTarget WebhookTarget() {
       seeds,
       [config = ParseNodeConfig("", "", "").value()](const std::string& input) {
         StoredObject stored(input);
-        const Webhook webhook(config, "ours", &stored);
-        for (const char* path : {"/validate", "/mutate"}) {
+        const Webhook webhook(config, "ours", &stored, {"net.drawbridge.dra"});
+        for (const char* path : {"/validate", "/mutate", "/guard"}) {
           const HttpResponse response = webhook.Answer({"POST", path, input});
           CHECK(response.code == 400 ||
                 JsonAt(ParseJson(response.body).value(), "response.allowed")

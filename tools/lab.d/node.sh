@@ -35,6 +35,9 @@ conf_dir = "$folder/cni"
 [plugins."io.containerd.nri.v1.nri"]
 disable = false
 END
+  if [[ $CONTAINERD == 2.4 ]]; then
+    printf '%s\n' '[plugins."io.containerd.nri.v1.nri".default_validator]' 'enable = true' >>"$files/containerd.toml"
+  fi
   cat >"$files/kubelet.yaml" <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

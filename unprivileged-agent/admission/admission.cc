@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,13 @@ void FindPodSpecs(const Json& value, std::string* path,
   }
 }
 
+std::vector<std::string> PodSpecsOf(const Json& object) {
+  std::vector<std::string> paths;
+  for (std::string part : {"spec", "template"})
+    FindPodSpecs(JsonAt(object, part), &part, &paths);
+  return paths;
+}
+
 }  // namespace
 
 void Admission::CheckOpaqueConfigs(const Json& object, const std::string& path,
@@ -60,6 +68,13 @@ void Admission::CheckOpaqueConfigs(const Json& object, const std::string& path,
                          &verdict->denials);
     }
   }
+}
+
+bool Admission::HasRulesFor(const Json& object) {
+  const std::set<std::string> kinds = {"DiscoveryConfiguration", "DeviceClass",
+                                       "ResourceClaim",
+                                       "ResourceClaimTemplate"};
+  return kinds.contains(TextAt(object, "kind")) || !PodSpecsOf(object).empty();
 }
 
 absl::Status Admission::Check(const Json& object, const std::string& name_space,
@@ -81,9 +96,7 @@ absl::Status Admission::Check(const Json& object, const std::string& name_space,
                        verdict);
     return CheckClaim(object, rules_, objects, verdict).status();
   }
-  std::vector<std::string> paths;
-  for (std::string part : {"spec", "template"})
-    FindPodSpecs(JsonAt(object, part), &part, &paths);
+  const std::vector<std::string> paths = PodSpecsOf(object);
   if (paths.size() > kMaxPodSpecs) {
     verdict->denials.Add("spec", absl::StrCat("more than ", kMaxPodSpecs,
                                               " pod templates with claims"));

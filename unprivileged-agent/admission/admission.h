@@ -24,6 +24,9 @@ class Admission {
   absl::Status Check(const Json& object, const std::string& name_space,
                      ObjectSource* objects, Verdict* verdict) const;
 
+  // Whether any rule is about the object.
+  static bool HasRulesFor(const Json& object);
+
   const CpuRules& rules() const { return rules_; }
 
  private:

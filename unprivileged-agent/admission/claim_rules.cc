@@ -12,7 +12,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/cpu_set.h"
@@ -141,6 +140,7 @@ class ClaimCheck {
 
   absl::StatusOr<bool> IsCpu(const Choice& choice) {
     const std::string name = TextAt(*choice.spec, "deviceClassName");
+    if (!rules_.is_on) return false;
     if (is_allocated() || rules_.classes.contains(name)) return true;
     if (!is_cpu_class_.contains(name)) {
       const absl::StatusOr<Json> found =
@@ -177,7 +177,7 @@ class ClaimCheck {
       return ModeOf(choice) == kIndividualMode ? CpuRange{1, 1}
                                                : CpuRange::Unknown();
     }
-    if (wanted.empty())
+    if (wanted.empty() && !rules_.gives_whole_groups)
       Deny(path,
            absl::StrCat(
                "give ", key,
@@ -209,7 +209,11 @@ class ClaimCheck {
       if (const std::optional<int64_t> cpus = PositiveWhole(consumed[key]))
         return CpuRange{*cpus, *cpus};
     }
-    if (ModeOf(choice) == kIndividualMode || ModeOf(choice) == kGroupedMode)
+    const bool is_whole_group =
+        rules_.gives_whole_groups &&
+        JsonAt(*choice.spec, "capacity.requests").empty();
+    if (ModeOf(choice) == kIndividualMode ||
+        (ModeOf(choice) == kGroupedMode && !is_whole_group))
       return asked;
     return objects_->DeviceSize(rules_.driver, TextAt(result, "device"));
   }

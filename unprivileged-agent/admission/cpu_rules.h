@@ -18,7 +18,9 @@ namespace drawbridge {
 
 struct CpuRules {
   explicit CpuRules(const v1::NodeConfig& config)
-      : driver(config.cpu().driver_name()),
+      : is_on(config.cpu().enabled()),
+        gives_whole_groups(config.cpu().whole_groups()),
+        driver(config.cpu().driver_name()),
         mode(config.cpu().mode()),
         is_native(config.cpu().node_allocatable()),
         denies_missing_claims(config.admission().deny_missing_claims()),
@@ -27,6 +29,10 @@ struct CpuRules {
     classes.insert(driver);
   }
 
+  // Otherwise no claim is taken for one of CPUs.
+  bool is_on;
+  // In the mode grouped, a request needs no capacity.
+  bool gives_whole_groups;
   std::string driver;
   // A value of cpu.mode; empty to infer it from each request.
   std::string mode;

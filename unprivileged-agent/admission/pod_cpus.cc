@@ -52,7 +52,8 @@ class PodResolver {
     if (entries.size() > kMaxClaimsOfPod)
       verdict_->denials.Add(
           path, absl::StrCat("more than ", kMaxClaimsOfPod, " claims"));
-    if (entries.empty() || entries.size() > kMaxClaimsOfPod) return pod_;
+    if (!rules_.is_on || entries.empty() || entries.size() > kMaxClaimsOfPod)
+      return pod_;
     for (size_t i = 0; i < entries.size(); ++i)
       RETURN_IF_ERROR(AddEntry(entries[i], ItemPath(path, i)));
     FindDefaultRequests();

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -17,6 +18,7 @@
 #include "base/change_signal.h"
 #include "base/files.h"
 #include "base/grpc_support.h"
+#include "base/keyed_mutex.h"
 #include "base/node_config.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -26,6 +28,9 @@
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/agent/driver.h"
+#include "unprivileged-agent/agent/retired_drivers.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/grant_reaper.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/dev/discovery.h"
@@ -100,10 +105,8 @@ absl::Status WaitForApiServer(ApiClient* api, const std::stop_token& stop) {
 
 absl::Status CheckDriverNames(const v1::NodeConfig& config,
                               const std::string& kubelet_root) {
-  std::vector<std::string> names;
-  for (const std::unique_ptr<DeviceFamily>& family : EnabledFamilies(config))
-    names.push_back(family->driver_name());
-  return RequireNoRival(kubelet_root, names);
+  const std::set<std::string> names = DriverNames(EnabledFamilies(config));
+  return RequireNoRival(kubelet_root, {names.begin(), names.end()});
 }
 
 absl::Status RunAgent(const AgentSettings& settings,
@@ -133,6 +136,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                        .handlers_file = PluginDirectory(settings.kubelet_root) +
                                         "/handlers.json"},
                       &api);
+  KeyedMutex locks;
   Drivers drivers;
   std::unique_ptr<HttpServer> http;
   if (!settings.http_address.empty()) {
@@ -165,6 +169,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                              .pods = &pods,
                              .discovery = &discovery,
                              .metrics = &metrics,
+                             .locks = &locks,
                              .node_name = settings.node_name,
                              .name_space = settings.name_space,
                              .kubelet_root = settings.kubelet_root,
@@ -177,6 +182,16 @@ absl::Status RunAgent(const AgentSettings& settings,
   drivers.Set(std::move(started));
 
   const std::jthread pod_watch([&] { pods.Follow(stop); });
+  const std::jthread retirement([&] {
+    ServeRetiredDrivers(context, DriverNames(EnabledFamilies(config)));
+  });
+  GrantReaper reaper({&api, &helper, &pods, &locks,
+                      [&](v1::Family family, const ObjectRef& claim) {
+                        drivers.ForEach([&](Driver& driver) {
+                          if (driver.family() == family) driver.Prepare(claim);
+                        });
+                      }},
+                     settings.node_name);
   const std::jthread discovering([&] {
     // The agent finds these devices itself, so its own passes publish them.
     v1::DeviceList all_nodes;
@@ -192,6 +207,7 @@ absl::Status RunAgent(const AgentSettings& settings,
     helper.FollowGrants(
         [&](const v1::GrantList& list) {
           discovery.OnGrants(list);
+          reaper.OnGrants(list);
           drivers.ForEach([&](Driver& driver) { driver.OnGrants(list); });
         },
         stop);

@@ -1,8 +1,9 @@
 #include "unprivileged-agent/agent/driver.h"
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,11 +28,13 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
 #include "unprivileged-agent/gpu/gpu_refiner.h"
+#include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/net/net_family.h"
 #include "unprivileged-agent/net/net_refiner.h"
-#include "unprivileged-agent/slices/capacity_probe.h"
+#include "unprivileged-agent/net/quota_keeper.h"
+#include "unprivileged-agent/slices/gate_probe.h"
 
 namespace drawbridge {
 
@@ -42,14 +45,12 @@ namespace {
 std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
                                       const AgentContext& context) {
   if (auto* net = dynamic_cast<NetFamily*>(family)) {
-    net->UseCapacityIf([context, driver = net->driver_name(),
-                        answer = std::optional<bool>()]() mutable {
-      if (!answer)
-        answer = HasConsumableCapacity(
-            context.api, {.driver = driver, .node_name = context.node_name},
-            context.stop);
-      return *answer;
-    });
+    net->UseFieldsIf(
+        [context, driver = net->driver_name()](const Json& fields) {
+          return KeepsDeviceFields(
+              context.api, {.driver = driver, .node_name = context.node_name},
+              fields, context.stop);
+        });
     return std::make_unique<NetRefiner>(context.config->net(), context.helper,
                                         context.api, context.name_space,
                                         context.node_name);
@@ -70,10 +71,10 @@ std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
 
 Driver::Driver(std::unique_ptr<DeviceFamily> family,
                const AgentContext& context)
-    : family_(std::move(family)),
+    : context_(context),
+      family_(std::move(family)),
       refiner_(Connect(family_.get(), context)),
       numa_(context.config->topology(), Sysfs()),
-      metrics_(context.metrics),
       publisher_(context.api, family_->driver_name(), context.node_name),
       reporter_(context.api, family_.get(), context.node_name),
       preparer_({.api = context.api,
@@ -82,17 +83,23 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
                  .names = &names_,
                  .pods = context.pods,
                  .reporter = &reporter_,
-                 .refiner = refiner_.get()},
+                 .refiner = refiner_.get(),
+                 .locks = context.locks},
                 context.node_name),
-      sharing_(family_->id(), context.pods, &preparer_),
-      health_(context.node_name) {}
+      updater_(family_->id(), context.pods, &preparer_),
+      health_(context.node_name) {
+  if (family_->id() == v1::FAMILY_NET)
+    quota_.emplace(QuotaKeeper::Parts{context.api, context.pods, &names_,
+                                      std::bind_front(&Driver::Publish, this)},
+                   family_->driver_name(), context.node_name);
+}
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
     std::unique_ptr<DeviceFamily> family, const AgentContext& context) {
   auto driver = absl::WrapUnique(new Driver(std::move(family), context));
   const std::string name = driver->family_->driver_name();
   RETURN_IF_ERROR(driver->names_.Open(absl::StrCat(
-      PluginDirectory(context.kubelet_root), "/", name, ".names.json")));
+      PluginDirectory(context.kubelet_root), "/", name, kNamesSuffix)));
   std::vector<std::unique_ptr<grpc::Service>> services =
       MakeDraServices(name, &driver->preparer_, context.metrics, context.stop);
   services.push_back(driver->health_.MakeService(context.stop));
@@ -103,19 +110,38 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
 }
 
 void Driver::OnDevices(const v1::DeviceList& list) {
+  if (quota_) {
+    quota_->OnDevices(list);
+  } else {
+    Publish(list);
+  }
+}
+
+void Driver::Prepare(const ObjectRef& claim) {
+  LogIfError(preparer_.Prepare(claim, context_.stop).status(),
+             "prepare the claim " + claim.name + " again");
+}
+
+void Driver::Publish(const v1::DeviceList& list) {
   if (!family_->is_ready()) return;
   const std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
   const std::string why = family_->WhyNoOffers(list);
   LOG_IF(WARNING, std::exchange(why_no_offers_, why) != why && !why.empty())
       << family_->driver_name() << " offers nothing: " << why;
-  metrics_->SetDeviceCount(family_->driver_name(), offers.size());
+  context_.metrics->SetDeviceCount(family_->driver_name(), offers.size());
   publisher_.SetDevices(SliceDevices(offers, family_->driver_name()));
   health_.Set(offers);
+  if (!binder_ && std::ranges::any_of(offers, [](const Offer& offer) {
+        return offer.fields.contains("bindingConditions");
+      }))
+    binder_.emplace(context_.api, &preparer_, family_->driver_name(),
+                    context_.node_name, context_.stop);
 }
 
 void Driver::OnGrants(const v1::GrantList& list) {
   reporter_.OnGrants(list);
-  sharing_.OnGrants(list);
+  updater_.OnGrants(list);
+  if (refiner_ != nullptr) refiner_->OnGrants();
   std::map<std::string, std::string> troubles;
   for (const v1::GrantStatus& grant : list.grants()) {
     if (grant.key().family() != family_->id() ||
@@ -145,7 +171,7 @@ absl::Status Driver::Readiness() const {
 
 void Driver::UpdateMetrics() const {
   for (const std::string& field : publisher_.dropped_fields())
-    metrics_->SetDroppedField(family_->driver_name(), field);
+    context_.metrics->SetDroppedField(family_->driver_name(), field);
 }
 
 }  // namespace drawbridge

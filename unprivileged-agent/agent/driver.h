@@ -2,18 +2,22 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_DRIVER_H_
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/keyed_mutex.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
+#include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/claim_binder.h"
 #include "unprivileged-agent/claims/claim_preparer.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
-#include "unprivileged-agent/claims/claim_sharing.h"
 #include "unprivileged-agent/claims/grant_refiner.h"
+#include "unprivileged-agent/claims/grant_updater.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/dev/discovery.h"
@@ -24,9 +28,14 @@
 #include "unprivileged-agent/kubelet/health_board.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/metrics/metrics.h"
+#include "unprivileged-agent/net/quota_keeper.h"
 #include "unprivileged-agent/slices/slice_publisher.h"
 
 namespace drawbridge {
+
+// Each driver name that the node has ever served has such a file in the
+// plugin's folder.
+inline constexpr char kNamesSuffix[] = ".names.json";
 
 // What the drivers of one agent share.
 struct AgentContext {
@@ -36,6 +45,8 @@ struct AgentContext {
   NodePods* pods;
   const Discovery* discovery;
   Metrics* metrics;
+  // See ClaimPreparer.
+  KeyedMutex* locks;
   std::string node_name;
   // Drawbridge's own.
   std::string name_space;
@@ -56,6 +67,9 @@ class Driver {
   void OnDevices(const v1::DeviceList& list);
   void OnGrants(const v1::GrantList& list);
 
+  // Ahead of the kubelet.
+  void Prepare(const ObjectRef& claim);
+
   // OK once registered, while its slices are up to date.
   absl::Status Readiness() const;
 
@@ -65,18 +79,23 @@ class Driver {
  private:
   Driver(std::unique_ptr<DeviceFamily> family, const AgentContext& context);
 
+  void Publish(const v1::DeviceList& list);
+
+  const AgentContext context_;
   std::unique_ptr<DeviceFamily> family_;
   std::unique_ptr<GrantRefiner> refiner_;
   const NumaRules numa_;
   // As last logged.
   std::string why_no_offers_;
-  Metrics* metrics_;
   DeviceNames names_;
   SlicePublisher publisher_;
   ClaimReporter reporter_;
   ClaimPreparer preparer_;
-  ClaimSharing sharing_;
+  GrantUpdater updater_;
   HealthBoard health_;
+  // Only for the network's driver, and the first only once it is needed.
+  std::optional<ClaimBinder> binder_;
+  std::optional<QuotaKeeper> quota_;
   std::unique_ptr<KubeletPlugin> plugin_;
 };
 

@@ -1,6 +1,8 @@
 #include "unprivileged-agent/claims/allocation.h"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,8 @@
 #include "base/status.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
+#include "unprivileged-agent/kube/objects.h"
 
 namespace drawbridge {
 namespace {
@@ -54,6 +58,36 @@ std::string ClaimPath(const ObjectRef& claim) {
                       "/resourceclaims/", UrlEscape(claim.name));
 }
 
+std::string PodPath(const ObjectRef& pod) {
+  return absl::StrCat("/api/v1/namespaces/", UrlEscape(pod.name_space),
+                      "/pods/", UrlEscape(pod.name));
+}
+
+std::vector<ObjectRef> PodsOfClaim(const Json& claim) {
+  std::vector<ObjectRef> pods;
+  for (const Json& consumer : ListAt(claim, "status.reservedFor")) {
+    if (TextAt(consumer, "resource") == "pods" &&
+        TextAt(consumer, "apiGroup").empty())
+      pods.push_back({TextAt(claim, "metadata.namespace"),
+                      TextAt(consumer, "name"), TextAt(consumer, "uid")});
+  }
+  return pods;
+}
+
+absl::StatusOr<Json> FindClaim(ApiClient* api, const ObjectRef& claim) {
+  absl::StatusOr<Json> object = api->Get(ClaimPath(claim));
+  if (absl::IsNotFound(object.status())) {
+    // A proxy with no server behind it answers 404 too, and so does a server
+    // without DRA.
+    const absl::Status status = RequireResourceApi(api);
+    if (!status.ok()) return absl::UnavailableError(status.message());
+    return Json();
+  }
+  if (object.ok() && TextAt(*object, "metadata.uid") != claim.uid)
+    return Json();
+  return object;
+}
+
 absl::StatusOr<Allocation> ReadAllocation(const Json& claim,
                                           const ObjectRef& expected,
                                           const std::string& driver) {
@@ -62,14 +96,8 @@ absl::StatusOr<Allocation> ReadAllocation(const Json& claim,
         "the claim has been replaced by another of the same name");
   if (JsonAt(claim, "status.allocation").is_null())
     return absl::FailedPreconditionError("the claim is not allocated");
-  Allocation allocation{.claim = expected, .object = claim};
-  for (const Json& consumer : ListAt(claim, "status.reservedFor")) {
-    if (TextAt(consumer, "resource") == "pods" &&
-        TextAt(consumer, "apiGroup").empty()) {
-      allocation.pods.push_back({expected.name_space, TextAt(consumer, "name"),
-                                 TextAt(consumer, "uid")});
-    }
-  }
+  Allocation allocation{
+      .claim = expected, .pods = PodsOfClaim(claim), .object = claim};
   for (const Json& result :
        ListAt(claim, "status.allocation.devices.results")) {
     if (TextAt(result, "driver") != driver) continue;
@@ -79,6 +107,19 @@ absl::StatusOr<Allocation> ReadAllocation(const Json& claim,
         device, ListAt(claim, "status.allocation.devices.config"), driver);
   }
   return allocation;
+}
+
+bool IsStillAllocated(const Allocation& granted, const Json& claim) {
+  return std::ranges::all_of(
+      granted.devices, [&](const AllocatedDevice& device) {
+        return std::ranges::any_of(
+            ListAt(claim, "status.allocation.devices.results"),
+            [&](const Json& result) {
+              return TextAt(result, "pool") == device.pool &&
+                     TextAt(result, "device") == device.name &&
+                     TextAt(result, "shareID") == device.share_id;
+            });
+      });
 }
 
 std::string ToGrantNote(const Allocation& allocation) {
@@ -109,6 +150,31 @@ absl::StatusOr<Allocation> FromGrantNote(const std::string& note) {
   for (const Json& device : ListAt(json, "devices"))
     allocation.devices.push_back(ReadDevice(device));
   return allocation;
+}
+
+Json StatusKeyOf(const AllocatedDevice& device, const std::string& driver) {
+  Json key = {
+      {"driver", driver}, {"pool", device.pool}, {"device", device.name}};
+  if (!device.share_id.empty()) key["shareID"] = device.share_id;
+  return key;
+}
+
+Json ClaimWithStatus(const ObjectRef& claim, const Json& devices) {
+  return {{"apiVersion", "resource.k8s.io/v1"},
+          {"kind", "ResourceClaim"},
+          {"metadata", {{"name", claim.name}, {"uid", claim.uid}}},
+          {"status", {{"devices", devices}}}};
+}
+
+std::optional<std::string> WhyUnavailable(
+    const Json& claim, const std::set<std::string>& drivers) {
+  for (const Json& device : ListAt(claim, "status.devices")) {
+    if (const Json condition = ConditionOf(device, kUnavailableCondition);
+        drivers.contains(TextAt(device, "driver")) &&
+        TextAt(condition, "status") == "True")
+      return TextAt(condition, "message");
+  }
+  return std::nullopt;
 }
 
 }  // namespace drawbridge

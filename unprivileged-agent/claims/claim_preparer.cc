@@ -17,6 +17,8 @@
 #include "proto/helper.pb.h"
 #include "proto/kubelet_dra.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/claim_reporter.h"
+#include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -27,6 +29,13 @@ namespace {
 constexpr absl::Duration kPatience = absl::Seconds(30);
 // A device can be missing for a moment while a helper restarts.
 constexpr absl::Duration kPatienceForDevice = absl::Seconds(5);
+
+// Of the helper's failures, the others are about the claim's settings, or pass.
+bool IsAboutDevice(const absl::Status& status) {
+  return absl::IsNotFound(status) || absl::IsResourceExhausted(status) ||
+         absl::IsPermissionDenied(status) ||
+         absl::IsFailedPrecondition(status) || absl::IsAborted(status);
+}
 
 absl::Status Persevere(const std::stop_token& stop,
                        absl::FunctionRef<absl::Status()> attempt) {
@@ -73,6 +82,8 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
   request.set_update_only(update_only);
   *request.mutable_key() = KeyOf(allocation.claim);
   request.set_note(ToGrantNote(allocation));
+  request.set_claim_name(
+      absl::StrCat(allocation.claim.name_space, "/", allocation.claim.name));
   for (const ObjectRef& pod : allocation.pods) {
     request.add_pod_uids(pod.uid);
     ASSIGN_OR_RETURN(const bool is_unnamed,
@@ -111,25 +122,18 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
 }
 
 absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
-    const Allocation& allocation) const {
+    Attempt* attempt) const {
+  const Allocation& allocation = attempt->allocation.value();
   const absl::StatusOr<v1::GrantRequest> request =
       GrantFor(allocation, /*update_only=*/false);
+  attempt->is_unavailable = absl::IsNotFound(request.status());
+  RETURN_IF_ERROR(request.status());
   absl::StatusOr<v1::GrantResponse> granted = v1::GrantResponse();
-  if (!request.ok()) {
-    granted = request.status();
-  } else if (!request->devices().empty()) {
+  if (!request->devices().empty()) {
     if (allocation.pods.empty())
       return absl::FailedPreconditionError("the claim is reserved for no pod");
     granted = parts_.helper->Grant(*request);
-  }
-  if (absl::IsResourceExhausted(granted.status()) ||
-      absl::IsNotFound(granted.status())) {
-    return absl::Status(
-        granted.status().code(),
-        absl::StrCat(
-            granted.status().message(),
-            ". It has been taken or removed since the pod was scheduled: wait "
-            "for it, or delete the pod and create it again to get another"));
+    attempt->is_unavailable = IsAboutDevice(granted.status());
   }
   RETURN_IF_ERROR(granted.status());
   if (parts_.refiner != nullptr) {
@@ -156,43 +160,116 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
   return result;
 }
 
-absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
-    const ObjectRef& claim, const std::stop_token& stop) {
-  auto lock = claim_locks_.Lock(claim.uid);
-  std::optional<Allocation> allocation;
-  dra::PrepareResult result;
-  absl::Status status = Persevere(stop, [&]() -> absl::Status {
+absl::StatusOr<std::optional<v1::GrantStatus>> ClaimPreparer::FindGrant(
+    const ObjectRef& claim) const {
+  ASSIGN_OR_RETURN(const v1::GrantList list, parts_.helper->ListGrants());
+  for (const v1::GrantStatus& grant : list.grants()) {
+    if (LockName(grant.key()) == LockName(KeyOf(claim))) return grant;
+  }
+  return std::nullopt;
+}
+
+absl::Status ClaimPreparer::End(const ObjectRef& claim) const {
+  RETURN_IF_ERROR(parts_.helper->Revoke(KeyOf(claim)));
+  return parts_.refiner == nullptr ? absl::OkStatus()
+                                   : parts_.refiner->Release(claim.uid);
+}
+
+// A claim that was never unprepared can have been allocated anew.
+bool ClaimPreparer::EndEarlierGrant(const Allocation& allocation) const {
+  const std::optional<v1::GrantStatus> grant =
+      FindGrant(allocation.claim).value_or(std::nullopt);
+  if (!grant || grant->in_use()) return false;
+  const absl::StatusOr<Allocation> granted = FromGrantNote(grant->note());
+  return granted.ok() && !IsStillAllocated(*granted, allocation.object) &&
+         End(allocation.claim).ok();
+}
+
+absl::StatusOr<dra::PrepareResult> ClaimPreparer::KeepTrying(
+    const ObjectRef& claim, const std::stop_token& stop,
+    Attempt* attempt) const {
+  absl::StatusOr<dra::PrepareResult> result;
+  const absl::Status status = Persevere(stop, [&]() -> absl::Status {
+    attempt->is_unavailable = false;
     // What stands in the way can be a pod that the claim is about to lose.
-    if (!allocation || parts_.family->serves_one_pod()) {
-      ASSIGN_OR_RETURN(allocation, Read(claim));
+    if (!attempt->allocation || parts_.family->serves_one_pod()) {
+      ASSIGN_OR_RETURN(attempt->allocation, Read(claim));
     }
-    ASSIGN_OR_RETURN(result, Grant(*allocation));
-    return absl::OkStatus();
+    result = Grant(attempt);
+    if (!result.ok() && EndEarlierGrant(*attempt->allocation))
+      result = Grant(attempt);
+    return result.status();
   });
   if (status.ok()) return result;
-  if (allocation) parts_.reporter->OnPrepareFailed(*allocation, status);
+  // A failure that our own stop has cut short may have been about to pass.
+  if (stop.stop_requested()) attempt->is_unavailable = false;
+  if (parts_.refiner != nullptr && parts_.refiner->HoldsAnything(claim.uid)) {
+    if (const auto grant = FindGrant(claim); grant.ok() && !grant->has_value())
+      LogIfError(parts_.refiner->Release(claim.uid), "undo a failed prepare");
+  }
   return status;
 }
 
-absl::Status ClaimPreparer::UpdatePods(const ObjectRef& claim) {
-  auto lock = claim_locks_.Lock(claim.uid);
+absl::StatusOr<dra::PrepareResult> ClaimPreparer::Prepare(
+    const ObjectRef& claim, const std::stop_token& stop) {
+  auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
+  Attempt attempt;
+  absl::StatusOr<dra::PrepareResult> result = KeepTrying(claim, stop, &attempt);
+  if (result.ok() || !attempt.allocation) return result;
+  absl::Status status = result.status();
+  if (attempt.is_unavailable)
+    status = {status.code(),
+              absl::StrCat(status.message(), kUnavailableAdvice)};
+  parts_.reporter->OnPrepareFailed(*attempt.allocation, status,
+                                   attempt.is_unavailable);
+  return status;
+}
+
+bool ClaimPreparer::Reserve(const ObjectRef& claim,
+                            const std::stop_token& stop) {
+  auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
+  Attempt attempt;
+  const absl::Status status = KeepTrying(claim, stop, &attempt).status();
+  if (status.ok() || !attempt.is_unavailable) return true;
+  parts_.reporter->OnPrepareFailed(
+      attempt.allocation.value(),
+      {status.code(),
+       absl::StrCat(status.message(), ". The scheduler will choose again")},
+      /*is_unavailable=*/true);
+  return false;
+}
+
+bool ClaimPreparer::GiveWay(const ObjectRef& claim) {
+  if (parts_.refiner == nullptr || !parts_.refiner->HoldsAnything(claim.uid))
+    return false;
+  auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
+  const std::optional<v1::GrantStatus> grant =
+      FindGrant(claim).value_or(std::nullopt);
+  // For any other pod of the claim, the kubelet may count it as prepared.
+  const absl::StatusOr<Allocation> allocation = Read(claim);
+  if (!grant || grant->in_use() || !allocation.ok() ||
+      allocation->pods.size() != 1)
+    return false;
+  LogIfError(End(claim), "undo the prepare of the claim " + claim.name);
+  return true;
+}
+
+absl::Status ClaimPreparer::Update(const ObjectRef& claim) {
+  auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
   ASSIGN_OR_RETURN(const Allocation allocation, Read(claim));
   const absl::StatusOr<v1::GrantRequest> request =
       GrantFor(allocation, /*update_only=*/true);
   if (absl::IsInvalidArgument(request.status()))
-    parts_.reporter->OnPrepareFailed(allocation, request.status());
+    parts_.reporter->OnPrepareFailed(allocation, request.status(),
+                                     /*is_unavailable=*/false);
   RETURN_IF_ERROR(request.status());
   return parts_.helper->Grant(*request).status();
 }
 
 absl::Status ClaimPreparer::Unprepare(const ObjectRef& claim,
                                       const std::stop_token& stop) {
-  auto lock = claim_locks_.Lock(claim.uid);
-  return Persevere(stop, [&] {
-    RETURN_IF_ERROR(parts_.helper->Revoke(KeyOf(claim)));
-    return parts_.refiner == nullptr ? absl::OkStatus()
-                                     : parts_.refiner->Release(claim.uid);
-  });
+  auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
+  return Persevere(stop, [&] { return End(claim); });
 }
 
 }  // namespace drawbridge

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_CLAIM_PREPARER_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_CLAIM_PREPARER_H_
 
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "proto/helper.pb.h"
 #include "proto/kubelet_dra.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/claim_handler.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
@@ -21,11 +23,8 @@
 
 namespace drawbridge {
 
-namespace dra = ::k8s::io::kubelet::pkg::apis::dra::v1;
-
-// Turns one family's claims into grants, and ends them. Calls can be repeated,
-// and may run at once from any thread.
-class ClaimPreparer {
+// Turns one family's claims into grants, and ends them.
+class ClaimPreparer final : public ClaimHandler {
  public:
   struct Parts {
     ApiClient* api;
@@ -36,31 +35,50 @@ class ClaimPreparer {
     ClaimReporter* reporter;
     // May be null.
     GrantRefiner* refiner;
+    // Held, by a grant's LockName, while anything is decided about it.
+    KeyedMutex* locks;
   };
 
   ClaimPreparer(Parts parts, std::string node_name)
       : parts_(parts), node_name_(std::move(node_name)) {}
 
-  // Both keep trying through a brief fault, since the kubelet's next try is a
-  // minute away. `stop` cuts that short.
-  absl::StatusOr<dra::PrepareResult> Prepare(const ObjectRef& claim,
-                                             const std::stop_token& stop);
-  absl::Status Unprepare(const ObjectRef& claim, const std::stop_token& stop);
+  absl::StatusOr<dra::PrepareResult> Prepare(
+      const ObjectRef& claim, const std::stop_token& stop) override;
+  absl::Status Unprepare(const ObjectRef& claim,
+                         const std::stop_token& stop) override;
+  bool GiveWay(const ObjectRef& claim) override;
 
-  // Brings the pods of a prepared claim's grant up to date. The kubelet makes
-  // no call for a pod that joins one.
-  absl::Status UpdatePods(const ObjectRef& claim);
+  // Prepares ahead of the kubelet, for a pod that is not yet bound. False if a
+  // device is unavailable, which the claim's status then says. Any other
+  // failure is left for the kubelet to meet.
+  bool Reserve(const ObjectRef& claim, const std::stop_token& stop);
+
+  // Brings a prepared claim's grant up to date: its pods, since the kubelet
+  // makes no call for one that joins, and an address that was found in use.
+  absl::Status Update(const ObjectRef& claim);
 
  private:
   absl::StatusOr<Allocation> Read(const ObjectRef& claim) const;
   absl::StatusOr<v1::GrantRequest> GrantFor(const Allocation& allocation,
                                             bool update_only) const;
-  absl::StatusOr<dra::PrepareResult> Grant(const Allocation& allocation) const;
+  struct Attempt {
+    std::optional<Allocation> allocation;
+    // The failure is one that another device or node might not have.
+    bool is_unavailable = false;
+  };
+
+  absl::StatusOr<dra::PrepareResult> Grant(Attempt* attempt) const;
+  absl::StatusOr<dra::PrepareResult> KeepTrying(const ObjectRef& claim,
+                                                const std::stop_token& stop,
+                                                Attempt* attempt) const;
+  absl::StatusOr<std::optional<v1::GrantStatus>> FindGrant(
+      const ObjectRef& claim) const;
+  bool EndEarlierGrant(const Allocation& allocation) const;
+  absl::Status End(const ObjectRef& claim) const;
   v1::GrantKey KeyOf(const ObjectRef& claim) const;
 
   Parts parts_;
   const std::string node_name_;
-  KeyedMutex claim_locks_;
 };
 
 }  // namespace drawbridge

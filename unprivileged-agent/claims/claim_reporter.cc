@@ -21,9 +21,10 @@
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/devices/family.h"
-#include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/kube/events.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
 
 namespace drawbridge {
 namespace {
@@ -62,13 +63,20 @@ void ClaimReporter::Enqueue(Report report) {
 void ClaimReporter::OnGrants(const v1::GrantList& list) {
   absl::MutexLock lock(&mutex_);
   std::map<std::string, v1::GrantStatus> before = std::exchange(reported_, {});
-  for (const v1::GrantStatus& grant : list.grants()) {
+  for (v1::GrantStatus grant : list.grants()) {
     // Until a sandbox has come, there is nothing to tell.
     if (grant.key().family() != family_->id() ||
         (grant.state() == v1::GrantStatus::WAITING && grant.pod_uid().empty()))
       continue;
-    reported_[grant.key().claim_uid()] = grant;
     auto old = before.extract(grant.key().claim_uid());
+    // A link is not called attached a moment before its address is found in
+    // use.
+    if (HasLinkBeingProbed(grant)) {
+      if (old) reported_.insert(std::move(old));
+      continue;
+    }
+    grant.clear_in_use();
+    reported_[grant.key().claim_uid()] = grant;
     if (old &&
         google::protobuf::util::MessageDifferencer::Equals(old.mapped(), grant))
       continue;
@@ -87,6 +95,7 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
       report.reason = report.is_failure ? "DeviceLost" : kAttached;
       report.message =
           report.is_failure ? grant.error() : "the device is in the pod";
+      report.is_unavailable = report.is_failure;
       report.is_first = !old ||
                         old.mapped().state() != v1::GrantStatus::ATTACHED ||
                         old.mapped().note() != grant.note();
@@ -94,10 +103,12 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
       report.reason = "AttachFailed";
       report.message = grant.error();
       report.is_failure = true;
+      report.is_unavailable = grant.is_unavailable();
       std::erase_if(report.allocation.pods, [&](const ObjectRef& pod) {
         return pod.uid != grant.pod_uid();
       });
     }
+    if (report.is_unavailable) report.message += kUnavailableAdvice;
     Enqueue(std::move(report));
   }
   for (const auto& [uid, ended] : before) {
@@ -108,13 +119,15 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
 }
 
 void ClaimReporter::OnPrepareFailed(const Allocation& allocation,
-                                    const absl::Status& cause) {
+                                    const absl::Status& cause,
+                                    bool is_unavailable) {
   absl::MutexLock lock(&mutex_);
   Enqueue({.allocation = allocation,
            .reason = "PrepareFailed",
            .message = std::string(cause.message()),
            .time = absl::Now(),
-           .is_failure = true});
+           .is_failure = true,
+           .is_unavailable = is_unavailable});
 }
 
 void ClaimReporter::OnWarning(const Allocation& allocation,
@@ -159,25 +172,39 @@ void ClaimReporter::Run(const std::stop_token& stop) {
 absl::Status ClaimReporter::Send(const Report& report) const {
   const ObjectRef& claim = report.allocation.claim;
   absl::Status result;
-  // The claim may have gone, or an earlier try may have made the event.
-  auto keep = [&](const absl::StatusOr<Json>& reply) {
-    if (!absl::IsNotFound(reply.status()) && !absl::IsAborted(reply.status()))
-      result.Update(reply.status());
-  };
   auto warn = [&](const std::string& reason, const std::string& message) {
-    const std::string events = absl::StrCat(
-        "/api/v1/namespaces/", UrlEscape(claim.name_space), "/events");
-    keep(client_->Create(events, EventOf(report, reason, message, claim)));
-    for (const ObjectRef& pod : report.allocation.pods)
-      keep(client_->Create(events, EventOf(report, reason, message, pod)));
+    // The same failure has the same key, so a restart does not tell it twice.
+    WarningEvent event{
+        .object = {{"apiVersion", "resource.k8s.io/v1"},
+                   {"kind", "ResourceClaim"},
+                   {"namespace", claim.name_space},
+                   {"name", claim.name},
+                   {"uid", claim.uid}},
+        .reason = reason,
+        .message = message,
+        .component = family_->driver_name(),
+        .host = node_name_,
+        .time = report.time,
+        .key = absl::StrCat(claim.uid, message, Timestamp(report.time))};
+    result.Update(Tell(client_, event));
+    for (const ObjectRef& pod : report.allocation.pods) {
+      event.object = PodReference(pod.name_space, pod.name, pod.uid);
+      result.Update(Tell(client_, event));
+    }
   };
   if (report.is_failure) warn(report.reason, report.message);
   if (report.is_only_event) return result;
   if (report.is_first && report.grant.has_memlock_limit() &&
       report.grant.memlock_limit() < kEnoughMemlock)
     warn("MemlockLow", MemlockAdvice(report.grant.memlock_limit()));
-  keep(client_->Apply(ClaimPath(claim) + "/status", family_->driver_name(),
-                      StatusOf(report)));
+  // The claim may have gone.
+  if (const absl::Status status =
+          client_
+              ->Apply(ClaimPath(claim) + "/status", family_->driver_name(),
+                      StatusOf(report))
+              .status();
+      !absl::IsNotFound(status) && !absl::IsAborted(status))
+    result.Update(status);
   return result;
 }
 
@@ -200,47 +227,15 @@ Json ClaimReporter::StatusOf(const Report& report) const {
                        ? Json{{"status", "True"}}
                        : Json{{"reason", "Unhealthy"}, {"message", trouble}});
     }
-    entry.update({{"driver", family_->driver_name()},
-                  {"pool", device.pool},
-                  {"device", device.name}});
-    if (!device.share_id.empty()) entry["shareID"] = device.share_id;
-    entry["conditions"].push_back(std::move(ready));
+    entry.update(StatusKeyOf(device, family_->driver_name()));
+    entry["conditions"].push_back(ready);
+    if (report.is_unavailable) {
+      ready.update({{"type", kUnavailableCondition}, {"status", "True"}});
+      entry["conditions"].push_back(ready);
+    }
     devices.push_back(std::move(entry));
   }
-  const ObjectRef& claim = report.allocation.claim;
-  return {{"apiVersion", "resource.k8s.io/v1"},
-          {"kind", "ResourceClaim"},
-          {"metadata", {{"name", claim.name}, {"uid", claim.uid}}},
-          {"status", {{"devices", devices}}}};
-}
-
-Json ClaimReporter::EventOf(const Report& report, const std::string& reason,
-                            const std::string& message,
-                            const ObjectRef& object) const {
-  const bool is_pod = object.uid != report.allocation.claim.uid;
-  const std::string time = Timestamp(report.time);
-  // The same failure has the same name, so a restart does not tell it twice.
-  const std::string name = absl::StrCat(
-      ValidDeviceName(object.name), ".",
-      StableHash(absl::StrCat(object.uid, report.allocation.claim.uid, message,
-                              time)));
-  return {
-      {"apiVersion", "v1"},
-      {"kind", "Event"},
-      {"metadata", {{"name", name}}},
-      {"involvedObject",
-       {{"apiVersion", is_pod ? "v1" : "resource.k8s.io/v1"},
-        {"kind", is_pod ? "Pod" : "ResourceClaim"},
-        {"namespace", object.name_space},
-        {"name", object.name},
-        {"uid", object.uid}}},
-      {"type", "Warning"},
-      {"reason", reason},
-      {"message", message},
-      {"source", {{"component", family_->driver_name()}, {"host", node_name_}}},
-      {"firstTimestamp", time},
-      {"lastTimestamp", time},
-      {"count", 1}};
+  return ClaimWithStatus(report.allocation.claim, devices);
 }
 
 }  // namespace drawbridge

@@ -19,6 +19,12 @@
 
 namespace drawbridge {
 
+// Ends the message about a device that has been taken, removed or lost.
+inline constexpr char kUnavailableAdvice[] =
+    ". A pod that a controller owns is replaced once none of its containers "
+    "runs. For any other, delete the pod and create it again to get another "
+    "device";
+
 // Tells users how their claims are doing, in each claim's status and in events.
 // Writes happen in the background, and are repeated while the API server is
 // away. Safe from any thread.
@@ -30,7 +36,8 @@ class ClaimReporter {
   // Reports what has changed since the last list.
   void OnGrants(const v1::GrantList& list);
 
-  void OnPrepareFailed(const Allocation& allocation, const absl::Status& cause);
+  void OnPrepareFailed(const Allocation& allocation, const absl::Status& cause,
+                       bool is_unavailable);
 
   // Sends an event about a prepare that goes ahead all the same.
   void OnWarning(const Allocation& allocation, const std::string& reason,
@@ -47,6 +54,8 @@ class ClaimReporter {
     v1::GrantStatus grant;
     // Events go to the claim and the allocation's pods.
     bool is_failure = false;
+    // The controller is to replace those pods.
+    bool is_unavailable = false;
     // Those pods have only just been given the devices.
     bool is_first = false;
     // It leaves the claim's status alone.
@@ -57,8 +66,6 @@ class ClaimReporter {
   void Run(const std::stop_token& stop);
   absl::Status Send(const Report& report) const;
   Json StatusOf(const Report& report) const;
-  Json EventOf(const Report& report, const std::string& reason,
-               const std::string& message, const ObjectRef& object) const;
 
   ApiClient* client_;
   const DeviceFamily* family_;

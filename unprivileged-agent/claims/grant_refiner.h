@@ -33,6 +33,15 @@ class GrantRefiner {
     return std::nullopt;
   }
 
+  // Told whenever the helper's grants have changed.
+  virtual void OnGrants() {}
+
+  // Whether Refine has taken something for the claim that others may be waiting
+  // for.
+  virtual bool HoldsAnything(const std::string& /*claim_uid*/) const {
+    return false;
+  }
+
   // Gives up what Refine has taken, once the claim has no grant.
   virtual absl::Status Release(const std::string& /*claim_uid*/) {
     return absl::OkStatus();

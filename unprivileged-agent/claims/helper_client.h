@@ -9,10 +9,15 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 
 namespace drawbridge {
+
+inline std::string LockName(const v1::GrantKey& key) {
+  return absl::StrCat(key.family(), "/", key.claim_uid());
+}
 
 // The agent's way to the helper. Safe from any thread. While the helper is
 // down, calls fail as Unavailable.

@@ -1,5 +1,7 @@
 #include "unprivileged-agent/claims/node_pods.h"
 
+#include <map>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -7,7 +9,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "unprivileged-agent/claims/allocation.h"
@@ -26,7 +27,8 @@ NodePods::Pod NodePods::Summarize(const Json& pod) {
     }
   }
   Pod summary{.name_space = TextAt(pod, "metadata.namespace"),
-              .is_ending = HasEndedOrIsEnding(pod)};
+              .is_ending = HasEndedOrIsEnding(pod),
+              .has_ended = HasEnded(pod)};
   // The claim that was made from a template is named only in the status.
   for (const char* list :
        {"spec.resourceClaims", "status.resourceClaimStatuses"}) {
@@ -36,14 +38,20 @@ NodePods::Pod NodePods::Summarize(const Json& pod) {
         summary.claims[claim] |= named_entries.contains(TextAt(entry, "name"));
     }
   }
+  if (const std::string claim =
+          TextAt(pod, "status.extendedResourceClaimStatus.resourceClaimName");
+      !claim.empty())
+    summary.claims[claim] = true;
   return summary;
 }
 
 void NodePods::Note(const Json& pod) {
   Pod summary = Summarize(pod);
-  if (!summary.claims.empty() &&
-      by_uid_.insert_or_assign(TextAt(pod, "metadata.uid"), std::move(summary))
-          .second)
+  if (summary.claims.empty()) return;
+  const bool has_ended = summary.has_ended;
+  if (by_uid_.insert_or_assign(TextAt(pod, "metadata.uid"), std::move(summary))
+          .second ||
+      has_ended)
     changes_.Notify();
 }
 
@@ -54,6 +62,8 @@ void NodePods::Follow(const std::stop_token& stop) {
         absl::MutexLock lock(&mutex_);
         by_uid_.clear();
         for (const Json& pod : list.items) Note(pod);
+        is_listed_ = true;
+        changes_.Notify();
       },
       [this](const std::string& type, const Json& pod) {
         absl::MutexLock lock(&mutex_);
@@ -77,9 +87,7 @@ absl::StatusOr<bool> NodePods::LeavesUnnamed(
     if (auto known = by_uid_.find(pod.uid); known != by_uid_.end())
       return leaves_unnamed(known->second);
   }
-  const absl::StatusOr<Json> object = client_->Get(
-      absl::StrCat("/api/v1/namespaces/", UrlEscape(pod.name_space), "/pods/",
-                   UrlEscape(pod.name)));
+  const absl::StatusOr<Json> object = client_->Get(PodPath(pod));
   if (absl::IsNotFound(object.status())) return false;
   RETURN_IF_ERROR(object.status());
   return TextAt(*object, "metadata.uid") == pod.uid &&
@@ -95,6 +103,23 @@ std::set<std::string> NodePods::UsersOf(const ObjectRef& claim) const {
       uids.insert(uid);
   }
   return uids;
+}
+
+bool NodePods::IsAlive(const std::string& pod_uid) const {
+  absl::MutexLock lock(&mutex_);
+  return by_uid_.contains(pod_uid) && !by_uid_.at(pod_uid).has_ended;
+}
+
+std::optional<std::multimap<std::string, ObjectRef>> NodePods::Claims() const {
+  absl::MutexLock lock(&mutex_);
+  if (!is_listed_) return std::nullopt;
+  std::multimap<std::string, ObjectRef> claims;
+  for (const auto& [uid, pod] : by_uid_) {
+    for (const auto& [name, is_named] : pod.claims) {
+      if (!pod.has_ended) claims.emplace(uid, ObjectRef{pod.name_space, name});
+    }
+  }
+  return claims;
 }
 
 }  // namespace drawbridge

@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_CLAIMS_NODE_PODS_H_
 
 #include <map>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -34,6 +35,13 @@ class NodePods {
   // The uids of the pods that list the claim and are not ending.
   std::set<std::string> UsersOf(const ObjectRef& claim) const;
 
+  // Whether the watch has shown the pod, and it has not ended.
+  bool IsAlive(const std::string& pod_uid) const;
+
+  // By the uid of each such pod: its claims, without their uids. Unset until
+  // the server has answered.
+  std::optional<std::multimap<std::string, ObjectRef>> Claims() const;
+
   // Told when a pod with claims comes or goes.
   ChangeSignal* changes() { return &changes_; }
 
@@ -41,6 +49,7 @@ class NodePods {
   struct Pod {
     std::string name_space;
     bool is_ending = false;
+    bool has_ended = false;
     // By the name of the ResourceClaim: whether a container names it.
     std::map<std::string, bool> claims;
   };
@@ -53,6 +62,7 @@ class NodePods {
   ChangeSignal changes_;
   mutable absl::Mutex mutex_;
   std::map<std::string, Pod> by_uid_ ABSL_GUARDED_BY(mutex_);
+  bool is_listed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace drawbridge

@@ -12,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/command_line.h"
-#include "base/daemon.h"
 #include "base/node_config.h"
 #include "base/status.h"
 #include "base/sysfs.h"
@@ -42,7 +41,6 @@ struct DevicesSettings {
   std::vector<std::string> files;
   Machine machine;
   CpuFlags cpu;
-  std::string node_name = DefaultNodeName();
   std::string format = "table";
 };
 
@@ -123,11 +121,13 @@ std::string WithheldTable(const v1::DeviceList& list) {
 }
 
 absl::Status PrintDevices(const DevicesSettings& settings) {
-  ASSIGN_OR_RETURN(const PreviewFiles files,
-                   ReadPreviewFiles(settings.files, settings.node_name));
   ASSIGN_OR_RETURN(
-      v1::NodeConfig config,
-      files.config ? *files.config : LoadNodeConfig("", settings.node_name));
+      const PreviewFiles files,
+      ReadPreviewFiles(settings.files, settings.machine.node_name));
+  ASSIGN_OR_RETURN(v1::NodeConfig config,
+                   files.config
+                       ? *files.config
+                       : LoadNodeConfig("", settings.machine.node_name));
   settings.cpu.ApplyTo(config.mutable_cpu());
   ASSIGN_OR_RETURN(const v1::DeviceList list,
                    DiscoverDevices(settings.machine, config));
@@ -144,7 +144,7 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
           offers,
           PreviewDiscovery(files.configurations, config.dev(),
                            files.config.has_value(), settings.machine.sysroot,
-                           settings.node_name));
+                           settings.machine.node_name));
       numa.Apply(/*are_cpus=*/false, &offers);
       names.Assign(&offers);
     }
@@ -158,7 +158,7 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
     if (!why.empty() && settings.format != "table")
       std::cerr << "Note: " << tables.back();
     for (Json& slice : PlanSlices({.driver = family->driver_name(),
-                                   .node_name = settings.node_name},
+                                   .node_name = settings.machine.node_name},
                                   devices, {}, 0)
                            .to_write)
       slices.push_back(std::move(slice));
@@ -193,7 +193,7 @@ int DevicesCommand(int argc, char** argv) {
           OutputFlag(&settings.format),
           {"node-name", "NAME",
            "The node's name, for its pool and its overrides.",
-           &settings.node_name},
+           &settings.machine.node_name},
           {"cpu-mode", "MODE",
            "individual, grouped, core, cache or numanode, in place of "
            "cpu.mode.",
@@ -215,8 +215,8 @@ int DevicesCommand(int argc, char** argv) {
   CheckOutputFormatOrExit(command, settings.format);
   CheckCpuFlagsOrExit(command, settings.cpu);
 
-  if (!IsDnsSubdomain(settings.node_name))
-    ExitWithUsageError(command, Quoted(settings.node_name) +
+  if (!IsDnsSubdomain(settings.machine.node_name))
+    ExitWithUsageError(command, Quoted(settings.machine.node_name) +
                                     " is not a node's name; give --node-name");
   return ExitStatus(command, PrintDevices(settings));
 }

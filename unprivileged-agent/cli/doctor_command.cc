@@ -18,7 +18,6 @@
 #include "base/node_config.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "proto/settings.pb.h"
 #include "unprivileged-agent/cli/cluster_flags.h"
 #include "unprivileged-agent/cli/doctor_cluster.h"
 #include "unprivileged-agent/cli/doctor_cpus.h"
@@ -28,6 +27,7 @@
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/cli/doctor_rootless.h"
 #include "unprivileged-agent/cli/doctor_runtime.h"
+#include "unprivileged-agent/cli/doctor_validator.h"
 #include "unprivileged-agent/cli/output.h"
 #include "unprivileged-agent/kube/api_config.h"
 #include "unprivileged-agent/kube/json.h"
@@ -43,6 +43,7 @@ absl::Status ReadConfig(const std::string& file, const std::string& node_name,
   const absl::StatusOr<std::string> installed =
       file.empty() && server.ok() ? InstalledNodeConfig(*server, name_space)
                                   : absl::NotFoundError("");
+  patient->is_installed = installed.ok();
   patient->has_config = installed.ok() || !file.empty();
   ASSIGN_OR_RETURN(
       patient->config,
@@ -66,6 +67,7 @@ Json Examine(const Patient& patient, const absl::StatusOr<ApiConfig>& server,
       {"cpuset", CheckCpuset(patient)},
       {"cdi", CheckCdi(patient)},
       {"nri", CheckNri(patient)},
+      {"required-plugins", CheckRequiredPlugins(patient, server)},
       {"host-helper", CheckHostHelper(patient)},
       {"network-manager", CheckNetworkManager(patient)},
       {"kubernetes", CheckKubernetes(server)},

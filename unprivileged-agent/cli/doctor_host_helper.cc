@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -17,6 +17,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/cli/host_client.h"
 #include "unprivileged-agent/cli/machine_devices.h"
@@ -46,6 +47,48 @@ std::vector<std::string> PolicyNotes(const v1::DeviceList& list) {
     }
   }
   return notes;
+}
+
+// What the caller holds, and may borrow besides.
+Diagnosis DescribeLoans(const v1::DeviceList& list,
+                        const v1::LeaseList& leases) {
+  std::set<std::string> held;
+  std::set<std::string> held_ids;
+  for (const v1::Lease& lease : leases.leases()) {
+    held.insert((lease.has_child() ? "a child of " : "") +
+                KernelName(lease.device()));
+    if (!lease.has_child()) held_ids.insert(lease.device().id());
+  }
+  std::vector<std::string> offers;
+  std::string quota;
+  for (const v1::Device& device : list.devices()) {
+    if (device.over_quota()) quota = Printable(device.link_stays());
+    if (std::string offer = DescribeOffer(device);
+        !offer.empty() && !held_ids.contains(device.id()))
+      offers.push_back(std::move(offer));
+  }
+  std::vector<std::string> parts;
+  if (!held.empty()) parts.push_back("you hold " + absl::StrJoin(held, ", "));
+  if (!offers.empty())
+    parts.push_back("you may borrow " + absl::StrJoin(offers, ", "));
+  if (!quota.empty()) parts.push_back(quota);
+
+  if (const std::vector<std::string> notes = PolicyNotes(list);
+      !notes.empty()) {
+    if (parts.empty()) parts.emplace_back("you may borrow nothing");
+    return Diagnosis::Warning(
+        absl::StrCat(absl::StrJoin(parts, "; "), "; ",
+                     absl::StrJoin(notes, "; ")),
+        "if you need more, ask the administrator to add that field to that "
+        "rule; `drawbridge devices` lists every device");
+  }
+  if (parts.empty())
+    return Diagnosis::Warning(
+        "its policy names you, and no device that it lends you is free",
+        "ask the administrator which devices your rule matches");
+  if (offers.empty() && quota.empty())
+    parts.emplace_back("it lends you nothing more just now");
+  return Diagnosis::Ok(absl::StrJoin(parts, "; "));
 }
 
 // NetworkManager keeps a file for each link, by its index.
@@ -110,25 +153,8 @@ Diagnosis CheckHostHelper(const Patient& patient) {
   if (patient.is_real_root)
     return Diagnosis::Ok(
         "it answers; run this as a user to see what they may borrow");
-  std::vector<std::string> offers;
-  for (const v1::Device& device : list->devices()) {
-    if (std::string offer = DescribeOffer(device); !offer.empty())
-      offers.push_back(std::move(offer));
-  }
-  if (const std::vector<std::string> notes = PolicyNotes(*list); !notes.empty())
-    return Diagnosis::Warning(
-        absl::StrCat("you may borrow ",
-                     offers.empty() ? "nothing" : absl::StrJoin(offers, ", "),
-                     "; ", absl::StrJoin(notes, "; ")),
-        "if you need more, ask the administrator to add that field to that "
-        "rule; "
-        "`drawbridge devices` lists every device");
-  if (offers.empty())
-    return Diagnosis::Warning(
-        "its policy names you, and no device that it lends you is free",
-        "see what you hold with `drawbridge leases`, and ask the administrator "
-        "which devices your rule matches");
-  return Diagnosis::Ok("you may borrow " + absl::StrJoin(offers, ", "));
+  return DescribeLoans(
+      *list, ListHostLeases(patient.host_socket).value_or(v1::LeaseList()));
 }
 
 }  // namespace drawbridge

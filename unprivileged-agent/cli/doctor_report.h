@@ -37,6 +37,8 @@ struct Patient {
   v1::NodeConfig config;
   // Otherwise `config` is the defaults, and says nothing of what is wanted.
   bool has_config = false;
+  // `config` is that of the cluster's installation.
+  bool is_installed = false;
   std::string host_socket;
   // Empty on a machine with no container runtime, which is not a node.
   std::string cri_socket;

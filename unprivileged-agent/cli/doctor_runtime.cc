@@ -26,25 +26,17 @@ namespace {
 using RuntimeStub = runtime::v1::RuntimeService::Stub;
 
 constexpr absl::Duration kTimeout = absl::Seconds(10);
-constexpr char kNotANode[] =
-    "no container runtime is within reach; run this as root in a node";
 
 // A runtime that is down counts as one that does.
 bool ServesKubelet(const std::string& socket_path) {
-  absl::StatusOr<UniqueFd> connection = ConnectToUnixSocket(socket_path);
-  if (!connection.ok()) return true;
-  RuntimeStub stub(ChannelFromSocket(*std::move(connection)));
-  return !absl::IsUnimplemented(CallUnary(&stub, &RuntimeStub::Version,
-                                          runtime::v1::VersionQuery(), kTimeout)
-                                    .status());
+  return !absl::IsUnimplemented(AskForVersion(socket_path).status());
 }
 
 absl::StatusOr<Diagnosis> AskAboutCdi(const std::string& cri_socket) {
   ASSIGN_OR_RETURN(UniqueFd connection, ConnectToUnixSocket(cri_socket));
   RuntimeStub stub(ChannelFromSocket(std::move(connection)));
   ASSIGN_OR_RETURN(const runtime::v1::RuntimeVersion version,
-                   CallUnary(&stub, &RuntimeStub::Version,
-                             runtime::v1::VersionQuery(), kTimeout));
+                   AskForVersion(cri_socket));
   const std::string name = absl::StrCat(version.name(), " ", version.version());
   if (version.name() != "containerd")
     return Diagnosis::Skipped(name + " does not tell; CRI-O always has CDI on");
@@ -74,6 +66,14 @@ absl::StatusOr<Diagnosis> AskAboutCdi(const std::string& cri_socket) {
 }
 
 }  // namespace
+
+absl::StatusOr<runtime::v1::RuntimeVersion> AskForVersion(
+    const std::string& cri_socket) {
+  ASSIGN_OR_RETURN(UniqueFd connection, ConnectToUnixSocket(cri_socket));
+  RuntimeStub stub(ChannelFromSocket(std::move(connection)));
+  return CallUnary(&stub, &RuntimeStub::Version, runtime::v1::VersionQuery(),
+                   kTimeout);
+}
 
 std::string FindCriSocket() {
   for (const char* path :

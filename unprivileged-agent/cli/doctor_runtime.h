@@ -5,6 +5,8 @@
 
 #include <string>
 
+#include "absl/status/statusor.h"
+#include "proto/cri.pb.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 
 namespace drawbridge {
@@ -14,6 +16,12 @@ std::string FindCriSocket();
 
 Diagnosis CheckCdi(const Patient& patient);
 Diagnosis CheckNri(const Patient& patient);
+
+inline constexpr char kNotANode[] =
+    "no container runtime is within reach; run this as root in a node";
+
+absl::StatusOr<runtime::v1::RuntimeVersion> AskForVersion(
+    const std::string& cri_socket);
 
 }  // namespace drawbridge
 

@@ -8,6 +8,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/command_line.h"
+#include "base/daemon.h"
+#include "base/device_parts.h"
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "privileged-helper/discovery/device_nodes.h"
@@ -22,12 +24,25 @@
 #include "unprivileged-agent/cli/captured_facts.h"
 #include "unprivileged-agent/cli/host_client.h"
 #include "unprivileged-agent/cpu/cpu_topology.h"
+#include "unprivileged-agent/net/quota_choice.h"
 
 namespace drawbridge {
 namespace {
 
+// A user's node has none of the host's links as its own.
+void LeaveToHost(bool is_known_user, v1::Device* device) {
+  const char* why = is_known_user ? "the host's policy does not lend it to "
+                                    "you, or another user has reserved it"
+                                  : "the host's policy does not name you";
+  if (!device->has_link() && !CanMoveRdma(*device)) return;
+  device->set_origin(v1::Device::HOST);
+  if (CanMoveLink(*device)) device->set_link_stays(why);
+  if (CanMoveRdma(*device)) device->mutable_rdma()->set_unusable(why);
+}
+
 // This namespace's devices, and those that a host helper would lend the caller.
 absl::StatusOr<v1::DeviceList> NetDevicesHere(const std::string& host_socket,
+                                              const std::string& node_name,
                                               const v1::NetConfig& config,
                                               const DeviceNodes& nodes) {
   ASSIGN_OR_RETURN(std::vector<v1::Device> own, SurveyDevices({}));
@@ -43,8 +58,16 @@ absl::StatusOr<v1::DeviceList> NetDevicesHere(const std::string& host_socket,
              one.link().mac() == device.link().mac();
     });
   }
-  return NodeInventory(own, {lent.devices().begin(), lent.devices().end()},
-                       config, &nodes);
+  std::vector<v1::Device> from_list(lent.devices().begin(),
+                                    lent.devices().end());
+  if (IsInUserNamespace()) {
+    LeaveToOtherNodes(node_name, &from_list);
+  } else if (geteuid() != 0 && !absl::IsNotFound(from_host.status())) {
+    for (v1::Device& device : own) LeaveToHost(from_host.ok(), &device);
+  }
+  v1::DeviceList list = NodeInventory(own, from_list, config, &nodes);
+  QuotaChoice().Apply(&list);
+  return list;
 }
 
 absl::StatusOr<v1::DeviceList> CapturedNetDevices(const std::string& sysroot,
@@ -69,10 +92,11 @@ absl::StatusOr<v1::DeviceList> DiscoverDevices(const Machine& machine,
                                                const v1::NodeConfig& config) {
   const bool is_here = machine.sysroot.empty();
   const DeviceNodes nodes(Sysfs(), "");
-  ASSIGN_OR_RETURN(
-      v1::DeviceList list,
-      is_here ? NetDevicesHere(machine.host_socket, config.net(), nodes)
-              : CapturedNetDevices(machine.sysroot, config.net()));
+  ASSIGN_OR_RETURN(v1::DeviceList list,
+                   is_here
+                       ? NetDevicesHere(machine.host_socket, machine.node_name,
+                                        config.net(), nodes)
+                       : CapturedNetDevices(machine.sysroot, config.net()));
   *list.add_devices() = CpuPoolDevice(
       is_here ? ReadNodeCpus(config.cpu(), kCgroupFolder, kCpuManagerStateFile)
               : DivideCpus(config.cpu(), ReadOnlineCpus(Sysfs(machine.sysroot)),

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/command_line.h"
+#include "base/daemon.h"
 #include "base/default_paths.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
@@ -17,6 +18,7 @@ struct Machine {
   // A captured tree; empty for this machine.
   std::string sysroot;
   std::string host_socket = kDefaultHostHelperSocket;
+  std::string node_name = DefaultNodeName();
 
   std::vector<Flag> Flags();
 };

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 #include <map>
 #include <string>
@@ -93,22 +92,8 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::string& path) {
         ReadToEnd(STDIN_FILENO, "standard input", kMaxManifestSize));
     return ParseManifests(text, "standard input");
   }
-  std::vector<std::string> files = {path};
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    files.clear();
-    for (const std::string& name : ListDirectory(path)) {
-      if (name.ends_with(".yaml") || name.ends_with(".yml") ||
-          name.ends_with(".json"))
-        files.push_back(std::filesystem::path(path) / name);
-    }
-  }
-  std::vector<Manifest> manifests;
-  for (const std::string& file : files) {
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxManifestSize));
-    ASSIGN_OR_RETURN(std::vector<Manifest> more, ParseManifests(text, file));
-    std::ranges::move(more, std::back_inserter(manifests));
-  }
-  return manifests;
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxManifestSize));
+  return ParseManifests(text, path);
 }
 
 ManifestObjects::ManifestObjects(const std::vector<Manifest>& manifests) {

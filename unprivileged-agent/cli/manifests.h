@@ -30,8 +30,7 @@ struct Manifest {
 absl::StatusOr<std::vector<Manifest>> ParseManifests(const std::string& text,
                                                      const std::string& name);
 
-// The same for a file, for standard input if `path` is "-", or for a folder's
-// files that end in .yaml, .yml or .json.
+// The same for a file, or for standard input if `path` is "-".
 absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::string& path);
 
 // Answers the admission rules from files.

@@ -6,6 +6,8 @@
 #include <iostream>
 #include <iterator>
 #include <limits>
+#include <map>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -81,12 +83,21 @@ std::vector<std::string> FoldersIn(const std::filesystem::path& path) {
   return folders;
 }
 
-absl::StatusOr<std::vector<Manifest>> ReadAll(std::vector<std::string> paths,
-                                              bool recursive) {
-  std::vector<Manifest> manifests;
+// A folder stands for its files that end in .yaml, .yml or .json.
+std::vector<std::string> FilesOf(std::vector<std::string> paths,
+                                 bool recursive) {
+  std::vector<std::string> files;
   for (size_t i = 0; i < paths.size(); ++i) {
-    ASSIGN_OR_RETURN(std::vector<Manifest> more, ReadManifests(paths[i]));
-    std::ranges::move(more, std::back_inserter(manifests));
+    if (std::error_code ignored;
+        paths[i] == "-" || !std::filesystem::is_directory(paths[i], ignored)) {
+      files.push_back(paths[i]);
+      continue;
+    }
+    for (const std::string& name : ListDirectory(paths[i])) {
+      if (name.ends_with(".yaml") || name.ends_with(".yml") ||
+          name.ends_with(".json"))
+        files.push_back(std::filesystem::path(paths[i]) / name);
+    }
     for (const std::string& folder : FoldersIn(paths[i])) {
       if (std::ranges::count(paths, folder) > 0) continue;
       if (recursive) {
@@ -97,40 +108,99 @@ absl::StatusOr<std::vector<Manifest>> ReadAll(std::vector<std::string> paths,
       }
     }
   }
-  return manifests;
+  return files;
 }
 
-// Whether every object is valid.
-absl::StatusOr<bool> Validate(const ValidateSettings& settings) {
-  ASSIGN_OR_RETURN(v1::NodeConfig config, LoadNodeConfig(settings.config, ""));
+// What the last lines say.
+struct Tally {
+  size_t checked = 0;
+  size_t invalid = 0;
+  size_t unreadable_files = 0;
+  // By kind.
+  std::map<std::string, size_t> unchecked;
+  // Those that a configuration is for, and that are not ours.
+  std::set<std::string> other_drivers;
+};
 
-  ASSIGN_OR_RETURN(const std::vector<Manifest> manifests,
-                   ReadAll(settings.files, settings.recursive));
+void NoteOtherDrivers(const Json& object, const std::set<std::string>& ours,
+                      Tally* tally) {
+  for (const char* path :
+       {"spec.config", "spec.devices.config", "spec.spec.devices.config"}) {
+    for (const Json& entry : ListAt(object, path)) {
+      if (const std::string driver = TextAt(entry, "opaque.driver");
+          !ours.contains(driver))
+        tally->other_drivers.insert(Quoted(driver));
+    }
+  }
+}
+
+void PrintTally(const Tally& tally) {
+  std::cout << tally.checked << (tally.checked == 1 ? " object" : " objects")
+            << " checked";
+  if (tally.checked > 0)
+    std::cout << ", "
+              << (tally.invalid == 0 ? "all valid"
+                                     : absl::StrCat(tally.invalid, " invalid"));
+  std::cout << ".\n";
+  for (const auto& [kind, count] : tally.unchecked)
+    std::cout << "Not checked, since no rule is about it: " << Printable(kind)
+              << " (" << count << ").\n";
+  if (!tally.other_drivers.empty())
+    std::cout << "Not checked, since the driver is not Drawbridge's: the "
+                 "configuration for "
+              << absl::StrJoin(tally.other_drivers, ", ") << ".\n";
+  if (tally.unreadable_files > 0)
+    std::cout << "Not checked, since it could not be read: "
+              << tally.unreadable_files
+              << (tally.unreadable_files == 1 ? " file" : " files") << ".\n";
+}
+
+// The exit status.
+absl::StatusOr<int> Validate(const ValidateSettings& settings) {
+  ASSIGN_OR_RETURN(v1::NodeConfig config, LoadNodeConfig(settings.config, ""));
+  Tally tally;
+  std::vector<Manifest> manifests;
+  for (const std::string& file : FilesOf(settings.files, settings.recursive)) {
+    absl::StatusOr<std::vector<Manifest>> more = ReadManifests(file);
+    if (more.ok()) {
+      std::ranges::move(*more, std::back_inserter(manifests));
+    } else {
+      std::cerr << "error: " << more.status().message() << "\n";
+      ++tally.unreadable_files;
+    }
+  }
   if (manifests.empty())
     return absl::InvalidArgumentError(
         Printable(absl::StrJoin(settings.files, ", ")) +
         ": no objects to check");
-
   if (settings.config.empty()) InferDriverNames(manifests, &config);
   CpuRules rules(config);
   if (!settings.cpu_mode.empty() || settings.config.empty())
     rules.mode = settings.cpu_mode;
   const Admission admission(std::move(rules), AllFamilies(config));
   ManifestObjects objects(manifests);
-  size_t invalid = 0;
+  const std::set<std::string> drivers = DriverNames(AllFamilies(config));
   for (const auto& [object, places] : manifests) {
     Verdict verdict{places, places};
-    RETURN_IF_ERROR(admission.Check(
-        object, TextAt(object, "metadata.namespace"), &objects, &verdict));
+    if (TextAt(object, "apiVersion").starts_with("akri.sh/"))
+      verdict.warnings.Add("apiVersion",
+                           "Drawbridge does not read Akri's objects; see "
+                           "\"Coming from Akri\" in discovery.md");
+    if (Admission::HasRulesFor(object)) {
+      RETURN_IF_ERROR(admission.Check(
+          object, TextAt(object, "metadata.namespace"), &objects, &verdict));
+      NoteOtherDrivers(object, drivers, &tally);
+      ++tally.checked;
+    } else {
+      ++tally.unchecked[TextAt(object, "kind")];
+    }
     PrintProblems("error", verdict.denials, object);
     PrintProblems("warning", verdict.warnings, object);
-    invalid += !verdict.denials.empty();
+    tally.invalid += !verdict.denials.empty();
   }
-  std::cout << manifests.size()
-            << (manifests.size() == 1 ? " object" : " objects") << " checked, "
-            << (invalid == 0 ? "all valid" : absl::StrCat(invalid, " invalid"))
-            << ".\n";
-  return invalid == 0;
+  PrintTally(tally);
+  if (tally.unreadable_files > 0) return kExitUnreadable;
+  return tally.invalid == 0 ? 0 : kExitInvalid;
 }
 
 }  // namespace
@@ -165,9 +235,8 @@ int ValidateCommand(int argc, char** argv) {
   if (settings.files.empty())
     ExitWithUsageError(command, "give at least one file, with -f");
   CheckCpuFlagsOrExit(command, {.mode = settings.cpu_mode});
-  const absl::StatusOr<bool> is_valid = Validate(settings);
-  if (ExitStatus(command, is_valid.status()) != 0) return kExitUnreadable;
-  return *is_valid ? 0 : kExitInvalid;
+  const absl::StatusOr<int> status = Validate(settings);
+  return ExitStatus(command, status.status()) == 0 ? *status : kExitUnreadable;
 }
 
 }  // namespace drawbridge

@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -21,9 +23,11 @@
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/admission/cluster_objects.h"
 #include "unprivileged-agent/controller/certificate_keeper.h"
+#include "unprivileged-agent/controller/claim_upkeep.h"
 #include "unprivileged-agent/controller/leadership.h"
 #include "unprivileged-agent/controller/reconciler.h"
 #include "unprivileged-agent/controller/webhook.h"
+#include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/api_config.h"
@@ -40,6 +44,8 @@ struct Settings {
   std::string https_address = ":9443";
   std::string certificate_file;
   std::string key_file;
+  std::vector<std::string> drivers;
+  bool keeps_pods = false;
 };
 
 absl::StatusOr<TlsIdentity> ReadIdentity(const Settings& settings) {
@@ -77,11 +83,17 @@ absl::Status Run(const Settings& settings, const std::stop_token& stop) {
   }
 
   ClusterObjects objects(&api);
-  const Webhook webhook(config, settings.name_space, &objects);
+  std::set<std::string> drivers = DriverNames(AllFamilies(config));
+  drivers.insert(settings.drivers.begin(), settings.drivers.end());
+  const Webhook webhook(config, settings.name_space, &objects, drivers);
   ASSIGN_OR_RETURN(
       const std::unique_ptr<HttpServer> server,
       HttpServer::Start(options, std::bind_front(&Webhook::Answer, &webhook)));
   LOG(INFO) << "serving the admission webhook on port " << server->port();
+  const std::jthread upkeep([&] {
+    RunClaimUpkeep(&api, {settings.name_space, drivers, !settings.keeps_pods},
+                   stop);
+  });
   Leadership leadership(&lease_api, settings.name_space, DefaultNodeName());
   RunReconciler(&api, &leadership, config.dev().driver_name(), stop);
   return absl::OkStatus();
@@ -96,9 +108,10 @@ int main(int argc, char** argv) {
       .program = "drawbridge-controller",
       .usage = "[FLAG...]",
       .summary =
-          "Serves the admission webhooks. For discovered devices, it keeps "
-          "their classes,\ntheir brokers, and the slices of those that several "
-          "nodes see.",
+          "Serves the admission webhooks, replaces pods that lack their "
+          "devices, and frees\nthe addresses of dead nodes. For discovered "
+          "devices, it keeps their classes,\ntheir brokers, and the slices of "
+          "those that several nodes see.",
       .flags = {
           {"config", "FILE",
            "The node configuration. Without it, the defaults apply.",
@@ -113,13 +126,18 @@ int main(int argc, char** argv) {
            "The name of the webhook's Service, Secret and configurations.",
            &settings.webhook_name},
           {"https-address", "IP:PORT",
-           "Where to serve /validate, /mutate, /healthz and /readyz.",
+           "Where to serve /validate, /mutate, /guard, /healthz and /readyz.",
            &settings.https_address},
           {"tls-cert", "FILE",
            "A certificate chain, as PEM. Without it, one is made and kept in "
            "the Secret.",
            &settings.certificate_file},
           {"tls-key", "FILE", "Its key, as PEM.", &settings.key_file},
+          {"driver", "NAME",
+           "Each driver name that only the configuration's overrides have.",
+           &settings.drivers},
+          {"keep-pods", nullptr, "Replace no pod that lacks its device.",
+           &settings.keeps_pods},
       }};
   drawbridge::ParseOrExit(command, argc, argv);
   if (settings.certificate_file.empty() != settings.key_file.empty())

@@ -1,5 +1,7 @@
 #include "unprivileged-agent/controller/webhook.h"
 
+#include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -10,6 +12,7 @@
 #include "base/status.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/guard_rules.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/admission/pod_cpus.h"
 #include "unprivileged-agent/admission/pod_rules.h"
@@ -19,12 +22,30 @@
 
 namespace drawbridge {
 
+namespace {
+
+bool IsNewPod(const Json& request) {
+  return TextAt(request, "object.kind") == "Pod" &&
+         JsonAt(request, "oldObject").is_null();
+}
+
+Json Allowed(const Json& patch = Json::array()) {
+  Json answer = {{"allowed", true}};
+  if (!patch.empty())
+    answer.update({{"patchType", "JSONPatch"},
+                   {"patch", absl::Base64Escape(DumpJson(patch))}});
+  return answer;
+}
+
+}  // namespace
+
 Webhook::Webhook(const v1::NodeConfig& config, std::string own_namespace,
-                 ObjectSource* objects)
+                 ObjectSource* objects, std::set<std::string> drivers)
     : admission_(CpuRules(config), AllFamilies(config)),
       only_warns_(config.admission().webhook() == "warn"),
       own_namespace_(std::move(own_namespace)),
-      objects_(objects) {}
+      objects_(objects),
+      drivers_(std::move(drivers)) {}
 
 bool Webhook::IsExempt(const Json& request) const {
   return TextAt(request, "object.kind") == "Pod" &&
@@ -61,25 +82,34 @@ absl::StatusOr<Json> Webhook::Validate(const Json& request) const {
 }
 
 absl::StatusOr<Json> Webhook::Mutate(const Json& request) const {
-  Json answer = {{"allowed", true}};
-  if (IsExempt(request) || TextAt(request, "object.kind") != "Pod" ||
-      !JsonAt(request, "oldObject").is_null())
-    return answer;
+  if (IsExempt(request) || !IsNewPod(request)) return Allowed();
   ASSIGN_OR_RETURN(
       const Json patch,
       FillInRequests(JsonAt(request, "object"), TextAt(request, "namespace"),
                      admission_.rules(), objects_));
-  if (!patch.empty())
-    answer.update({{"patchType", "JSONPatch"},
-                   {"patch", absl::Base64Escape(DumpJson(patch))}});
-  return answer;
+  return Allowed(patch);
+}
+
+absl::StatusOr<Json> Webhook::Guard(const Json& request) const {
+  if (IsExempt(request) || !IsNewPod(request)) return Allowed();
+  ASSIGN_OR_RETURN(const PodGuard guard,
+                   GuardPod(JsonAt(request, "object"),
+                            TextAt(request, "namespace"), drivers_, objects_));
+  if (guard.refusal.empty()) return Allowed(guard.patch);
+  return Json{{"allowed", false},
+              {"status", {{"code", 403}, {"message", guard.refusal}}}};
 }
 
 HttpResponse Webhook::Answer(const HttpRequest& request) const {
   if (request.path == "/healthz" || request.path == "/readyz")
     return {200, "ok\n"};
-  if (request.path != "/validate" && request.path != "/mutate")
-    return {404, "try /validate, /mutate, /healthz or /readyz\n"};
+  const std::map<std::string,
+                 absl::StatusOr<Json> (Webhook::*)(const Json&) const>
+      reviews = {{"/validate", &Webhook::Validate},
+                 {"/mutate", &Webhook::Mutate},
+                 {"/guard", &Webhook::Guard}};
+  if (!reviews.contains(request.path))
+    return {404, "try /validate, /mutate, /guard, /healthz or /readyz\n"};
   if (request.method != "POST") return {405, "only POST\n"};
   const absl::StatusOr<Json> review = ParseJson(request.body);
   if (!review.ok()) return {400, absl::StrCat(review.status().message(), "\n")};
@@ -87,8 +117,7 @@ HttpResponse Webhook::Answer(const HttpRequest& request) const {
   if (TextAt(asked, "uid").empty())
     return {400, "not an AdmissionReview: request.uid is missing\n"};
 
-  absl::StatusOr<Json> answer =
-      request.path == "/mutate" ? Mutate(asked) : Validate(asked);
+  absl::StatusOr<Json> answer = (this->*reviews.at(request.path))(asked);
   LogIfError(answer.status(), "cannot judge a request");
   // Neither a yes nor a no, so that the webhook's failurePolicy decides.
   if (!answer.ok()) return {500, absl::StrCat(answer.status().message(), "\n")};

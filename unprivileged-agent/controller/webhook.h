@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_CONTROLLER_WEBHOOK_H_
 
 #include <cstddef>
+#include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,13 +17,14 @@ namespace drawbridge {
 // The API server accepts objects of 3 MiB, and an update sends two.
 inline constexpr size_t kMaxReviewSize = size_t{7} << 20;
 
-// Serves POST /validate and /mutate, which take an AdmissionReview, and the two
-// probes. Safe from any thread.
+// Serves POST /validate, /mutate and /guard, which take an AdmissionReview, and
+// the two probes. Safe from any thread.
 class Webhook {
  public:
   // Pods of `own_namespace` always pass, so that Drawbridge can always start.
+  // Pods are guarded for their claims of `drivers`.
   Webhook(const v1::NodeConfig& config, std::string own_namespace,
-          ObjectSource* objects);
+          ObjectSource* objects, std::set<std::string> drivers);
 
   HttpResponse Answer(const HttpRequest& request) const;
 
@@ -30,12 +32,14 @@ class Webhook {
   // Each gives the fields of the review's response.
   absl::StatusOr<Json> Validate(const Json& request) const;
   absl::StatusOr<Json> Mutate(const Json& request) const;
+  absl::StatusOr<Json> Guard(const Json& request) const;
   bool IsExempt(const Json& request) const;
 
   const Admission admission_;
   const bool only_warns_;
   const std::string own_namespace_;
   ObjectSource* objects_;
+  const std::set<std::string> drivers_;
 };
 
 }  // namespace drawbridge

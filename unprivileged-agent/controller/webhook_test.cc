@@ -29,7 +29,8 @@ class WebhookTest : public ::testing::Test, public ObjectSource {
 
  protected:
   HttpResponse Post(const std::string& path, const std::string& body) {
-    return Webhook(ParseNodeConfig(config_, "", "").value(), "ours", this)
+    return Webhook(ParseNodeConfig(config_, "", "").value(), "ours", this,
+                   {"net.drawbridge.dra", "cpu.drawbridge.dra"})
         .Answer({"POST", path, body});
   }
 

@@ -27,7 +27,7 @@ namespace drawbridge {
 void ReadCpuClaimConfig(const Json& parameters, const std::string& path,
                         v1::CpuClaimConfig* config, Problems* problems) {
   const std::string prefix = path.empty() ? "" : path + ".";
-  ReadJsonInto(parameters, path, config, problems);
+  ReadJsonInto(WithoutNulls(parameters), path, config, problems);
   const std::string& version = config->api_version();
   if (!version.empty() && version != "v1alpha1" &&
       !version.ends_with("/v1alpha1"))

@@ -49,6 +49,11 @@ class DeviceFamily {
   // What stands for the device in slices; nothing if it is another family's.
   virtual std::vector<Offer> Describe(const v1::Device& device) const = 0;
 
+  // Puts offers, which are sorted by name, in the order for the scheduler to
+  // try them in.
+  virtual void Arrange(const v1::DeviceList& /*list*/,
+                       std::vector<Offer>* /*offers*/) const {}
+
   // Reads one opaque configuration over `grant`. Later ones win, field by
   // field. Field paths start with `path`. By default there are no fields.
   virtual void ReadConfig(const Json& parameters, const std::string& path,

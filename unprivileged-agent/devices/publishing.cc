@@ -26,6 +26,8 @@ std::vector<Offer> NamedOffers(const DeviceFamily& family,
   }
   numa.Apply(family.id() == v1::FAMILY_CPU, &offers);
   names->Assign(&offers);
+  std::ranges::sort(offers, {}, &Offer::name);
+  family.Arrange(list, &offers);
   return offers;
 }
 

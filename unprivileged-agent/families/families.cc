@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "base/sysfs.h"
@@ -37,6 +38,13 @@ DeviceFamilies EnabledFamilies(const v1::NodeConfig& config,
     return !is_enabled.at(family->id());
   });
   return families;
+}
+
+std::set<std::string> DriverNames(const DeviceFamilies& families) {
+  std::set<std::string> names;
+  for (const std::unique_ptr<DeviceFamily>& family : families)
+    names.insert(family->driver_name());
+  return names;
 }
 
 }  // namespace drawbridge

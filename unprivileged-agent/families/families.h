@@ -4,6 +4,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_
 
+#include <set>
 #include <string>
 
 #include "proto/settings.pb.h"
@@ -19,6 +20,8 @@ DeviceFamilies AllFamilies(const v1::NodeConfig& config,
 // Those that `config` switches on.
 DeviceFamilies EnabledFamilies(const v1::NodeConfig& config,
                                const std::string& sysroot = "");
+
+std::set<std::string> DriverNames(const DeviceFamilies& families);
 
 }  // namespace drawbridge
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -11,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
 #include "base/text.h"
 
 namespace drawbridge {
@@ -88,6 +90,19 @@ const Json::array_t& ListAt(const Json& json, absl::string_view path) {
   static const auto* const kEmpty = new Json::array_t();
   const Json& value = JsonAt(json, path);
   return value.is_array() ? value.get_ref<const Json::array_t&>() : *kEmpty;
+}
+
+Json WithoutNulls(Json json) {
+  if (!json.is_structured()) return json;
+  for (auto entry = json.begin(); entry != json.end();) {
+    if (json.is_object() && entry->is_null()) {
+      entry = json.erase(entry);
+    } else {
+      *entry = WithoutNulls(std::move(*entry));
+      ++entry;
+    }
+  }
+  return json;
 }
 
 }  // namespace drawbridge

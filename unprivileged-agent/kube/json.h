@@ -33,6 +33,9 @@ const Json::array_t& ListAt(const Json& json, absl::string_view path);
 std::string TextOfKey(const Json& json, absl::string_view path,
                       const std::string& key);
 
+// Without the fields whose value is null, at any depth, as Go reads them.
+Json WithoutNulls(Json json);
+
 // As Kubernetes writes it.
 std::string Timestamp(absl::Time time);
 

@@ -9,6 +9,15 @@ inline constexpr char kManagedLabel[] = "drawbridge.dra/managed-for";
 // On the Lease that records a pool's address.
 inline constexpr char kSubnetLabel[] = "drawbridge.dra/subnet";
 
+// On a pod: "always" to have it replaced as soon as it lacks a device, or
+// "never".
+inline constexpr char kReplaceAnnotation[] = "drawbridge.dra/replace";
+
+// Conditions of a claim's devices. The first says that the node cannot give the
+// device, and the second that the scheduler may bind the pod.
+inline constexpr char kUnavailableCondition[] = "DeviceUnavailable";
+inline constexpr char kReservedCondition[] = "Reserved";
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_LABELS_H_

@@ -14,10 +14,32 @@ inline Json OwnedByNode(const std::string& name, const std::string& uid) {
   return {{"apiVersion", "v1"}, {"kind", "Node"}, {"name", name}, {"uid", uid}};
 }
 
-inline bool HasEndedOrIsEnding(const Json& pod) {
+inline bool HasEnded(const Json& pod) {
   const std::string phase = TextAt(pod, "status.phase");
-  return phase == "Succeeded" || phase == "Failed" ||
-         !TextAt(pod, "metadata.deletionTimestamp").empty();
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+inline bool HasEndedOrIsEnding(const Json& pod) {
+  return HasEnded(pod) || !TextAt(pod, "metadata.deletionTimestamp").empty();
+}
+
+// The entry of that type in the `conditions` of `status`; null if there is
+// none.
+inline Json ConditionOf(const Json& status, const std::string& type) {
+  for (const Json& condition : ListAt(status, "conditions")) {
+    if (TextAt(condition, "type") == type) return condition;
+  }
+  return nullptr;
+}
+
+// The reference to the object that would replace a pod; null for a bare or a
+// static pod.
+inline Json ControllerOf(const Json& pod) {
+  for (const Json& owner : ListAt(pod, "metadata.ownerReferences")) {
+    if (JsonAt(owner, "controller") == true && TextAt(owner, "kind") != "Node")
+      return owner;
+  }
+  return nullptr;
 }
 
 }  // namespace drawbridge

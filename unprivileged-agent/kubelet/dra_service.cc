@@ -9,9 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/random/random.h"
 #include "absl/status/status.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/change_signal.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
@@ -20,7 +22,7 @@
 #include "proto/kubelet_dra.pb.h"
 #include "proto/kubelet_dra_v1beta1.grpc.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
-#include "unprivileged-agent/claims/claim_preparer.h"
+#include "unprivileged-agent/claims/claim_handler.h"
 #include "unprivileged-agent/metrics/metrics.h"
 
 namespace drawbridge {
@@ -31,39 +33,70 @@ namespace dra_beta = ::k8s::io::kubelet::pkg::apis::dra::v1beta1;
 template <typename Version>
 class DraService final : public Version::Service {
  public:
-  DraService(std::string driver, ClaimPreparer* preparer, Metrics* metrics,
+  DraService(std::string driver, ClaimHandler* handler, Metrics* metrics,
              std::stop_token stop)
       : driver_(std::move(driver)),
-        preparer_(preparer),
+        handler_(handler),
         metrics_(metrics),
         stop_(std::move(stop)) {}
 
   grpc::Status NodePrepareResources(grpc::ServerContext*,
                                     const dra::ClaimBatch* batch,
                                     dra::PrepareResponse* response) override {
-    return ForEachClaim("prepare", *batch, response,
-                        [this](const ObjectRef& claim,
-                               dra::PrepareResult* result) -> absl::Status {
-                          ASSIGN_OR_RETURN(*result,
-                                           preparer_->Prepare(claim, stop_));
-                          return absl::OkStatus();
-                        });
+    // Two pods that each hold part of what both need would wait for ever.
+    constexpr int kTries = 3;
+    const absl::Time last_start = absl::Now() + absl::Seconds(10);
+    for (int tries = 1;; ++tries) {
+      ForEachClaim("prepare", *batch, response,
+                   [this](const ObjectRef& claim,
+                          dra::PrepareResult* result) -> absl::Status {
+                     ASSIGN_OR_RETURN(*result, handler_->Prepare(claim, stop_));
+                     return absl::OkStatus();
+                   });
+      if (!GiveWayIfIncomplete(*batch, response) || tries == kTries ||
+          absl::Now() > last_start ||
+          !SleepUnlessStopped(
+              absl::Milliseconds(absl::Uniform(absl::BitGen(), 0, 1000)),
+              stop_))
+        return grpc::Status::OK;
+    }
   }
 
   grpc::Status NodeUnprepareResources(
       grpc::ServerContext*, const dra::ClaimBatch* batch,
       dra::UnprepareResponse* response) override {
-    return ForEachClaim("unprepare", *batch, response,
-                        [this](const ObjectRef& claim, dra::UnprepareResult*) {
-                          return preparer_->Unprepare(claim, stop_);
-                        });
+    ForEachClaim("unprepare", *batch, response,
+                 [this](const ObjectRef& claim, dra::UnprepareResult*) {
+                   return handler_->Unprepare(claim, stop_);
+                 });
+    return grpc::Status::OK;
   }
 
  private:
+  // A batch is one pod's. True if any claim has given way.
+  bool GiveWayIfIncomplete(const dra::ClaimBatch& batch,
+                           dra::PrepareResponse* response) {
+    std::string failure;
+    for (const auto& [uid, result] : response->claims()) {
+      if (!result.error().empty()) failure = result.error();
+    }
+    bool has_given_way = false;
+    for (const dra::Claim& claim : batch.claims()) {
+      dra::PrepareResult& result = (*response->mutable_claims())[claim.uid()];
+      if (failure.empty() || !result.error().empty() ||
+          !handler_->GiveWay(
+              {claim.claim_namespace(), claim.name(), claim.uid()}))
+        continue;
+      result.Clear();
+      result.set_error("another claim of the pod has failed: " + failure);
+      has_given_way = true;
+    }
+    return has_given_way;
+  }
+
   template <typename Response, typename Work>
-  grpc::Status ForEachClaim(const std::string& operation,
-                            const dra::ClaimBatch& batch, Response* response,
-                            const Work& work) {
+  void ForEachClaim(const std::string& operation, const dra::ClaimBatch& batch,
+                    Response* response, const Work& work) {
     auto handle = [&](const dra::Claim& claim) {
       const absl::Time started = absl::Now();
       typename std::remove_cvref_t<decltype(response->claims())>::mapped_type
@@ -88,11 +121,10 @@ class DraService final : public Version::Service {
       results[claim.uid()] = std::async(policy, handle, claim);
     for (auto& [uid, result] : results)
       (*response->mutable_claims())[uid] = result.get();
-    return grpc::Status::OK;
   }
 
   const std::string driver_;
-  ClaimPreparer* preparer_;
+  ClaimHandler* handler_;
   Metrics* metrics_;
   std::stop_token stop_;
 };
@@ -100,13 +132,13 @@ class DraService final : public Version::Service {
 }  // namespace
 
 std::vector<std::unique_ptr<grpc::Service>> MakeDraServices(
-    const std::string& driver, ClaimPreparer* preparer, Metrics* metrics,
+    const std::string& driver, ClaimHandler* handler, Metrics* metrics,
     const std::stop_token& stop) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(std::make_unique<DraService<dra::DRAPlugin>>(
-      driver, preparer, metrics, stop));
+      driver, handler, metrics, stop));
   services.push_back(std::make_unique<DraService<dra_beta::DRAPlugin>>(
-      driver, preparer, metrics, stop));
+      driver, handler, metrics, stop));
   return services;
 }
 

@@ -8,7 +8,7 @@
 
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/impl/service_type.h"
-#include "unprivileged-agent/claims/claim_preparer.h"
+#include "unprivileged-agent/claims/claim_handler.h"
 #include "unprivileged-agent/metrics/metrics.h"
 
 namespace drawbridge {
@@ -16,7 +16,7 @@ namespace drawbridge {
 // The kubelet's DRA service under both its names, v1 first. The claims of one
 // call are handled at once, and each gets its own result.
 std::vector<std::unique_ptr<grpc::Service>> MakeDraServices(
-    const std::string& driver, ClaimPreparer* preparer, Metrics* metrics,
+    const std::string& driver, ClaimHandler* handler, Metrics* metrics,
     const std::stop_token& stop);
 
 }  // namespace drawbridge

@@ -1,174 +1,212 @@
 #include "unprivileged-agent/net/address_book.h"
 
-#include <sys/socket.h>
-
+#include <algorithm>
+#include <cstddef>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/random/random.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
+#include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/addresses.h"
 #include "base/status.h"
-#include "proto/settings.pb.h"
+#include "glog/logging.h"
 #include "unprivileged-agent/claims/allocation.h"
-#include "unprivileged-agent/devices/offer.h"
-#include "unprivileged-agent/kube/api_client.h"
-#include "unprivileged-agent/kube/json.h"
-#include "unprivileged-agent/kube/labels.h"
-#include "unprivileged-agent/kube/objects.h"
+#include "unprivileged-agent/net/address_leases.h"
 #include "unprivileged-agent/net/address_range.h"
 
 namespace drawbridge {
 namespace {
 
-constexpr int kAddressFormatVersion = 1;
-constexpr char kVersionAnnotation[] = "drawbridge.dra/format-version";
-constexpr char kNodeLabel[] = "drawbridge.dra/node";
-constexpr char kClaimLabel[] = "drawbridge.dra/claim-uid";
+constexpr absl::Duration kShunTime = absl::Minutes(10);
+// Each costs a request.
+constexpr size_t kMaxSuspects = 64;
 
-// Longer than any prepare takes.
-constexpr absl::Duration kTimeToGrant = absl::Minutes(2);
-
-// "address-192-0-2-7", or IPv6 in full, in hex.
-std::string LeaseName(const IpPrefix& address) {
-  return "address-" +
-         (address.bytes.size() == 4
-              ? absl::StrReplaceAll(address.Address(), {{".", "-"}})
-              : absl::BytesToHexString(address.bytes));
-}
-
-std::optional<IpPrefix> AddressOf(const Json& lease, const IpPrefix& subnet) {
-  const std::string digits(
-      absl::StripPrefix(TextAt(lease, "metadata.name"), "address-"));
-  std::optional<IpPrefix> address =
-      subnet.family == AF_INET
-          ? ParseIpAddress(absl::StrReplaceAll(digits, {{"-", "."}}))
-          : IpPrefix{AF_INET6, absl::HexStringToBytes(digits)};
-  if (!address || address->bytes.size() != subnet.bytes.size())
-    return std::nullopt;
-  address->length = subnet.length;
-  return address;
-}
-
-bool IsOld(const Json& lease) {
-  absl::Time created;
-  return absl::ParseTime(absl::RFC3339_full,
-                         TextAt(lease, "metadata.creationTimestamp"), &created,
-                         nullptr) &&
-         absl::Now() - created > kTimeToGrant;
+void ForgetExpired(std::map<std::string, absl::Time>* until) {
+  std::erase_if(*until,
+                [](const auto& entry) { return entry.second <= absl::Now(); });
 }
 
 }  // namespace
 
-absl::Status AddressBook::Delete(const Json& lease) {
-  return api_->Delete(absl::StrCat(LeasesPath(name_space_), "/",
-                                   UrlEscape(TextAt(lease, "metadata.name"))),
-                      lease);
-}
-
-// Its claim was never granted, or ended while we could not say so.
-bool AddressBook::IsAbandoned(const Json& lease,
-                              const std::set<std::string>& granted) const {
-  const std::string claim_uid =
-      TextOfKey(lease, "metadata.labels", kClaimLabel);
-  return TextOfKey(lease, "metadata.labels", kNodeLabel) ==
-             ValidDeviceName(node_name_) &&
-         TextOfKey(lease, "metadata.annotations", kVersionAnnotation) ==
-             absl::StrCat(kAddressFormatVersion) &&
-         !granted.contains(claim_uid) && !asked_at_.contains(claim_uid) &&
-         IsOld(lease);
-}
-
-absl::StatusOr<Json> AddressBook::NewLease(const std::string& subnet_label,
-                                           const std::string& holder,
-                                           const ObjectRef& claim) {
-  // So that the addresses of a node that is deleted become free.
-  ASSIGN_OR_RETURN(const Json node,
-                   api_->Get("/api/v1/nodes/" + UrlEscape(node_name_)));
-  Json lease = {{"apiVersion", "coordination.k8s.io/v1"},
-                {"kind", "Lease"},
-                {"spec", {{"holderIdentity", holder}}}};
-  lease["metadata"]["labels"] = {{kSubnetLabel, subnet_label},
-                                 {kNodeLabel, ValidDeviceName(node_name_)},
-                                 {kClaimLabel, claim.uid}};
-  lease["metadata"]["annotations"] = {
-      {kVersionAnnotation, absl::StrCat(kAddressFormatVersion)},
-      {"drawbridge.dra/claim",
-       absl::StrCat(claim.name_space, "/", claim.name)}};
-  lease["metadata"]["ownerReferences"].push_back(
-      OwnedByNode(node_name_, TextAt(node, "metadata.uid")));
-  return lease;
-}
-
-absl::StatusOr<std::string> AddressBook::Take(
-    const v1::NetConfig::AddressPool& pool, const ObjectRef& claim, int device,
-    const std::set<std::string>& granted) {
-  absl::MutexLock lock(&mutex_);
-  std::erase_if(asked_at_, [](const auto& entry) {
-    return absl::Now() - entry.second > kTimeToGrant;
+std::vector<AddressLease> AddressBook::OfClaim(
+    const std::string& claim_uid) const {
+  return leases_->Where([&](const AddressLease& lease) {
+    return lease.claim.uid == claim_uid && lease.node == node_name_;
   });
-  asked_at_[claim.uid] = absl::Now();
-  const IpPrefix subnet = ParseIpPrefix(pool.subnet())->Network();
-  const std::string subnet_label = StableHash(subnet.ToString());
-  const std::string holder =
-      absl::StrCat(node_name_, "/", claim.uid, "/", device);
-  ASSIGN_OR_RETURN(const ObjectList leases,
-                   api_->List({.path = LeasesPath(name_space_),
-                               .label_selector = absl::StrCat(kSubnetLabel, "=",
-                                                              subnet_label)}));
-  const AddressRange range(pool);
-  std::set<std::string> taken;
-  for (const Json& lease : leases.items) {
-    if (const std::optional<IpPrefix> own = AddressOf(lease, subnet);
-        TextAt(lease, "spec.holderIdentity") == holder && own &&
-        range.Contains(*own))
-      return own->ToString();
-    if (IsAbandoned(lease, granted)) {
-      RETURN_IF_ERROR(Delete(lease));
-    } else {
-      taken.insert(TextAt(lease, "metadata.name"));
-    }
-  }
+}
 
-  ASSIGN_OR_RETURN(Json lease, NewLease(subnet_label, holder, claim));
-  absl::Status failure;
-  const std::optional<IpPrefix> address =
-      range.Find([&](const IpPrefix& candidate) {
-        const std::string name = LeaseName(candidate);
-        if (taken.contains(name)) return false;
-        lease["metadata"]["name"] = name;
-        const absl::Status status =
-            api_->Create(LeasesPath(name_space_), lease).status();
-        // Another node has just taken it.
-        if (absl::IsAborted(status)) return false;
-        failure = status;
-        return true;
+void AddressBook::Shun(const IpPrefix& address) {
+  absl::MutexLock lock(&mutex_);
+  shunned_[address.bytes] = absl::Now() + kShunTime;
+}
+
+absl::Status AddressBook::Exhausted(const Want& want) {
+  auto is_in_pool = [&](const IpPrefix& address) {
+    return std::ranges::any_of(want.ranges, [&](const AddressRange& range) {
+      return range.Contains(address);
+    });
+  };
+  // The controller does this sooner, where there is one.
+  std::vector<AddressLease> suspects =
+      leases_->Where([&](const AddressLease& lease) {
+        return lease.node != node_name_ && is_in_pool(lease.address);
       });
-  RETURN_IF_ERROR(WithContext(failure, "take an address"));
-  if (!address)
-    return absl::FailedPreconditionError(
-        absl::StrCat("the address pool ", range.ToString(),
-                     " is exhausted; the pod starts when another claim has "
-                     "freed an address"));
-  return address->ToString();
+  std::ranges::shuffle(suspects, absl::BitGen());
+  std::ranges::stable_partition(suspects, &AddressLease::is_doubted);
+  suspects.resize(std::min(suspects.size(), kMaxSuspects));
+  LogIfError(sweep_.Step(suspects),
+             "look for addresses whose claims have ended");
+  return absl::FailedPreconditionError(absl::StrCat(
+      "the address pool ",
+      absl::StrJoin(want.ranges, " and ",
+                    [](std::string* text, const AddressRange& range) {
+                      text->append(range.ToString());
+                    }),
+      " is exhausted; the pod starts when another claim has freed an address"));
+}
+
+absl::StatusOr<std::vector<IpPrefix>> AddressBook::Plan(
+    const ObjectRef& claim, const std::vector<Want>& wants,
+    std::set<std::string> in_use) {
+  const std::vector<AddressLease> own = OfClaim(claim.uid);
+  auto choose = [&](const Want& want,
+                    bool minds_shunned) -> std::optional<IpPrefix> {
+    auto is_free = [&](const IpPrefix& address) {
+      return !in_use.contains(address.bytes) &&
+             !(minds_shunned && shunned_.contains(address.bytes));
+    };
+    for (const AddressRange& range : want.ranges) {
+      for (const AddressLease& lease : own) {
+        if (lease.device == want.device && range.Contains(lease.address) &&
+            is_free(lease.address))
+          return IpPrefix{lease.address.family, lease.address.bytes,
+                          range.first().length};
+      }
+    }
+    for (const AddressRange& range : want.ranges) {
+      if (std::optional<IpPrefix> address = leases_->FirstFree(range, is_free))
+        return address;
+    }
+    return std::nullopt;
+  };
+  std::vector<IpPrefix> plan;
+  for (const Want& want : wants) {
+    std::optional<IpPrefix> address = choose(want, /*minds_shunned=*/true);
+    // Whoever had it may have gone, and the wire is asked again in any case.
+    if (!address && own.empty())
+      address = choose(want, /*minds_shunned=*/false);
+    if (!address) return Exhausted(want);
+    in_use.insert(address->bytes);
+    plan.push_back(*address);
+  }
+  return plan;
+}
+
+absl::StatusOr<std::vector<IpPrefix>> AddressBook::Take(
+    const ObjectRef& claim, const std::vector<Want>& wants,
+    std::set<std::string> in_use) {
+  if (!leases_->AwaitList(absl::Seconds(1)))
+    return absl::UnavailableError(
+        "the records of the pools' addresses have not been read yet");
+  absl::MutexLock lock(&mutex_);
+  ForgetExpired(&shunned_);
+  ASSIGN_OR_RETURN(std::vector<IpPrefix> plan,
+                   Plan(claim, wants, std::move(in_use)));
+  const std::vector<AddressLease> before = OfClaim(claim.uid);
+  auto was_own = [&](const IpPrefix& address) {
+    return std::ranges::any_of(before, [&](const AddressLease& lease) {
+      return lease.address.bytes == address.bytes;
+    });
+  };
+  for (size_t i = 0; i < plan.size(); ++i) {
+    promised_[plan[i].bytes] = absl::Now() + time_to_grant_;
+    if (was_own(plan[i])) continue;
+    // If another node has just taken it, this is Aborted, and the prepare tries
+    // again.
+    const absl::Status status = leases_->Write({.address = plan[i],
+                                                .node = node_name_,
+                                                .claim = claim,
+                                                .device = wants[i].device},
+                                               plan[i]);
+    if (status.ok()) continue;
+    for (const AddressLease& lease : OfClaim(claim.uid)) {
+      if (!was_own(lease.address))
+        LogIfError(leases_->Delete(lease), "give an address back");
+    }
+    // No failure here is about the claim's device.
+    return WithContext(absl::IsNotFound(status)
+                           ? absl::FailedPreconditionError(status.message())
+                           : status,
+                       "take an address");
+  }
+  return plan;
 }
 
 absl::Status AddressBook::Free(const std::string& claim_uid) {
-  ASSIGN_OR_RETURN(const ObjectList leases,
-                   api_->List({.path = LeasesPath(name_space_),
-                               .label_selector = absl::StrCat(
-                                   kClaimLabel, "=", claim_uid, ",", kNodeLabel,
-                                   "=", ValidDeviceName(node_name_))}));
-  for (const Json& lease : leases.items) RETURN_IF_ERROR(Delete(lease));
+  std::vector<AddressLease> own = OfClaim(claim_uid);
+  if (!leases_->AwaitList(absl::ZeroDuration())) {
+    ASSIGN_OR_RETURN(own, leases_->ListOfClaim(claim_uid));
+  }
+  for (const AddressLease& lease : own) {
+    if (lease.node == node_name_) RETURN_IF_ERROR(leases_->Delete(lease));
+  }
   return absl::OkStatus();
+}
+
+absl::StatusOr<bool> AddressBook::Reconcile(
+    absl::FunctionRef<absl::StatusOr<std::vector<Holding>>()> holdings) {
+  // The records are read first, so that one which has been freed with its grant
+  // is not made again.
+  const std::vector<AddressLease> own = leases_->Where(
+      [&](const AddressLease& lease) { return lease.node == node_name_; });
+  ASSIGN_OR_RETURN(const std::vector<Holding> held, holdings());
+  absl::MutexLock lock(&mutex_);
+  absl::Status status;
+  std::set<std::string> confirmed;
+  for (const Holding& holding : held) {
+    auto lease = std::ranges::find_if(own, [&](const AddressLease& one) {
+      return one.address.bytes == holding.address.bytes &&
+             one.claim.uid == holding.claim.uid;
+    });
+    if (lease != own.end()) {
+      confirmed.insert(lease->uid);
+      promised_.erase(holding.address.bytes);
+      if (lease->is_doubted || lease->has_owner)
+        status.Update(leases_->Write(*lease, holding.address));
+    } else if (!leases_->Has(holding.address)) {
+      LOG(WARNING) << "recording the address " << holding.address.Address()
+                   << " again, which the claim " << holding.claim.name
+                   << " still has";
+      status.Update(leases_->Write({.address = holding.address,
+                                    .node = node_name_,
+                                    .claim = holding.claim,
+                                    .device = holding.device},
+                                   holding.address));
+    }
+  }
+  ForgetExpired(&promised_);
+  bool has_strays = false;
+  for (const AddressLease& lease : own) {
+    if (confirmed.contains(lease.uid)) continue;
+    // An agent before us can have promised it too.
+    const bool may_be_granted = promised_.contains(lease.address.bytes) ||
+                                absl::Now() < started_ + time_to_grant_;
+    has_strays |= may_be_granted;
+    if (!may_be_granted) status.Update(leases_->Delete(lease));
+  }
+  RETURN_IF_ERROR(status);
+  return has_strays;
 }
 
 }  // namespace drawbridge

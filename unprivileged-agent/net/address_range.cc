@@ -23,11 +23,8 @@ void Increment(std::string* bytes) {
 }  // namespace
 
 AddressRange::AddressRange(const v1::NetConfig::AddressPool& pool)
-    : first_(ParseIpPrefix(pool.subnet())->Network()), last_(first_) {
+    : first_(ParseIpPrefix(pool.subnet())->Network()), last_(first_.Last()) {
   const size_t bits = last_.bytes.size() * 8;
-  for (size_t bit = last_.length; bit < bits; ++bit)
-    last_.bytes[bit / 8] =
-        static_cast<char>(last_.bytes[bit / 8] | 0x80 >> bit % 8);
   // A subnet of one or two addresses has no address of its own, nor a
   // broadcast.
   if (bits - first_.length >= 2) {

@@ -21,6 +21,8 @@ class AddressRange {
   std::optional<IpPrefix> Find(
       absl::FunctionRef<bool(const IpPrefix&)> is_free) const;
 
+  const IpPrefix& first() const { return first_; }
+
   bool Contains(const IpPrefix& address) const {
     return address.family == first_.family && first_.bytes <= address.bytes &&
            address.bytes <= last_.bytes;

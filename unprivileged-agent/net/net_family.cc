@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <map>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -23,8 +26,10 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/json_settings.h"
+#include "unprivileged-agent/kube/labels.h"
 #include "unprivileged-agent/kube/quantity.h"
 #include "unprivileged-agent/net/net_attributes.h"
+#include "unprivileged-agent/net/seat_order.h"
 
 namespace drawbridge {
 
@@ -73,6 +78,25 @@ void ExpandFeatureAliases(v1::NetSettings* settings) {
   }
 }
 
+// `dhcp` is an older way to write `addressing`, so the one that `written` has
+// overrides both.
+void SettleAddressing(const v1::NetSettings::Interface& written, bool has_dhcp,
+                      const std::string& path, v1::NetSettings* merged,
+                      Problems* problems) {
+  const std::string& addressing = written.addressing();
+  if (addressing.empty() && !written.dhcp()) return;
+  const bool is_dhcp = addressing.empty() || addressing == kDhcpAddressing;
+  const std::string field =
+      absl::StrCat(path, path.empty() ? "" : ".", "interface.addressing");
+  if (has_dhcp && written.dhcp() != is_dhcp)
+    problems->Add(field, "contradicts dhcp; give only one of the two");
+  if (addressing == kDhcpAddressing && !written.addresses().empty())
+    problems->Add(field, "DHCP cannot go with addresses");
+  merged->mutable_interface()->set_dhcp(is_dhcp);
+  if (is_dhcp || addressing == kStaticAddressing)
+    merged->mutable_interface()->clear_addressing();
+}
+
 std::string DeviceTrouble(const v1::Device& device) {
   if (device.missing()) return "the device is gone";
   // A pod brings a whole link up, but not a child's parent.
@@ -88,6 +112,12 @@ std::string DeviceTrouble(const v1::Device& device) {
 
 }  // namespace
 
+bool NetFamily::Keeps(const Json& fields) const {
+  const std::string& name = fields.begin().key();
+  if (!kept_.contains(name)) kept_[name] = probe_(fields);
+  return kept_[name];
+}
+
 std::vector<Offer> NetFamily::ChildOffers(const v1::Device& device,
                                           Offer parent) const {
   const v1::Children& children = device.children();
@@ -96,14 +126,20 @@ std::vector<Offer> NetFamily::ChildOffers(const v1::Device& device,
         {"pKey", absl::StrFormat("0x%04x", children.p_key() | 0x8000),
          /*essential=*/true});
   // VLANs differ from one another, so a claim must be able to choose.
-  if (children.type() != kVlan && has_consumable_capacity_()) {
-    parent.capacity["children"] = CountQuantity(device.shares());
+  if (children.type() != kVlan && Keeps({{"allowMultipleAllocations", true}})) {
+    const uint32_t count = device.shares() - children.withheld_shares_size();
+    if (count == 0) return {};
+    parent.capacity["children"] = CountQuantity(count);
     parent.fields["allowMultipleAllocations"] = true;
     parent.fields["capacity"][driver_name() + "/children"]["requestPolicy"] = {
         {"default", "1"}, {"validValues", Json::array({"1"})}};
     return {parent};
   }
   std::vector<Offer> offers = InShares(parent, device.shares());
+  std::erase_if(offers, [&](const Offer& offer) {
+    return std::ranges::count(children.withheld_shares(), offer.device.share) >
+           0;
+  });
   for (Offer& offer : offers) {
     const v1::Child child = ChildOf(device, offer.device.share);
     offer.name =
@@ -129,8 +165,36 @@ std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
   }
   for (const auto& [name, value] : added)
     whole.attributes.push_back({name, value, /*essential=*/true});
-  return device.has_children() ? ChildOffers(device, whole)
-                               : InShares(whole, device.shares());
+  if (device.has_children()) return ChildOffers(device, whole);
+  // Only what moves can be taken by another user.
+  if (const Json fields = {{"bindingConditions",
+                            Json::array({kReservedCondition})},
+                           {"bindingFailureConditions",
+                            Json::array({kUnavailableCondition})}};
+      config_.binding_conditions() && device.origin() == v1::Device::HOST &&
+      (CanMoveLink(device) || CanMoveRdma(device)) && Keeps(fields))
+    whole.fields.update(fields);
+  return InShares(whole, device.shares());
+}
+
+void NetFamily::Arrange(const v1::DeviceList& list,
+                        std::vector<Offer>* offers) const {
+  std::set<std::string> contended;
+  for (const v1::Device& device : list.devices()) {
+    if (device.origin() == v1::Device::HOST &&
+        (device.shares() == 0 || device.children().type() == kVlan))
+      contended.insert(device.id());
+  }
+  auto is_contended = [&](const Offer& offer) {
+    return contended.contains(offer.device.id);
+  };
+  std::vector<Offer> arranged;
+  std::ranges::copy_if(*offers, std::back_inserter(arranged), is_contended);
+  ArrangeBySeat(SeatOf(list), &arranged);
+  auto next = arranged.begin();
+  for (Offer& offer : *offers) {
+    if (is_contended(offer)) offer = std::move(*next++);
+  }
 }
 
 std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
@@ -141,7 +205,7 @@ std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
 
 void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
                            v1::DeviceGrant* grant, Problems* problems) const {
-  Json settings = parameters;
+  Json settings = WithoutNulls(parameters);
   // Other drivers ask for these two, so people write them.
   if (settings.is_object()) {
     settings.erase("apiVersion");
@@ -160,6 +224,9 @@ void NetFamily::ReadConfig(const Json& parameters, const std::string& path,
   CheckNetSettings(alone, path.empty() ? "" : path + ".", problems);
   Problems already_reported;
   ReadJsonInto(settings, path, grant->mutable_net(), &already_reported);
+  SettleAddressing(alone.interface(),
+                   JsonAt(settings, "interface").contains("dhcp"), path,
+                   grant->mutable_net(), problems);
   ExpandFeatureAliases(grant->mutable_net());
 }
 

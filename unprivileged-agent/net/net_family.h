@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 
 #include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +32,8 @@ class NetFamily final : public DeviceFamily {
     return config_.every_container();
   }
   std::vector<Offer> Describe(const v1::Device& device) const override;
+  void Arrange(const v1::DeviceList& list,
+               std::vector<Offer>* offers) const override;
   void ReadConfig(const Json& parameters, const std::string& path,
                   v1::DeviceGrant* grant, Problems* problems) const override;
   void CheckLimits(const v1::DeviceGrant& grant,
@@ -38,16 +41,21 @@ class NetFamily final : public DeviceFamily {
   Json DeviceStatus(const v1::Attachment& attachment) const override;
   std::string Trouble(const v1::Attachment& attachment) const override;
 
-  // Without this, children are numbered slots. `ask` is called only once there
-  // are children, and from Describe's thread.
-  void UseCapacityIf(std::function<bool()> ask) {
-    has_consumable_capacity_ = std::move(ask);
-  }
+  // Says whether the cluster keeps these fields of a device.
+  using FieldProbe = std::function<bool(const Json& fields)>;
+
+  // Without this, children are numbered slots, and nothing has binding
+  // conditions. `probe` is asked once about each, when it first matters, and
+  // from Describe's thread.
+  void UseFieldsIf(FieldProbe probe) { probe_ = std::move(probe); }
 
  private:
+  bool Keeps(const Json& fields) const;
   std::vector<Offer> ChildOffers(const v1::Device& device, Offer parent) const;
 
-  std::function<bool()> has_consumable_capacity_ = [] { return false; };
+  FieldProbe probe_ = [](const Json&) { return false; };
+  // Its answers, by the name of the first field.
+  mutable std::map<std::string, bool> kept_;
   v1::NetConfig config_;
   Sysfs sysfs_;
   PciNames pci_names_;

@@ -15,32 +15,40 @@
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/kube/api_client.h"
-#include "unprivileged-agent/net/address_book.h"
+#include "unprivileged-agent/net/cluster_ranges.h"
+#include "unprivileged-agent/net/pool_addresses.h"
 
 namespace drawbridge {
 
-// Gives a claim its addresses from the pools, and a free child where the
-// scheduler has only counted one.
+// Gives a claim its addresses from the pools, a free child where the scheduler
+// has only counted one, and the cluster's ranges.
 class NetRefiner final : public GrantRefiner {
  public:
   NetRefiner(v1::NetConfig config, const HelperClient* helper, ApiClient* api,
-             std::string name_space, std::string node_name)
+             const std::string& name_space, const std::string& node_name)
       : config_(std::move(config)),
         helper_(helper),
-        addresses_(api, std::move(name_space), std::move(node_name)) {}
+        ranges_(api),
+        addresses_(config_, helper, api, name_space, node_name) {}
 
   absl::Status Refine(const Allocation& allocation, v1::GrantRequest* request,
                       std::string* warning) override;
   absl::Status Release(const std::string& claim_uid) override;
+  void OnGrants() override { addresses_.OnGrants(); }
+  bool HoldsAnything(const std::string& claim_uid) const override {
+    return addresses_.Holds(claim_uid);
+  }
 
  private:
   // Whether an earlier agent, with another configuration, may have chosen for
   // the claim. After the first call, this costs no call of the helper.
   bool MayBeInherited(const std::string& claim_uid);
+  absl::Status Choose(const ObjectRef& claim, v1::GrantRequest* request);
 
   const v1::NetConfig config_;
   const HelperClient* helper_;
-  AddressBook addresses_;
+  ClusterRanges ranges_;
+  PoolAddresses addresses_;
   absl::Mutex mutex_;
   std::optional<std::set<std::string>> inherited_ ABSL_GUARDED_BY(mutex_);
 };

@@ -19,8 +19,8 @@
 namespace drawbridge {
 namespace {
 
-// Devices by name, in slices by number.
-using Layout = std::map<int, std::map<std::string, Json>>;
+// Devices by their places in the pool's order, in slices by number.
+using Layout = std::map<int, std::map<size_t, Json>>;
 
 std::string SliceName(const Pool& pool, int number) {
   // The rest of the 253 characters are for the driver and the number.
@@ -57,8 +57,9 @@ Layout LayOut(const Pool& pool, const std::vector<Json>& devices,
   const size_t limit = std::ranges::any_of(devices, IsAdvanced)
                            ? kMaxDevicesPerAdvancedSlice
                            : kMaxDevicesPerSlice;
-  std::map<std::string, Json> unplaced;
-  for (const Json& device : devices) unplaced[TextAt(device, "name")] = device;
+  std::map<std::string, size_t> unplaced;
+  for (size_t i = 0; i < devices.size(); ++i)
+    unplaced[TextAt(devices[i], "name")] = i;
 
   Layout layout;
   for (const auto& [name, slice] : existing) {
@@ -69,15 +70,15 @@ Layout LayOut(const Pool& pool, const std::vector<Json>& devices,
     for (const Json& old : ListAt(slice, "spec.devices")) {
       auto found = unplaced.find(TextAt(old, "name"));
       if (found == unplaced.end() || layout[number].size() == limit) continue;
-      layout[number][found->first] =
-          WithTaintTimes(std::move(found->second), old);
+      layout[number][found->second] =
+          WithTaintTimes(devices[found->second], old);
       unplaced.erase(found);
     }
   }
   int number = 0;
-  for (auto& [name, device] : unplaced) {
+  for (const auto& [name, place] : unplaced) {
     while (layout[number].size() == limit) ++number;
-    layout[number][name] = std::move(device);
+    layout[number][place] = devices[place];
   }
   // An empty slice says that the driver is there and has nothing.
   if (layout.empty()) layout[0];
@@ -85,7 +86,7 @@ Layout LayOut(const Pool& pool, const std::vector<Json>& devices,
 }
 
 Json MakeSlice(const Pool& pool, int number,
-               const std::map<std::string, Json>& devices) {
+               const std::map<size_t, Json>& devices) {
   Json slice = {{"apiVersion", "resource.k8s.io/v1"},
                 {"kind", "ResourceSlice"},
                 {"metadata", {{"name", SliceName(pool, number)}}},
@@ -99,7 +100,7 @@ Json MakeSlice(const Pool& pool, int number,
     owner["controller"] = true;
     slice["metadata"]["ownerReferences"].push_back(owner);
   }
-  for (const auto& [name, device] : devices)
+  for (const auto& [place, device] : devices)
     slice["spec"]["devices"].push_back(device);
   return slice;
 }

@@ -35,9 +35,10 @@ struct SlicePlan {
   int64_t generation = 0;
 };
 
-// `devices` are entries of spec.devices. Each stays in the slice where it is.
-// The generation rises past `last_generation` and every existing one, unless a
-// single write does the whole change.
+// `devices` are entries of spec.devices. Each stays in the slice where it is,
+// and a slice has them in this order. The generation rises past
+// `last_generation` and every existing one, unless a single write does the
+// whole change.
 SlicePlan PlanSlices(const Pool& pool, const std::vector<Json>& devices,
                      const SlicesByName& existing, int64_t last_generation);
 

@@ -50,6 +50,8 @@ node:
 controller:
   enabled: true
   replicas: 1
+  # Delete a pod that a controller owns, if it lacks a device and cannot start.
+  replacePods: true
   nodeSelector: {}
   affinity: {}
   tolerations:
@@ -64,6 +66,8 @@ webhook:
   validating: true
   # Fills in the CPU request of a container that holds claimed CPUs and has none.
   mutating: false
+  # Has the runtime create no container of a pod with claims while the helper is down.
+  guard: true
   # Prepare applies the same rules, so nothing depends on the webhook being up.
   failurePolicy: Ignore
   # Take the certificate from cert-manager.

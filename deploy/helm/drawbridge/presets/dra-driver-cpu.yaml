@@ -4,6 +4,7 @@ cpu:
   enabled: true
   driverName: dra.cpu
   mode: grouped
+  wholeGroups: true
 # As with dra-driver-cpu, links, GPUs and other devices are other drivers' business.
 net: {enabled: false}
 gpu: {enabled: false}

@@ -12,6 +12,7 @@ net:
     - name: docker0
   rdma: {moveAddressedIpoib: true}
   alwaysKeepRoutes: true
+  dranetRouting: true
   everyContainer: true
   claimLimits:
     allowPrivateFlags: true

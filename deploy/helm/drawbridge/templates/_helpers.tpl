@@ -116,3 +116,8 @@ subjects:
   {{- end -}}
 {{- end -}}
 {{- end -}}
+
+{{- /* Not empty unless it is switched off. Values that were reused from an earlier release lack it. */ -}}
+{{- define "drawbridge.replacesPods" -}}
+{{- if and .Values.controller.enabled (dig "replacePods" true .Values.controller) }}yes{{ end -}}
+{{- end -}}

@@ -18,11 +18,16 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates, deviceclasses], verbs: [get]}
+  # To answer the scheduler's binding conditions.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+  # To keep the Services out of the reach of DHCP.
+  - {apiGroups: [networking.k8s.io], resources: [servicecidrs], verbs: [list]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   # Kubernetes 1.36 also asks for this one.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/driver]
-    resourceNames: {{ toJson $names }}
+    # A driver that is switched off still reports on the claims that it has.
+    resourceNames: {{ concat $names (list "net.drawbridge.dra" "cpu.drawbridge.dra" "gpu.drawbridge.dra" "dev.drawbridge.dra") | uniq | toJson }}
     verbs: ["associated-node:patch"]
   {{- with $drivers.dev }}
   # A network-attached device belongs to no one node.
@@ -41,7 +46,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
 rules:
   # One for each address that a pool has given out.
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, update, patch, delete]}
   {{- range $kind, $objects := .Values.discovery }}
   {{- if $objects }}
   - {apiGroups: [""], resources: [{{ lower $kind }}], resourceNames: {{ toJson $objects }}, verbs: [get]}
@@ -79,7 +84,8 @@ spec:
       reason: Forbidden
       expression: >-
         !variables.isSlice ||
-        (variables.target.spec.driver in {{ toJson $names }} && (object == null || object.spec.pool.name == variables.node))
+        (variables.target.spec.driver in {{ toJson $names }} && (object == null || object.spec.pool.name == variables.node)) ||
+        (object == null && oldObject.metadata.?labels[?"drawbridge.dra/managed-for"].hasValue())
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

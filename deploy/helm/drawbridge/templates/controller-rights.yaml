@@ -13,6 +13,14 @@ rules:
   # To see whether the pod that holds a claim is still alive.
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+  # To find claims whose device is unavailable, and addresses whose claim has ended.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+  {{- if include "drawbridge.replacesPods" . }}
+  # The policy drawbridge-replace-pods says which pods.
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- end }}
   # To publish network-attached devices, and for the sizes of cores, caches and NUMA nodes.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, create, update, delete]}
   # One for each DiscoveryConfiguration.
@@ -36,6 +44,8 @@ rules:
   # So that only one replica acts.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [drawbridge-controller], verbs: [get, update]}
+  # To free the addresses of a dead node.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, patch, delete]}
   {{- if not .Values.webhook.certManager }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [drawbridge-webhook], verbs: [get, list, watch, update]}
   {{- end }}

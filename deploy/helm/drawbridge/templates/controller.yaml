@@ -22,6 +22,14 @@ spec:
             - drawbridge-controller
             - --config=/etc/drawbridge/config.yaml
             - --namespace={{ .Release.Namespace }}
+            {{- range $family, $names := include "drawbridge.drivers" . | fromYaml }}
+            {{- range slice $names (min 1 (len $names)) }}
+            - --driver={{ . }}
+            {{- end }}
+            {{- end }}
+            {{- if not (include "drawbridge.replacesPods" .) }}
+            - --keep-pods
+            {{- end }}
             {{- if .Values.webhook.certManager }}
             - --tls-cert=/etc/drawbridge-tls/tls.crt
             - --tls-key=/etc/drawbridge-tls/tls.key

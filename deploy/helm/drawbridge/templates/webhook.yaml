@@ -1,13 +1,16 @@
-{{- define "drawbridge.webhook" -}}
-{{- $chart := first . }}
-{{- $namespace := $chart.Release.Namespace -}}
+{{- define "drawbridge.webhooks" -}}
 metadata:
   name: drawbridge-webhook
-  {{- if $chart.Values.webhook.certManager }}
+  {{- if .Values.webhook.certManager }}
   annotations:
-    cert-manager.io/inject-ca-from: {{ $namespace }}/drawbridge-webhook
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/drawbridge-webhook
   {{- end }}
 webhooks:
+{{- end }}
+{{- /* Takes a list: the chart, and the webhook's path. */ -}}
+{{- define "drawbridge.webhook" -}}
+{{- $chart := first . }}
+{{- $namespace := $chart.Release.Namespace }}
   - name: {{ last . }}.drawbridge.dra
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -66,20 +69,25 @@ spec:
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
-{{ include "drawbridge.webhook" (list . "validate") }}
+{{ include "drawbridge.webhooks" . }}
+{{- include "drawbridge.webhook" (list . "validate") }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}
       - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims, resourceclaimtemplates], operations: [CREATE]}
       - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [deviceclasses], operations: [CREATE, UPDATE]}
 {{- end }}
-{{- if .Values.webhook.mutating }}
+{{- $mutations := concat (ternary (list "mutate") list (eq true (dig "mutating" false .Values.webhook))) (ternary (list "guard") list (dig "guard" true .Values.webhook)) }}
+{{- if $mutations }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
-{{ include "drawbridge.webhook" (list . "mutate") }}
+{{ include "drawbridge.webhooks" . }}
+{{- range $mutations }}
+{{- include "drawbridge.webhook" (list $ .) }}
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,0 +1,44 @@
+#ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_QUOTA_CHOICE_H_
+#define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_QUOTA_CHOICE_H_
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// Chooses which of the host's free devices and children a node offers, so that
+// the scheduler cannot give out more than the user's quota. A choice stays
+// until Turn.
+class QuotaChoice {
+ public:
+  // A device, or a share of it.
+  using Key = std::pair<std::string, uint32_t>;
+
+  struct Outcome {
+    // The limit that keeps something from being offered; empty if none does.
+    std::string limit;
+    // Some of that could be offered in place of something else.
+    bool has_room = false;
+  };
+
+  // Withholds the rest, and the VLANs that other users have.
+  Outcome Apply(v1::DeviceList* list);
+
+  // Has the next choice give others their turn. `kept` stay on offer.
+  void Turn(std::set<Key> kept);
+
+ private:
+  std::set<Key> chosen_;
+  int turn_ = 0;
+  // In which turn each was last offered, from 1.
+  std::map<Key, int> last_offered_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_QUOTA_CHOICE_H_
