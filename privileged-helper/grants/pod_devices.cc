@@ -115,11 +115,12 @@ absl::StatusOr<std::vector<std::string>> PodDevices::TakeNames(
     const v1::GrantRecord& record, const NetNamespace& pod,
     NetlinkSocket* socket, std::set<std::string> promised_names) {
   absl::MutexLock lock(&mutex_);
+  ASSIGN_OR_RETURN(std::vector<v1::Link> present, ListLinks(socket));
   for (const auto& [grant, taken] : names_taken_) {
-    if (taken.first == pod.inode())
-      promised_names.insert(taken.second.begin(), taken.second.end());
+    if (taken.first != pod.inode()) continue;
+    for (const std::string& name : taken.second)
+      present.emplace_back().set_name(name);
   }
-  ASSIGN_OR_RETURN(const std::vector<v1::Link> present, ListLinks(socket));
   ASSIGN_OR_RETURN(std::vector<std::string> names,
                    ChooseNames(record, present, std::move(promised_names)));
   names_taken_[record.header().key()] = {pod.inode(), names};

@@ -128,7 +128,7 @@ TEST_F(JournalTest, RefusesALaterFormat) {
   scratch_.Write("journal/new.json",
                  R"({"header":{"formatVersion":2,"key":"new"},"lease":[]})");
   EXPECT_THAT(Reopen(), FailsWith(absl::StatusCode::kFailedPrecondition,
-                                  "format version 2"));
+                                  "2, and this release reads up to 1"));
 }
 
 TEST_F(JournalTest, AnIntentNeedsTheDiskAndProgressDoesNot) {

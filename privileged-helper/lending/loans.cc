@@ -209,8 +209,11 @@ absl::Status Loans::Reconcile(v1::LeaseRecord record) {
   const v1::Lease::State state = record.lease().state();
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   BorrowerObservation seen;
-  ASSIGN_OR_RETURN(seen.namespace_lives,
-                   NamespaceLives(&socket, record.namespace_id()));
+  // A reservation has no namespace to ask about.
+  if (state != v1::Lease::RESERVED) {
+    ASSIGN_OR_RETURN(seen.namespace_lives,
+                     NamespaceLives(&socket, record.namespace_id()));
+  }
   int index = record.lease().lent_index();
   if (IsAway(state) && seen.namespace_lives) {
     const absl::StatusOr<v1::Link> link = FindLent(&socket, record);

@@ -1,13 +1,13 @@
 #include "privileged-helper/nri/session.h"
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/time/time.h"
-#include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "google/protobuf/message.h"
 #include "gtest/gtest.h"
@@ -140,5 +140,23 @@ TEST(EncodeTtrpc, SendsNoFrameOver4096Bytes) {
 }
 
 }  // namespace
+
+TEST_F(NriSessionTest, IsAValidatorOnlyWhereTheRuntimeHasThem) {
+  for (const auto& [name, version, is_validator] :
+       {std::tuple("containerd", "1.7.24", false),
+        std::tuple("containerd", "2.1.5", false),
+        std::tuple("containerd", "v2.2.0", true),
+        std::tuple("containerd", "2.10.1+unknown", true),
+        std::tuple("cri-o", "1.33.0", false),
+        std::tuple("cri-o", "1.34.1", true),
+        std::tuple("other", "9.9", false)}) {
+    nri::ConfigureRequest request;
+    request.set_runtime_name(name);
+    request.set_runtime_version(version);
+    nri::ConfigureResponse response;
+    ASSERT_TRUE(response.ParseFromString(Call("Configure", request).payload()));
+    EXPECT_EQ((response.event_mask() & 1 << 13) != 0, is_validator) << version;
+  }
+}
 
 }  // namespace drawbridge

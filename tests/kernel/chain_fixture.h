@@ -4,6 +4,7 @@
 #ifndef DRAWBRIDGE_TESTS_KERNEL_CHAIN_FIXTURE_H_
 #define DRAWBRIDGE_TESTS_KERNEL_CHAIN_FIXTURE_H_
 
+#include <cstdint>
 #include <filesystem>
 #include <iostream>
 #include <optional>
@@ -19,9 +20,10 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
+#include "gtest/gtest.h"
 #include "privileged-helper/host/service.h"
 #include "proto/helper.grpc.pb.h"
-#include "proto/helper.pb.h"
+#include "proto/nri.pb.h"
 #include "tests/kernel/host_fixture.h"
 #include "tests/kernel/process.h"
 #include "tests/kernel/scripted_runtime.h"
@@ -47,10 +49,7 @@ class ChainFixture : public HostHelperTest {
                    "net: {addressed: [{name: own0}], children: [{devices: "
                    "[{name: lab1}], type: macvlan, "
                    "count: 2}]}");
-    // A reservation whose end the host helper has not heard of is left to
-    // expire.
     Reload(
-        "reservationSeconds: 1\n"
         "rules: [{users: [0], devices: [{name: lab0}], trusted: true, "
         "addressed: true}, {users: "
         "[0], devices: [{name: lab1}], children: {types: [macvlan]}, trusted: "
@@ -103,8 +102,10 @@ class ChainFixture : public HostHelperTest {
     return request;
   }
 
-  absl::Status Grant(const std::string& device_id) const {
-    return Ask(&HelperStub::Grant, RequestFor(device_id));
+  absl::Status Grant(const std::string& device_id, uint32_t share = 0) const {
+    v1::GrantRequest request = RequestFor(device_id);
+    if (share != 0) request.mutable_devices(0)->set_share(share);
+    return Ask(&HelperStub::Grant, request);
   }
   absl::Status Revoke() const {
     return Ask(&HelperStub::Revoke, RequestFor("").key());
@@ -115,6 +116,13 @@ class ChainFixture : public HostHelperTest {
     has_sandbox_ = is_running;
     runtime_->Call(is_running ? "RunPodSandbox" : "StopPodSandbox", event_)
         .IgnoreError();
+  }
+
+  // With a path of its own, as a runtime gives it.
+  void NewSandbox(const std::string& id) {
+    pod_.emplace(scratch_.Path(id));
+    event_ = SandboxEvent("pod", pod_->path());
+    event_.mutable_pod()->set_sandbox_id(id);
   }
 
   bool HasSpec() const {
@@ -159,7 +167,7 @@ class ChainFixture : public HostHelperTest {
         R"(ip -4 -oneline address show up; ip link | grep -o ": [^ ]*: \|mtu [0-9]*" | sort)");
   }
 
-  const nri::EventRequest event_ = SandboxEvent("pod", pod_->path());
+  nri::EventRequest event_ = SandboxEvent("pod", pod_->path());
   const UniqueFd listener_ = ListenOnUnixSocket(scratch_.Path("nri")).value();
   std::optional<ScriptedRuntime> runtime_;
   bool has_sandbox_ = false;

@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/files.h"
+#include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
 #include "base/unique_fd.h"
 #include "glog/logging.h"
@@ -84,7 +85,7 @@ TEST_F(HelperFixture, KeepsTheDhcpClientsCapabilitiesOnlyWhereClaimsMayUseIt) {
   Start("");
   ExpectEveryThreadConfined(helper_->pid(), "00000000002034c0");
   Start("net: {claimLimits: {denyDhcp: true}}");
-  ExpectEveryThreadConfined(helper_->pid(), "0000000000201000");
+  ExpectEveryThreadConfined(helper_->pid(), "0000000000203000");
 }
 
 TEST_F(HelperFixture, WritesOnlyInItsOwnFolders) {

@@ -9,13 +9,13 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/grpc_support.h"
-#include "base/status.h"
+#include "base/problems.h"
+#include "base/testing/matchers.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
+#include "base/yaml_reader.h"
 #include "proto/device.pb.h"
 #include "proto/helper.grpc.pb.h"
-#include "proto/helper.pb.h"
-#include "proto/nri.pb.h"
 #include "tests/kernel/process.h"
 
 namespace drawbridge {
@@ -33,12 +33,18 @@ void HelperFixture::SetUpTestSuite() {
 }
 
 v1::GrantRequest HelperFixture::RequestFor(const std::string& claim,
-                                           const std::string& device_id) {
+                                           const std::string& device_id,
+                                           const std::string& settings) {
   v1::GrantRequest request;
   request.mutable_key()->set_family(v1::FAMILY_NET);
   request.mutable_key()->set_claim_uid(claim);
   request.add_pod_uids("pod");
   request.add_devices()->set_device_id(device_id);
+  Problems problems;
+  if (!settings.empty())
+    ReadYamlInto(YAML::Load(settings), "",
+                 request.mutable_devices(0)->mutable_net(), &problems);
+  EXPECT_OK(problems.ToStatus());
   return request;
 }
 
@@ -47,13 +53,26 @@ void HelperFixture::Start(const std::string& config,
   helper_.reset();
   const UniqueFd listener = ListenOnUnixSocket(scratch_.Path("nri")).value();
   helper_.emplace(
-      std::vector<std::string>{
-          "unshare", "--mount", "sh", "-ec", prelude + "\nexec \"$0\" \"$@\"",
-          "out/bin/drawbridge-helper", "--config",
-          scratch_.Write("config.yaml", config), "--socket",
-          scratch_.Path("socket"), "--state-dir", scratch_.Path("state"),
-          "--cdi-dir", scratch_.Path("cdi"), "--nri-socket",
-          scratch_.Path("nri"), "--host-socket", scratch_.Path("absent")},
+      std::vector<std::string>{"unshare",
+                               "--mount",
+                               "sh",
+                               "-ec",
+                               prelude + "\nexec \"$0\" \"$@\"",
+                               "out/bin/drawbridge-helper",
+                               "--config",
+                               scratch_.Write("config.yaml", config),
+                               "--socket",
+                               scratch_.Path("socket"),
+                               "--state-dir",
+                               scratch_.Path("state"),
+                               "--cdi-dir",
+                               scratch_.Path("cdi"),
+                               "--nri-socket",
+                               scratch_.Path("nri"),
+                               "--host-socket",
+                               scratch_.Path("absent"),
+                               "--dhcp-client",
+                               scratch_.Path("udhcpc")},
       scratch_.Path("log"));
   runtime_.emplace(listener);
 }

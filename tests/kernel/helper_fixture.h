@@ -10,6 +10,7 @@
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "proto/nri.pb.h"
 #include "tests/kernel/process.h"
 #include "tests/kernel/scripted_runtime.h"
 
@@ -21,8 +22,10 @@ class HelperFixture : public ::testing::Test {
   static constexpr uid_t kAgent = 1717;
 
   static void SetUpTestSuite();
+  // `settings` are a claim's, as YAML.
   static v1::GrantRequest RequestFor(const std::string& claim,
-                                     const std::string& device_id);
+                                     const std::string& device_id,
+                                     const std::string& settings = "");
 
   // Kills the one that is running, if any. The shell script `prelude` runs
   // first, in the helper's own mount namespace.

@@ -9,17 +9,14 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
-#include "base/unique_fd.h"
 #include "gmock/gmock.h"
 #include "grpcpp/grpcpp.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/host/service.h"
 #include "proto/host_helper.grpc.pb.h"
-#include "proto/host_helper.pb.h"
 #include "tests/kernel/host_fixture.h"
 #include "tests/kernel/process.h"
 
@@ -183,12 +180,12 @@ TEST_F(HostHelperTest, ASecondUserCanNeitherSeeNorTakeNorRelease) {
   EXPECT_THAT(In(bob_).Offered(), ElementsAre("lab2"));
   EXPECT_THAT(In(bob_).Leases()->leases(), IsEmpty());
   for (const char* link : {"lab0", "lab1"}) {
-    EXPECT_THAT(
-        In(bob_).Reserve(link),
-        FailsWith(absl::StatusCode::kResourceExhausted, "another user"));
-    EXPECT_THAT(
-        In(bob_).Lend(link),
-        FailsWith(absl::StatusCode::kResourceExhausted, "another user"));
+    EXPECT_THAT(In(bob_).Reserve(link),
+                FailsWith(absl::StatusCode::kResourceExhausted,
+                          "another user has the device"));
+    EXPECT_THAT(In(bob_).Lend(link),
+                FailsWith(absl::StatusCode::kResourceExhausted,
+                          "another user has the device"));
     EXPECT_EQ(In(bob_).GiveBack(link), In(bob_).GiveBack("lab2"));
   }
   EXPECT_THAT(In(bob_).Revoke(In(alice_).Leases()->leases(0).id()),

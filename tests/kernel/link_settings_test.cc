@@ -11,20 +11,17 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
-#include "base/problems.h"
 #include "base/status.h"
 #include "base/testing/matchers.h"
-#include "base/yaml_reader.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "privileged-helper/host/service.h"
 #include "privileged-helper/netlink/bpf_calls.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
-#include "proto/helper.pb.h"
-#include "proto/nri.pb.h"
 #include "tests/kernel/bpf_programs.h"
 #include "tests/kernel/helper_fixture.h"
 #include "tests/kernel/process.h"
@@ -64,12 +61,7 @@ class LinkSettingsTest : public HelperFixture {
 
   // Fails as a container's creation would.
   absl::Status Attach(const std::string& settings) {
-    v1::GrantRequest request = RequestFor("c", "link/good0");
-    Problems problems;
-    ReadYamlInto(YAML::Load(settings), "",
-                 request.mutable_devices(0)->mutable_net(), &problems);
-    RETURN_IF_ERROR(problems.ToStatus());
-    RETURN_IF_ERROR(Grant(request).status());
+    RETURN_IF_ERROR(Grant(RequestFor("c", "link/good0", settings)).status());
     RETURN_IF_ERROR(runtime_->Call("RunPodSandbox", PodEvent()).status());
     return runtime_->Call("CreateContainer", PodEvent()).status();
   }

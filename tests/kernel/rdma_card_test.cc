@@ -188,6 +188,11 @@ TEST_F(RdmaCardTest, AGrantNeverPassesToAnotherCardInItsPlace) {
   StartWith("");
   EXPECT_THAT(ListDirectory(scratch_.Path("cdi")), ElementsAre());
   EXPECT_TRUE(Device(kSecondPort).missing());
+
+  // After a reboot, the kubelet prepares the claim again, and its pod may have
+  // what is there now.
+  ASSERT_OK(Grant(RequestFor("c1", kSecondPort)));
+  EXPECT_EQ(NodesOf("c1"), "infiniband/uverbs1 infiniband/rdma_cm");
 }
 
 TEST_F(RdmaCardTest, VariablesCoverEveryClaimOfAContainerAndOnlyItsPods) {

@@ -16,6 +16,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/grants/device_source.h"
+#include "privileged-helper/host/service.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/socket.h"
@@ -280,14 +281,15 @@ TEST_F(RestoreTest, ALinkWhoseNameIsTakenKeepsItsSnapshotAndIsTriedAgain) {
   Shell("ip link add lab0 type veth peer name squatter");
   ASSERT_OK(In(alice_).GiveBack("lab0"));
   Start();
-  EXPECT_THAT(Cli(""), ContainsRegex(
-                           "lab0 +restoring .*another link has the name lab0"));
+  EXPECT_THAT(Cli(""), ContainsRegex("lab0 +restoring .*is not restored yet: "
+                                     ".*another link has the name lab0"));
   EXPECT_THAT(Shell("ip route"),
               HasSubstr("198.19.0.0/24 via 198.18.0.2 dev dbr"));
   EXPECT_THAT(Shell("ip address show lab0"), Not(HasSubstr("198.18.0.1")));
   EXPECT_FALSE(In(bob_).Reserve("lab0").ok());
   EXPECT_THAT(In(alice_).Lend("lab0"),
-              FailsWith(absl::StatusCode::kUnavailable, "not yet back"));
+              FailsWith(absl::StatusCode::kUnavailable,
+                        "not yet back from its last loan"));
 
   Shell("ip link delete squatter");
   ExpectHostState(before);
@@ -313,8 +315,9 @@ TEST_F(RestoreTest, ABorrowersOwnLinkNeverComesToTheHost) {
                           "; ip link add net1 index ",
                           Root().Leases()->leases(0).lent_index(),
                           " type veth peer name mine netns ", hideout.pid()));
-  EXPECT_THAT(In(alice_).GiveBack("lab0"),
-              FailsWith(absl::StatusCode::kDataLoss, "stays charged"));
+  EXPECT_THAT(
+      In(alice_).GiveBack("lab0"),
+      FailsWith(absl::StatusCode::kDataLoss, "stays charged to its borrower"));
   EXPECT_THAT(Shell("ip address"), Not(HasSubstr("198.18.0.1")));
 }
 

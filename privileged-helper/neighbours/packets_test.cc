@@ -1,0 +1,68 @@
+#include "privileged-helper/neighbours/packets.h"
+
+#include <net/if_arp.h>
+#include <sys/socket.h>
+
+#include <cstddef>
+#include <string>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "base/addresses.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace drawbridge {
+namespace {
+
+// tests/kernel shows what Linux makes of these on Ethernet. No machine there
+// has InfiniBand.
+
+IpPrefix Address(const char* text) { return ParseIpAddress(text).value(); }
+
+TEST(Packets, InfinibandsAddressHas20BytesAndItsPaddingComesFirst) {
+  const Sender sender{ARPHRD_INFINIBAND, std::string(20, '\xab')};
+  const std::string own = absl::BytesToHexString(sender.hardware_address);
+  EXPECT_EQ(absl::BytesToHexString(ProbePacket(Address("192.0.2.1"), sender)),
+            absl::StrCat("0020080014040001", own, "00000000",
+                         std::string(40, '0'), "c0000201"));
+  EXPECT_THAT(absl::BytesToHexString(
+                  AnnouncementPacket(Address("2001:db8::1"), sender)),
+              ::testing::EndsWith("02030000" + own));
+}
+
+TEST(Packets, AProbeAndAnAnnouncementClaimTheirAddressAndNoPartOfThemDoes) {
+  for (const Sender& sender :
+       {Sender{ARPHRD_ETHER, "abcdef"},
+        Sender{ARPHRD_INFINIBAND, std::string(20, 'a')}}) {
+    for (const IpPrefix& address :
+         {Address("192.0.2.1"), Address("2001:db8::1")}) {
+      const std::string probe = ProbePacket(address, sender);
+      EXPECT_EQ(ClaimedAddress(address.family, probe), address.bytes);
+      EXPECT_EQ(
+          ClaimedAddress(address.family, AnnouncementPacket(address, sender)),
+          address.bytes);
+      for (size_t size = 0; size < probe.size(); ++size)
+        EXPECT_EQ(ClaimedAddress(address.family, probe.substr(0, size)), "")
+            << size;
+    }
+  }
+}
+
+TEST(Packets, WhoeverOnlyAsksForAnAddressDoesNotClaimIt) {
+  const Sender sender{ARPHRD_ETHER, "abcdef"};
+  const std::string asker = Address("192.0.2.9").bytes;
+  EXPECT_EQ(
+      ClaimedAddress(
+          AF_INET,
+          ProbePacket(Address("192.0.2.1"), sender).replace(14, 4, asker)),
+      asker);
+  EXPECT_EQ(
+      ClaimedAddress(AF_INET6, ProbePacket(Address("2001:db8::1"), sender)
+                                   .replace(8, 16, Address("fe80::9").bytes)),
+      "");
+}
+
+}  // namespace
+
+}  // namespace drawbridge
