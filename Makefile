@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-release test-sanitizers fuzz soak bench lint plain-build format clean
+.PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-required-plugins test-release test-sanitizers fuzz soak bench lint plain-build format clean
 
 build:
 	@tools/setup build
@@ -38,6 +38,10 @@ test-usernetes: dist
 test-upgrade: build
 	@tools/setup lab test release
 	@tools/test upgrade
+
+test-required-plugins: build
+	@tools/setup lab test containerd-2.4
+	@tools/test required-plugins
 
 # All that .ci/run leaves out. It takes the variables of each.
 test-release:

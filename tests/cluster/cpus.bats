@@ -90,7 +90,7 @@ hold_one() {
   hold_one
   node kill -STOP "$(pid_of helper)"
   in_pod holder kill 1 || true # It can die with the container.
-  eventually prints 'Failed: .*not-there-to-pin.*no such file' events holder
+  eventually prints 'Failed: .*drawbridge-was-not-there-to-pin-the-cpus.*no such file' events holder
   refute in_pod holder true
   kill_container helper
   eventually is_alone holder c
@@ -168,6 +168,16 @@ admission: {webhook: warn, prepare: warn}"
   cpu_claim c '{"deviceClassName": "dra.cpu", "capacity": {"requests": {"dra.cpu/cpu": "1"}}}' |
     create '.spec.devices.config = [{opaque: {driver: "dra.cpu", parameters: {apiVersion: "v1alpha1", cpuConfig: {cpuset: "'"$last"'"}}}}]'
   cpu_pod holder c | create
+  is_running holder
+  runs_on holder "$last"
+  kubectl delete pod holder
+  eventually nothing_is_left
+
+  # With no capacity, the whole group, which the pod must request.
+  upgrade --set "presets={dra-driver-cpu},deviceClasses.cpu.name=dra.cpu" --set-string "config.cpu.reservedCpus=$(head -n -1 <<<"$ALL" | paste -s -d,)"
+  cpu_claim whole '{"deviceClassName": "dra.cpu"}' | create
+  eventually prints 'must be 1, to match' try < <(cpu_pod holder whole 2)
+  cpu_pod holder whole | create
   is_running holder
   runs_on holder "$last"
   kubectl delete pod holder

@@ -92,9 +92,33 @@ in_background() {
   refute apply < <(sed 's/hostNetwork:/hostNet:/' "$BATS_TEST_TMPDIR/plain.yaml")
 }
 
+@test "a namespace without its label is named in events" {
+  kubectl create namespace strict
+  kubectl label namespace strict pod-security.kubernetes.io/enforce=baseline
+  kubectl -n strict create serviceaccount drawbridge-agent
+  kubectl -n drawbridge get daemonset drawbridge -o json | create '.metadata = {name: "drawbridge", namespace: "strict"}'
+  eventually prints 'violates PodSecurity' kubectl -n strict get events
+  kubectl delete namespace strict --wait=false
+}
+
+@test "without its image Drawbridge's pod says so, and a pod with a claim says that the driver is away" {
+  claim c ifName=lab0 | create
+  lab stop kubelet
+  pod p c | create
+  kubectl wait --for=condition=PodScheduled pod/p
+  touch "$BATS_TEST_TMPDIR/kept-off"
+  lab install --set image.tag=absent
+  kubectl -n drawbridge delete pods -l app.kubernetes.io/name=drawbridge --force --grace-period=0
+  node kill -TERM "$(pid_of agent)"
+  lab start kubelet
+  eventually prints ErrImagePull kubectl -n drawbridge get events
+  eventually prints 'net.drawbridge.dra is not registered' events p
+}
+
 @test "the agent serves its probes and metrics" {
   prints '^ok' agent_get /healthz
   prints 'drawbridge_devices\{driver="net.drawbridge.dra"\} 2' agent_get /metrics
+  prints 'process_cpu_seconds_total [0-9].*process_open_fds [1-9].*process_resident_memory_bytes [1-9].*process_start_time_seconds [1-9]' agent_get /metrics
   prints 'try /healthz' agent_get /elsewhere
   prints 'over the limit' node curl --silent --noproxy '*' --data x http://127.0.0.1:9478/healthz
 }
@@ -109,7 +133,7 @@ in_background() {
   eventually kubectl --kubeconfig "$pki/older.kubeconfig" get --raw /readyz
   prints '^failed: .*does not serve.* => upgrade' diagnosis kubernetes host drawbridge doctor --kubeconfig "$pki/older.kubeconfig"
   run -1 host drawbridge-agent --kubeconfig "$pki/older.kubeconfig" --node-name node1 --http-address ''
-  [[ $output =~ \(v1\.34.*\)\ does\ not\ serve\ resource.k8s.io/v1\;\ Drawbridge\ needs\ Kubernetes\ 1.34\ or\ later ]]
+  [[ $output == *'(v1.34.'*') does not serve resource.k8s.io/v1; Drawbridge needs Kubernetes 1.34 or later'* ]]
 }
 
 @test "the controller's account reaches only its own Secret and webhooks" {

@@ -174,3 +174,16 @@ kept() { kubectl get deployments,jobs,services,resourceclaimtemplates -l drawbri
   eventually kubectl get deviceclass three
   [[ $(leader) == "$second" ]]
 }
+
+@test "a handler that restarts is Ready again, and one that runs as root is told of the uid" {
+  configuration meters remote '{discoveryDetails: "devices: []"}'
+  start_handler remote
+  eventually prints '"Discovering","status":"True"' status_of discoveryconfiguration/meters
+  kill_handler remote
+  eventually prints 'the handler cannot be reached' status_of discoveryconfiguration/meters
+  start_handler remote
+  eventually prints '"Discovering","status":"True".*"devices":0' status_of discoveryconfiguration/meters
+  kill_handler remote
+  node sh -c "handler-remote-$BATS_TEST_NUMBER --directory /var/lib/drawbridge-handlers --name remote >/dev/null 2>&1 3>&- 4>&- & echo \$! >/run/handler-root.pid"
+  eventually prints 'belongs to uid 0, .*run the handler as uid 1717' status_of discoveryconfiguration/meters
+}

@@ -33,6 +33,7 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   has_rolled_out
   run -0 node "${DOCTOR[@]}"
   [[ $output =~ ok\ +cpuset.*ok\ +cdi.*ok\ +nri.*ok\ +host-helper\ +you\ may\ borrow\ lab0\ \(whole\),\ lab1.*ok\ +kubernetes\ +v1.34.*ok\ +feature-gates.*ok\ +installation ]]
+  prints '^warning: containerd .* cannot require a plugin.* => name a claim' in_node required-plugins
   prints '^skipped' diagnosis nri lab user "${DOCTOR[@]}"
 }
 
@@ -57,6 +58,9 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   kubectl delete resourceslices --all
   run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
   prints 'these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
+  prints 'Job Failed' lab helm uninstall drawbridge --namespace drawbridge
+  prints 'has no deployed releases' lab helm upgrade drawbridge deploy/helm/drawbridge --namespace drawbridge
+  lab helm rollback drawbridge --namespace drawbridge "$(lab helm history drawbridge --namespace drawbridge -o json | jq '.[-1].revision')"
   kubectl -n drawbridge delete job drawbridge-uninstall-check --cascade=foreground
   restore_chart
 }

@@ -50,6 +50,13 @@ kill_container() {
 
 kill_service() { lab kill "$1" && lab start "$1" "${@:2}"; }
 
+# delete_node: as `kubectl delete node` and a restart of its kubelet leave it, with its pods still running.
+delete_node() {
+  kubectl delete node node1
+  kill_service kubelet "$@"
+  eventually lab sync-external-ip 1
+}
+
 # try: asks the API server what it would say to the object on standard input.
 try() { kubectl create --dry-run=server -f - "$@" 2>&1; }
 
@@ -105,6 +112,15 @@ restore_chart() {
 # with_pools POOL...: each is the fields of a pool for the links named share*.
 with_pools() { reconfigure "overrides: [{nodes: ['*'], net: {addressPools: [$(printf "{devices: [{name: 'share*'}], %s}," "$@")]}}]"; }
 
+# with_policy SED_SCRIPT: changes the host's policy, until the test ends.
+with_policy() {
+  host cp -n /run/lab/policy.yaml /run/lab/policy.usual
+  host sed -i "$1" /run/lab/policy.yaml
+  lab reload host-helper
+}
+
+address_leases() { kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name | xargs; }
+
 # with_gates FLAG...: restarts the API server and the scheduler, until the test ends.
 # shellcheck disable=SC2120  # The tests pass the flags.
 with_gates() {
@@ -150,7 +166,9 @@ teardown() {
   if declare -F undo >/dev/null; then undo || true; fi
   # A pod with a claim cannot go without Drawbridge.
   if [[ -e $BATS_TEST_TMPDIR/kept-off ]]; then restore_chart || status=1; fi
+  kubectl delete deployments,jobs --all
   remove_workloads || status=1
+  if host mv /run/lab/policy.usual /run/lab/policy.yaml 2>/dev/null; then lab reload host-helper; fi
   webhook_path /validate
   remove_added_links || status=1
   if [[ -e $BATS_TEST_TMPDIR/has-gates ]]; then with_gates || status=1; fi

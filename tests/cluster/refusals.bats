@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
+# shellcheck source=tests/cluster/discovery.bash
+source "$BATS_TEST_DIRNAME/discovery.bash"
 
 # bats test_tags=runtime
 @test "a route that the kernel refuses gives an event, and leaves the link on the host" {
@@ -86,6 +88,20 @@ source "$BATS_TEST_DIRNAME/lab.bash"
   lab start kubelet
   eventually prints '^False PrepareFailed: .*not on offer.*delete the pod and create it again' ready_condition c
   host ip route delete default dev lab0
+}
+
+@test "the kubelet loses track of a new claim that is listed after a prepared one, and not of one listed before" {
+  configuration sinks paths '{discoveryDetails: {paths: ["/dev/full"]}}'
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { remove_workloads && remove_discovery; }
+  eventually kubectl get deviceclass sinks
+  class_pod shared sinks
+  is_running shared
+  for number in 0 1; do claim "own$number" "ifName=lab$number" | create; done
+  pod stuck shared own0 | create
+  pod fine own1 shared | create
+  is_running fine
+  eventually prints 'unable to get claim info' events stuck
 }
 
 @test "root revokes a lease from a running pod, and the pod can still be deleted" {

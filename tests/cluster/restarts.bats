@@ -103,11 +103,32 @@ hold_sandboxes() {
   is_running p
   node kill -STOP "$(pid_of helper)"
   node kill -KILL "$(node sh -c 'cat /var/lib/drawbridge/grants/*.json' | jq .sandbox.pid)"
-  eventually prints 'Failed: .*drawbridge-sandbox.*no such file' events p
+  eventually prints 'Failed: .*(/dev/.drawbridge-sandbox|/dev/.drawbridge-link-fast0).*no such file' events p
   refute in_pod p true
 
   node kill -CONT "$(pid_of helper)"
   eventually reaches_peer p
+}
+
+@test "with the helper stopped, a second pod of a claim does not start without the link" {
+  hold_lab0
+  node kill -STOP "$(pid_of helper)"
+  pod second c | create
+  eventually prints 'Failed: .*/dev/.drawbridge-link-fast0.*no such file' events second
+  refute in_pod second true
+  node kill -CONT "$(pid_of helper)"
+  kubectl delete pod p
+  eventually reaches_peer second
+}
+
+@test "with the agent stopped, a second pod that does not name the claim in its container waits too" {
+  hold_lab0
+  agent=$(pid_of agent)
+  node kill -STOP "$agent"
+  pod unnamed c | create 'del(.spec.containers[0].resources)'
+  run eventually prints 'a link can be in only one pod' waiting_reason unnamed
+  node kill -CONT "$agent"
+  [[ $status == 0 ]]
 }
 
 @test "without a host helper its free links are withdrawn, and a lent one waits for it" {
@@ -117,6 +138,7 @@ hold_sandboxes() {
   lab stop host-helper
   eventually prints '^lab0$' device_names
   prints '^ok' agent_get /readyz
+  eventually prints 'the host helper hung up' logs_of helper
   kubectl delete pod p --wait=false
   eventually prints '^False Detached' ready_condition c
   lab start host-helper

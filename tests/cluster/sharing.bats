@@ -11,8 +11,6 @@ child_pod() {
   pod "$1" "$1" | create
 }
 
-address_leases() { kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name | xargs; }
-
 # bats test_tags=runtime
 @test "the uplink is offered as 64 children, which have none of its addresses and end with their pods" {
   add_link share0 7
@@ -58,6 +56,57 @@ address_leases() { kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o 
   in_pod b ping -c 1 -W 5 198.18.7.10
   kubectl delete pods --all
   eventually is_silent address_leases
+}
+
+@test "a live pod's address is not given out again, whatever is deleted" {
+  add_link share0 7
+  with_pools 'subnet: 198.18.7.0/24, first: 198.18.7.100'
+  child_pod a
+  is_running a
+  delete_node
+  kubectl -n drawbridge delete leases -l drawbridge.dra/subnet
+  child_pod b
+  is_running b
+  [[ "$(address_of a share0) $(address_of b share0)" == '198.18.7.100/24 198.18.7.101/24' ]]
+  eventually prints 'address-198-18-7-100 .*address-198-18-7-101$' address_leases
+  eventually prints "^$(kubectl get node node1 -o 'jsonpath={.metadata.uid}')$" slices '[.[].metadata.ownerReferences[].uid] | unique[]'
+}
+
+@test "of two pods that each need a whole pool, one runs, whether they have one claim or two" {
+  add_link share0 7
+  with_pools 'subnet: 198.18.7.0/24, first: 198.18.7.10, last: 198.18.7.11'
+  for name in a b; do
+    claim "$name" ifName=share0 | create '.spec.devices.requests[0].exactly.count = 2'
+    for number in 1 2; do claim "$name$number" ifName=share0 | create; done
+  done
+  for pods in "$(pod a a && pod b b)" "$(pod a a1 a2 && pod b b1 b2)"; do
+    create <<<"$pods"
+    eventually prints '^(Running Pending|Pending Running)$' kubectl get pods -o 'jsonpath={..phase}'
+    kubectl delete pods --all
+    eventually is_silent address_leases
+  done
+}
+
+@test "a pool skips the parent's address and one that answers; a claim that fixes either is told who has it" {
+  add_link share0 7
+  with_pools 'subnet: 198.18.7.0/24, last: 198.18.7.3' 'subnet: 198.18.8.1/32'
+  for name in a b; do child_pod "$name" && is_running "$name"; done
+  [[ "$(address_of a share0) $(address_of b share0)" == '198.18.7.3/24 198.18.8.1/32' ]]
+  host ip address add 198.18.7.50/24 dev share0
+  child_pod parent '{"interface": {"addresses": ["198.18.7.50/24"]}}'
+  eventually prints "198.18.7.50 is already in use by the link's parent, share0" events parent
+
+  claim fixed ifName=share0 '{"interface": {"addresses": ["198.18.7.60/24"]}}' | template
+  pod twin | owned_by Deployment fixed | create '.spec.replicas = 2'
+  twins() { kubectl get pods -l app=twin "$@"; }
+  eventually prints '^(Running Pending|Pending Running)$' twins -o 'jsonpath={..phase}'
+  winner=$(twins --field-selector status.phase=Running -o 'jsonpath={..metadata.name}')
+  loser=$(twins --field-selector status.phase=Pending -o 'jsonpath={..metadata.name}')
+  eventually prints "AttachFailed: .*the address 198.18.7.60 is already in use by $(in_pod "$winner" cat /sys/class/net/share0/address)" events "$loser"
+}
+
+@test "the records of addresses work with the real API server" {
+  host "$ROOT/out/tests/cluster/address_book_test"
 }
 
 @test "with consumable capacity, a link is one device that many claims share" {

@@ -25,8 +25,7 @@ add_templates() {
         .requests[0].exactly.selectors = [{cel: {expression: "device.attributes[\"\($driver)\"].ifName.startsWith(\"\($prefix)\")"}}] |
         .config = [{opaque: {driver: $driver, parameters: {interface: {name: "fast0"}}}}])
       elif $family == "cpu" then .spec.devices.requests[0].exactly.selectors =
-        [{cel: {expression: "device.attributes[\"cpu.drawbridge.dra\"].cpuID == \($cpu)"}}] else . end' |
-      create '.kind += "Template" | .spec = {spec: .spec}'
+        [{cel: {expression: "device.attributes[\"cpu.drawbridge.dra\"].cpuID == \($cpu)"}}] else . end' | template
   done
 }
 

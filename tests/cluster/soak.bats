@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# DRAWBRIDGE_CYCLES pods, with a program killed in each round of 20, at moments that
-# DRAWBRIDGE_SEED decides. Then a fifth as many with our own programs left running, to see what grows.
+# DRAWBRIDGE_CYCLES pods, with a program killed, the Node deleted or the kubelet's checkpoint lost in each round of 20,
+# at moments that DRAWBRIDGE_SEED decides. Then a fifth as many with our own programs left running, to see what grows.
 # bats file_tags=soak
 
 # shellcheck source=tests/cluster/lab.bash
@@ -12,15 +12,13 @@ source "$BATS_TEST_DIRNAME/made-up.bash"
 # shellcheck source=tests/cluster/soak.bash
 source "$BATS_TEST_DIRNAME/soak.bash"
 
-VICTIMS=(helper host-helper agent containerd kubelet apiserver controller)
+VICTIMS=(helper host-helper agent containerd kubelet apiserver controller node-object checkpoint)
 PROGRAMS=(agent helper host-helper controller)
 
 undo() {
   remove_workloads
   remove_discovery
   for number in 2 3 4 5; do host ip link delete "labs$number"; done
-  host sed -i /^reservationSeconds/d /run/lab/policy.yaml
-  lab reload host-helper
   remove_made_up_nodes
   kubectl -n drawbridge rollout undo daemonset/drawbridge
   kill_service kubelet
@@ -35,10 +33,21 @@ make_links() {
   done
 }
 
+# As `kubeadm reset` leaves a node. The round then starts again.
+lose_checkpoint() {
+  lab kill kubelet
+  kubectl delete pods --all --force --grace-period=0 >/dev/null 2>&1
+  node sh -c 'rm -f /var/lib/*/dra_manager_state'
+  lab start kubelet --sync-frequency=3s
+  kubectl create -f "$BATS_TEST_TMPDIR/pods.json" >/dev/null
+}
+
 kill_one() {
   case $1 in
     agent | helper | controller) kill_container "$1" ;;
     kubelet) kill_service kubelet --sync-frequency=3s ;;
+    node-object) delete_node --sync-frequency=3s ;;
+    checkpoint) lose_checkpoint ;;
     *) kill_service "$1" ;;
   esac
   eventually kubectl get --raw /readyz >/dev/null
@@ -61,7 +70,7 @@ round() {
   kubectl delete pods --all --wait=false >/dev/null
   eventually is_silent kubectl get pods,resourceclaims -o name
   eventually nothing_is_left
-  is_silent kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name
+  eventually is_silent address_leases
   eventually is_as_at_first
   [[ $(links_lost) == 0 ]]
 }
@@ -73,9 +82,6 @@ round() {
   RANDOM=${DRAWBRIDGE_SEED:-1}
   # A pod whose prepare failed would wait a minute for the kubelet's next try.
   kill_service kubelet --sync-frequency=3s
-  # A reservation whose end the host helper has not heard of is left to expire.
-  host sh -c 'echo "reservationSeconds: 10" >>/run/lab/policy.yaml'
-  lab reload host-helper
   add_link share0 2
   make_links
   add_made_up_devices

@@ -15,7 +15,6 @@ setup() {
 }
 
 undo() {
-  kubectl delete jobs --all
   DRAWBRIDGE_NODE=2 kill_handler '*' 2>/dev/null
   remove_discovery
 }
@@ -80,8 +79,77 @@ undo() {
   [[ $status == 0 ]]
 }
 
-@test "a node is killed, as at a batch job's end, and its link, its child and its reservation are all given back" {
+# jobs_of_both TEMPLATE: two Jobs on each node, all at once.
+jobs_of_both() {
+  local name
+  for name in 1-a 2-a 1-b 2-b; do
+    pod "job$name" | jq ".spec.nodeSelector[\"kubernetes.io/hostname\"] = \"node${name%-*}\"" | owned_by Job "$1"
+  done | kubectl create -f - >/dev/null
+}
+
+four_are_running() { [[ $(kubectl get pods --field-selector status.phase=Running -o name | wc -l) == 4 ]]; }
+
+# round_of_both TEMPLATE: prints the seconds from the first Job's creation to the last container's start, and the pods replaced.
+round_of_both() {
+  eventually prints '^8$' slices '[.[].spec.devices[]] | length' >&2 && jobs_of_both "$1" && eventually four_are_running || return
+  [[ $(host drawbridge leases | grep -c ' lent ') == 4 ]] || return
+  kubectl get jobs,pods,events -o json | jq -r '.items | "\(([.[].status.containerStatuses[]?.state.running.startedAt // empty | fromdate] | max) -
+    ([.[] | select(.kind == "Job").metadata.creationTimestamp | fromdate] | min)) \([.[] | select(.reason == "PodReplaced")] | length)"'
+  kubectl delete jobs --all --cascade=foreground >&2 && kubectl delete --raw /api/v1/namespaces/default/events >/dev/null
+}
+
+# Both nodes' claims from the template "same" take lab0 if they can.
+prepare_rounds() {
+  eventually lab sync-external-ip 2
+  add_link lab2 2
+  add_link lab3 3
+  claim any origin=host | template
+  claim same ifName=lab0 | jq '.spec.devices.requests[0] |= {name, firstAvailable: [.exactly + {name: "best"}, (.exactly + {name: "any"} | del(.selectors))]}' | template
+  eventually prints '^8$' slices '[.[].spec.devices[]] | length'
+}
+
+# bats test_tags=soak
+@test "two users who start jobs together on four links pick different ones; where they cannot, the loser is replaced" {
+  prepare_rounds
+  rounds=$((${DRAWBRIDGE_CYCLES:-40} / 50 + 1))
+  for ((number = 0; number < rounds; number++)); do round_of_both any; done >"$BATS_TEST_TMPDIR/rounds"
+  echo "# seconds, and pods replaced, in each round: $(paste -s -d, "$BATS_TEST_TMPDIR/rounds")" >&3
+  refute grep -v ' 0$' "$BATS_TEST_TMPDIR/rounds"
+  # With this kubelet stopped, its node reserves nothing before the scheduler has chosen for both.
+  lab stop kubelet
+  jobs_of_both same
+  eventually prints 'lab0 +lent' host drawbridge leases
+  lab start kubelet
+  eventually four_are_running
+  prints 'PodReplaced .*deleted the pod job1-.*(another user has the device|not on offer)' kubectl get events
+}
+
+@test "with binding conditions, a pod whose link is taken is never bound, and the scheduler chooses again" {
+  with_gates --feature-gates=DRADeviceBindingConditions=true
+  prepare_rounds
+  restart_drawbridge
+  eventually prints '^8$' slices '[.[].spec.devices[] | select(.bindingConditions == ["Reserved"])] | length'
+  # Bare pods, which nothing could replace. Both are allocated lab0 while no agent can answer.
+  agents=$(host pgrep --full '^drawbridge-agent --config' | xargs)
+  host sh -c "kill -STOP $agents"
+  for number in 1 2; do
+    pod "p$number" c | create ".spec.nodeSelector[\"kubernetes.io/hostname\"] = \"node$number\" | .spec.resourceClaims = [{name: \"c\", resourceClaimTemplateName: \"same\"}]"
+  done
+  run eventually prints '^lab0 lab0$' kubectl get resourceclaims -o 'jsonpath={..results[0].device}'
+  host sh -c "kill -CONT $agents"
+  [[ $status == 0 ]]
+  is_running p1 p2
+  prints 'The scheduler will choose again' kubectl get events
+  refute prints FailedPrepare kubectl get events
+  remove_workloads
+  with_gates
+  rm "$BATS_TEST_TMPDIR/has-gates"
+  restart_drawbridge
+}
+
+@test "a node is killed, as at a batch job's end, and its link, its child, its address and its reservation are all given back" {
   add_link share0 7
+  with_pools 'subnet: 198.18.7.0/24, first: 198.18.7.10'
   remember_host
   on_node2='.spec.nodeSelector["kubernetes.io/hostname"] = "node2"'
   claim link ifName=lab0 "$FAST0" | create
@@ -98,7 +166,10 @@ undo() {
   eventually prints 'No leases' host drawbridge leases
   prints 'far end of lab0' host busybox wget -q -T 5 -O - http://198.18.0.2/
   kubectl delete node node2
+  prints address-198-18-7-10 address_leases
   kubectl delete pods --all --force --grace-period=0
+  eventually is_silent address_leases
+  kubectl -n drawbridge delete pods --field-selector spec.nodeName=node2 --force --grace-period=0
   # The node's own cable has gone with it.
   for state in "$BATS_TEST_TMPDIR/host" <(host_state); do grep -E 'lab[01]|share0' "$state" | md5sum; done | uniq | prints '^1$' wc -l
   remove_added_links

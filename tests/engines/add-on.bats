@@ -68,6 +68,9 @@ adds_uses_and_removes_drawbridge() {
   added=$(node_id)
   as_user 'drawbridge-usernetes add; make up' </dev/null
   [[ $added != "$stock" && $(node_id) == "$added" ]]
+  as_user "\$COMPOSE exec -T node mount -t tmpfs tmpfs /run/drawbridge" </dev/null
+  prints "the node does not see the host helper's socket" as_user 'drawbridge-usernetes add' </dev/null
+  as_user "\$COMPOSE exec -T node umount /run/drawbridge" </dev/null
   lab sync-external-ip 2
   eventually kubectl wait --for=condition=Ready --timeout=0 node/node2
   snapshots() { as_user "\$COMPOSE exec -T node ctr -n k8s.io snapshots --snapshotter $1 list" </dev/null; }

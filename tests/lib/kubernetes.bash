@@ -77,6 +77,9 @@ is_running() { kubectl wait --for=condition=Ready --timeout=$((90 * ${DRAWBRIDGE
 
 in_pod() { kubectl exec "$1" -- "${@:2}"; }
 
+# end_container POD: the command itself may be killed along with it.
+end_container() { in_pod "$1" kill 1 || (($? == 137)); }
+
 # events NAME: the reasons and messages of an object's events.
 events() {
   kubectl get events --field-selector "involvedObject.name=$1" -o json | jq -r '.items[] | "\(.reason): \(.message)"'
@@ -95,5 +98,18 @@ diagnosis() { "${@:2}" -o json | jq -r --arg name "$1" '.checks[] | select(.name
 
 remove_workloads() {
   kubectl delete pods --all --timeout=$((120 * ${DRAWBRIDGE_PATIENCE:-1}))s
-  kubectl delete resourceclaims,resourceclaimtemplates,events --all
+  kubectl delete resourceclaims,resourceclaimtemplates,events --all --timeout=$((120 * ${DRAWBRIDGE_PATIENCE:-1}))s
+}
+
+# template: creates a ResourceClaimTemplate from the claim on standard input.
+template() { create '.kind += "Template" | .spec = {spec: .spec}'; }
+
+# owned_by Deployment|Job [TEMPLATE]: makes the pod on standard input one of those, with a claim from the template.
+owned_by() {
+  jq --arg kind "$1" --arg template "${2:-}" '.metadata.name as $name | .metadata.labels.app = $name |
+    if $template == "" then . else .spec.resourceClaims = [{name: "c", resourceClaimTemplateName: $template}] |
+      .spec.containers[0].resources.claims = [{name: "c"}] end |
+    {kind: $kind, metadata: {name: $name}, spec: {template: {metadata: (.metadata | del(.name)), spec}}} |
+    if $kind == "Job" then .apiVersion = "batch/v1" | .spec.template.spec.restartPolicy = "Never"
+    else .apiVersion = "apps/v1" | .spec.selector.matchLabels.app = $name end'
 }

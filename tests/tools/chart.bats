@@ -63,6 +63,8 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
 @test "rights and capabilities follow the configuration, overrides included" {
   prints gpu.drawbridge.dra classes --set-json 'config.overrides=[{"nodes": ["g*"], "gpu": {"enabled": true}}]'
   prints 'resourceNames: \["net.drawbridge.dra","x.example.com",' render --set-json 'config.overrides=[{"nodes": ["a"], "net": {"driverName": "x.example.com"}}]'
-  prints NET_RAW render
-  prints 'add: \["NET_ADMIN","SYS_ADMIN"\]' render --set config.net.claimLimits.denyDhcp=true
+  prints SETUID render
+  prints 'add: \["NET_ADMIN","SYS_ADMIN","NET_RAW"\]' render --set config.net.claimLimits.denyDhcp=true
+  prints 'resources: \[pods\], verbs: \[delete\].*name: drawbridge-replace-pods' render
+  refute prints 'resources: \[pods\], verbs: \[delete\]|pods/status|drawbridge-replace-pods' render --set controller.replacePods=false
 }

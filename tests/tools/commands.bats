@@ -78,11 +78,40 @@ machine_state() {
   echo 'foo: [' >"$BATS_TEST_TMPDIR/a/b/broken.yaml"
   prints '/a is not read without -R.*all valid' out/bin/drawbridge validate examples/gpu.yaml "$BATS_TEST_TMPDIR"
   run -2 out/bin/drawbridge validate -R examples "$BATS_TEST_TMPDIR"
-  [[ $output == *a/b/broken.yaml:* ]]
+  [[ $output == *a/b/broken.yaml:*'objects checked, all valid'*'could not be read: 1 file'* ]]
   run -1 out/bin/drawbridge validate --cpu-mode=individual -f examples/cpus-grouped.yaml
   run -1 out/bin/drawbridge validate -f - < <(sed 's/{cpu: 1}/{cpu: 800m}/' examples/cpus.yaml)
   [[ $output == 'error: standard input:35: spec.containers[0].resources.requests.cpu: must be 1,'*'(Pod "pinned")'* ]]
   for file in README.md /absent /dev/null /dev/zero; do run -2 out/bin/drawbridge validate -f "$file"; done
+}
+
+@test "drawbridge validate reports the rest beside a values file, and says what it has not checked" {
+  sed 's/{cpu: 1}/{cpu: 800m}/' examples/cpus.yaml >"$BATS_TEST_TMPDIR/cpus.yaml"
+  echo 'replicas: 1' >"$BATS_TEST_TMPDIR/values.yaml"
+  prints 'values.yaml.*must be 1,.*1 invalid' out/bin/drawbridge validate -R "$BATS_TEST_TMPDIR"
+  echo 'cpu: {enabled: false}' >"$BATS_TEST_TMPDIR/off"
+  run -0 out/bin/drawbridge validate --config "$BATS_TEST_TMPDIR/off" "$BATS_TEST_TMPDIR/cpus.yaml"
+  [[ $output != *warning* ]]
+  run -0 out/bin/drawbridge validate -f - <<<'{apiVersion: akri.sh/v0, kind: Configuration, metadata: {name: a}}'
+  [[ $output == *"does not read Akri's objects"*'0 objects checked.'*'Not checked'*'Configuration (1)'* && $output != *'all valid'* ]]
+}
+
+@test "the image's list of PCI names knows the cards of today" {
+  prints 'efa3 +Elastic Fabric Adapter' sed -n '/^1d0f /,/^[0-9a-f]/p' "$DRAWBRIDGE_CACHE/debian/pci-ids/usr/share/misc/pci.ids"
+}
+
+# unseen_messages PAGE: those of its tables' first columns that no test expects.
+unseen_messages() {
+  local message
+  # shellcheck disable=SC2016
+  sed -n '/^## /,$s/^| \([^|]*\) |.*/\1/p' "$1" | grep -o '`[^`]*`' | tr -d '`' | while read -r message; do
+    grep -rqF --include='*.bats' --include='*_test.cc' -- "$message" tests base privileged-helper unprivileged-agent || echo "$message"
+  done
+}
+
+@test "every message of the troubleshooting page is one that a test expects" {
+  is_silent unseen_messages docs/troubleshooting.md
+  prints "^made up $$" unseen_messages <(cat docs/troubleshooting.md && echo "| \`made up $$\` | |")
 }
 
 @test "drawbridge devices previews a DiscoveryConfiguration, also on a captured tree" {

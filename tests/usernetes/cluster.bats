@@ -60,8 +60,8 @@ all_is_ready() { kubectl wait --for=condition=Ready --timeout=0 nodes --all && k
 @test "add changes nothing while it would bring back another node than the one that runs" {
   before=$(node_id 2)
   run -1 on 2 'PORT_ETCD=2379 HOST_IP=192.0.2.9 drawbridge-usernetes add --yes'
-  [[ $output == *'nothing was changed'*"HOST_IP='192.0.2.3'"* && $output == *'PORT_ETCD as one of '*12379* ]]
-  prints 'started with site.yaml.*Give --target' on 2 'COMPOSE=podman-compose drawbridge-usernetes add --yes'
+  [[ $output == *'would not bring the same node back'*"HOST_IP='192.0.2.3'"* && $output == *'PORT_ETCD as one of '*12379* ]]
+  prints 'the node was started with site.yaml.*Give --target' on 2 'COMPOSE=podman-compose drawbridge-usernetes add --yes'
   if on 2 'grep -q "CNI:" docker-compose.yaml'; then prints "CNI='flannel'" on 2 'CNI=calico drawbridge-usernetes add --yes'; fi
   [[ $(node_id 2) == "$before" ]]
   on 2 'test ! -e .drawbridge'

@@ -31,6 +31,24 @@ teardown_file() {
   guest ip link delete far.101
 }
 
+@test "interface.type IPVLAN gives a child of a link that is offered whole, and its probe hears the answer" {
+  lend 'devices: [{name: lab0}], trusted: true' 'devices: [{name: lab0}], children: {types: [ipvlan]}, trusted: true'
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { guest ip address flush dev far-lab0; }
+  guest sh -ec 'ip address add 198.18.74.2/24 dev far-lab0; ip address add 2001:db8:74::2/64 dev far-lab0 nodad'
+  eventually is_published lab0
+  for address in 198.18.74.2 2001:db8:74::2 198.18.74.10; do
+    remove_workloads
+    claim c ifName=lab0 '{"interface": {"name": "net1", "type": "IPVLAN", "addresses": ["'"$address"'/24"]}}' | create
+    pod p c | create
+    if [[ $address == *2 ]]; then eventually prints "the address $address is already in use" events p; fi
+  done
+  is_running p
+  prints 'ipvlan +mode l2 bridge' in_pod_network ip -details link show net1
+  in_pod p ping -c 1 -W 10 198.18.74.2
+  guest ip link show lab0
+}
+
 # with_vlan_child [MORE_OF_THE_RULE]: a pod p that reaches VLAN 101 of a trunk, which also carries VLAN 300.
 with_vlan_child() {
   # shellcheck disable=SC2329  # teardown calls it.

@@ -104,7 +104,7 @@ pod_with_vf() {
   prints '^failed: you may not open /dev/infiniband/uverbs1 => .*udev' diagnosis device-permissions guest_lab node drawbridge doctor
   guest chmod 666 /dev/infiniband/uverbs1
   prints 'ok +rdma-mode +shared.*ok +device-permissions.*ok +memlock +registered 256 MiB with rxe0' guest_lab node drawbridge doctor
-  prints '^failed: .*ibv_reg_mr.*the limit is 64 KiB => .*LimitMEMLOCK' diagnosis memlock guest_lab user prlimit --memlock=65536 drawbridge doctor
+  prints '^failed: .*ibv_reg_mr.*Cannot allocate memory.*the limit is 64 KiB => .*LimitMEMLOCK' diagnosis memlock guest_lab user prlimit --memlock=65536 drawbridge doctor
   eventually is_published rxe1
 }
 

@@ -32,6 +32,7 @@ struct Case {
 };
 
 constexpr char kGrouped[] = "cpu: {mode: grouped}";
+constexpr char kWholeGroups[] = "cpu: {mode: grouped, wholeGroups: true}";
 constexpr char kCores[] = "cpu: {mode: core}";
 constexpr char kNative[] = "cpu: {nodeAllocatable: true}";
 
@@ -142,6 +143,11 @@ std::vector<Case> ClaimCases() {
        kGrouped},
       {"grouped, no capacity", ClaimOf(1), at + "capacity.requests: give",
        kGrouped},
+      {"a whole group", ClaimOf(1), "allow", kWholeGroups},
+      {"CPUs are off", ClaimOf(33), "allow", "cpu: {enabled: false}"},
+      {"CPUs are on for one node", ClaimOf(33), at + "count",
+       "{cpu: {enabled: false}, overrides: [{nodes: [a], cpu: {enabled: "
+       "true}}]}"},
       {"fraction", Claim(Exactly(Capacity("1500m"))), at + "capacity",
        kGrouped},
       {"nearly whole", Claim(Exactly(Capacity("0.9999"))), at + "capacity",
@@ -368,6 +374,10 @@ std::vector<Case> ArithmeticCases() {
            "--- {kind: Deployment, spec: {replicas: 2, template: {spec: " +
            Spec(Holder("1")) + "}}}",
        "warn spec.template.spec.resourceClaims[0]"},
+      {"a whole group", ClaimOf(1) + Pod(Holder("4")), "allow", kWholeGroups},
+      {"a whole group, no request", ClaimOf(1) + Pod(Holder("")),
+       "deny " + request, kWholeGroups},
+      {"CPUs are off", Pod(Holder("")), "allow", "cpu: {enabled: false}"},
       {"cores of unknown size", ClaimOf(2) + Pod(Holder("4")), "allow", kCores},
       {"fewer than the cores", ClaimOf(2) + Pod(Holder("1")),
        "deny " + request + "must be a whole number of at least 2", kCores},

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "base/problems.h"
 #include "base/testing/sysfs_tree.h"
 #include "gmock/gmock.h"
@@ -19,6 +20,7 @@
 namespace drawbridge {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::SizeIs;
 using ::testing::StartsWith;
@@ -143,7 +145,47 @@ TEST_F(BuiltInHandlersTest,
 TEST_F(BuiltInHandlersTest, TagsAndVariablesComeFromUdevsDatabase) {
   tree_.Write("run/udev/data/c188:1", "E:ID_BUS=usb\nG:systemd\nG:bench\n");
   EXPECT_EQ(NodesOf(Find(R"(TAG=="bench", ENV{ID_BUS}=="usb")")), "ttyUSB1");
+  // Until udev has written its record, a device may yet get the tag.
+  EXPECT_EQ(NodesOf(Find(R"(KERNEL=="ttyUSB*", TAG!="bench")")), "");
+  tree_.Write("run/udev/data/c188:0", "G:systemd\n");
   EXPECT_EQ(NodesOf(Find(R"(KERNEL=="ttyUSB*", TAG!="bench")")), "ttyUSB0");
+}
+
+TEST_F(BuiltInHandlersTest, VariablesThatUdevDerivesExcludeAsTheyDoThere) {
+  tree_.Write(
+      "run/udev/data/c188:0",
+      "S:serial/by-id/x\nS:radio-a\nI:77\nG:old\nG:bench\nQ:bench\nV:1\n");
+  tree_.Write("run/udev/data/c188:1", "I:78\nV:1\n");
+  for (const std::string term :
+       {R"(ENV{DEVLINKS}@="*radio-a*")",
+        R"(ENV{DEVLINKS}@="/dev/serial/by-id/x /dev/radio-a")",
+        R"(ENV{TAGS}@=":old:bench:")", R"(ENV{CURRENT_TAGS}@=":bench:")",
+        R"(ENV{USEC_INITIALIZED}@="77")"}) {
+    const std::string rule = R"(KERNEL=="ttyUSB*", )" + term;
+    EXPECT_EQ(NodesOf(Find(absl::StrReplaceAll(rule, {{"@", "="}}))), "ttyUSB0")
+        << term;
+    EXPECT_EQ(NodesOf(Find(absl::StrReplaceAll(rule, {{"@", "!"}}))), "ttyUSB1")
+        << term;
+  }
+  EXPECT_THAT(NodesOf(Find(R"(KERNEL=="ttyUSB*", ENV{ACTION}!="remove")")),
+              HasSubstr("only an event has this variable"));
+}
+
+TEST_F(BuiltInHandlersTest, NoHubLetsInWhatARuleExcludes) {
+  EXPECT_THAT(NodesOf(Find(R"(SUBSYSTEM=="tty", ATTRS{idVendor}!="0403")")),
+              AllOf(HasSubstr("column 19: alone, this would exclude nothing"),
+                    HasSubstr(R"(.?UDEV_VENDOR_ID.orValue("") != "0403")")));
+  for (const char* term :
+       {R"(KERNELS!="1-1")", R"(DRIVERS!="x")", R"(SUBSYSTEMS!="usb")"})
+    EXPECT_THAT(NodesOf(Find(absl::StrCat(R"(KERNEL=="tty*", )", term))),
+                HasSubstr("would exclude nothing"));
+  for (const char* rule :
+       {R"(SUBSYSTEM=="tty", SUBSYSTEMS=="usb", ATTRS{idVendor}!="0403")",
+        R"(SUBSYSTEM=="tty", SUBSYSTEMS=="usb", KERNELS!="1-1")"})
+    EXPECT_EQ(NodesOf(Find(rule)), "ttyUSB1") << rule;
+  // An interface stands for its device, which the rule excludes.
+  EXPECT_EQ(NodesOf(Find(R"(SUBSYSTEM=="usb", KERNEL!="1-1|usb1")")),
+            "bus/usb/1-10");
 }
 
 TEST_F(BuiltInHandlersTest, GroupsByAncestryAndNotByPrefix) {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/net_settings.h"
 #include "base/node_config.h"
 #include "base/problems.h"
 #include "base/sysfs.h"
@@ -191,5 +193,33 @@ TEST_F(NetFamilyTest, KeepsClaimsWithinTheNodesLimits) {
 }
 
 }  // namespace
+
+TEST_F(NetFamilyTest, ReadsNullsTypesAndAddressingAsDraNetDoes) {
+  ASSERT_OK(Read(
+      R"({"interface": {"mtu": null, "name": null, "addresses": null, "type": "Passthrough", "addressing": "DHCP"}, "routes": null})"));
+  EXPECT_FALSE(grant_.net().interface().has_mtu());
+  EXPECT_TRUE(grant_.net().interface().dhcp());
+  ASSERT_OK(Read(
+      R"({"interface": {"type": "IPVLAN", "ipvlan": {"mode": "L2", "flag": "Bridge"}, "addressing": "Static"}})"));
+  EXPECT_FALSE(ChoosesAddresses(grant_.net()));
+  for (const auto& [fields, problem] :
+       {std::pair(R"("type": "macvlan")", "interface.type: expected"),
+        std::pair(R"("addressing": "dhcp")", "interface.addressing: expected"),
+        std::pair(R"("addressing": "Static", "dhcp": true)",
+                  "contradicts dhcp"),
+        std::pair(R"("addressing": "DHCP", "addresses": ["192.0.2.1/24"])",
+                  "DHCP cannot go with addresses"),
+        std::pair(
+            R"("addressing": "Unnumbered", "addresses": ["192.0.2.1/24"])",
+            "Unnumbered cannot go with addresses"),
+        std::pair(R"("type": "IPVLAN", "hardwareAddr": "02:00:00:00:00:01")",
+                  "has its parent's"),
+        std::pair(R"("type": "IPVLAN", "ipvlan": {"mode": "L3"})",
+                  "interface.ipvlan.mode"),
+        std::pair(R"("typo": null, "type": "Passthrough", "ipvlan": {})",
+                  "only for the type IPVLAN")})
+    EXPECT_THAT(Read(absl::StrCat(R"({"interface": {)", fields, "}}")),
+                IsInvalid(problem));
+}
 
 }  // namespace drawbridge
