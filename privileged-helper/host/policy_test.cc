@@ -18,7 +18,6 @@
 #include "privileged-helper/host/policy_file.h"
 #include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
-#include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
@@ -213,7 +212,10 @@ TEST(Policy, AQuotaCountsTheDevicesOfItsRule) {
   EXPECT_OK(Ask(policy, Link("lab1"), {Link("other")}));
   EXPECT_THAT(Ask(policy, Link("lab1"), {Link("lab0")}),
               FailsWith(kDenied, "at most 1"));
-  EXPECT_FALSE(policy.Offer(Link("lab1"), {Link("lab0")}).has_value());
+  const v1::Device shown = policy.Offer(Link("lab1"), {Link("lab0")}).value();
+  EXPECT_TRUE(shown.over_quota());
+  EXPECT_FALSE(CanMoveLink(shown));
+  EXPECT_FALSE(policy.Offer(Link("other"), {Link("lab0")}).has_value());
 }
 
 }  // namespace

@@ -162,6 +162,10 @@ double MeasureAttachFloor(ApiClient* api) {
 Json MeasureAttach(ApiClient* api, const Contender& contender,
                    const std::string& prefix, int links_per_pod) {
   HaveLinks(64);
+  // Without a carrier, no address would be probed for.
+  Shell(
+      "ip -netns far -brief link | sed 's/[@ ].*//; s/.*/link set & up/' | ip "
+      "-netns far -batch -");
   const SliceWatch watch(api, contender.driver);
   RunningContender running(contender);
   watch.Await(0, kLinks - 1, prefix);
@@ -189,6 +193,11 @@ Json MeasureAttach(ApiClient* api, const Contender& contender,
     const absl::Status attached =
         runtime->Call("RunPodSandbox", event).status();
     times["ms"].push_back(MillisecondsSince(start));
+    // At the worst, with a runtime that needs no time of its own. DraNet does
+    // not listen to this.
+    runtime->Call("CreateContainer", event).IgnoreError();
+    times["probe_wait_ms"].push_back(MillisecondsSince(start) -
+                                     times["ms"].back());
     times["nri_ms"].push_back(times["ms"].back() - times["prepare_ms"].back());
 
     CHECK(

@@ -8,6 +8,8 @@ def less_floor($a): if $a == null then null else $a - .drawbridge.floor.ms end;
   attach_vs_floor: over(.drawbridge.attach.ms; .drawbridge.floor.ms),
   lent_attach_vs_floor: over(.drawbridge["attach-lent"].ms; .drawbridge.floor.ms),
   attach_overhead_vs_dranet: over(less_floor(.drawbridge.attach.ms); less_floor(.dranet.attach.ms)),
+  probe_wait_ms: over(.drawbridge.attach.probe_wait_ms; 1),
+  full_pool_vs_empty: over(.pool.full.prepare_ms; .pool.empty.prepare_ms),
   publish_vs_dranet: over(.drawbridge.burst.ms; .dranet.burst.ms),
   memory_vs_dranet: over(.drawbridge["64"].pss_mib; .dranet["64"].pss_mib),
   all_families_memory_vs_dranet: over(.drawbridge["64-all-families"].pss_mib; .dranet["64"].pss_mib),

@@ -175,9 +175,9 @@ kept() { kubectl get deployments,jobs,services,resourceclaimtemplates -l drawbri
   [[ $(leader) == "$second" ]]
 }
 
-@test "a handler that restarts is Ready again, and one that runs as root is told of the uid" {
+@test "a handler that restarts at another address is Ready again, and one that runs as root is told of the uid" {
   configuration meters remote '{discoveryDetails: "devices: []"}'
-  start_handler remote
+  start_handler remote --tcp-address 127.0.0.1:10000
   eventually prints '"Discovering","status":"True"' status_of discoveryconfiguration/meters
   kill_handler remote
   eventually prints 'the handler cannot be reached' status_of discoveryconfiguration/meters

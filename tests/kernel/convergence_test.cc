@@ -113,9 +113,9 @@ TEST_F(ConvergenceTest, APodThatListsAClaimWaitsThoughTheAgentHasNotToldOfIt) {
   EXPECT_OK(runtime_->Call("CreateContainer", event));
 }
 
-using SandboxReplacementTest = ChainFixture;
+using ChainConvergenceTest = ChainFixture;
 
-TEST_F(SandboxReplacementTest, AChildOfTheNodesLinkReachesEachNewSandbox) {
+TEST_F(ChainConvergenceTest, AChildOfTheNodesLinkReachesEachNewSandbox) {
   scratch_.Write(
       "config.yaml",
       "net: {children: [{devices: [{name: own0}], type: macvlan, count: 2}]}");
@@ -140,6 +140,25 @@ TEST_F(SandboxReplacementTest, AChildOfTheNodesLinkReachesEachNewSandbox) {
   }
   EXPECT_THAT(ReadValue(scratch_.Path("node-log")),
               Not(HasSubstr("already lent")));
+}
+
+TEST_F(ChainConvergenceTest, AnAttachAndARevokeCatchUpWhenTheHostHelperIsBack) {
+  StartHelper();
+  ASSERT_TRUE(Eventually([&] { return Grant(kHostLink).ok(); }));
+  helper_.reset();
+  SetSandbox(true);
+  EXPECT_FALSE(MayStartContainer());
+  EXPECT_THAT(ReadValue(scratch_.Path("node-log")),
+              HasSubstr("the host helper is not running"));
+  Start();
+  EXPECT_TRUE(Eventually([&] { return MayStartContainer(); }));
+
+  // What is left is a reservation, which would last for five minutes.
+  SetSandbox(false);
+  helper_.reset();
+  EXPECT_OK(Revoke());
+  Start();
+  EXPECT_TRUE(Eventually([&] { return FilesLeft().empty(); }));
 }
 
 }  // namespace

@@ -50,3 +50,17 @@ doctor_says() { prints "$1" diagnosis required-plugins node drawbridge doctor --
   node sed -i 's/^enable = false/enable = true/' "$CONTAINERD_CONFIG"
   kill_service containerd
 }
+
+@test "the Usernetes add-on switches the validator on once, beside the node's own settings" {
+  # The node's commands, with an /etc of their own and no systemd.
+  # shellcheck disable=SC2016,SC2329
+  in_node() {
+    node unshare --mount bash -ec 'mkdir -p /run/etc/containerd; mount --bind /run/etc /etc
+      printf "version = 2\n[plugins.\"io.containerd.grpc.v1.cri\"]\nsandbox_image = \"mine\"\n" >/etc/containerd/config.toml
+      systemctl() { echo "$*"; }; export -f systemctl; "$@"' bash "$@"
+  }
+  eval "$(sed -n '/^switch_validator_on/,/^}/p' usernetes/drawbridge-usernetes)"
+  [[ $(switch_validator_on) == 'restart containerd' ]]
+  prints "'mine'.*default_validator\]. *enable = true" in_node containerd config dump
+  [[ $(switch_validator_on) == '' ]]
+}

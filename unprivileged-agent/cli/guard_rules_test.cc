@@ -14,12 +14,12 @@ namespace {
 
 constexpr char kObjects[] = R"(
 --- {kind: DeviceClass, metadata: {name: theirs}, spec: {selectors: [{cel: {expression: "device.driver == 'gpu.example'"}}]}}
---- {kind: DeviceClass, metadata: {name: ours}, spec: {selectors: [{cel: {expression: "device.driver == 'd'"}}]}}
+--- {kind: DeviceClass, metadata: {name: ours}, spec: {selectors: [{cel: {expression: "device.driver == 'ours.example'"}}]}}
 --- {kind: ResourceClaim, metadata: {name: theirs}, spec: {devices: {requests: [{exactly: {deviceClassName: theirs}}]}}}
 --- {kind: ResourceClaim, metadata: {name: either}, spec: {devices: {requests: [{firstAvailable: [{deviceClassName: theirs}, {deviceClassName: ours}]}]}}}
 --- {kind: ResourceClaimTemplate, metadata: {name: ours}, spec: {spec: {devices: {requests: [{exactly: {deviceClassName: ours}}]}}}}
 --- {kind: ResourceClaim, metadata: {name: lost}, spec: {devices: {requests: [{exactly: {deviceClassName: ours}}]}},
-     status: {reservedFor: [{resource: pods, name: last, uid: u}], devices: [{driver: d, conditions: [{type: DeviceUnavailable, status: "True"}]}]}}
+     status: {reservedFor: [{resource: pods, name: last, uid: u}], devices: [{driver: ours.example, conditions: [{type: DeviceUnavailable, status: "True"}]}]}}
 )";
 
 PodGuard Guard(const std::string& entry, const Json& metadata = Json::object(),
@@ -30,7 +30,7 @@ PodGuard Guard(const std::string& entry, const Json& metadata = Json::object(),
   return GuardPod(
              {{"metadata", metadata},
               {"spec", {{"resourceClaims", Json::parse("[" + entry + "]")}}}},
-             "", {"d"}, &objects)
+             "", {"ours.example"}, &objects)
       .value();
 }
 

@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -126,7 +127,7 @@ void ExternalHandlers::Save() const {
 absl::Status ExternalHandlers::Register(const v0::Handler& handler) {
   absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(const bool is_new, Add(handler));
-  last_registration_[handler.name()] = absl::Now();
+  last_registration_[HandlerTarget(handler, directory_).value()] = absl::Now();
   std::erase_if(last_registration_, [](const auto& entry) {
     return absl::Now() - entry.second > kTimeToReturn;
   });
@@ -170,6 +171,7 @@ std::optional<Finding> ExternalHandlers::Ask(const std::string& configuration,
   absl::MutexLock lock(&mutex_);
   Finding all;
   bool is_awaited = false;
+  std::vector<absl::Status> unreachable;
   for (const auto& [target, registered] : by_target_) {
     if (registered.name() != handler) continue;
     Asked& asked = asked_[configuration][target] = std::move(before[target]);
@@ -185,7 +187,18 @@ std::optional<Finding> ExternalHandlers::Ask(const std::string& configuration,
     if (!finding) continue;
     all.devices.insert(all.devices.end(), finding->devices.begin(),
                        finding->devices.end());
-    all.error.Update(finding->error);
+    if (absl::IsUnavailable(finding->error)) {
+      unreachable.push_back(finding->error);
+    } else {
+      all.error.Update(finding->error);
+    }
+  }
+  // A handler whose pod is replaced comes back at another address, and may find
+  // nothing to say.
+  if (!unreachable.empty()) {
+    is_awaited = false;
+    if (unreachable.size() == asked_[configuration].size())
+      all.error = unreachable.front();
   }
   all.lacks_handler = asked_[configuration].empty();
   if (all.lacks_handler)
@@ -208,7 +221,7 @@ void ExternalHandlers::KeepOnly(const std::set<std::string>& configurations) {
           asked.stream->TimeUnreachable() <= kTimeToReturn)
         continue;
       // It has come back, and its stream has yet to try again.
-      if (const auto last = last_registration_.find(handler->second.name());
+      if (const auto last = last_registration_.find(target);
           last != last_registration_.end() &&
           absl::Now() - last->second < kTimeToReturn)
         continue;

@@ -65,7 +65,7 @@ class ExternalHandlers {
   std::map<std::string, v0::Handler> by_target_ ABSL_GUARDED_BY(mutex_);
   // The targets that some configuration asks.
   std::set<std::string> in_use_ ABSL_GUARDED_BY(mutex_);
-  // By the handler's name, for a minute.
+  // By target, for a minute.
   std::map<std::string, absl::Time> last_registration_ ABSL_GUARDED_BY(mutex_);
   // By the configuration's name, then by the handler's target.
   std::map<std::string, std::map<std::string, Asked>> asked_;
