@@ -21,7 +21,7 @@ inline bool IsLost(const v1::GrantStatus& status, int index) {
 }
 
 // Whether the verdict on a link's addresses is a moment away. Without a
-// carrier, nobody waits for it.
+// carrier, it is not.
 inline bool IsBeingProbed(const v1::Attachment& attachment) {
   return attachment.awaits_probe() && !attachment.link().no_carrier();
 }

@@ -141,6 +141,10 @@ void CheckTypeAndAddressing(const v1::NetSettings::Interface& interface,
                 {kStaticAddressing, kDhcpAddressing, kSlaacAddressing,
                  kUnnumberedAddressing},
                 path + ".addressing", problems);
+  if (interface.addressing() == kSlaacAddressing && interface.has_mtu() &&
+      interface.mtu() < kMinIpv6Mtu)
+    problems->Add(path + ".mtu",
+                  absl::StrCat("SLAAC needs at least ", kMinIpv6Mtu));
   if (interface.addressing() == kUnnumberedAddressing &&
       !interface.addresses().empty())
     problems->Add(path + ".addressing", "Unnumbered cannot go with addresses");

@@ -107,7 +107,7 @@ absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
     left = Without(left, held);
   }
   if (left.empty() && node.spare.empty()) {
-    return absl::FailedPreconditionError(
+    return absl::OutOfRangeError(
         "this claim would take the node's last CPU, and leave none for the "
         "other containers; ask for fewer, or set cpu.reservedCpus");
   }

@@ -122,7 +122,7 @@ TEST_F(CpuPinningTest, GrantsEachCpuOnceAndNeverTheLast) {
   EXPECT_THAT(Grant("b", {"1-2"}),
               FailsWith(absl::StatusCode::kAborted, "CPUs 1 are still held"));
   EXPECT_THAT(Grant("b", {"2-3"}),
-              FailsWith(absl::StatusCode::kFailedPrecondition, "last CPU"));
+              FailsWith(absl::StatusCode::kOutOfRange, "last CPU"));
   EXPECT_THAT(Grant("b", {"4"}),
               FailsWith(absl::StatusCode::kFailedPrecondition,
                         "does not offer the CPUs 4"));

@@ -136,6 +136,8 @@ void Attachments::Announce(const std::string& grant_name) {
       live.announcer.Work(&*record, *live.pod, &*live.socket, &wire,
                           devices_->links()->probe_time());
   if (!AddressInUse(status).empty()) {
+    if (absl::Now() > live.held_until)
+      live.pod_left_without = record->status().pod_uid();
     Undo(&*record, std::string(record->status().pod_uid()), status);
     RetryLater(grant_name);
     return;
@@ -286,6 +288,8 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   RETURN_IF_ERROR(journal_->Save(record));
   LOG(INFO) << "attached " << record->header().key() << " to pod "
             << sandbox.pod_uid();
+  LiveState(record->header().key()).held_until =
+      absl::FromUnixSeconds(record->status().since()) + kCarrierTime;
   RETURN_IF_ERROR(specs_->Write(*record));
   if (GivesLink(*record))
     announcing_.Request(record->header().key()).IgnoreError();
@@ -326,7 +330,10 @@ void Attachments::Fail(v1::GrantRecord* record, const std::string& pod_uid,
   SetGrantState(record, v1::GrantStatus::FAILED);
   record->mutable_status()->set_pod_uid(pod_uid);
   record->mutable_status()->set_error(error);
-  record->mutable_status()->set_is_unavailable(MeansUnavailable(cause));
+  record->mutable_status()->set_is_unavailable(
+      MeansUnavailable(cause) ||
+      (!AddressInUse(cause).empty() &&
+       LiveState(record->header().key()).pod_left_without == pod_uid));
   record->mutable_status()->set_address_in_use(AddressInUse(cause));
   journal_->Note(record);
 }

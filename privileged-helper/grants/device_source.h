@@ -20,6 +20,9 @@ class DeviceSource {
   // Also those that this node has reserved or borrowed.
   virtual std::vector<v1::Device> Devices() const = 0;
 
+  // Whether it has devices that it cannot list just now.
+  virtual bool is_away() const { return false; }
+
   // The name by which this node's lease keys go.
   virtual std::string node() const = 0;
 

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "base/absent_device.h"
 #include "base/change_signal.h"
 #include "base/folder_watch.h"
 #include "base/text.h"
@@ -43,8 +44,7 @@ absl::StatusOr<v1::Device> FindOffered(const std::vector<v1::Device>& devices,
                                        const v1::DeviceGrant& wanted) {
   auto device = std::ranges::find(devices, wanted.device_id(), &v1::Device::id);
   if (device == devices.end() || !device->withheld().empty())
-    return absl::NotFoundError(Quoted(wanted.device_id()) +
-                               " is not on offer on this node");
+    return AbsentDeviceError(devices, wanted.device_id());
   if (wanted.share() > device->shares() ||
       (wanted.share() == 0 && device->shares() > 0))
     return absl::FailedPreconditionError(

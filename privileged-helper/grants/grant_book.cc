@@ -16,6 +16,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/absent_device.h"
 #include "base/grant_status.h"
 #include "base/net_settings.h"
 #include "base/problems.h"
@@ -53,8 +54,9 @@ v1::DeviceList GrantBook::Devices() const {
   std::map<std::string, v1::Device> by_id;
   v1::DeviceList inventory = devices_->Inventory();
   for (v1::Device& device : *inventory.mutable_devices()) {
-    // The agent tells users of their quota.
-    if (device.withheld().empty() || device.over_quota())
+    // The agent tells users of their quota, and of the host helper's absence.
+    if (device.withheld().empty() || device.over_quota() ||
+        device.id() == kAbsentHostId)
       by_id[device.id()].Swap(&device);
   }
   for (const auto& [id, family] : fixed_) {
@@ -83,8 +85,9 @@ v1::DeviceList GrantBook::Devices() const {
       v1::Device now = std::exchange(device, record.devices(i));
       if (!now.quotas().empty())
         device.mutable_quotas()->Swap(now.mutable_quotas());
-      // What stays on the host counts against no quota.
-      if (!MovesDevice(record, i) || record.uses(i).has_child())
+      // What stays on the host, or is back there, counts against no quota.
+      if (!MovesDevice(record, i) || record.uses(i).has_child() ||
+          status.is_unavailable() || (is_attached && IsLost(status, i)))
         device.clear_quotas();
       device.add_granted_shares(0);
       if (device.has_rdma() && !port_state.empty())

@@ -71,6 +71,9 @@ void HostSource::Watch(const std::stop_token& stop) {
     std::string problem =
         absl::StrCat("no host helper: ", connection.status().message());
     delay = absl::Milliseconds(500);
+    // A machine that has never had a host helper has no socket either.
+    is_away_ = !connection.ok() &&
+               (lapses_ > 0 || !absl::IsNotFound(connection.status()));
     if (connection.ok()) {
       HostStub stub(ChannelFromSocket(*std::move(connection)));
       v1::WatchDevicesRequest request;

@@ -31,6 +31,7 @@ class HostSource final : public DeviceSource {
              std::vector<IpPrefix> node_addresses, ChangeSignal* changes);
 
   std::vector<v1::Device> Devices() const override;
+  bool is_away() const override { return is_away_; }
   std::string node() const override { return node_name_; }
   absl::Status Reserve(const v1::LeaseKey& key) override;
   absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,
@@ -56,6 +57,7 @@ class HostSource final : public DeviceSource {
   ChangeSignal* changes_;
   std::atomic<int> lapses_ = 0;
   std::atomic<bool> is_connected_ = false;
+  std::atomic<bool> is_away_ = false;
   mutable absl::Mutex mutex_;
   bool has_answer_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);

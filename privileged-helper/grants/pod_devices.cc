@@ -16,9 +16,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "base/absent_device.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/status.h"
+#include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/pod_links.h"
@@ -100,6 +102,17 @@ v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
   return key;
 }
 
+v1::DeviceList PodDevices::Inventory() const {
+  v1::DeviceList list =
+      NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
+  if (host_->is_away()) {
+    v1::Device* absent = list.add_devices();
+    absent->set_id(kAbsentHostId);
+    absent->set_withheld("the host helper is not running");
+  }
+  return list;
+}
+
 absl::Status PodDevices::Reserve(const v1::GrantRecord& record) {
   RETURN_IF_ERROR(links_->Check(record));
   for (int i = 0; i < record.devices_size(); ++i) {
@@ -161,6 +174,11 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
         record.request().devices(i).net().interface().disable_ebpf_programs());
     const absl::StatusOr<v1::Lease> lease =
         SourceOf(device)->Lend(request, pod);
+    // Another of the host's devices would be refused for that setting too.
+    if (absl::IsPermissionDenied(lease.status()) &&
+        record.request().devices(i).net().interface().disable_ebpf_programs())
+      return About(device,
+                   absl::InvalidArgumentError(lease.status().message()));
     RETURN_IF_ERROR(About(device, lease.status()));
     if (!record.uses(i).link()) continue;
     const absl::StatusOr<bool> awaits_probe =

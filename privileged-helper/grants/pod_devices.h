@@ -15,7 +15,6 @@
 #include "absl/synchronization/mutex.h"
 #include "base/sysfs.h"
 #include "privileged-helper/discovery/device_nodes.h"
-#include "privileged-helper/discovery/node_rules.h"
 #include "privileged-helper/grants/device_source.h"
 #include "privileged-helper/grants/pod_links.h"
 #include "privileged-helper/netlink/net_namespace.h"
@@ -43,9 +42,7 @@ class PodDevices {
       : config_(std::move(config)), node_(node), host_(host), links_(links) {}
 
   // The devices of both sources, also those that are withheld.
-  v1::DeviceList Inventory() const {
-    return NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
-  }
+  v1::DeviceList Inventory() const;
 
   absl::Status Reserve(const v1::GrantRecord& record);
 

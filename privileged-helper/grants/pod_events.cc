@@ -12,6 +12,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/grant_status.h"
+#include "base/net_settings.h"
 #include "base/status.h"
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/container_edits.h"
@@ -28,16 +29,17 @@ namespace {
 
 // The runtime tells of no other pod until it has our answer, so a server that
 // may never answer is not waited for long.
-constexpr absl::Duration kDhcpGrace = absl::Milliseconds(300);
+constexpr absl::Duration kServerGrace = absl::Milliseconds(300);
 
 // Above the longest probe, and below the 2 s that the runtime waits.
 constexpr absl::Duration kProbeGrace = absl::Milliseconds(1300);
 
-bool UsesDhcp(const v1::GrantRecord& record) {
-  return std::ranges::any_of(record.request().devices(),
-                             [](const v1::DeviceGrant& device) {
-                               return device.net().interface().dhcp();
-                             });
+bool AwaitsServer(const v1::GrantRecord& record) {
+  return std::ranges::any_of(
+      record.request().devices(), [](const v1::DeviceGrant& device) {
+        return device.net().interface().dhcp() ||
+               device.net().interface().addressing() == kSlaacAddressing;
+      });
 }
 
 // Also if the agent has not yet told us of the pod.
@@ -52,9 +54,9 @@ bool Guards(const v1::GrantRecord& record, const v1::Sandbox& sandbox) {
 void PodEvents::Converge(absl::FunctionRef<bool(const v1::GrantRecord&)> wanted,
                          absl::Time deadline) {
   const std::vector<std::string> names = journal_->KeysWhere(wanted);
-  const std::vector<std::string> slow = journal_->KeysWhere(UsesDhcp);
+  const std::vector<std::string> slow = journal_->KeysWhere(AwaitsServer);
   for (const std::string& name : names) attachments_->ConvergeSoon(name);
-  const absl::Time earlier = std::min(deadline, absl::Now() + kDhcpGrace);
+  const absl::Time earlier = std::min(deadline, absl::Now() + kServerGrace);
   for (const std::string& name : names)
     attachments_->AwaitConvergence(
         name, std::ranges::count(slow, name) > 0 ? earlier : deadline);
@@ -114,7 +116,7 @@ absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
       for (const auto& [place, source] : DeviceGuards(record))
         guards.insert(place);
     }
-    status.Update(CheckAttached(record, sandbox));
+    status.Update(CheckAttached(record, sandbox, absl::Now()));
     const bool gets_all = std::ranges::count(record.request().whole_pod_uids(),
                                              sandbox.pod_uid()) > 0;
     for (int i = 0; i < record.status().attachments_size(); ++i) {

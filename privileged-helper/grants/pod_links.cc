@@ -1,5 +1,7 @@
 #include "privileged-helper/grants/pod_links.h"
 
+#include <linux/if_addr.h>
+#include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -14,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -27,6 +30,7 @@
 #include "privileged-helper/netlink/kept_settings.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/link_setup.h"
+#include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
@@ -61,6 +65,26 @@ bool NeedsIpv6(const v1::NetSettings& settings,
              });
 }
 
+// Until the link has an address that a router has given, and that can be used.
+absl::Status AwaitRouter(int index, const PodLinks::Target& target) {
+  for (const absl::Time limit = absl::Now() + kDhcpPatience;
+       absl::Now() < limit && target.is_running();
+       absl::SleepFor(absl::Milliseconds(50))) {
+    const absl::StatusOr<std::vector<std::string>> addresses =
+        target.socket->Dump(
+            RTM_GETADDR, BytesOf(ifaddrmsg{.ifa_family = AF_INET6}),
+            [index](absl::string_view payload) {
+              const auto header = FromBytes<ifaddrmsg>(payload);
+              return std::cmp_equal(header.ifa_index, index) &&
+                     header.ifa_scope == RT_SCOPE_UNIVERSE &&
+                     (header.ifa_flags & (IFA_F_NODAD | IFA_F_TENTATIVE)) == 0;
+            });
+    if (addresses.ok() && !addresses->empty()) return absl::OkStatus();
+  }
+  return absl::DeadlineExceededError(
+      "interface.addressing: no router has given an address");
+}
+
 bool AwaitCarrier(int index, const PodLinks::Target& target) {
   for (const absl::Time limit = absl::Now() + kCarrierPatience;
        absl::Now() < limit && target.is_running();
@@ -91,7 +115,7 @@ PodRouting PodLinks::RoutingOf(const v1::GrantRecord& record,
 absl::Status PodLinks::Check(const v1::GrantRecord& record) const {
   for (const v1::DeviceGrant& device : record.request().devices()) {
     if (device.net().interface().dhcp() && options_.dhcp_program.empty())
-      return absl::FailedPreconditionError(
+      return absl::InvalidArgumentError(
           "interface.dhcp: the helper lacks one of the capabilities NET_RAW, "
           "NET_BIND_SERVICE, SETUID and SETGID");
   }
@@ -178,6 +202,10 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
   }
   if (settings.interface().dhcp())
     RETURN_IF_ERROR(AwaitDhcp(record, index, link, target));
+  if (settings.interface().addressing() == kSlaacAddressing) {
+    RETURN_IF_ERROR(AwaitRouter(link, target));
+    RETURN_IF_ERROR(routing.OverruleRouters(socket, settings));
+  }
   // Some of it can depend on other links of the host.
   if (KeepsSettings(settings))
     LogIfError(
@@ -213,7 +241,13 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
         !FillInAddresses(socket, &now).ok())
       continue;
     *attachment->mutable_link()->mutable_addresses() = now[0].addresses();
-    if (!interface.dhcp()) continue;
+    if (!interface.dhcp()) {
+      LogIfError(
+          RoutingOf(*record, pod, link->index())
+              .OverruleRouters(socket, record->request().devices(i).net()),
+          "rank a router's prefixes");
+      continue;
+    }
     attachment->set_lacks_lease(
         std::ranges::all_of(now[0].addresses(), [](const std::string& address) {
           return absl::StrContains(address, ':');

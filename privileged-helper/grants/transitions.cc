@@ -56,7 +56,7 @@ bool MayBecome(const v1::GrantRecord& record, const v1::GrantRequest& request) {
 }
 
 absl::Status CheckAttached(const v1::GrantRecord& record,
-                           const v1::Sandbox& sandbox) {
+                           const v1::Sandbox& sandbox, absl::Time now) {
   const v1::GrantStatus& status = record.status();
   const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
   std::string reason = status.error();
@@ -78,6 +78,11 @@ absl::Status CheckAttached(const v1::GrantRecord& record,
   }
   if (reason.empty() && HasLinkBeingProbed(status))
     reason = "its addresses are still being probed for";
+  if (reason.empty() &&
+      now < absl::FromUnixSeconds(status.since()) + kCarrierTime &&
+      std::ranges::any_of(status.attachments(), &v1::Attachment::awaits_probe))
+    reason =
+        "its link has no carrier yet, so its addresses cannot be probed for";
   if (reason.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("claim ", record.request().key().claim_uid(), ": ", reason));

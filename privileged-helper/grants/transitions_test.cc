@@ -126,11 +126,15 @@ TEST(GrantTransitions, AContainerStartsOnlyInTheSandboxThatHasTheDevices) {
            "a", "of-a", "lost"},
           {probed + "}}}", "a", "of-a",
            "its addresses are still being probed for"},
-          {probed + "no_carrier: true}}}", "a", "of-a", ""}}) {
+          {probed + "no_carrier: true}} since: 95}", "a", "of-a",
+           "its link has no carrier yet, so its addresses cannot be probed "
+           "for"},
+          {probed + "no_carrier: true}} since: 94}", "a", "of-a", ""}}) {
     v1::Sandbox sandbox;
     sandbox.set_pod_uid(pod);
     sandbox.set_id(id);
-    EXPECT_EQ(CheckAttached(Record(state), sandbox).message(),
+    EXPECT_EQ(CheckAttached(Record(state), sandbox, absl::FromUnixSeconds(100))
+                  .message(),
               refusal.empty() ? "" : "claim c: " + refusal)
         << state;
   }

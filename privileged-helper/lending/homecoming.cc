@@ -155,7 +155,6 @@ bool Homecoming::FollowReset(v1::LeaseRecord* record) {
     return false;
   }
   progress.since = absl::Now();
-  progress.was_reset = true;
   record->set_reset_on_return(false);
   record->mutable_lease()->clear_problem();
   SetState(journal_, record, v1::Lease::RETURNING);
@@ -175,10 +174,13 @@ bool Homecoming::IsDue(const v1::LeaseRecord& record) {
   return false;
 }
 
-// udev names a new link and sets its sysctls, and would undo our work.
+// udev names a card's link that has arrived and sets its sysctls, and would
+// undo our work.
 bool Homecoming::IsUdevBusy(const v1::LeaseRecord& record, int index) {
-  const Progress& progress = ProgressOf(record);
-  if (!progress.was_reset || absl::Now() > progress.since + kArrivalTime ||
+  Progress& progress = ProgressOf(record);
+  progress.arrived = std::min(progress.arrived, absl::Now());
+  if (record.lease().device().hardware_path().empty() ||
+      absl::Now() > progress.arrived + kArrivalTime ||
       ReadValue("/run/udev/data/n1").empty())
     return false;
   const std::string entry = ReadValue(absl::StrCat("/run/udev/data/n", index));

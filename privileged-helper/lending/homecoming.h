@@ -64,7 +64,8 @@ class Homecoming {
     std::optional<FunctionReset> reset;
     // When the reset or the wait for the link began.
     absl::Time since = absl::InfinitePast();
-    bool was_reset = false;
+    // When the link was first seen at home.
+    absl::Time arrived = absl::InfiniteFuture();
     Backoff backoff{absl::Milliseconds(100), absl::Minutes(1)};
     absl::Time retry_at = absl::InfinitePast();
     absl::Time first_failure = absl::InfiniteFuture();

@@ -32,6 +32,11 @@ struct PodRouting {
   // Likewise an address, which goes without its subnet's route if WayOut
   // refuses that.
   absl::Status AddUnasked(NetlinkSocket* socket, LinkAddress address) const;
+
+  // Keeps the prefixes that routers have announced on the link from taking
+  // anything from the CNI.
+  absl::Status OverruleRouters(NetlinkSocket* socket,
+                               const v1::NetSettings& claim) const;
 };
 
 }  // namespace drawbridge

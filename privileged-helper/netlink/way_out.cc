@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -150,9 +151,7 @@ bool WayOut::Admit(const IpPrefix& destination) const {
   });
 }
 
-// Copies the CNI's route for `range`, unless that is narrower than `cover`
-// already.
-bool WayOut::Shield(const IpPrefix& range, const IpPrefix& cover) const {
+const WayOut::Route* WayOut::CniRouteFor(const IpPrefix& range) const {
   auto rank = [](const Route& route) {
     return std::pair(-route.destination.length, route.metric);
   };
@@ -162,17 +161,77 @@ bool WayOut::Shield(const IpPrefix& range, const IpPrefix& cover) const {
         (best == nullptr || rank(route) < rank(*best)))
       best = &route;
   }
-  if (best == nullptr || best->destination.length >= cover.length) return true;
-  auto header = FromBytes<rtmsg>(best->payload);
-  header.rtm_dst_len = range.length;
+  return best;
+}
+
+bool WayOut::CopyRoute(const Route& route, const IpPrefix& destination,
+                       uint32_t metric) const {
+  auto header = FromBytes<rtmsg>(route.payload);
+  header.rtm_dst_len = destination.length;
   header.rtm_flags &= RTNH_F_ONLINK;
   NetlinkRequest request(
       RTM_NEWROUTE, NLM_F_CREATE | NLM_F_EXCL,
-      absl::StrCat(BytesOf(header), Attributes::After<rtmsg>(best->payload)
-                                        .Without({RTA_DST, RTA_CACHEINFO})));
+      absl::StrCat(BytesOf(header),
+                   Attributes::After<rtmsg>(route.payload)
+                       .Without({RTA_DST, RTA_CACHEINFO, RTA_PRIORITY})));
   const absl::Status status =
-      socket_->Change(request.Put(RTA_DST, range.Network().bytes));
+      socket_->Change(request.Put(RTA_DST, destination.Network().bytes)
+                          .PutU32(RTA_PRIORITY, metric));
   return status.ok() || absl::IsAlreadyExists(status);
+}
+
+// Copies the CNI's route for `range`, unless that is narrower than `cover`
+// already.
+bool WayOut::Shield(const IpPrefix& range, const IpPrefix& cover) const {
+  const Route* best = CniRouteFor(range);
+  return best == nullptr || best->destination.length >= cover.length ||
+         CopyRoute(*best, range, best->metric);
+}
+
+void WayOut::Overrule(const IpPrefix& announced) const {
+  // The kernel would add the route again with each advertisement, so it is not
+  // deleted.
+  constexpr uint32_t kAheadOfPrefixRoutes = 255;
+  const Route* best = CniRouteFor(announced);
+  if (best == nullptr) return;
+  if (best->destination.length == announced.length
+          ? best->metric > kAheadOfPrefixRoutes
+          : !Admit(announced))
+    CopyRoute(*best, announced, kAheadOfPrefixRoutes);
+}
+
+bool WayOut::TouchesCluster(const IpPrefix& prefix) const {
+  auto overlaps = [&](const IpPrefix& other) {
+    return Covers(other, prefix) || Covers(prefix, other);
+  };
+  return IsPartOfDefault(prefix) ||
+         std::ranges::any_of(cluster_ranges_, overlaps) ||
+         std::ranges::any_of(cni_routes_, [&](const Route& route) {
+           return !IsPartOfDefault(route.destination) &&
+                  overlaps(route.destination);
+         });
+}
+
+void WayOut::DropWideRules(v1::NetSettings* unasked) const {
+  auto is_wide = [&](const v1::NetSettings::Rule& rule) {
+    const std::optional<IpPrefix> source = ParseIpPrefix(rule.source());
+    const std::optional<IpPrefix> limit = ParseIpPrefix(rule.destination());
+    if (cni_routes_.empty() || (source && !TouchesCluster(*source)))
+      return false;
+    return std::ranges::any_of(
+        unasked->routes(), [&](const v1::NetSettings::Route& route) {
+          const IpPrefix destination = DestinationOf(route);
+          if (route.table() != rule.table() ||
+              TableOfRoute(route, unasked->interface()) == RT_TABLE_MAIN)
+            return false;
+          if (!limit || Covers(*limit, destination))
+            return TouchesCluster(destination);
+          return Covers(destination, *limit) && TouchesCluster(*limit);
+        });
+  };
+  auto* rules = unasked->mutable_rules();
+  rules->erase(std::remove_if(rules->begin(), rules->end(), is_wide),
+               rules->end());
 }
 
 }  // namespace drawbridge

@@ -40,6 +40,13 @@ class WayOut {
   // own.
   bool Admit(const IpPrefix& destination) const;
 
+  // For a prefix that a router has had the kernel put on the link: if it would
+  // take anything from the CNI, puts the CNI's route ahead of it.
+  void Overrule(const IpPrefix& announced) const;
+
+  // Drops the rules that would lead the CNI's traffic to one of these routes.
+  void DropWideRules(v1::NetSettings* unasked) const;
+
  private:
   struct Route {
     IpPrefix destination;
@@ -54,6 +61,11 @@ class WayOut {
   std::set<uint32_t> MetricsOfEquals(const IpPrefix& destination,
                                      uint32_t table) const;
   bool Shield(const IpPrefix& range, const IpPrefix& cover) const;
+  // Null if the CNI has no route for all of `range`.
+  const Route* CniRouteFor(const IpPrefix& range) const;
+  bool CopyRoute(const Route& route, const IpPrefix& destination,
+                 uint32_t metric) const;
+  bool TouchesCluster(const IpPrefix& prefix) const;
 
   NetlinkSocket* socket_;
   std::vector<IpPrefix> cluster_ranges_;

@@ -66,7 +66,7 @@ END
 # bats test_tags=runtime
 @test "DHCP takes, renews and releases a lease, through a client that can do little" {
   host sh -c ': >/run/lab/dnsmasq.log; ip netns exec lab1-peer dnsmasq --conf-file=/dev/null --port=0 --no-ping --leasefile-ro --user=root \
-    --dhcp-authoritative --dhcp-range=198.18.1.100,198.18.1.110,2m --dhcp-option=121,198.19.7.0/24,198.18.1.2 \
+    --dhcp-authoritative --dhcp-range=198.18.1.100,198.18.1.110,2m --dhcp-option=121,198.19.7.0/24,198.18.1.2,0.0.0.0/0,198.18.1.2,203.0.113.1/32,198.18.1.2,192.0.2.0/24,198.18.1.2 \
     --log-facility=/run/lab/dnsmasq.log --pid-file=/run/lab/dnsmasq.pid >/dev/null 2>&1 3>&- 4>&-; cat /run/lab/dnsmasq.pid' >"$BATS_TEST_TMPDIR/server"
   claim c ifName=lab1 '{"interface": {"dhcp": true}, "routes": [{"destination": "198.19.8.0/24", "gateway": "198.18.1.2"}],
     "rules": [{"source": "198.18.1.0/24", "table": 50}]}' | create
@@ -76,6 +76,8 @@ END
   address=$(address_of p lab1)
   [[ $address == 198.18.1.1[01]?/24 ]]
   prints '198.19.7.0/24 via 198.18.1.2.*198.19.8.0/24 via' in_pod p ip route
+  # A Service, the node, and the outside.
+  for to in 203.0.113.1 192.0.2.1 198.20.0.1; do prints 'dev eth0' in_pod p ip route get "$to"; done
   eventually prints "$address" claim_status c .networkData.ips
 
   client=$(node pgrep udhcpc)

@@ -31,8 +31,39 @@ is_replaced() { name=$(running_pods) && [[ $name != "$1" ]] && in_pod "$name" ip
   is_silent kubectl get pod c -o 'jsonpath={.spec.nodeName}'
   prints 'lab[0-3] .*at most 2' lab user drawbridge devices
   prints '^ok: you hold lab., lab.; .*at most 2' diagnosis host-helper lab user drawbridge doctor
-  kubectl delete pod a
+  # A link that is revoked no longer counts.
+  revoke_lease
   is_running c
+}
+
+@test "a pod that waits for anything else is not told of the quota, and one that wants too many is" {
+  with_policy 's/^    addressed: true/&\n    maxDevices: 1/'
+  eventually prints '^lab[01]$' device_names
+  claim typo ifName=lbb0 | create
+  pod typo typo | create
+  claim large origin=host | create '.spec.devices.requests[0].exactly.count = 2'
+  pod large large | create '.spec.containers[0].resources.requests.memory = "900Gi"'
+  for name in typo large; do eventually prints FailedScheduling events "$name"; done
+  claim two origin=host | create '.spec.devices.requests[0].exactly.count = 2'
+  pod two two | create
+  eventually prints QuotaReached events two
+  for name in typo large; do refute prints QuotaReached events "$name"; done
+}
+
+@test "a pod waits for a host helper that is down, and is not replaced" {
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { lab start host-helper 2>/dev/null; }
+  claim c ifName=lab0 "$FAST0" | template
+  lab stop kubelet
+  pod p | owned_by Job c | create '.spec.backoffLimit = 0'
+  eventually kubectl wait --for=condition=PodScheduled --timeout=0 pods -l app=p
+  lab stop host-helper
+  lab start kubelet
+  # Longer than a device may be missing.
+  sleep 10
+  lab start host-helper
+  eventually is_replaced ''
+  refute prints PodReplaced events p
 }
 
 @test "a user is told the true reason for a link that the policy withholds, and what they still hold" {
@@ -65,16 +96,16 @@ is_replaced() { name=$(running_pods) && [[ $name != "$1" ]] && in_pod "$name" ip
   eventually is_replaced "$second"
 }
 
-@test "a pod that names its claim is replaced only after the claim has let go of the lost link" {
+@test "pods that name one claim are replaced once, after the claim has let go of the lost link" {
   claim c origin=host "$FAST0" | create
-  pod p c | jq '.metadata.annotations["drawbridge.dra/replace"] = "always"' | owned_by Deployment | create
+  pod p c | jq '.metadata.annotations["drawbridge.dra/replace"] = "always"' | owned_by Deployment | create '.spec.replicas = 3'
   eventually is_replaced ''
   first=$(running_pods)
   lost=$(claim_status c .device)
   with_policy "s/name: \"lab\\*\"/name: $([[ $lost == lab0 ]] && echo lab1 || echo lab0)/"
   revoke_lease
   eventually is_replaced "$first"
-  [[ $(claim_status c .device) != "$lost" ]]
+  [[ $(claim_status c .device) != "$lost" && $(kubectl get events --field-selector reason=PodReplaced -o name | wc -l) == 3 ]]
 }
 
 @test "the controller may delete only the pods that it replaces, and change nothing else of them" {

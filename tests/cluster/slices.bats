@@ -58,7 +58,8 @@ writes() { agent_get /metrics | awk '/^drawbridge_api_requests_total/ && !/GET/ 
   node kill -TERM "$old"
   eventually refute node kill -0 "$old"
   eventually drawbridge_is_ready
-  [[ $(writes) == 0 && $(slices '.[].metadata.resourceVersion') == "$version" ]]
+  # The one is a dry run, which asks whether the cluster has binding conditions.
+  [[ $(writes) == 1 && $(slices '.[].metadata.resourceVersion') == "$version" ]]
   eventually prints '"exitCode":0' kubectl -n drawbridge get pods -o 'jsonpath={..containerStatuses[?(@.name=="agent")].lastState}'
 }
 

@@ -73,7 +73,7 @@ class PodNetworkTest : public HelperFixture {
     absl::Status status;
     Eventually([&] {
       status = runtime_->Call("CreateContainer", PodEvent()).status();
-      return !absl::StrContains(status.message(), "not in the pod yet");
+      return !absl::StrContains(status.message(), " yet");
     });
     return status;
   }
@@ -152,15 +152,24 @@ TEST_F(PodNetworkTest, AnAddressThatAnswersFailsTheClaimUntilItHasGone) {
   EXPECT_OK(Attach("interface: {addresses: ['2001:db8::2/64']}"));
 }
 
-TEST_F(PodNetworkTest, WithALateCarrierAConflictIsStillFound) {
+TEST_F(PodNetworkTest,
+       WithALateCarrierContainersWaitAWhileAndAConflictIsStillFound) {
+  auto refusal = [&] {
+    return std::string(
+        runtime_->Call("CreateContainer", PodEvent()).status().message());
+  };
   far_.Run("ip link set far0 down");
-  ASSERT_OK(Attach("interface: {addresses: [198.18.0.2/24]}"));
+  ASSERT_OK(Grant(RequestFor("c", "link/good0",
+                             "interface: {addresses: [198.18.0.2/24]}")));
+  ASSERT_OK(runtime_->Call("RunPodSandbox", PodEvent()));
+  EXPECT_THAT(refusal(), HasSubstr("has no carrier yet"));
+  ASSERT_TRUE(Eventually([&] { return refusal().empty(); }));
   far_.Run("ip link set far0 up");
-  EXPECT_TRUE(Eventually([&] {
-    return absl::StrContains(
-        runtime_->Call("CreateContainer", PodEvent()).status().message(),
-        "already in use");
-  }));
+  EXPECT_TRUE(Eventually(
+      [&] { return absl::StrContains(refusal(), "already in use"); }));
+  // The pod may be running by now, so its link counts as lost.
+  EXPECT_THAT(ReadValue(scratch_.Path("state/grants/net-c.json")),
+              HasSubstr("isUnavailable"));
 }
 
 TEST_F(PodNetworkTest, NeighboursLearnOfEachNewMacAlsoWhenTheCarrierIsLate) {
@@ -245,8 +254,19 @@ TEST_F(PodNetworkTest, ARouterGivesAnAddressOrAWayOutOnlyOnRequest) {
               HasSubstr("dev eth0 src fd00:244::5"));
 
   ASSERT_OK(Attach("interface: {addressing: SLAAC}"));
-  ASSERT_TRUE(Eventually(has_address));
+  EXPECT_TRUE(has_address());
   EXPECT_EQ(WaysTo("2001:db8:9::1 2001:db8::2"), "eth0 good0");
+  EXPECT_THAT(pod_.Run("ip -6 route get 2001:db8:9::1"),
+              HasSubstr("src fd00:244::5"));
+  // As the kernel adds the prefixes of an advertisement, which dnsmasq would
+  // not send.
+  pod_.Run(
+      "for prefix in 2000::/3 fd00:244::/80; do ip route add $prefix dev good0 "
+      "proto kernel metric 256 expires 99; done");
+  EXPECT_TRUE(Eventually([&] {
+    return WaysTo("2001:db8:9::1 fd00:244::7 2001:db8::2") == "eth0 good0";
+  }));
+  pod_.Run("ip -6 route flush metric 255");
   ASSERT_OK(Attach("interface: {addressing: SLAAC, acceptDefaultRoute: true}"));
   EXPECT_TRUE(Eventually([&] { return WaysTo("2001:db8:9::1") == "good0"; }));
 }
@@ -284,11 +304,23 @@ TEST_F(PodNetworkTest,
   Shell(
       "ip address add 198.18.0.1/24 dev good0; for to in 10.0.0.0/8 "
       "10.244.0.0/24 10.96.0.0/16; do ip route add $to via 198.18.0.2; done");
+  Shell(
+      R"(ip route add 10.0.0.0/8 via 198.18.0.2 table 100; ip route add 198.0.0.0/8 via 198.18.0.2 table 100
+    for match in "to 10.96.0.0/24" "from all" "to 198.19.0.0/16" "from 198.18.0.1"; do ip rule add $match table 100; done)");
   ASSERT_OK(Attach("{}"));
-  EXPECT_EQ(WaysTo(absl::StrCat(kCluster, " 10.1.1.1")), "eth0 good0");
+  Shell("ip rule flush table 100");
+  EXPECT_EQ(WaysTo(absl::StrCat(kCluster, " 10.1.1.1 198.19.0.1")),
+            "eth0 good0");
+  EXPECT_THAT(pod_.Run("ip rule"), HasSubstr("from 198.18.0.1 lookup 100"));
   ASSERT_OK(Attach("interface: {addressing: Unnumbered}"));
   EXPECT_THAT(pod_.Run("ip address show good0 up"),
               AllOf(HasSubstr("good0"), Not(HasSubstr("inet "))));
+}
+
+TEST_F(PodNetworkTest, WithoutARouterASlaacLinkHoldsItsContainersBack) {
+  EXPECT_THAT(
+      Attach("interface: {addressing: SLAAC}"),
+      FailsWith(absl::StatusCode::kUnknown, "no router has given an address"));
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -41,23 +40,6 @@ std::string WithOurPlugin(const std::string& list) {
   return DumpJson(names);
 }
 
-// A claim keeps its devices while any pod has it. So the pod that replaces
-// another would get the same ones, unless it comes after the last has gone.
-absl::StatusOr<bool> IsAboutToLetGo(const Json& claim,
-                                    const std::set<std::string>& drivers,
-                                    ObjectSource* objects) {
-  if (!WhyUnavailable(claim, drivers)) return false;
-  for (const ObjectRef& holder : PodsOfClaim(claim)) {
-    const absl::StatusOr<Json> pod =
-        objects->Find("Pod", holder.name_space, holder.name);
-    if (absl::IsNotFound(pod.status())) continue;
-    RETURN_IF_ERROR(pod.status());
-    if (TextAt(*pod, "metadata.uid") == holder.uid && !HasEndedOrIsEnding(*pod))
-      return false;
-  }
-  return !PodsOfClaim(claim).empty();
-}
-
 }  // namespace
 
 absl::StatusOr<PodGuard> GuardPod(const Json& pod,
@@ -72,10 +54,10 @@ absl::StatusOr<PodGuard> GuardPod(const Json& pod,
   for (const PodClaim& claim : claims) {
     if (claim.name.empty()) continue;
     shared.insert(claim.name);
-    if (ControllerOf(pod).is_null()) continue;
-    ASSIGN_OR_RETURN(const bool is_early,
-                     IsAboutToLetGo(claim.object, drivers, objects));
-    if (is_early)
+    // A claim keeps its devices while any pod has it. So the pod that replaces
+    // another would get the same ones, unless it comes after the last has gone.
+    if (!ControllerOf(pod).is_null() && WhyUnavailable(claim.object, drivers) &&
+        !PodsOfClaim(claim.object).empty())
       guard.refusal =
           absl::StrCat("the ResourceClaim ", Quoted(claim.name),
                        " has a device that is unavailable, and gets another "

@@ -43,6 +43,11 @@ std::string MemlockAdvice(uint64_t limit) {
       "then start the node again, with its memlock ulimit at -1");
 }
 
+bool IsUnavailable(const v1::GrantStatus& grant) {
+  return grant.is_unavailable() ||
+         (grant.state() == v1::GrantStatus::ATTACHED && !grant.error().empty());
+}
+
 }  // namespace
 
 ClaimReporter::ClaimReporter(ApiClient* client, const DeviceFamily* family,
@@ -70,8 +75,11 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
       continue;
     auto old = before.extract(grant.key().claim_uid());
     // A link is not called attached a moment before its address is found in
-    // use.
-    if (HasLinkBeingProbed(grant)) {
+    // use. And a device stays unavailable while its pods end, so that their
+    // successors do not join the claim.
+    if (HasLinkBeingProbed(grant) ||
+        (old && grant.state() == v1::GrantStatus::WAITING &&
+         IsUnavailable(old.mapped()))) {
       if (old) reported_.insert(std::move(old));
       continue;
     }
@@ -95,7 +103,6 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
       report.reason = report.is_failure ? "DeviceLost" : kAttached;
       report.message =
           report.is_failure ? grant.error() : "the device is in the pod";
-      report.is_unavailable = report.is_failure;
       report.is_first = !old ||
                         old.mapped().state() != v1::GrantStatus::ATTACHED ||
                         old.mapped().note() != grant.note();
@@ -103,17 +110,17 @@ void ClaimReporter::OnGrants(const v1::GrantList& list) {
       report.reason = "AttachFailed";
       report.message = grant.error();
       report.is_failure = true;
-      report.is_unavailable = grant.is_unavailable();
       std::erase_if(report.allocation.pods, [&](const ObjectRef& pod) {
         return pod.uid != grant.pod_uid();
       });
     }
+    report.is_unavailable = IsUnavailable(grant);
     if (report.is_unavailable) report.message += kUnavailableAdvice;
     Enqueue(std::move(report));
   }
   for (const auto& [uid, ended] : before) {
     if (absl::StatusOr<Allocation> allocation = FromGrantNote(ended.note());
-        allocation.ok())
+        allocation.ok() && !IsUnavailable(ended))
       Enqueue({.allocation = *std::move(allocation)});
   }
 }

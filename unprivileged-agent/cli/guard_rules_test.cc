@@ -22,10 +22,9 @@ constexpr char kObjects[] = R"(
      status: {reservedFor: [{resource: pods, name: last, uid: u}], devices: [{driver: ours.example, conditions: [{type: DeviceUnavailable, status: "True"}]}]}}
 )";
 
-PodGuard Guard(const std::string& entry, const Json& metadata = Json::object(),
-               const std::string& more = "") {
-  const std::vector<Manifest> manifests =
-      ParseManifests(kObjects + more, "").value();
+PodGuard Guard(const std::string& entry,
+               const Json& metadata = Json::object()) {
+  const std::vector<Manifest> manifests = ParseManifests(kObjects, "").value();
   ManifestObjects objects(manifests);
   return GuardPod(
              {{"metadata", metadata},
@@ -72,10 +71,9 @@ TEST(GuardPod, AReplacementWaitsUntilItsClaimHasLetGoOfTheLostDevice) {
   const std::string lost = R"({"resourceClaimName": "lost"})";
   const Json owned =
       Json::parse(R"({"ownerReferences": [{"controller": true}]})");
-  const std::string last = "--- {kind: Pod, metadata: {name: last, uid: u";
-  EXPECT_THAT(Guard(lost, owned, last + ", deletionTimestamp: now}}").refusal,
+  EXPECT_THAT(Guard(lost, owned).refusal,
               ::testing::HasSubstr("gets another once its last pod has gone"));
-  EXPECT_EQ(Guard(lost, owned, last + "}}").refusal, "");
+  EXPECT_EQ(Guard(R"({"resourceClaimName": "either"})", owned).refusal, "");
   EXPECT_EQ(Guard(lost).refusal, "");
 }
 

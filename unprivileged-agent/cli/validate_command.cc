@@ -169,7 +169,7 @@ absl::StatusOr<int> Validate(const ValidateSettings& settings) {
       ++tally.unreadable_files;
     }
   }
-  if (manifests.empty())
+  if (manifests.empty() && tally.unreadable_files == 0)
     return absl::InvalidArgumentError(
         Printable(absl::StrJoin(settings.files, ", ")) +
         ": no objects to check");

@@ -172,9 +172,24 @@ TEST_F(BuiltInHandlersTest, VariablesThatUdevDerivesExcludeAsTheyDoThere) {
 }
 
 TEST_F(BuiltInHandlersTest, NoHubLetsInWhatARuleExcludes) {
-  EXPECT_THAT(NodesOf(Find(R"(SUBSYSTEM=="tty", ATTRS{idVendor}!="0403")")),
-              AllOf(HasSubstr("column 19: alone, this would exclude nothing"),
-                    HasSubstr(R"(.?UDEV_VENDOR_ID.orValue("") != "0403")")));
+  EXPECT_THAT(
+      NodesOf(Find(R"(SUBSYSTEM=="tty", ATTRS{idVendor}!="0403")")),
+      AllOf(
+          HasSubstr("column 19: alone, this would exclude nothing"),
+          HasSubstr(R"x(.?UDEV_VENDOR_ID.orValue("").matches("^(0403)$"))x")));
+  EXPECT_THAT(
+      NodesOf(Find(
+          R"(KERNEL=="tty*", ATTRS{idVendor}!="04*|1a86", KERNELS!="1-1.?")")),
+      AllOf(HasSubstr(R"x(.matches("^(04[^/]*|1a86)$") && !device)x"),
+            HasSubstr(R"x(UDEV_DEVPATH.matches("/(1-1[.][^/])(/|$)"))x")));
+  // The excluded adapter has no serial number, and its driver is that of its
+  // interface.
+  for (const std::string terms :
+       {R"(SUBSYSTEMS=="usb", ATTRS{idVendor}!="1a86", ATTRS{serial}!="B2")",
+        R"(ATTRS{serial}=="?*", ATTRS{idVendor}!="1a86")",
+        R"(ATTRS{idVendor}=="?*", DRIVERS!="*USB1")"})
+    EXPECT_EQ(NodesOf(Find(R"(SUBSYSTEM=="tty", )" + terms)), "ttyUSB0")
+        << terms;
   for (const char* term :
        {R"(KERNELS!="1-1")", R"(DRIVERS!="x")", R"(SUBSYSTEMS!="usb")"})
     EXPECT_THAT(NodesOf(Find(absl::StrCat(R"(KERNEL=="tty*", )", term))),

@@ -13,6 +13,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
@@ -26,6 +28,24 @@ namespace {
 
 using Key = UdevTerm::Key;
 
+// A regular expression for any of the term's globs, in which nothing matches a
+// "/".
+std::string ExpressionOf(const UdevTerm& term) {
+  return absl::StrJoin(
+      term.alternatives, "|", [](std::string* text, const std::string& glob) {
+        text->append(
+            absl::StrReplaceAll(absl::StripPrefix(glob, "0x"), {{"*", "[^/]*"},
+                                                                {"?", "[^/]"},
+                                                                {"[!", "[^"},
+                                                                {".", "[.]"},
+                                                                {"+", "[+]"},
+                                                                {"(", "[(]"},
+                                                                {")", "[)]"},
+                                                                {"$", "[$]"}}));
+      });
+}
+
+// Empty if no attribute of a device has what the term looks at.
 std::string SelectorFor(const UdevTerm& term) {
   const std::map<std::string, std::string> attributes = {
       {"idVendor", "UDEV_VENDOR_ID"},
@@ -34,14 +54,28 @@ std::string SelectorFor(const UdevTerm& term) {
       {"device", "UDEV_PRODUCT_ID"},
       {"serial", "UDEV_SERIAL"}};
   constexpr absl::string_view kOfDriver =
-      R"(device.attributes["dev.drawbridge.dra"])";
-  const std::string value =
-      Quoted(absl::StripPrefix(term.alternatives.front(), "0x"));
+      R"(!device.attributes["dev.drawbridge.dra"])";
   if (term.key == Key::kAttr && attributes.contains(term.argument))
     return absl::StrCat(kOfDriver, ".?", attributes.at(term.argument),
-                        R"(.orValue("") != )", value);
-  return absl::StrCat("!", kOfDriver, ".UDEV_DEVPATH.contains(",
-                      term.key == Key::kKernel ? value : R"("...")", ")");
+                        R"(.orValue("").matches()",
+                        Quoted("^(" + ExpressionOf(term) + ")$"), ")");
+  if (term.key == Key::kKernel)
+    return absl::StrCat(kOfDriver, ".UDEV_DEVPATH.matches(",
+                        Quoted("/(" + ExpressionOf(term) + ")(/|$)"), ")");
+  return "";
+}
+
+// What would do the work of all the rule's negated terms about ancestors, as
+// the end of a sentence.
+std::string SelectorAdvice(const UdevRule& rule) {
+  std::vector<std::string> selectors;
+  for (const UdevTerm& term : rule) {
+    if (term.is_on_ancestors && term.is_negated)
+      selectors.push_back(SelectorFor(term));
+  }
+  if (std::ranges::count(selectors, "") > 0) return "";
+  return ", or drop the negated terms and give claims the selector " +
+         absl::StrJoin(selectors, " && ");
 }
 
 // To udev, any one ancestor that differs satisfies such a term, and there
@@ -55,13 +89,12 @@ absl::Status CheckNegations(const UdevRule& rule) {
         return term.is_on_ancestors && !term.is_negated;
       }))
     return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("column ", negated->column,
-                   ": alone, this would exclude nothing, since any other "
-                   "ancestor, such as a hub, satisfies it. Add a term with == "
-                   "that says which ancestor is meant, "
-                   "or drop this one and give claims the selector ",
-                   SelectorFor(*negated)));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "column ", negated->column,
+      ": alone, this would exclude nothing, since any other "
+      "ancestor, such as a hub, satisfies it. Add a term with == "
+      "that says which ancestor is meant, such as SUBSYSTEMS==\"usb\"",
+      SelectorAdvice(rule)));
 }
 
 class RuleParser {
@@ -232,16 +265,15 @@ bool RuleMatches(const UdevRule& rule, const UdevDevice& device) {
     return false;
   bool has_match = false;
   for (std::optional<UdevDevice> one = device; one; one = one->Parent()) {
-    if (!IsMeantAncestor(rule, *one)) continue;
+    // Any device up to the nearest one that is meant can exclude. Only a name
+    // means one device, however far up that is.
     for (const UdevTerm& term : rule) {
-      // The nearest decides. Only a name means one device, however far up that
-      // is.
       if (term.is_on_ancestors && term.is_negated &&
           (!has_match || term.key == Key::kKernel) &&
           HasValue(term, *one) == true)
         return false;
     }
-    has_match = true;
+    has_match = has_match || IsMeantAncestor(rule, *one);
   }
   return has_match;
 }

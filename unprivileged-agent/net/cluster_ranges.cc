@@ -69,6 +69,15 @@ absl::StatusOr<std::vector<std::string>> ClusterRanges::Get() {
     }
   }
   ranges.insert(ranges.end(), of_pods.begin(), of_pods.end());
+  const absl::StatusOr<Json> node =
+      api_->Get("/api/v1/nodes/" + UrlEscape(node_name_));
+  if (absl::IsUnavailable(node.status())) return node.status();
+  const Json own = node.value_or(Json());
+  for (const Json& entry : ListAt(own, "status.addresses")) {
+    if (const std::optional<IpPrefix> address =
+            ParseIpAddress(TextAt(entry, "address")))
+      ranges.push_back(*address);
+  }
   ranges_.clear();
   for (const IpPrefix& range : ranges) ranges_.push_back(range.ToString());
   read_ = absl::Now();

@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_CLUSTER_RANGES_H_
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -17,17 +18,19 @@ namespace drawbridge {
 IpPrefix CommonPrefix(const IpPrefix& a, const IpPrefix& b);
 
 // The addresses that a pod reaches through the CNI, as far as the API server
-// tells: its Services' ranges, and one around its nodes' pod ranges. Safe from
-// any thread.
+// tells: its Services' ranges, one around its nodes' pod ranges, and this
+// node's addresses. Safe from any thread.
 class ClusterRanges {
  public:
-  explicit ClusterRanges(ApiClient* api) : api_(api) {}
+  ClusterRanges(ApiClient* api, std::string node_name)
+      : api_(api), node_name_(std::move(node_name)) {}
 
   // Up to a minute old.
   absl::StatusOr<std::vector<std::string>> Get();
 
  private:
   ApiClient* api_;
+  const std::string node_name_;
   absl::Mutex mutex_;
   absl::Time read_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   std::vector<std::string> ranges_ ABSL_GUARDED_BY(mutex_);

@@ -204,6 +204,8 @@ TEST_F(NetFamilyTest, ReadsNullsTypesAndAddressingAsDraNetDoes) {
   EXPECT_FALSE(ChoosesAddresses(grant_.net()));
   for (const auto& [fields, problem] :
        {std::pair(R"("type": "macvlan")", "interface.type: expected"),
+        std::pair(R"("addressing": "SLAAC", "mtu": 1279)",
+                  "SLAAC needs at least 1280"),
         std::pair(R"("addressing": "dhcp")", "interface.addressing: expected"),
         std::pair(R"("addressing": "Static", "dhcp": true)",
                   "contradicts dhcp"),

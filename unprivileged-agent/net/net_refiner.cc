@@ -13,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "base/absent_device.h"
 #include "base/device_parts.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
@@ -80,8 +80,7 @@ absl::Status NetRefiner::Choose(const ObjectRef& claim,
     auto device =
         std::ranges::find(list.devices(), grant.device_id(), &v1::Device::id);
     if (device == list.devices().end())
-      return absl::NotFoundError(Quoted(grant.device_id()) +
-                                 " is not on offer on this node");
+      return AbsentDeviceError(list.devices(), grant.device_id());
     if (device->has_children() && grant.share() == 0)
       RETURN_IF_ERROR(ChooseChild(*device, &taken, &grant));
   }

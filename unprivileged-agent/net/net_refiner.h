@@ -28,7 +28,7 @@ class NetRefiner final : public GrantRefiner {
              const std::string& name_space, const std::string& node_name)
       : config_(std::move(config)),
         helper_(helper),
-        ranges_(api),
+        ranges_(api, node_name),
         addresses_(config_, helper, api, name_space, node_name) {}
 
   absl::Status Refine(const Allocation& allocation, v1::GrantRequest* request,

@@ -140,6 +140,7 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
                          }))) {
       counts = std::move(more);
       if (!unit.is_held) offered.emplace(unit.device, &unit);
+      outcome.offered += !unit.is_held;
       chosen_.insert(unit.key());
       last_offered_[unit.key()] = turn_ + 1;
       continue;

@@ -24,6 +24,8 @@ class QuotaChoice {
     std::string limit;
     // Some of that could be offered in place of something else.
     bool has_room = false;
+    // How many are offered that count against a quota, and are not held.
+    int64_t offered = 0;
   };
 
   // Withholds the rest, and the VLANs that other users have.

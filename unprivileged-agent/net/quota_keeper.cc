@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
@@ -38,7 +39,6 @@ constexpr absl::Duration kTurn = absl::Seconds(2);
 // A pod that no turn has served by now probably waits for something else.
 constexpr absl::Duration kQuickTurnsTime = absl::Minutes(2);
 constexpr absl::Duration kSlowTurn = absl::Seconds(20);
-constexpr absl::Duration kTimeToTell = absl::Seconds(20);
 
 }  // namespace
 
@@ -67,15 +67,23 @@ void QuotaKeeper::Publish() {
   parts_.publish(offered);
 }
 
-absl::StatusOr<bool> QuotaKeeper::MayWantOurs(const Json& pod) const {
+absl::StatusOr<int64_t> QuotaKeeper::DevicesWanted(const Json& pod) const {
   ClusterObjects objects(parts_.api);
   ASSIGN_OR_RETURN(
       const std::vector<PodClaim> claims,
       ClaimsFor({driver_}, pod, TextAt(pod, "metadata.namespace"), &objects));
-  return std::ranges::any_of(claims, [](const PodClaim& claim) {
-    return !claim.object.is_null() &&
-           JsonAt(claim.object, "status.allocation").is_null();
-  });
+  // A class may be another driver's, so classes are not added up.
+  std::map<std::string, int64_t> by_class;
+  int64_t most = 0;
+  for (const PodClaim& claim : claims) {
+    if (!JsonAt(claim.object, "status.allocation").is_null()) continue;
+    for (const Json& request : ListAt(claim.object, "spec.devices.requests")) {
+      int64_t& count = by_class[TextAt(request, "exactly.deviceClassName")];
+      count += std::max<int64_t>(1, NumberAt(request, "exactly.count"));
+      most = std::max(most, count);
+    }
+  }
+  return most;
 }
 
 // The scheduler has given these out, and they may not be granted yet.
@@ -105,21 +113,25 @@ bool QuotaKeeper::MindWaitingPods(const std::vector<Json>& unbound,
                                   const QuotaChoice::Outcome& outcome) {
   std::map<std::string, Waiting> before = std::exchange(waiting_, {});
   for (const Json& pod : unbound) {
-    if (TextAt(ConditionOf(JsonAt(pod, "status"), "PodScheduled"), "reason") !=
-            "Unschedulable" ||
+    // The scheduler looks at claims only on a node that has passed its other
+    // filters.
+    if (!absl::StrContains(
+            TextAt(ConditionOf(JsonAt(pod, "status"), "PodScheduled"),
+                   "message"),
+            "cannot allocate all claims") ||
         HasEndedOrIsEnding(pod))
       continue;
     const std::string uid = TextAt(pod, "metadata.uid");
     Waiting waiting =
         before.contains(uid) ? before[uid] : Waiting{.since = absl::Now()};
     // A claim can be made, or lose its allocation, while its pod waits.
-    if (!waiting.may_want_ours && absl::Now() >= waiting.next_look) {
-      waiting.may_want_ours = MayWantOurs(pod).value_or(false);
+    if (waiting.wanted == 0 && absl::Now() >= waiting.next_look) {
+      waiting.wanted = DevicesWanted(pod).value_or(0);
       waiting.next_look =
           absl::Now() + std::max(kTurn, absl::Now() - waiting.since);
     }
-    if (waiting.may_want_ours && !waiting.is_told &&
-        (!outcome.has_room || absl::Now() - waiting.since > kTimeToTell)) {
+    if (waiting.wanted > 0 && !waiting.is_told &&
+        (!outcome.has_room || waiting.wanted > outcome.offered)) {
       waiting.is_told =
           Tell(parts_.api,
                {.object = PodReference(TextAt(pod, "metadata.namespace"),
@@ -139,7 +151,7 @@ bool QuotaKeeper::MindWaitingPods(const std::vector<Json>& unbound,
     waiting_[uid] = waiting;
   }
   return std::ranges::any_of(
-      waiting_, [](const auto& entry) { return entry.second.may_want_ours; });
+      waiting_, [](const auto& entry) { return entry.second.wanted > 0; });
 }
 
 void QuotaKeeper::Run(const std::stop_token& stop) {
@@ -166,7 +178,7 @@ void QuotaKeeper::Run(const std::stop_token& stop) {
     // The scheduler first has its chance with what has just been freed.
     if (last_turn == absl::InfinitePast()) last_turn = absl::Now();
     const bool is_urgent = std::ranges::any_of(waiting_, [](const auto& entry) {
-      return entry.second.may_want_ours &&
+      return entry.second.wanted > 0 &&
              absl::Now() - entry.second.since < kQuickTurnsTime;
     });
     if (absl::Now() - last_turn < (is_urgent ? kTurn : kSlowTurn)) continue;

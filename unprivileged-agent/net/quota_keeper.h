@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_QUOTA_KEEPER_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_QUOTA_KEEPER_H_
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <set>
@@ -46,7 +47,7 @@ class QuotaKeeper {
 
  private:
   struct Waiting {
-    bool may_want_ours = false;
+    int64_t wanted = 0;
     absl::Time since;
     absl::Time next_look = absl::InfinitePast();
     bool is_told = false;
@@ -56,7 +57,8 @@ class QuotaKeeper {
   void Run(const std::stop_token& stop);
   bool MindWaitingPods(const std::vector<Json>& unbound,
                        const QuotaChoice::Outcome& outcome);
-  absl::StatusOr<bool> MayWantOurs(const Json& pod) const;
+  // Of those that may be ours, and are not allocated yet.
+  absl::StatusOr<int64_t> DevicesWanted(const Json& pod) const;
   absl::StatusOr<std::set<QuotaChoice::Key>> Allocated() const;
 
   const Parts parts_;
