@@ -11,7 +11,6 @@
 #include "base/addresses.h"
 #include "base/grant_status.h"
 #include "base/status.h"
-#include "privileged-helper/grants/announcer.h"
 #include "privileged-helper/neighbours/wire.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/net_namespace.h"

@@ -10,7 +10,6 @@
 #include "google/protobuf/util/message_differencer.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/grant_journal.h"
-#include "privileged-helper/grants/transitions.h"
 #include "privileged-helper/neighbours/address_conflict.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"

@@ -184,7 +184,8 @@ bool Homecoming::IsUdevBusy(const v1::LeaseRecord& record, int index) {
       ReadValue("/run/udev/data/n1").empty())
     return false;
   const std::string entry = ReadValue(absl::StrCat("/run/udev/data/n", index));
-  return entry.empty() || absl::StrContains(entry, "ID_RENAMING");
+  return entry.empty() || absl::StrContains(entry, "ID_RENAMING") ||
+         absl::StrContains(entry, "ID_PROCESSING");
 }
 
 absl::Status Homecoming::Advance(v1::LeaseRecord record, bool namespace_lives) {
@@ -247,6 +248,8 @@ absl::Status Homecoming::Restore(v1::LeaseRecord record, int index) {
   const std::string& name = record.lease().device().link().name();
   const v1::Link named = GetLinkByName(&socket, name).value_or(v1::Link());
   progress.lacks_its_name = named.name() == name && named.index() != index;
+  if (record.has_snapshot() && failures.link.empty() && named.name() != name)
+    failures.link.Add(absl::AbortedError("another program has renamed it"));
   if (!failures.link.empty() ||
       (!failures.routes.empty() &&
        absl::Now() - progress.first_failure < kRoutesTime)) {

@@ -14,7 +14,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
-#include "privileged-helper/neighbours/packets.h"
 
 namespace drawbridge {
 namespace {

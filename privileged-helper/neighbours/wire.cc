@@ -31,7 +31,6 @@
 #include "base/unique_fd.h"
 #include "privileged-helper/neighbours/address_conflict.h"
 #include "privileged-helper/neighbours/packets.h"
-#include "privileged-helper/neighbours/wire.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/net_namespace.h"

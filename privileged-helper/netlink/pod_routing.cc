@@ -18,7 +18,6 @@
 #include "privileged-helper/netlink/link_routing.h"
 #include "privileged-helper/netlink/link_setup.h"
 #include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
 #include "privileged-helper/netlink/way_out.h"
 #include "proto/net_settings.pb.h"

@@ -202,7 +202,7 @@ void WayOut::Overrule(const IpPrefix& announced) const {
 
 bool WayOut::TouchesCluster(const IpPrefix& prefix) const {
   auto overlaps = [&](const IpPrefix& other) {
-    return Covers(other, prefix) || Covers(prefix, other);
+    return other.Contains(prefix) || prefix.Contains(other);
   };
   return IsPartOfDefault(prefix) ||
          std::ranges::any_of(cluster_ranges_, overlaps) ||
@@ -229,9 +229,11 @@ void WayOut::DropWideRules(v1::NetSettings* unasked) const {
           return Covers(destination, *limit) && TouchesCluster(*limit);
         });
   };
-  auto* rules = unasked->mutable_rules();
-  rules->erase(std::remove_if(rules->begin(), rules->end(), is_wide),
-               rules->end());
+  google::protobuf::RepeatedPtrField<v1::NetSettings::Rule> rules;
+  rules.Swap(unasked->mutable_rules());
+  for (const v1::NetSettings::Rule& rule : rules) {
+    if (!is_wide(rule)) *unasked->add_rules() = rule;
+  }
 }
 
 }  // namespace drawbridge

@@ -11,7 +11,6 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/yaml_reader.h"
-#include "unprivileged-agent/admission/guard_rules.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/admission/pod_claims.h"
 #include "unprivileged-agent/claims/allocation.h"

@@ -14,7 +14,6 @@
 #include "absl/strings/match.h"
 #include "base/status.h"
 #include "unprivileged-agent/admission/object_source.h"
-#include "unprivileged-agent/admission/pod_claims.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {

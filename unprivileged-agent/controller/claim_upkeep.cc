@@ -19,7 +19,6 @@
 #include "base/change_signal.h"
 #include "base/status.h"
 #include "unprivileged-agent/claims/allocation.h"
-#include "unprivileged-agent/controller/claim_upkeep.h"
 #include "unprivileged-agent/controller/pod_replacer.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"

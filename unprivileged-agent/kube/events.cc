@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
-#include "unprivileged-agent/kube/events.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {

@@ -26,7 +26,6 @@
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/labels.h"
-#include "unprivileged-agent/net/address_leases.h"
 #include "unprivileged-agent/net/address_range.h"
 
 namespace drawbridge {

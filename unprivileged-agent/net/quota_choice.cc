@@ -15,7 +15,6 @@
 #include "base/children.h"
 #include "base/device_parts.h"
 #include "proto/device.pb.h"
-#include "unprivileged-agent/net/quota_choice.h"
 #include "unprivileged-agent/net/seat_order.h"
 
 namespace drawbridge {
