@@ -56,9 +56,9 @@ doctor_says() { prints "$1" diagnosis required-plugins node drawbridge doctor --
   # shellcheck disable=SC2016,SC2329
   in_node() {
     node unshare --mount bash -ec 'mkdir -p /run/etc/containerd; mount --bind /run/etc /etc
-      printf "version = 2\n[plugins.\"io.containerd.grpc.v1.cri\"]\nsandbox_image = \"mine\"\n" >/etc/containerd/config.toml
       systemctl() { echo "$*"; }; export -f systemctl; "$@"' bash "$@"
   }
+  in_node tee /etc/containerd/config.toml <<<$'version = 2\n[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "mine"'
   eval "$(sed -n '/^switch_validator_on/,/^}/p' usernetes/drawbridge-usernetes)"
   [[ $(switch_validator_on) == 'restart containerd' ]]
   prints "'mine'.*default_validator\]. *enable = true" in_node containerd config dump
