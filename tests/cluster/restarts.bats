@@ -103,7 +103,7 @@ hold_sandboxes() {
   is_running p
   node kill -STOP "$(pid_of helper)"
   node kill -KILL "$(node sh -c 'cat /var/lib/drawbridge/grants/*.json' | jq .sandbox.pid)"
-  eventually prints 'Failed: .*(/dev/.drawbridge-sandbox|/dev/.drawbridge-link-fast0).*no such file' events p
+  eventually prints 'Failed: .*/dev/.drawbridge-link-fast0.*no such file' events p
   refute in_pod p true
 
   node kill -CONT "$(pid_of helper)"
