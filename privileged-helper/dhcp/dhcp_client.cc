@@ -104,12 +104,13 @@ absl::Status DhcpClient::Apply(DhcpLease lease) {
 
   *lease.routing.mutable_interface() = interface;
   auto* routes = lease.routing.mutable_routes();
-  if (!takes_all)
-    routes->erase(std::remove_if(routes->begin(), routes->end(),
-                                 [](const v1::NetSettings::Route& route) {
-                                   return route.destination().ends_with("/0");
-                                 }),
-                  routes->end());
+  if (!takes_all) {
+    const auto defaults = std::ranges::remove_if(
+        *routes, [](const v1::NetSettings::Route& route) {
+          return route.destination().ends_with("/0");
+        });
+    routes->erase(defaults.begin(), defaults.end());
+  }
   if (!google::protobuf::util::MessageDifferencer::Equals(lease.routing,
                                                           leased_routing_))
     RemoveRoutes(&socket_, routing.index,

@@ -128,14 +128,6 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
 
   for (const auto& [place, source] : DeviceGuards(record))
     AddMount(source, place, {"bind"}, spec.mutable_container_edits());
-  // Should the sandbox be replaced while the helper is down, this spec would
-  // let containers into one that has no link. So it also mounts a harmless file
-  // that goes with the sandbox: the name of its process.
-  if (record.sandbox().pid() != 0) {
-    AddMount(absl::StrCat("/proc/", record.sandbox().pid(), "/comm"),
-             "/dev/.drawbridge-sandbox", {"bind"},
-             spec.mutable_container_edits());
-  }
   return spec;
 }
 

@@ -35,9 +35,9 @@ inline std::string CpusetVariable(const std::string& claim_uid) {
 // spec of CPUs has a mount here that cannot be made, and pinning replaces it.
 inline constexpr char kPinningGuard[] = "/dev/.drawbridge-pinned";
 
-// A spec serves any pod that names the claim, but what moves is in only one. So
-// it has mounts that can be made only there, and NRI replaces them. These are
-// their sources, by their places in the container.
+// A spec serves any pod that names the claim, but what moves is in only one
+// sandbox. So it has mounts that can be made only there, and NRI replaces them.
+// These are their sources, by their places in the container.
 std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record);
 
 void LiftGuard(const std::string& place, nri::Adjustment* adjustment);

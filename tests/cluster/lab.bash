@@ -51,6 +51,7 @@ kill_container() {
 kill_service() { lab kill "$1" && lab start "$1" "${@:2}"; }
 
 # delete_node: as `kubectl delete node` and a restart of its kubelet leave it, with its pods still running.
+# shellcheck disable=SC2120  # The soak passes the kubelet's flags.
 delete_node() {
   kubectl delete node node1
   kill_service kubelet "$@"
