@@ -67,7 +67,7 @@ class RetiredDriver final : public ClaimHandler {
 
   absl::StatusOr<dra::PrepareResult> Prepare(
       const ObjectRef& claim, const std::stop_token& /*stop*/) override {
-    const absl::Status refusal = absl::NotFoundError(absl::StrCat(
+    absl::Status refusal = absl::NotFoundError(absl::StrCat(
         "the driver ", family_->driver_name(),
         " has been switched off on this node", kUnavailableAdvice));
     ASSIGN_OR_RETURN(const Json object, context_.api->Get(ClaimPath(claim)));

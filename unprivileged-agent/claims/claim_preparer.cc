@@ -189,7 +189,7 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::KeepTrying(
     const ObjectRef& claim, const std::stop_token& stop,
     Attempt* attempt) const {
   absl::StatusOr<dra::PrepareResult> result;
-  const absl::Status status = Persevere(stop, [&]() -> absl::Status {
+  absl::Status status = Persevere(stop, [&]() -> absl::Status {
     attempt->is_unavailable = false;
     // What stands in the way can be a pod that the claim is about to lose.
     if (!attempt->allocation || parts_.family->serves_one_pod()) {

@@ -65,7 +65,7 @@ absl::StatusOr<std::string> ContainerdSettings(const std::string& cri_socket) {
   bp::child child(bp::exe = process + "/exe", bp::args = arguments,
                   bp::std_out > output, bp::std_err > bp::null, error);
   if (error) return absl::UnavailableError(error.message());
-  const std::string text(std::istreambuf_iterator<char>(output), {});
+  std::string text(std::istreambuf_iterator<char>(output), {});
   child.wait(error);
   if (child.exit_code() != 0)
     return absl::UnavailableError("`containerd config dump` has failed");

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -29,12 +30,13 @@ TEST(ShouldReplace, OnlyAnOwnedPodThatDoesNoWorkUnlessItAsks) {
           {R"("status": {"initContainerStatuses": [{"name": "init", "state": {"running": {}}}]})",
            false},
           {runs, false},
-          {runs + "," + wish + R"("always"}})", true},
+          {absl::StrCat(runs, ",", wish, R"("always"}})"), true},
           {wish + R"("never"}})", false},
           // It has done its work, and its phase is about to say so.
           {R"("status": {"phase": "Running", "containerStatuses": [{"state": {"terminated": {}}}]})",
            false},
-          {R"("status": {"phase": "Succeeded"},)" + wish + R"("always"}})",
+          {absl::StrCat(R"("status": {"phase": "Succeeded"},)", wish,
+                        R"("always"}})"),
            false},
           {R"("metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"})",
            false},
@@ -44,7 +46,7 @@ TEST(ShouldReplace, OnlyAnOwnedPodThatDoesNoWorkUnlessItAsks) {
           {R"("metadata": {"ownerReferences": [{"kind": "Node", "controller": true}]})",
            false}}) {
     Json pod = starting;
-    pod.merge_patch(Json::parse("{" + change + "}"));
+    pod.merge_patch(Json::parse(absl::StrCat("{", change, "}")));
     EXPECT_EQ(ShouldReplace(pod), is_replaced) << change;
   }
 }

@@ -115,8 +115,9 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
                            ? last_offered_.at(unit.key())
                            : 0;
     const bool is_vlan = unit.device->children().type() == kVlan;
+    const uint32_t slot = is_vlan ? 0 : unit.share;
     const size_t lot =
-        turn_ == 0 ? (is_vlan ? 0 : unit.share)
+        turn_ == 0 ? slot
                    : std::hash<std::string>()(absl::StrCat(
                          turn_, unit.device->id(), is_vlan ? unit.share : 0));
     return std::tuple(!unit.is_held, !chosen_.contains(unit.key()), waited,

@@ -111,7 +111,7 @@ TEST(QuotaChoice, ChildrenAreDividedAmongParentsAndAnotherUsersVlanIsLeftOut) {
 }
 
 TEST(QuotaChoice, WithAnyRulesTheHostWouldLendEachOfferAsTheLast) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): the same cases each time.
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 500; ++round) {
     const std::array<uint32_t, 3> most = {
         static_cast<uint32_t>(1 + random() % 3),
