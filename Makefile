@@ -66,7 +66,7 @@ soak: build
 	@tools/setup lab test vm
 	@DRAWBRIDGE_CYCLES=$(CYCLES) DRAWBRIDGE_SEED=$(SEED) DRAWBRIDGE_KILL_STRIDE=1 tools/test kernel soak reboot
 
-# make bench [DRANET=PROGRAM] [PARTS="drivers cluster host rdma"]
+# make bench [DRANET=PROGRAM] [PARTS="drivers cluster pool host rdma"]
 bench: build
 	@tools/setup lab vm bench
 	@tools/build //tests/bench:driver_bench out/tests/bench
