@@ -72,6 +72,25 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   policy Ignore
 }
 
+@test "while the controller is away, a pod is created only if its claims guard every container" {
+  claim c ifName=lab0 | create
+  unguarded=('del(.spec.containers[0].resources)' '.spec.containers[0].resources.claims[0].request = "r"'
+    '.spec.initContainers = [{name: "first", image: "x"}]' '.spec.resourceClaims += [{name: "d", resourceClaimName: "d"}]'
+    'del(.spec.containers[0].resources) | .metadata.namespace = "drawbridge"')
+  is_refused() { pod p c | says "$1" "$2"; }
+  for change in "${unguarded[@]}"; do
+    pod p c | jq "$change" | prints 'required-plugins.noderesource.dev: ...drawbridge' try -o yaml
+  done
+  # Only the call that would annotate it fails.
+  touch "$BATS_TEST_TMPDIR/upgraded"
+  kubectl delete mutatingwebhookconfiguration drawbridge-webhook
+  eventually is_refused 'denied.*the pod lacks the annotations' "${unguarded[0]}"
+  kubectl -n drawbridge delete deployment drawbridge-controller --cascade=foreground
+  for change in "${unguarded[@]}"; do is_refused 'failed calling webhook "check-guard.drawbridge.dra"' "$change"; done
+  pod p c | says "$ALLOWED"
+  pod p | says "$ALLOWED"
+}
+
 @test "the mutating webhook fills in a missing request" {
   cpu_claim c '{"count": 3}' | create
   pod p c | says 'denied.*it is missing'

@@ -37,6 +37,10 @@ Json Allowed(const Json& patch = Json::array()) {
   return answer;
 }
 
+Json Forbidden(const std::string& reason) {
+  return {{"allowed", false}, {"status", {{"code", 403}, {"message", reason}}}};
+}
+
 }  // namespace
 
 Webhook::Webhook(const v1::NodeConfig& config, std::string own_namespace,
@@ -90,14 +94,25 @@ absl::StatusOr<Json> Webhook::Mutate(const Json& request) const {
   return Allowed(patch);
 }
 
+absl::StatusOr<PodGuard> Webhook::GuardFor(const Json& request) const {
+  if (!IsNewPod(request)) return PodGuard();
+  return GuardPod(JsonAt(request, "object"), TextAt(request, "namespace"),
+                  drivers_, objects_);
+}
+
 absl::StatusOr<Json> Webhook::Guard(const Json& request) const {
-  if (IsExempt(request) || !IsNewPod(request)) return Allowed();
-  ASSIGN_OR_RETURN(const PodGuard guard,
-                   GuardPod(JsonAt(request, "object"),
-                            TextAt(request, "namespace"), drivers_, objects_));
-  if (guard.refusal.empty()) return Allowed(guard.patch);
-  return Json{{"allowed", false},
-              {"status", {{"code", 403}, {"message", guard.refusal}}}};
+  ASSIGN_OR_RETURN(const PodGuard guard, GuardFor(request));
+  return guard.refusal.empty() ? Allowed(guard.patch)
+                               : Forbidden(guard.refusal);
+}
+
+absl::StatusOr<Json> Webhook::CheckGuard(const Json& request) const {
+  ASSIGN_OR_RETURN(const PodGuard guard, GuardFor(request));
+  if (guard.patch.empty()) return Allowed();
+  return Forbidden(
+      "the pod lacks the annotations that keep its containers from starting "
+      "without its devices; try again. "
+      "If another webhook adds its claims, have every container name them");
 }
 
 HttpResponse Webhook::Answer(const HttpRequest& request) const {
@@ -107,9 +122,12 @@ HttpResponse Webhook::Answer(const HttpRequest& request) const {
                  absl::StatusOr<Json> (Webhook::*)(const Json&) const>
       reviews = {{"/validate", &Webhook::Validate},
                  {"/mutate", &Webhook::Mutate},
-                 {"/guard", &Webhook::Guard}};
+                 {"/guard", &Webhook::Guard},
+                 {"/check-guard", &Webhook::CheckGuard}};
   if (!reviews.contains(request.path))
-    return {404, "try /validate, /mutate, /guard, /healthz or /readyz\n"};
+    return {
+        404,
+        "try /validate, /mutate, /guard, /check-guard, /healthz or /readyz\n"};
   if (request.method != "POST") return {405, "only POST\n"};
   const absl::StatusOr<Json> review = ParseJson(request.body);
   if (!review.ok()) return {400, absl::StrCat(review.status().message(), "\n")};

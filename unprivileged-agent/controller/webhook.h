@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/admission/admission.h"
+#include "unprivileged-agent/admission/guard_rules.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/json.h"
@@ -17,12 +18,12 @@ namespace drawbridge {
 // The API server accepts objects of 3 MiB, and an update sends two.
 inline constexpr size_t kMaxReviewSize = size_t{7} << 20;
 
-// Serves POST /validate, /mutate and /guard, which take an AdmissionReview, and
-// the two probes. Safe from any thread.
+// Serves POST /validate, /mutate, /guard and /check-guard, which take an
+// AdmissionReview, and the two probes. Safe from any thread.
 class Webhook {
  public:
-  // Pods of `own_namespace` always pass, so that Drawbridge can always start.
-  // Pods are guarded for their claims of `drivers`.
+  // Pods of `own_namespace` are neither judged nor filled in. Any pod is
+  // guarded for its claims of `drivers`.
   Webhook(const v1::NodeConfig& config, std::string own_namespace,
           ObjectSource* objects, std::set<std::string> drivers);
 
@@ -33,6 +34,9 @@ class Webhook {
   absl::StatusOr<Json> Validate(const Json& request) const;
   absl::StatusOr<Json> Mutate(const Json& request) const;
   absl::StatusOr<Json> Guard(const Json& request) const;
+  // Comes after every mutation, and refuses a pod that Guard has missed.
+  absl::StatusOr<Json> CheckGuard(const Json& request) const;
+  absl::StatusOr<PodGuard> GuardFor(const Json& request) const;
   bool IsExempt(const Json& request) const;
 
   const Admission admission_;

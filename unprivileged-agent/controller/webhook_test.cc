@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "base/node_config.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/http/http_server.h"
@@ -147,6 +148,24 @@ TEST_F(WebhookTest, LimitsWhatOneReviewCanCost) {
 TEST_F(WebhookTest, RefusesWhatIsNoReview) {
   for (const char* body : {"", "[]", R"({"request": 1})"})
     EXPECT_EQ(Post("/validate", body).code, 400) << body;
+}
+
+TEST_F(WebhookTest, AdmitsAPodWithItsDriversClaimOnlyOnceItIsGuarded) {
+  for (const char* name_space : {"theirs", "ours"}) {
+    Json request = {{"object", Pod("2")}, {"namespace", name_space}};
+    EXPECT_THAT(TextAt(Ask(request, "/check-guard"), "status.message"),
+                ::testing::HasSubstr("the pod lacks the annotations"));
+    std::string patch;
+    ASSERT_TRUE(
+        absl::Base64Unescape(TextAt(Ask(request, "/guard"), "patch"), &patch));
+    request["object"]["metadata"] = Json::object();
+    request["object"] = request["object"].patch(Json::parse(patch));
+    EXPECT_EQ(Ask(request, "/check-guard")["allowed"], true) << name_space;
+  }
+  claim_ = Json::parse(
+      R"({"spec": {"devices": {"requests": [{"name": "r", "exactly": {"deviceClassName": "other"}}]},
+    "selectors": [{"cel": {"expression": "device.driver == 'other.example'"}}]}})");
+  EXPECT_EQ(Ask({{"object", Pod("")}}, "/check-guard")["allowed"], true);
 }
 
 }  // namespace

@@ -66,9 +66,10 @@ webhook:
   validating: true
   # Fills in the CPU request of a container that holds claimed CPUs and has none.
   mutating: false
-  # Has the runtime create no container of a pod with claims while the helper is down.
+  # Has the runtime create no container of a pod with claims while the helper is down. A pod in which a container
+  # does not name every claim is then created only while the controller answers.
   guard: true
-  # Prepare applies the same rules, so nothing depends on the webhook being up.
+  # For all other pods and objects. Prepare applies the same rules, so they need not wait for the controller.
   failurePolicy: Ignore
   # Take the certificate from cert-manager.
   certManager: false

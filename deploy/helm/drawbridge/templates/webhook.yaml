@@ -14,17 +14,30 @@ webhooks:
   - name: {{ last . }}.drawbridge.dra
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: {{ $chart.Values.webhook.failurePolicy }}
+    failurePolicy: {{ eq (last .) "check-guard" | ternary "Fail" $chart.Values.webhook.failurePolicy }}
     timeoutSeconds: 5
     clientConfig:
       service: {namespace: {{ quote $namespace }}, name: drawbridge-webhook, path: /{{ last . }}}
     matchConditions:
+      {{- if eq (last .) "check-guard" }}
+      # A container that names a claim is guarded by that claim's CDI spec. So only the other pods wait for the controller.
+      - name: a-container-leaves-a-claim-unnamed
+        expression: >-
+          has(object.spec.resourceClaims) &&
+          (object.spec.containers + object.spec.?initContainers.orValue([])).exists(container,
+            object.spec.resourceClaims.exists(claim,
+              !container.?resources.?claims.orValue([]).exists(named, named.name == claim.name && !has(named.request))))
+      {{- else if eq (last .) "guard" }}
+      - name: no-pods-without-claims
+        expression: has(object.spec.resourceClaims)
+      {{- else }}
       - name: no-pods-without-claims-and-none-of-ours
         expression: >-
           request.resource.resource != "pods" || (has(object.spec.resourceClaims) && request.namespace != {{ quote $namespace }})
       # A class with no configuration has nothing to check. So the chart's own do not wait for the controller.
       - name: no-classes-without-configuration
         expression: request.resource.resource != "deviceclasses" || has(object.spec.config)
+      {{- end }}
 {{- end }}
 {{- if and .Values.webhook.mutating (not .Values.controller.enabled) }}{{ fail "webhook.mutating needs controller.enabled" }}{{ end }}
 {{- if .Values.controller.enabled -}}
@@ -65,11 +78,13 @@ spec:
   dnsNames: [drawbridge-webhook.{{ .Release.Namespace }}.svc]
   issuerRef: {name: drawbridge-webhook}
 {{- end }}
-{{- if .Values.webhook.validating }}
+{{- $guards := dig "guard" true .Values.webhook }}
+{{- if or .Values.webhook.validating $guards }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 {{ include "drawbridge.webhooks" . }}
+{{- if .Values.webhook.validating }}
 {{- include "drawbridge.webhook" (list . "validate") }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
@@ -77,7 +92,13 @@ kind: ValidatingWebhookConfiguration
       - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims, resourceclaimtemplates], operations: [CREATE]}
       - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [deviceclasses], operations: [CREATE, UPDATE]}
 {{- end }}
-{{- $mutations := concat (ternary (list "mutate") list (eq true (dig "mutating" false .Values.webhook))) (ternary (list "guard") list (dig "guard" true .Values.webhook)) }}
+{{- if $guards }}
+{{- include "drawbridge.webhook" (list . "check-guard") }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+{{- end }}
+{{- end }}
+{{- $mutations := concat (ternary (list "mutate") list (eq true (dig "mutating" false .Values.webhook))) (ternary (list "guard") list $guards) }}
 {{- if $mutations }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
