@@ -276,6 +276,10 @@ absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
   return filled;
 }
 
+YAML::Node YamlChild(const YAML::Node& node, const std::string& key) {
+  return node.IsMap() && node[key] ? node[key] : YAML::Node();
+}
+
 void ReadYamlInto(const YAML::Node& node, const std::string& path,
                   google::protobuf::Message* message, Problems* problems) {
   if (!node.IsMap()) {

@@ -24,6 +24,9 @@ absl::StatusOr<std::vector<YAML::Node>> ParseYamlDocuments(
     const std::string& text, absl::string_view name,
     int max_values = kMaxYamlValues);
 
+// A null node unless `node` is a mapping with that key.
+YAML::Node YamlChild(const YAML::Node& node, const std::string& key);
+
 // Reads `node`, which is at the field path `path`, over `message`: a mapping
 // changes only the fields that it names, and a list replaces the old list.
 // Unknown and repeated keys are problems. Numbers and booleans may be quoted.

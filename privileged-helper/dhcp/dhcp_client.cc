@@ -19,11 +19,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/addresses.h"
+#include "base/repeated_field.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
@@ -86,31 +86,23 @@ absl::Status DhcpClient::Apply(DhcpLease lease) {
   const IpPrefix& address = lease.address.local;
   if (options_.address && options_.address->ToString() != address.ToString())
     RemoveAddress(&socket_, routing.index, *options_.address).IgnoreError();
-  // A VRF's table is apart from the pod's own.
-  const bool takes_all =
-      interface.accept_default_route() || interface.has_vrf();
-  for (const IpPrefix& range : routing.cluster_ranges) {
-    if (!interface.has_vrf() && range.Contains(address))
-      return absl::InvalidArgumentError(absl::StrCat(
-          "interface.dhcp: the server has given ", address.Address(),
-          ", which is in the cluster's own range ", range.ToString()));
-  }
+  const bool takes_all = TrustsWire(interface);
+  if (!interface.has_vrf())
+    RETURN_IF_ERROR(WithContext(
+        takes_all ? routing.CheckUnasked(address)
+                  : routing.LimitUnasked(&socket_, {&lease.address, 1}),
+        "interface.dhcp"));
   options_.address = address;
   // It has the lease's lifetime, so that it ends also if we are not there.
   RETURN_IF_ERROR(
-      WithContext(takes_all ? AddAddress(&socket_, routing.index, lease.address)
-                            : routing.AddUnasked(&socket_, lease.address),
+      WithContext(AddAddress(&socket_, routing.index, lease.address),
                   "the kernel refused the leased address"));
-
   *lease.routing.mutable_interface() = interface;
-  auto* routes = lease.routing.mutable_routes();
-  if (!takes_all) {
-    const auto defaults = std::ranges::remove_if(
-        *routes, [](const v1::NetSettings::Route& route) {
-          return route.destination().ends_with("/0");
-        });
-    routes->erase(defaults.begin(), defaults.end());
-  }
+  if (!takes_all)
+    EraseIf(lease.routing.mutable_routes(),
+            [](const v1::NetSettings::Route& route) {
+              return route.destination().ends_with("/0");
+            });
   if (!google::protobuf::util::MessageDifferencer::Equals(lease.routing,
                                                           leased_routing_))
     RemoveRoutes(&socket_, routing.index,
@@ -154,10 +146,8 @@ void DhcpClient::Follow(const std::stop_token& stop) {
   has_ended_ = true;
 }
 
-absl::Status DhcpClient::AwaitLease(absl::Duration timeout) const {
+absl::Status DhcpClient::Outcome() const {
   absl::MutexLock lock(&mutex_);
-  auto is_settled = [&] { return outcome_.has_value() || has_ended_; };
-  mutex_.AwaitWithTimeout(absl::Condition(&is_settled), timeout);
   if (outcome_)
     return outcome_->ok() ? *outcome_
                           : absl::InvalidArgumentError(outcome_->message());

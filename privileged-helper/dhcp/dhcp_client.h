@@ -46,9 +46,9 @@ class DhcpClient {
   // The lease stays, as it must when only the helper ends.
   ~DhcpClient() = default;
 
-  // Waits for the first lease, and says whether it could be applied.
-  // DeadlineExceeded if none has come.
-  absl::Status AwaitLease(absl::Duration timeout) const;
+  // Whether the latest lease could be applied. DeadlineExceeded if none has
+  // come yet.
+  absl::Status Outcome() const;
 
   // Gives the lease back to the server, which needs the link.
   void Release() const;

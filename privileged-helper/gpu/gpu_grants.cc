@@ -48,7 +48,9 @@ bool GpuGrants::Rescan() {
 
 absl::StatusOr<std::vector<v1::Device>> GpuGrants::Admit(
     const v1::GrantRequest& request) {
-  const std::vector<v1::Device> present = Devices();
+  v1::DeviceList present;
+  for (v1::Device& device : Devices())
+    *present.add_devices() = std::move(device);
   std::vector<v1::Device> devices;
   for (const v1::DeviceGrant& wanted : request.devices()) {
     ASSIGN_OR_RETURN(devices.emplace_back(), FindOffered(present, wanted));

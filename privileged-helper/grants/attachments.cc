@@ -18,6 +18,7 @@
 #include "base/grant_status.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/unavailable_device.h"
 #include "glog/logging.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "privileged-helper/grants/announcer.h"
@@ -36,6 +37,10 @@
 
 namespace drawbridge {
 namespace {
+
+// How long after an attach containers wait for a link that must be probed to
+// get its carrier, as a real card does late.
+constexpr absl::Duration kCarrierTime = absl::Seconds(6);
 
 void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->set_state(state);
@@ -136,7 +141,7 @@ void Attachments::Announce(const std::string& grant_name) {
       live.announcer.Work(&*record, *live.pod, &*live.socket, &wire,
                           devices_->links()->probe_time());
   if (!AddressInUse(status).empty()) {
-    if (absl::Now() > live.held_until)
+    if (absl::Now() > absl::FromUnixSeconds(record->status().held_until()))
       live.pod_left_without = record->status().pod_uid();
     Undo(&*record, std::string(record->status().pod_uid()), status);
     RetryLater(grant_name);
@@ -283,13 +288,13 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   RETURN_IF_ERROR(devices_->LookUpRdma(*record, &held, &attachments));
   SetGrantState(record, v1::GrantStatus::ATTACHED);
   record->mutable_status()->set_pod_uid(sandbox.pod_uid());
+  record->mutable_status()->set_held_until(
+      absl::ToUnixSeconds(absl::Now() + kCarrierTime));
   *record->mutable_status()->mutable_attachments() = std::move(attachments);
   // A restart takes out whatever is not on disk as attached.
   RETURN_IF_ERROR(journal_->Save(record));
   LOG(INFO) << "attached " << record->header().key() << " to pod "
             << sandbox.pod_uid();
-  LiveState(record->header().key()).held_until =
-      absl::FromUnixSeconds(record->status().since()) + kCarrierTime;
   RETURN_IF_ERROR(specs_->Write(*record));
   if (GivesLink(*record))
     announcing_.Request(record->header().key()).IgnoreError();

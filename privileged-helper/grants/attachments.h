@@ -85,8 +85,6 @@ class Attachments {
     // A failed attach is not tried again before this.
     absl::Time refused_until = absl::InfinitePast();
     Announcer announcer;
-    // Until then, no container starts before the probe.
-    absl::Time held_until = absl::InfinitePast();
     // The uid of a pod that may have been running when a conflict took its
     // link.
     std::string pod_left_without;

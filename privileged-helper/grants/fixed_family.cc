@@ -9,10 +9,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "base/absent_device.h"
 #include "base/change_signal.h"
 #include "base/folder_watch.h"
 #include "base/text.h"
+#include "base/unavailable_device.h"
 #include "base/unix_socket.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -40,11 +40,12 @@ void WatchFixedFamilies(const FixedFamilies& families, ChangeSignal* changes,
   }
 }
 
-absl::StatusOr<v1::Device> FindOffered(const std::vector<v1::Device>& devices,
+absl::StatusOr<v1::Device> FindOffered(const v1::DeviceList& list,
                                        const v1::DeviceGrant& wanted) {
-  auto device = std::ranges::find(devices, wanted.device_id(), &v1::Device::id);
-  if (device == devices.end() || !device->withheld().empty())
-    return AbsentDeviceError(devices, wanted.device_id());
+  auto device =
+      std::ranges::find(list.devices(), wanted.device_id(), &v1::Device::id);
+  if (device == list.devices().end() || !device->withheld().empty())
+    return AbsentDeviceError(list, wanted.device_id());
   if (wanted.share() > device->shares() ||
       (wanted.share() == 0 && device->shares() > 0))
     return absl::FailedPreconditionError(

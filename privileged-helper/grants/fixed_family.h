@@ -52,7 +52,7 @@ void WatchFixedFamilies(const FixedFamilies& families, ChangeSignal* changes,
                         const std::stop_token& stop);
 
 // The device that `wanted` names, if it is on offer in that many shares.
-absl::StatusOr<v1::Device> FindOffered(const std::vector<v1::Device>& devices,
+absl::StatusOr<v1::Device> FindOffered(const v1::DeviceList& list,
                                        const v1::DeviceGrant& wanted);
 
 }  // namespace drawbridge

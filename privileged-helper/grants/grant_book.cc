@@ -16,7 +16,6 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/absent_device.h"
 #include "base/grant_status.h"
 #include "base/net_settings.h"
 #include "base/problems.h"
@@ -54,9 +53,8 @@ v1::DeviceList GrantBook::Devices() const {
   std::map<std::string, v1::Device> by_id;
   v1::DeviceList inventory = devices_->Inventory();
   for (v1::Device& device : *inventory.mutable_devices()) {
-    // The agent tells users of their quota, and of the host helper's absence.
-    if (device.withheld().empty() || device.over_quota() ||
-        device.id() == kAbsentHostId)
+    // The agent tells users of their quota.
+    if (device.withheld().empty() || device.over_quota())
       by_id[device.id()].Swap(&device);
   }
   for (const auto& [id, family] : fixed_) {
@@ -74,8 +72,11 @@ v1::DeviceList GrantBook::Devices() const {
       // The free shares of a device must follow the device, and not this grant.
       // One with no id is of the agent's making.
       if (auto shared = by_id.find(record.devices(i).id());
-          shared != by_id.end() && shared->second.has_children())
-        shared->second.add_granted_shares(record.request().devices(i).share());
+          shared != by_id.end() && shared->second.has_children()) {
+        const uint32_t share = record.request().devices(i).share();
+        shared->second.add_granted_shares(share);
+        if (IsUnavailable(status, i)) shared->second.add_lost_shares(share);
+      }
       if (record.devices(i).shares() > 0 || record.devices(i).id().empty())
         continue;
       v1::Device& device = by_id[record.devices(i).id()];
@@ -87,7 +88,7 @@ v1::DeviceList GrantBook::Devices() const {
         device.mutable_quotas()->Swap(now.mutable_quotas());
       // What stays on the host, or is back there, counts against no quota.
       if (!MovesDevice(record, i) || record.uses(i).has_child() ||
-          status.is_unavailable() || (is_attached && IsLost(status, i)))
+          IsUnavailable(status, i))
         device.clear_quotas();
       device.add_granted_shares(0);
       if (device.has_rdma() && !port_state.empty())
@@ -101,6 +102,7 @@ v1::DeviceList GrantBook::Devices() const {
     }
   });
   v1::DeviceList list;
+  list.set_host_is_away(inventory.host_is_away());
   for (auto& [id, device] : by_id) *list.add_devices() = std::move(device);
   return list;
 }
@@ -196,12 +198,9 @@ absl::Status GrantBook::Admit(v1::GrantRecord* record) const {
     }
     return absl::OkStatus();
   }
-  v1::DeviceList inventory = devices_->Inventory();
-  const std::vector<v1::Device> devices(
-      std::move_iterator(inventory.mutable_devices()->begin()),
-      std::move_iterator(inventory.mutable_devices()->end()));
+  const v1::DeviceList inventory = devices_->Inventory();
   for (const v1::DeviceGrant& wanted : request.devices()) {
-    ASSIGN_OR_RETURN(const v1::Device device, FindOffered(devices, wanted));
+    ASSIGN_OR_RETURN(const v1::Device device, FindOffered(inventory, wanted));
     ASSIGN_OR_RETURN(*record->add_uses(), ChooseUse(device, wanted));
     *record->add_devices() = device;
   }

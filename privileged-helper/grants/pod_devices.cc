@@ -16,7 +16,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "base/absent_device.h"
 #include "base/device_parts.h"
 #include "base/net_settings.h"
 #include "base/status.h"
@@ -105,11 +104,7 @@ v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
 v1::DeviceList PodDevices::Inventory() const {
   v1::DeviceList list =
       NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
-  if (host_->is_away()) {
-    v1::Device* absent = list.add_devices();
-    absent->set_id(kAbsentHostId);
-    absent->set_withheld("the host helper is not running");
-  }
+  list.set_host_is_away(host_->is_away());
   return list;
 }
 

@@ -1,6 +1,5 @@
 #include "privileged-helper/grants/pod_links.h"
 
-#include <linux/if_addr.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
@@ -12,11 +11,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -26,11 +25,11 @@
 #include "base/status.h"
 #include "privileged-helper/dhcp/dhcp_client.h"
 #include "privileged-helper/neighbours/address_conflict.h"
+#include "privileged-helper/neighbours/slaac_client.h"
 #include "privileged-helper/neighbours/wire.h"
 #include "privileged-helper/netlink/kept_settings.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/link_setup.h"
-#include "privileged-helper/netlink/message.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
@@ -44,7 +43,7 @@ namespace drawbridge {
 namespace {
 
 // A switch's port can take some seconds before it forwards.
-constexpr absl::Duration kDhcpPatience = absl::Seconds(15);
+constexpr absl::Duration kServerPatience = absl::Seconds(15);
 constexpr absl::Duration kCarrierPatience = absl::Seconds(10);
 
 // The same settings would be refused again, whatever the kernel's code.
@@ -65,35 +64,22 @@ bool NeedsIpv6(const v1::NetSettings& settings,
              });
 }
 
-// Until the link has an address that a router has given, and that can be used.
-absl::Status AwaitRouter(int index, const PodLinks::Target& target) {
-  for (const absl::Time limit = absl::Now() + kDhcpPatience;
-       absl::Now() < limit && target.is_running();
-       absl::SleepFor(absl::Milliseconds(50))) {
-    const absl::StatusOr<std::vector<std::string>> addresses =
-        target.socket->Dump(
-            RTM_GETADDR, BytesOf(ifaddrmsg{.ifa_family = AF_INET6}),
-            [index](absl::string_view payload) {
-              const auto header = FromBytes<ifaddrmsg>(payload);
-              return std::cmp_equal(header.ifa_index, index) &&
-                     header.ifa_scope == RT_SCOPE_UNIVERSE &&
-                     (header.ifa_flags & (IFA_F_NODAD | IFA_F_TENTATIVE)) == 0;
-            });
-    if (addresses.ok() && !addresses->empty()) return absl::OkStatus();
+// False if `patience` has run out, or the sandbox has stopped.
+bool Await(const PodLinks::Target& target, absl::Duration patience,
+           absl::FunctionRef<bool()> is_done) {
+  const absl::Time limit = absl::Now() + patience;
+  while (!is_done()) {
+    if (absl::Now() > limit || !target.is_running()) return false;
+    absl::SleepFor(absl::Milliseconds(20));
   }
-  return absl::DeadlineExceededError(
-      "interface.addressing: no router has given an address");
+  return true;
 }
 
 bool AwaitCarrier(int index, const PodLinks::Target& target) {
-  for (const absl::Time limit = absl::Now() + kCarrierPatience;
-       absl::Now() < limit && target.is_running();
-       absl::SleepFor(absl::Milliseconds(20))) {
-    if (const absl::StatusOr<v1::Link> link = GetLink(target.socket, index);
-        link.ok() && !link->no_carrier())
-      return true;
-  }
-  return false;
+  return Await(target, kCarrierPatience, [&] {
+    const absl::StatusOr<v1::Link> link = GetLink(target.socket, index);
+    return link.ok() && !link->no_carrier();
+  });
 }
 
 }  // namespace
@@ -104,11 +90,21 @@ bool PodLinks::KeepsSettings(const v1::NetSettings& settings) const {
           settings.interface().addressing() != kUnnumberedAddressing);
 }
 
-PodRouting PodLinks::RoutingOf(const v1::GrantRecord& record,
+PodRouting PodLinks::RoutingOf(const v1::GrantRecord& record, int index,
                                const NetNamespace& pod, int link_index) const {
+  std::vector<IpPrefix> ranges =
+      ParseIpPrefixes(record.request().cluster_ranges());
+  // A cloud lists the addresses of all of a node's cards as the node's.
+  if (!record.uses(index).has_child()) {
+    for (const IpPrefix& own :
+         ParseIpPrefixes(record.devices(index).link().addresses()))
+      std::erase_if(ranges, [&](const IpPrefix& range) {
+        return range.bytes == own.bytes && range.Last().bytes == own.bytes;
+      });
+  }
   return {.inode = pod.inode(),
           .index = link_index,
-          .cluster_ranges = ParseIpPrefixes(record.request().cluster_ranges()),
+          .cluster_ranges = std::move(ranges),
           .like_dranet = options_.dranet_routing};
 }
 
@@ -122,18 +118,23 @@ absl::Status PodLinks::Check(const v1::GrantRecord& record) const {
   return absl::OkStatus();
 }
 
+PodLinks::Clients& PodLinks::ClientsOf(const v1::GrantRecord& record,
+                                       int index) {
+  absl::MutexLock lock(&mutex_);
+  return clients_[record.header().key()][index];
+}
+
 absl::StatusOr<const DhcpClient*> PodLinks::EnsureDhcp(
     const v1::GrantRecord& record, int index, const v1::Link& link,
     const NetNamespace& pod) {
-  absl::MutexLock lock(&mutex_);
-  std::unique_ptr<DhcpClient>& client = clients_[record.header().key()][index];
+  std::unique_ptr<DhcpClient>& client = ClientsOf(record, index).dhcp;
   if (client != nullptr && !client->has_ended()) return client.get();
   client.reset();
   RETURN_IF_ERROR(Check(record));
   DhcpClient::Options options{
       .program = options_.dhcp_program,
       .link_name = link.name(),
-      .routing = RoutingOf(record, pod, link.index()),
+      .routing = RoutingOf(record, index, pod, link.index()),
       .settings = record.request().devices(index).net()};
   if (link.kind() == kIpvlan)
     options.client_id =
@@ -152,13 +153,46 @@ absl::Status PodLinks::AwaitDhcp(const v1::GrantRecord& record, int index,
   ASSIGN_OR_RETURN(const v1::Link link, GetLink(target.socket, link_index));
   ASSIGN_OR_RETURN(const DhcpClient* client,
                    EnsureDhcp(record, index, link, *target.pod));
-  const absl::Time limit = absl::Now() + kDhcpPatience;
-  while (true) {
-    absl::Status status = client->AwaitLease(absl::Milliseconds(50));
-    if (!absl::IsDeadlineExceeded(status) || absl::Now() > limit ||
-        !target.is_running())
-      return status;
+  Await(target, kServerPatience,
+        [&] { return !absl::IsDeadlineExceeded(client->Outcome()); });
+  return client->Outcome();
+}
+
+absl::Status PodLinks::HearRouters(const v1::GrantRecord& record, int index,
+                                   int link_index, const Target& target) {
+  const v1::NetSettings::Interface& interface =
+      record.request().devices(index).net().interface();
+  if (interface.addressing().empty() || TrustsWire(interface))
+    return absl::OkStatus();
+  std::optional<SlaacClient>& client = ClientsOf(record, index).slaac;
+  if (!client) {
+    ASSIGN_OR_RETURN(
+        client,
+        SlaacClient::Open(*target.pod,
+                          RoutingOf(record, index, *target.pod, link_index)));
   }
+  return client->Work(target.socket);
+}
+
+// Until the link has an address that its claim has not given.
+absl::Status PodLinks::AwaitRouter(const v1::GrantRecord& record, int index,
+                                   int link_index, const Target& target) {
+  const std::vector<IpPrefix> asked = ParseIpPrefixes(
+      record.request().devices(index).net().interface().addresses());
+  auto is_new = [&](const IpPrefix& address) {
+    return std::ranges::count(asked, address.bytes, &IpPrefix::bytes) == 0;
+  };
+  absl::Status refusal;
+  const bool has_address = Await(target, kServerPatience, [&] {
+    refusal.Update(HearRouters(record, index, link_index, target));
+    const absl::StatusOr<std::vector<IpPrefix>> addresses =
+        UsableIpv6Addresses(target.socket, link_index, RT_SCOPE_UNIVERSE);
+    return addresses.ok() && std::ranges::any_of(*addresses, is_new);
+  });
+  if (has_address) return absl::OkStatus();
+  RETURN_IF_ERROR(AsInvalid(WithContext(refusal, "interface.addressing")));
+  return absl::DeadlineExceededError(
+      "interface.addressing: no router has given an address");
 }
 
 absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
@@ -172,7 +206,11 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
       ParseIpPrefixes(settings.interface().addresses());
   // A child's lease has no settings to keep.
   std::vector<LinkAddress> addresses = KeptAddresses(lease.at_home(), settings);
+  const PodRouting routing = RoutingOf(record, index, *target.pod, link);
+  if (!settings.interface().has_vrf())
+    RETURN_IF_ERROR(routing.LimitUnasked(socket, addresses));
   for (const IpPrefix& address : asked) addresses.push_back({address});
+  RETURN_IF_ERROR(HearRouters(record, index, link, target));
   RETURN_IF_ERROR(
       AsInvalid(SetUpLink({target.pod, socket, link, name, options_.sysctls},
                           settings, NeedsIpv6(settings, addresses))));
@@ -189,11 +227,8 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
     awaits_probe = false;
   }
 
-  const PodRouting routing = RoutingOf(record, *target.pod, link);
   for (const LinkAddress& address : addresses) {
-    const absl::Status status = asked.empty() && !settings.interface().has_vrf()
-                                    ? routing.AddUnasked(socket, address)
-                                    : AddAddress(socket, link, address);
+    const absl::Status status = AddAddress(socket, link, address);
     if (absl::IsAlreadyExists(status))
       return AddressConflictError(address.local,
                                   "another ipvlan link of the same parent");
@@ -202,10 +237,8 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
   }
   if (settings.interface().dhcp())
     RETURN_IF_ERROR(AwaitDhcp(record, index, link, target));
-  if (settings.interface().addressing() == kSlaacAddressing) {
-    RETURN_IF_ERROR(AwaitRouter(link, target));
-    RETURN_IF_ERROR(routing.OverruleRouters(socket, settings));
-  }
+  if (settings.interface().addressing() == kSlaacAddressing)
+    RETURN_IF_ERROR(AwaitRouter(record, index, link, target));
   // Some of it can depend on other links of the host.
   if (KeepsSettings(settings))
     LogIfError(
@@ -236,18 +269,14 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
     attachment->mutable_link()->set_mac(link->mac());
     const v1::NetSettings::Interface& interface =
         record->request().devices(i).net().interface();
+    LogIfError(HearRouters(*record, i, link->index(), {&pod, socket}),
+               "follow a router");
     std::vector<v1::Link> now = {*link};
     if ((!interface.dhcp() && interface.addressing().empty()) ||
         !FillInAddresses(socket, &now).ok())
       continue;
     *attachment->mutable_link()->mutable_addresses() = now[0].addresses();
-    if (!interface.dhcp()) {
-      LogIfError(
-          RoutingOf(*record, pod, link->index())
-              .OverruleRouters(socket, record->request().devices(i).net()),
-          "rank a router's prefixes");
-      continue;
-    }
+    if (!interface.dhcp()) continue;
     attachment->set_lacks_lease(
         std::ranges::all_of(now[0].addresses(), [](const std::string& address) {
           return absl::StrContains(address, ':');
@@ -259,14 +288,14 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
 }
 
 void PodLinks::TearDown(const v1::GrantRecord& record) {
-  std::map<int, std::unique_ptr<DhcpClient>> clients;
+  std::map<int, Clients> clients;
   {
     absl::MutexLock lock(&mutex_);
     if (auto own = clients_.extract(record.header().key()))
       clients = std::move(own.mapped());
   }
-  for (const auto& [index, client] : clients) {
-    if (client != nullptr) client->Release();
+  for (const auto& [index, of_link] : clients) {
+    if (of_link.dhcp != nullptr) of_link.dhcp->Release();
   }
 }
 

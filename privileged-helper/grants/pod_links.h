@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "privileged-helper/dhcp/dhcp_client.h"
+#include "privileged-helper/neighbours/slaac_client.h"
 #include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/netlink/pod_routing.h"
 #include "privileged-helper/netlink/socket.h"
@@ -24,7 +26,7 @@
 namespace drawbridge {
 
 // Sets up the links of grants once they are in their pods, and keeps their DHCP
-// clients. Calls for one grant need its lock.
+// and SLAAC clients. Calls for one grant need its lock.
 class PodLinks {
  public:
   struct Options {
@@ -61,8 +63,9 @@ class PodLinks {
                              const v1::Lease& lease, const std::string& name,
                              const Target& target);
 
-  // Brings the links of the grant's status up to date, and starts any DHCP
-  // client that a restart has ended. Fails if a link has left the pod.
+  // Brings the links of the grant's status up to date, applies what routers
+  // have announced, and starts any client that a restart has ended. Fails if a
+  // link has left the pod.
   absl::Status Refresh(v1::GrantRecord* record, const NetNamespace& pod,
                        NetlinkSocket* socket);
 
@@ -72,18 +75,32 @@ class PodLinks {
   absl::Duration probe_time() const { return options_.probe_time; }
 
  private:
-  PodRouting RoutingOf(const v1::GrantRecord& record, const NetNamespace& pod,
-                       int link_index) const;
+  // Of one link.
+  struct Clients {
+    std::unique_ptr<DhcpClient> dhcp;
+    std::optional<SlaacClient> slaac;
+  };
+
+  // Valid until TearDown.
+  Clients& ClientsOf(const v1::GrantRecord& record, int index);
+  PodRouting RoutingOf(const v1::GrantRecord& record, int index,
+                       const NetNamespace& pod, int link_index) const;
   absl::Status AwaitDhcp(const v1::GrantRecord& record, int index,
                          int link_index, const Target& target);
   absl::StatusOr<const DhcpClient*> EnsureDhcp(const v1::GrantRecord& record,
                                                int index, const v1::Link& link,
                                                const NetNamespace& pod);
 
+  // Does nothing for a link that ignores routers, or leaves them to the kernel.
+  absl::Status HearRouters(const v1::GrantRecord& record, int index,
+                           int link_index, const Target& target);
+  absl::Status AwaitRouter(const v1::GrantRecord& record, int index,
+                           int link_index, const Target& target);
+
   const Options options_;
   absl::Mutex mutex_;
   // By the grant's name, then by the device's number.
-  std::map<std::string, std::map<int, std::unique_ptr<DhcpClient>>> clients_
+  std::map<std::string, std::map<int, Clients>> clients_
       ABSL_GUARDED_BY(mutex_);
 };
 

@@ -36,11 +36,6 @@ absl::Duration PauseAfter(const absl::Status& failure,
                                                          : absl::Seconds(5);
 }
 
-bool MeansUnavailable(const absl::Status& failure) {
-  return absl::IsNotFound(failure) || absl::IsResourceExhausted(failure) ||
-         absl::IsPermissionDenied(failure);
-}
-
 bool MayBecome(const v1::GrantRecord& record, const v1::GrantRequest& request) {
   const bool may_renumber =
       !record.has_sandbox() && !record.status().address_in_use().empty();
@@ -77,8 +72,7 @@ absl::Status CheckAttached(const v1::GrantRecord& record,
   }
   if (reason.empty() && HasLinkBeingProbed(status))
     reason = "its addresses are still being probed for";
-  if (reason.empty() &&
-      now < absl::FromUnixSeconds(status.since()) + kCarrierTime &&
+  if (reason.empty() && now < absl::FromUnixSeconds(status.held_until()) &&
       std::ranges::any_of(status.attachments(), &v1::Attachment::awaits_probe))
     reason =
         "its link has no carrier yet, so its addresses cannot be probed for";

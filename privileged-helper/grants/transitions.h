@@ -41,15 +41,8 @@ GrantStep NextGrantStep(const v1::GrantRecord& record,
 absl::Duration PauseAfter(const absl::Status& failure,
                           const v1::GrantStatus& before);
 
-// Whether another device might serve where this failure has come.
-bool MeansUnavailable(const absl::Status& failure);
-
 // Whether a grant may be repeated as `request`.
 bool MayBecome(const v1::GrantRecord& record, const v1::GrantRequest& request);
-
-// How long after an attach containers wait for a link that must be probed to
-// get its carrier, as a real card does late.
-inline constexpr absl::Duration kCarrierTime = absl::Seconds(6);
 
 // Says why a container of `sandbox` must not start without, or with, this
 // grant.

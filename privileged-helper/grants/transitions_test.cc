@@ -13,6 +13,7 @@
 #include "absl/time/time.h"
 #include "base/addresses.h"
 #include "base/status.h"
+#include "base/unavailable_device.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/neighbours/address_conflict.h"
 #include "proto/helper.pb.h"
@@ -126,10 +127,10 @@ TEST(GrantTransitions, AContainerStartsOnlyInTheSandboxThatHasTheDevices) {
            "a", "of-a", "lost"},
           {probed + "}}}", "a", "of-a",
            "its addresses are still being probed for"},
-          {probed + "no_carrier: true}} since: 95}", "a", "of-a",
+          {probed + "no_carrier: true}} held_until: 101}", "a", "of-a",
            "its link has no carrier yet, so its addresses cannot be probed "
            "for"},
-          {probed + "no_carrier: true}} since: 94}", "a", "of-a", ""}}) {
+          {probed + "no_carrier: true}} held_until: 100}", "a", "of-a", ""}}) {
     v1::Sandbox sandbox;
     sandbox.set_pod_uid(pod);
     sandbox.set_id(id);

@@ -10,10 +10,13 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
+#include "privileged-helper/netlink/message.h"
 
 namespace drawbridge {
 namespace {
@@ -58,12 +61,10 @@ std::string ArpRequest(const Sender& sender, const std::string& source,
 std::string Icmpv6Packet(const std::string& source,
                          const std::string& destination,
                          const std::string& message) {
-  // With any other hop limit, it could have come through a router, and is
-  // dropped.
-  constexpr int kHopLimit = 255;
-  std::string packet = absl::StrCat(
-      Bytes({0x60, 0, 0, 0}), BigEndian16(message.size()),
-      Bytes({IPPROTO_ICMPV6, kHopLimit}), source, destination, message);
+  std::string packet =
+      absl::StrCat(Bytes({0x60, 0, 0, 0}), BigEndian16(message.size()),
+                   Bytes({IPPROTO_ICMPV6, kNeighbourHopLimit}), source,
+                   destination, message);
   size_t sum = message.size() + IPPROTO_ICMPV6;
   for (size_t i = kSource; i < packet.size(); i += 2)
     sum += static_cast<uint8_t>(packet[i]) << 8 |
@@ -134,6 +135,37 @@ absl::string_view ClaimedAddress(int family, absl::string_view packet) {
   return is_probe || type == ND_NEIGHBOR_ADVERT
              ? packet.substr(kTarget, kIpv6Size)
              : absl::string_view();
+}
+
+std::vector<AnnouncedPrefix> AnnouncedPrefixes(absl::string_view message) {
+  if (message.size() < sizeof(nd_router_advert) ||
+      !absl::StartsWith(message, Bytes({ND_ROUTER_ADVERT, 0})))
+    return {};
+  std::vector<AnnouncedPrefix> prefixes;
+  for (message.remove_prefix(sizeof(nd_router_advert)); !message.empty();) {
+    const auto option = FromBytes<nd_opt_prefix_info>(message);
+    const size_t size = size_t{option.nd_opt_pi_len} * 8;
+    if (size == 0 || size > message.size()) return {};
+    message.remove_prefix(size);
+    const in6_addr& address = option.nd_opt_pi_prefix;
+    const uint32_t valid = ntohl(option.nd_opt_pi_valid_time);
+    const uint32_t preferred = ntohl(option.nd_opt_pi_preferred_time);
+    if (option.nd_opt_pi_type != ND_OPT_PREFIX_INFORMATION ||
+        size < sizeof(option) || option.nd_opt_pi_prefix_len == 0 ||
+        option.nd_opt_pi_prefix_len > 128 || preferred > valid ||
+        IN6_IS_ADDR_LINKLOCAL(&address) || IN6_IS_ADDR_MULTICAST(&address))
+      continue;
+    const int flags = option.nd_opt_pi_flags_reserved;
+    prefixes.push_back(
+        {.prefix = IpPrefix{AF_INET6, std::string(BytesOf(address)),
+                            option.nd_opt_pi_prefix_len}
+                       .Network(),
+         .is_on_link = (flags & ND_OPT_PI_FLAG_ONLINK) != 0,
+         .is_autonomous = (flags & ND_OPT_PI_FLAG_AUTO) != 0,
+         .valid_seconds = valid,
+         .preferred_seconds = preferred});
+  }
+  return prefixes;
 }
 
 }  // namespace drawbridge

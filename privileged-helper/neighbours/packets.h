@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
@@ -10,7 +11,12 @@
 namespace drawbridge {
 
 // The ARP and neighbour discovery packets that probe for an address and
-// announce it (RFC 5227, 4861 and 4862), without their link-layer headers.
+// announce it (RFC 5227, 4861 and 4862), without their link-layer headers; and
+// what routers announce.
+
+// With any other hop limit, a packet could have come through a router, and is
+// dropped.
+inline constexpr int kNeighbourHopLimit = 255;
 
 struct Sender {
   // An ARPHRD_* value.
@@ -33,6 +39,20 @@ std::string EthernetGroupOf(absl::string_view ipv6_packet);
 // The bytes of the address that a packet's sender has, or is probing for; empty
 // if the packet tells of none. It is ARP for AF_INET, and IPv6 otherwise.
 absl::string_view ClaimedAddress(int family, absl::string_view packet);
+
+// One Prefix Information option of a router advertisement.
+struct AnnouncedPrefix {
+  IpPrefix prefix;
+  bool is_on_link = false;
+  // Hosts may make themselves an address in it.
+  bool is_autonomous = false;
+  uint32_t valid_seconds = 0;
+  uint32_t preferred_seconds = 0;
+};
+
+// The valid ones of an ICMPv6 message; none unless that is a whole router
+// advertisement.
+std::vector<AnnouncedPrefix> AnnouncedPrefixes(absl::string_view message);
 
 }  // namespace drawbridge
 

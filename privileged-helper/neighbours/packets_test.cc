@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -64,5 +66,49 @@ TEST(Packets, WhoeverOnlyAsksForAnAddressDoesNotClaimIt) {
 }
 
 }  // namespace
+
+// With a router's MAC, and then 2001:db8::/64 for 600 s, of which it is
+// preferred for 60.
+std::string Advertisement() {
+  return absl::HexStringToBytes(
+      "86000000400007080000000000000000"
+      "0101020000000002"
+      "030440c0000002580000003c00000000"
+      "20010db8000000000000000000000001");
+}
+
+TEST(Packets, ARoutersPrefixIsReadFromAWholeAdvertisementOnly) {
+  const std::vector<AnnouncedPrefix> prefixes =
+      AnnouncedPrefixes(Advertisement());
+  ASSERT_EQ(prefixes.size(), 1);
+  EXPECT_EQ(prefixes[0].prefix.ToString(), "2001:db8::/64");
+  EXPECT_TRUE(prefixes[0].is_on_link && prefixes[0].is_autonomous);
+  EXPECT_EQ(prefixes[0].valid_seconds, 600);
+  EXPECT_EQ(prefixes[0].preferred_seconds, 60);
+  for (size_t size = 0; size < Advertisement().size(); ++size)
+    EXPECT_TRUE(AnnouncedPrefixes(Advertisement().substr(0, size)).empty())
+        << size;
+  EXPECT_TRUE(AnnouncedPrefixes(Advertisement() + "x").empty());
+}
+
+TEST(Packets, APrefixThatNoHostMayUseIsLeftOut) {
+  for (const auto& [what, place, hex] :
+       std::vector<std::tuple<const char*, size_t, const char*>>{
+           {"another type", 0, "85"},
+           {"another code", 1, "01"},
+           {"an empty option", 17, "00"},
+           {"another option", 24, "18"},
+           {"no length", 26, "00"},
+           {"too long", 26, "81"},
+           {"preferred for longer than valid", 32, "01"},
+           {"link-local", 40, "fe80"},
+           {"multicast", 40, "ff02"}}) {
+    const std::string bytes = absl::HexStringToBytes(hex);
+    EXPECT_TRUE(
+        AnnouncedPrefixes(Advertisement().replace(place, bytes.size(), bytes))
+            .empty())
+        << what;
+  }
+}
 
 }  // namespace drawbridge

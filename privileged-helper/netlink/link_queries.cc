@@ -8,12 +8,12 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -70,6 +70,17 @@ bool AffectsRoutedLinks(absl::string_view route) {
           Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH));
 }
 
+// From the payload of an RTM_NEWADDR.
+IpPrefix AddressOf(absl::string_view payload) {
+  const auto header = FromBytes<ifaddrmsg>(payload);
+  const Attributes attributes = Attributes::After<ifaddrmsg>(payload);
+  // Where both are there, IFA_ADDRESS is the far end's.
+  return {header.ifa_family,
+          std::string(attributes.Bytes(
+              attributes.Has(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS)),
+          header.ifa_prefixlen};
+}
+
 }  // namespace
 
 NetlinkRequest LinkRequest(int type, int index, uint32_t flags,
@@ -112,14 +123,26 @@ absl::Status FillInAddresses(NetlinkSocket* socket,
     if (!is_ip || header.ifa_scope != RT_SCOPE_UNIVERSE ||
         !by_index.contains(header.ifa_index))
       continue;
-    const Attributes attributes = Attributes::After<ifaddrmsg>(payload);
-    // Where both are there, IFA_ADDRESS is the far end's.
-    const std::string bytes(
-        attributes.Bytes(attributes.Has(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS));
-    by_index[header.ifa_index]->add_addresses(
-        IpPrefix{header.ifa_family, bytes, header.ifa_prefixlen}.ToString());
+    by_index[header.ifa_index]->add_addresses(AddressOf(payload).ToString());
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<IpPrefix>> UsableIpv6Addresses(NetlinkSocket* socket,
+                                                          int index,
+                                                          int scope) {
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> payloads,
+      socket->Dump(RTM_GETADDR, BytesOf(ifaddrmsg{.ifa_family = AF_INET6})));
+  std::vector<IpPrefix> addresses;
+  for (const std::string& payload : payloads) {
+    const auto header = FromBytes<ifaddrmsg>(payload);
+    if (header.ifa_family == AF_INET6 &&
+        std::cmp_equal(header.ifa_index, index) && header.ifa_scope == scope &&
+        (header.ifa_flags & IFA_F_TENTATIVE) == 0)
+      addresses.push_back(AddressOf(payload));
+  }
+  return addresses;
 }
 
 absl::StatusOr<std::string> GetLinkPayload(NetlinkSocket* socket, int index,

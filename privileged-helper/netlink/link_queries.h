@@ -36,6 +36,11 @@ absl::StatusOr<std::vector<std::string>> DumpLinks(NetlinkSocket* socket,
 absl::Status FillInAddresses(NetlinkSocket* socket,
                              std::vector<v1::Link>* links);
 
+// The IPv6 addresses of a link that have the RT_SCOPE_* value `scope`, and have
+// passed the kernel's probing.
+absl::StatusOr<std::vector<IpPrefix>> UsableIpv6Addresses(NetlinkSocket* socket,
+                                                          int index, int scope);
+
 // NotFound if there is no such link; InvalidArgument if no such namespace.
 absl::StatusOr<v1::Link> GetLink(NetlinkSocket* socket, int index,
                                  int namespace_id = kThisNamespace);

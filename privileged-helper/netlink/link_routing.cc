@@ -137,6 +137,13 @@ absl::Status AddRouting(NetlinkSocket* socket, int index,
   return status;
 }
 
+absl::Status RenewRoute(NetlinkSocket* socket, int index,
+                        const v1::NetSettings::Route& route, uint32_t seconds) {
+  NewRoute renewed = RouteRequest(RTM_NEWROUTE, NLM_F_CREATE, index, route, {});
+  renewed.request.PutU32(RTA_EXPIRES, seconds);
+  return AddRoutes(socket, {renewed});
+}
+
 void RemoveRoutes(NetlinkSocket* socket, int index,
                   const v1::NetSettings& settings) {
   for (const v1::NetSettings::Route& route : settings.routes())

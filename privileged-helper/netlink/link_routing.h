@@ -27,7 +27,12 @@ absl::Status AddRouting(NetlinkSocket* socket, int index,
                         const v1::NetSettings& settings,
                         bool like_dranet = false);
 
-// Takes those routes away again, as far as they are there.
+// Adds an IPv6 route that the kernel takes away after `seconds`, or gives it
+// that much time anew.
+absl::Status RenewRoute(NetlinkSocket* socket, int index,
+                        const v1::NetSettings::Route& route, uint32_t seconds);
+
+// Takes the routes of `settings` away, as far as they are there.
 void RemoveRoutes(NetlinkSocket* socket, int index,
                   const v1::NetSettings& settings);
 

@@ -112,7 +112,8 @@ void AddIpv6Sysctls(const std::string& folder, const Interface& interface,
   if (hears_routers)
     values->insert(
         values->end(),
-        {{folder + "accept_ra_pinfo", 1},
+        // Otherwise the prefixes are SlaacClient's.
+        {{folder + "accept_ra_pinfo", TrustsWire(interface)},
          {folder + "autoconf", !interface.addressing().empty()},
          {folder + "accept_ra_rt_info_max_plen", 0},
          {folder + "accept_ra_defrtr", interface.accept_default_route()},
@@ -179,9 +180,11 @@ absl::Status AddAddress(NetlinkSocket* socket, int index,
     request.PutU32(IFA_FLAGS, IFA_F_NOPREFIXROUTE |
                                   (local.family == AF_INET6 ? IFA_F_NODAD : 0));
   if (address.seconds != 0)
-    request.Put(IFA_CACHEINFO,
-                BytesOf(ifa_cacheinfo{.ifa_prefered = address.seconds,
-                                      .ifa_valid = address.seconds}));
+    request.Put(
+        IFA_CACHEINFO,
+        BytesOf(ifa_cacheinfo{
+            .ifa_prefered = address.preferred_seconds.value_or(address.seconds),
+            .ifa_valid = address.seconds}));
   return socket->Change(request);
 }
 

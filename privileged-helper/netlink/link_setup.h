@@ -5,6 +5,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_LINK_SETUP_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -37,7 +38,15 @@ struct LinkAddress {
   bool has_subnet_route = true;
   // The kernel takes it away after this, unless that is 0 or it is added again.
   uint32_t seconds = 0;
+  // After this, it is no longer chosen as a source. By default, it always is.
+  std::optional<uint32_t> preferred_seconds;
 };
+
+// Whether the link takes whatever DHCP or a router announces: its claim lets
+// it be the pod's way out, or has given it a table apart from the pod's own.
+inline bool TrustsWire(const v1::NetSettings::Interface& interface) {
+  return interface.accept_default_route() || interface.has_vrf();
+}
 
 // All of `settings` but its name, addresses and routing. The link is left up.
 // `needs_ipv6` overrules a pod that has it switched off.

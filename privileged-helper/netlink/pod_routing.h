@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_POD_ROUTING_H_
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -29,14 +30,16 @@ struct PodRouting {
   absl::Status AddUnasked(NetlinkSocket* socket,
                           v1::NetSettings settings) const;
 
-  // Likewise an address, which goes without its subnet's route if WayOut
-  // refuses that.
-  absl::Status AddUnasked(NetlinkSocket* socket, LinkAddress address) const;
+  // A prefix that a router says is on the link, for that long.
+  absl::Status AddAnnounced(NetlinkSocket* socket, const IpPrefix& prefix,
+                            uint32_t seconds) const;
 
-  // Keeps the prefixes that routers have announced on the link from taking
-  // anything from the CNI.
-  absl::Status OverruleRouters(NetlinkSocket* socket,
-                               const v1::NetSettings& claim) const;
+  // Refuses an address that nobody asked for, if it is the cluster's.
+  absl::Status CheckUnasked(const IpPrefix& address) const;
+  // Likewise for several, and has each go without its subnet's route if WayOut
+  // refuses that.
+  absl::Status LimitUnasked(NetlinkSocket* socket,
+                            std::span<LinkAddress> addresses) const;
 };
 
 }  // namespace drawbridge

@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
+#include "base/repeated_field.h"
 #include "base/status.h"
 #include "privileged-helper/netlink/link_queries.h"
 #include "privileged-helper/netlink/link_routing.h"
@@ -54,17 +55,14 @@ bool IsPartOfDefault(const IpPrefix& destination) {
 
 absl::StatusOr<WayOut> WayOut::Read(NetlinkSocket* socket, int index,
                                     std::vector<IpPrefix> cluster_ranges) {
-  ASSIGN_OR_RETURN(
-      const std::vector<std::string> payloads,
-      socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}),
-                   [index](absl::string_view payload) {
-                     const auto header = FromBytes<rtmsg>(payload);
-                     return (header.rtm_family == AF_INET ||
-                             header.rtm_family == AF_INET6) &&
-                            header.rtm_type == RTN_UNICAST &&
-                            !LinksOfRoute(Attributes::After<rtmsg>(payload))
-                                 .contains(index);
-                   }));
+  ASSIGN_OR_RETURN(const std::vector<std::string> payloads,
+                   socket->Dump(RTM_GETROUTE, BytesOf(rtmsg{}),
+                                [](absl::string_view payload) {
+                                  const auto header = FromBytes<rtmsg>(payload);
+                                  return (header.rtm_family == AF_INET ||
+                                          header.rtm_family == AF_INET6) &&
+                                         header.rtm_type == RTN_UNICAST;
+                                }));
   WayOut way(socket, std::move(cluster_ranges));
   std::set<int> cni_links;
   for (const std::string& payload : payloads) {
@@ -72,11 +70,16 @@ absl::StatusOr<WayOut> WayOut::Read(NetlinkSocket* socket, int index,
     const Attributes route = Attributes::After<rtmsg>(payload);
     std::string bytes(route.Bytes(RTA_DST));
     bytes.resize(header.rtm_family == AF_INET ? 4 : 16);
-    way.routes_.emplace(bytes,
-                        Route{{header.rtm_family, bytes, header.rtm_dst_len},
-                              route.U32(RTA_TABLE),
-                              route.U32(RTA_PRIORITY),
-                              payload});
+    Route entry{{header.rtm_family, bytes, header.rtm_dst_len},
+                route.U32(RTA_TABLE),
+                route.U32(RTA_PRIORITY),
+                payload};
+    if (LinksOfRoute(route).contains(index)) {
+      if (header.rtm_protocol == RTPROT_STATIC)
+        way.own_routes_.emplace(bytes, std::move(entry));
+      continue;
+    }
+    way.routes_.emplace(bytes, std::move(entry));
     if (header.rtm_dst_len == 0 && header.rtm_table == RT_TABLE_MAIN &&
         header.rtm_protocol != RTPROT_STATIC)
       cni_links.merge(LinksOfRoute(route));
@@ -122,19 +125,39 @@ absl::Status WayOut::PlaceAhead(v1::NetSettings* asked) const {
   return absl::OkStatus();
 }
 
+std::optional<uint32_t> WayOut::PresentMetric(
+    const v1::NetSettings::Route& route, uint32_t table) const {
+  const IpPrefix destination = DestinationOf(route);
+  const std::string gateway =
+      ParseIpAddress(route.gateway()).value_or(IpPrefix()).bytes;
+  for (auto [next, end] = own_routes_.equal_range(destination.bytes);
+       next != end; ++next) {
+    const Route& own = next->second;
+    if (own.table == table && own.destination.length == destination.length &&
+        Attributes::After<rtmsg>(own.payload).Bytes(RTA_GATEWAY) == gateway)
+      return own.metric;
+  }
+  return std::nullopt;
+}
+
 void WayOut::PlaceBehind(v1::NetSettings* unasked) const {
-  google::protobuf::RepeatedPtrField<v1::NetSettings::Route> routes;
-  routes.Swap(unasked->mutable_routes());
-  for (v1::NetSettings::Route& route : routes) {
+  EraseIf(unasked->mutable_routes(), [&](const v1::NetSettings::Route& route) {
+    const IpPrefix destination = DestinationOf(route);
+    return TableOfRoute(route, unasked->interface()) == RT_TABLE_MAIN &&
+           MetricsOfEquals(destination, RT_TABLE_MAIN).empty() &&
+           !Admit(destination);
+  });
+  for (v1::NetSettings::Route& route : *unasked->mutable_routes()) {
     const IpPrefix destination = DestinationOf(route);
     const uint32_t table = TableOfRoute(route, unasked->interface());
     const std::set<uint32_t> equals = MetricsOfEquals(destination, table);
-    if (equals.empty() && table == RT_TABLE_MAIN && !Admit(destination))
-      continue;
+    // Two links on one wire would otherwise go behind each other with each
+    // renewal.
     if (!equals.empty())
       route.set_metric(
-          std::max(MetricOf(route, destination.family), *equals.rbegin() + 1));
-    *unasked->add_routes() = std::move(route);
+          PresentMetric(route, table)
+              .value_or(std::max(MetricOf(route, destination.family),
+                                 *equals.rbegin() + 1)));
   }
 }
 
@@ -164,40 +187,21 @@ const WayOut::Route* WayOut::CniRouteFor(const IpPrefix& range) const {
   return best;
 }
 
-bool WayOut::CopyRoute(const Route& route, const IpPrefix& destination,
-                       uint32_t metric) const {
-  auto header = FromBytes<rtmsg>(route.payload);
-  header.rtm_dst_len = destination.length;
-  header.rtm_flags &= RTNH_F_ONLINK;
-  NetlinkRequest request(
-      RTM_NEWROUTE, NLM_F_CREATE | NLM_F_EXCL,
-      absl::StrCat(BytesOf(header),
-                   Attributes::After<rtmsg>(route.payload)
-                       .Without({RTA_DST, RTA_CACHEINFO, RTA_PRIORITY})));
-  const absl::Status status =
-      socket_->Change(request.Put(RTA_DST, destination.Network().bytes)
-                          .PutU32(RTA_PRIORITY, metric));
-  return status.ok() || absl::IsAlreadyExists(status);
-}
-
 // Copies the CNI's route for `range`, unless that is narrower than `cover`
 // already.
 bool WayOut::Shield(const IpPrefix& range, const IpPrefix& cover) const {
   const Route* best = CniRouteFor(range);
-  return best == nullptr || best->destination.length >= cover.length ||
-         CopyRoute(*best, range, best->metric);
-}
-
-void WayOut::Overrule(const IpPrefix& announced) const {
-  // The kernel would add the route again with each advertisement, so it is not
-  // deleted.
-  constexpr uint32_t kAheadOfPrefixRoutes = 255;
-  const Route* best = CniRouteFor(announced);
-  if (best == nullptr) return;
-  if (best->destination.length == announced.length
-          ? best->metric > kAheadOfPrefixRoutes
-          : !Admit(announced))
-    CopyRoute(*best, announced, kAheadOfPrefixRoutes);
+  if (best == nullptr || best->destination.length >= cover.length) return true;
+  auto header = FromBytes<rtmsg>(best->payload);
+  header.rtm_dst_len = range.length;
+  header.rtm_flags &= RTNH_F_ONLINK;
+  NetlinkRequest request(
+      RTM_NEWROUTE, NLM_F_CREATE | NLM_F_EXCL,
+      absl::StrCat(BytesOf(header), Attributes::After<rtmsg>(best->payload)
+                                        .Without({RTA_DST, RTA_CACHEINFO})));
+  const absl::Status status =
+      socket_->Change(request.Put(RTA_DST, range.Network().bytes));
+  return status.ok() || absl::IsAlreadyExists(status);
 }
 
 bool WayOut::TouchesCluster(const IpPrefix& prefix) const {
@@ -229,11 +233,7 @@ void WayOut::DropWideRules(v1::NetSettings* unasked) const {
           return Covers(destination, *limit) && TouchesCluster(*limit);
         });
   };
-  google::protobuf::RepeatedPtrField<v1::NetSettings::Rule> rules;
-  rules.Swap(unasked->mutable_rules());
-  for (const v1::NetSettings::Rule& rule : rules) {
-    if (!is_wide(rule)) *unasked->add_rules() = rule;
-  }
+  EraseIf(unasked->mutable_rules(), is_wide);
 }
 
 }  // namespace drawbridge

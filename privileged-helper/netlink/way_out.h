@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -32,17 +33,13 @@ class WayOut {
   absl::Status PlaceAhead(v1::NetSettings* asked) const;
 
   // Drops the main table's routes that Admit refuses, and puts the rest behind
-  // their equals.
+  // their equals. One that is there already keeps its place.
   void PlaceBehind(v1::NetSettings* unasked) const;
 
   // Whether the link may have a route to `destination` that nobody asked for.
   // Where that covers a range of the cluster, the range gets a route of its
   // own.
   bool Admit(const IpPrefix& destination) const;
-
-  // For a prefix that a router has had the kernel put on the link: if it would
-  // take anything from the CNI, puts the CNI's route ahead of it.
-  void Overrule(const IpPrefix& announced) const;
 
   // Drops the rules that would lead the CNI's traffic to one of these routes.
   void DropWideRules(v1::NetSettings* unasked) const;
@@ -60,17 +57,20 @@ class WayOut {
 
   std::set<uint32_t> MetricsOfEquals(const IpPrefix& destination,
                                      uint32_t table) const;
+  // Of a route like this that the link has been given before.
+  std::optional<uint32_t> PresentMetric(const v1::NetSettings::Route& route,
+                                        uint32_t table) const;
   bool Shield(const IpPrefix& range, const IpPrefix& cover) const;
   // Null if the CNI has no route for all of `range`.
   const Route* CniRouteFor(const IpPrefix& range) const;
-  bool CopyRoute(const Route& route, const IpPrefix& destination,
-                 uint32_t metric) const;
   bool TouchesCluster(const IpPrefix& prefix) const;
 
   NetlinkSocket* socket_;
   std::vector<IpPrefix> cluster_ranges_;
-  // By the bytes of their destinations.
+  // By the bytes of their destinations: the other links' routes, and those that
+  // this link has been given.
   std::multimap<std::string, Route> routes_;
+  std::multimap<std::string, Route> own_routes_;
   // Those of the main table whose link has a default route that is not ours.
   std::vector<Route> cni_routes_;
 };

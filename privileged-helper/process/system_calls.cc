@@ -1,6 +1,7 @@
 #include "privileged-helper/process/system_calls.h"
 
 #include <linux/net.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/socket.h>
@@ -138,6 +139,9 @@ absl::StatusOr<int> BuildSystemCallFilters(SystemCallNeeds needs,
   const unsigned int clone_flags = architecture == SCMP_ARCH_S390X ? 1 : 0;
   if (needs.sends_packets || needs.runs_dhcp_client)
     filter.Allow("socket", {ArgumentIs(0, AF_PACKET)});
+  if (needs.sends_packets)
+    filter.Allow("socket",
+                 {ArgumentIs(0, AF_INET6), ArgumentIs(2, IPPROTO_ICMPV6)});
   if (needs.runs_dhcp_client) {
     filter.Allow(kDhcpCalls);
     filter.Allow("clone", {ArgumentIs(clone_flags, 0, kNewNamespaces)});

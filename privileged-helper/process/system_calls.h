@@ -10,7 +10,8 @@ namespace drawbridge {
 
 // What a helper does beyond what both do.
 struct SystemCallNeeds {
-  // Opens packet sockets, to probe for addresses and announce them.
+  // Opens packet sockets, to probe for addresses and announce them, and ICMPv6
+  // ones, to hear routers.
   bool sends_packets = false;
   // Starts the DHCP client, which inherits the filter.
   bool runs_dhcp_client = false;

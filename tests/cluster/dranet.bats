@@ -9,7 +9,8 @@ RIVAL=/var/lib/kubelet/plugins_registry/rival
 undo() {
   if [[ -s $BATS_TEST_TMPDIR/server ]]; then host kill "$(<"$BATS_TEST_TMPDIR/server")"; fi
   if [[ -s $BATS_TEST_TMPDIR/rival ]]; then node sh -c "kill $(<"$BATS_TEST_TMPDIR/rival"); rm -r $RIVAL"; fi
-kubectl delete deviceclass dra.net --ignore-not-found
+  kubectl delete deviceclass dra.net --ignore-not-found
+  kubectl delete customresourcedefinitions,configmaps -n kube-system -l test=ranges
 }
 
 server_log() { host cat /run/lab/dnsmasq.log; }
@@ -61,6 +62,35 @@ END
   [[ $(address_of p lab0) == '198.18.0.1/24 2001:db8::1/64' ]]
   prints '198.19.0.0/24 via 198.18.0.2' in_pod p ip route show table 100
   prints 'from 198.18.0.1 lookup 100' in_pod p ip rule
+}
+
+# custom_resource NAME VERSION KIND SPEC_JSON: one object of a kind that a CNI defines.
+custom_resource() {
+  kubectl create -f - <<END
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: $1, labels: {test: ranges}}
+spec: {group: ${1#*.}, scope: Cluster, names: {plural: ${1%%.*}, kind: $3}, versions: [{name: $2, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}
+END
+  kubectl wait --for=condition=Established "customresourcedefinition/$1"
+  echo "{\"apiVersion\": \"${1#*.}/$2\", \"kind\": \"$3\", \"metadata\": {\"name\": \"one\"}, \"spec\": $4}" | create
+}
+
+@test "the pod ranges of Calico, Cilium and kubeadm stay the CNI's" {
+  custom_resource ippools.crd.projectcalico.org v1 IPPool '{"cidr": "100.64.0.0/16"}'
+  custom_resource ciliumnodes.cilium.io v2 CiliumNode '{"ipam": {"podCIDRs": ["100.65.0.0/24"]}}'
+  kubectl -n kube-system create configmap kubeadm-config --from-literal 'ClusterConfiguration=networking: {podSubnet: 100.66.0.0/16}'
+  kubectl -n kube-system label configmap kubeadm-config test=ranges
+  # It would remember the ranges for a minute.
+  kill_container agent
+  add_link lab2 2
+  host ip route add 100.64.0.0/10 via 198.18.2.2
+  claim c ifName=lab2 | create
+  pod p c | create
+  is_running p
+  for to in 100.{64,65,66}.0.9; do prints 'dev eth0' in_pod p ip route get "$to"; done
+  prints 'dev lab2' in_pod p ip route get 100.67.0.9
 }
 
 # bats test_tags=runtime

@@ -1,7 +1,10 @@
+#include <sys/socket.h>
+
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
 #include "base/addresses.h"
 #include "base/cpu_set.h"
 #include "base/net_settings.h"
@@ -9,13 +12,13 @@
 #include "base/text.h"
 #include "glog/logging.h"
 #include "privileged-helper/dhcp/dhcp_event.h"
+#include "privileged-helper/neighbours/packets.h"
 #include "proto/akri.pb.h"
 #include "tests/fuzz/targets.h"
 #include "unprivileged-agent/admission/driver_selector.h"
 #include "unprivileged-agent/dev/handler_stream.h"
 #include "unprivileged-agent/dev/udev_rule.h"
 #include "unprivileged-agent/devices/offer.h"
-#include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/quantity.h"
 
 namespace drawbridge {
@@ -52,6 +55,10 @@ void ReadAsAnyValue(const std::string& text) {
     CheckNetSettings(lease->routing, "", &problems);
     CHECK(problems.empty());
   }
+  for (const AnnouncedPrefix& announced : AnnouncedPrefixes(text))
+    CHECK(ParseIpPrefix(announced.prefix.ToString()));
+  ClaimedAddress(AF_INET, text);
+  ClaimedAddress(AF_INET6, text);
   v0::Handler handler;
   handler.set_endpoint(text);
   for (const auto transport : {v0::Handler::TCP, v0::Handler::UNIX_SOCKET}) {
@@ -71,7 +78,10 @@ FuzzTarget ValuesTarget() {
        "device.driver == 'cpu.drawbridge.dra' && (a || \"b\" == c)",
        R"(SUBSYSTEM=="tty|usb", ATTRS{idVendor}!="04[0-9]*")",
        "bound 192.0.2.5/24 60 198.51.100.0/24 192.0.2.1 203.0.113.0/24 0.0.0.0",
-       "http://[2001:db8::1]:80", "/any/handler.sock"},
+       "http://[2001:db8::1]:80", "/any/handler.sock",
+       absl::HexStringToBytes(
+           "86000000400007080000000000000000030440c0000002580000003c00000000200"
+           "10db8000000000000000000000000")},
       ReadAsAnyValue};
 }
 

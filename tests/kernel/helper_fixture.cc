@@ -74,7 +74,7 @@ void HelperFixture::Start(const std::string& config,
                                "--dhcp-client",
                                scratch_.Path("udhcpc")},
       scratch_.Path("log"));
-  runtime_.emplace(listener);
+  runtime_.emplace(listener, running_);
 }
 
 absl::StatusOr<v1::GrantResponse> HelperFixture::Grant(

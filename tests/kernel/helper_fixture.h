@@ -44,6 +44,8 @@ class HelperFixture : public ::testing::Test {
 
   ScratchDirectory scratch_;
   Pod pod_{scratch_.Path("pod")};
+  // What the runtime tells the next helper of.
+  nri::SynchronizeRequest running_;
   std::optional<Process> helper_;
   std::optional<ScriptedRuntime> runtime_;
 };

@@ -1,3 +1,10 @@
+#include <net/if.h>
+#include <netinet/icmp6.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <cstdint>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -6,11 +13,15 @@
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/addresses.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/testing/matchers.h"
+#include "base/unique_fd.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "privileged-helper/netlink/message.h"
+#include "privileged-helper/netlink/net_namespace.h"
 #include "proto/helper.pb.h"
 #include "tests/kernel/helper_fixture.h"
 #include "tests/kernel/process.h"
@@ -34,6 +45,8 @@ class PodNetworkTest : public HelperFixture {
         absl::StrCat("ip link add good0 up address 02:00:00:00:00:01 type veth "
                      "peer name far0 address ",
                      kFarMac, " netns ", far_.pid()));
+    // At home, a router would make it the uplink, which is not offered.
+    Shell("echo 0 >/proc/sys/net/ipv6/conf/good0/accept_ra");
     far_.Run(
         "ip link set far0 up; ip address add 198.18.0.2/24 dev far0; ip "
         "address add 2001:db8::2/64 dev far0 nodad");
@@ -66,7 +79,8 @@ class PodNetworkTest : public HelperFixture {
     RETURN_IF_ERROR(Revoke("c"));
     RETURN_IF_ERROR(runtime_->Call("StopPodSandbox", PodEvent()).status());
     v1::GrantRequest request = RequestFor("c", "link/good0", settings);
-    for (const char* range : {"10.96.0.0/12", "10.244.0.0/16"})
+    for (const char* range : {"10.96.0.0/12", "10.244.0.0/16", "fd00:244::/56",
+                              "fd00:96::/112", "198.18.5.1/32"})
       request.add_cluster_ranges(range);
     RETURN_IF_ERROR(Grant(request).status());
     RETURN_IF_ERROR(runtime_->Call("RunPodSandbox", PodEvent()).status());
@@ -96,6 +110,59 @@ class PodNetworkTest : public HelperFixture {
       return absl::StrContains(ReadValue(scratch_.Path("server")),
                                "dnsmasq-dhcp");
     }));
+  }
+
+  // Sends the far end's advertisement of prefixes that are on the link and
+  // autonomous, and waits until the pod's kernel has had it.
+  void Advertise(const std::vector<std::string>& prefixes,
+                 uint32_t seconds = 600, int hop_limit = 255) const {
+    nd_router_advert head{};
+    head.nd_ra_type = ND_ROUTER_ADVERT;
+    std::string message(BytesOf(head));
+    for (const IpPrefix& prefix : ParseIpPrefixes(prefixes)) {
+      const nd_opt_prefix_info option{
+          ND_OPT_PREFIX_INFORMATION,
+          4,
+          static_cast<uint8_t>(prefix.length),
+          ND_OPT_PI_FLAG_ONLINK | ND_OPT_PI_FLAG_AUTO,
+          htonl(seconds),
+          htonl(seconds / 2),
+          0,
+          FromBytes<in6_addr>(prefix.bytes)};
+      absl::StrAppend(&message, BytesOf(option));
+    }
+    ASSERT_TRUE(Eventually([&] {
+      return !far_.Run("ip -6 address show far0 scope link -tentative").empty();
+    }));
+    const std::string before = Advertisements();
+    ASSERT_OK(NetNamespace::Open(absl::StrCat("/proc/", far_.pid(), "/ns/net"))
+                  ->Inside([&] {
+                    const UniqueFd sender(socket(
+                        AF_INET6, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_ICMPV6));
+                    setsockopt(sender.get(), IPPROTO_IPV6, IPV6_MULTICAST_HOPS,
+                               &hop_limit, sizeof(hop_limit));
+                    const sockaddr_in6 all{
+                        .sin6_family = AF_INET6,
+                        .sin6_addr = FromBytes<in6_addr>(
+                            ParseIpAddress("ff02::1").value().bytes),
+                        .sin6_scope_id = if_nametoindex("far0")};
+                    return sendto(sender.get(), message.data(), message.size(),
+                                  0, reinterpret_cast<const sockaddr*>(&all),
+                                  sizeof(all)) < 0
+                               ? ErrnoStatus("advertise")
+                               : absl::OkStatus();
+                  }));
+    ASSERT_TRUE(Eventually([&] { return Advertisements() != before; }));
+  }
+
+  std::string Advertisements() const {
+    return pod_.Run(
+        "grep Icmp6InRouterAdvertisements /proc/net/dev_snmp6/good0");
+  }
+
+  bool PodShows(const std::string& command, const std::string& part) const {
+    return Eventually(
+        [&] { return absl::StrContains(pod_.Run(command), part); });
   }
 
   // For each destination, the link that the pod would send by.
@@ -240,15 +307,11 @@ TEST_F(PodNetworkTest, ARouterGivesAnAddressOrAWayOutOnlyOnRequest) {
   Serve({"--enable-ra", "--dhcp-range=2001:db8::,ra-only",
          "--ra-param=far0,high,4"});
   auto has_address = [&] {
-    return !pod_.Run("ip -6 address show good0 scope global dynamic").empty();
-  };
-  auto advertisements = [&] {
-    return pod_.Run(
-        "grep Icmp6InRouterAdvertisements /proc/net/dev_snmp6/good0");
+    return !pod_.Run("ip -6 address show good0 scope global").empty();
   };
   ASSERT_OK(Attach("interface: {addresses: [198.18.0.9/24]}"));
-  const std::string before = advertisements();
-  ASSERT_TRUE(Eventually([&] { return advertisements() != before; }));
+  const std::string before = Advertisements();
+  ASSERT_TRUE(Eventually([&] { return Advertisements() != before; }));
   EXPECT_FALSE(has_address());
   EXPECT_THAT(pod_.Run("ip -6 route get 2001:db8:9::1"),
               HasSubstr("dev eth0 src fd00:244::5"));
@@ -258,17 +321,81 @@ TEST_F(PodNetworkTest, ARouterGivesAnAddressOrAWayOutOnlyOnRequest) {
   EXPECT_EQ(WaysTo("2001:db8:9::1 2001:db8::2"), "eth0 good0");
   EXPECT_THAT(pod_.Run("ip -6 route get 2001:db8:9::1"),
               HasSubstr("src fd00:244::5"));
-  // As the kernel adds the prefixes of an advertisement, which dnsmasq would
-  // not send.
-  pod_.Run(
-      "for prefix in 2000::/3 fd00:244::/80; do ip route add $prefix dev good0 "
-      "proto kernel metric 256 expires 99; done");
-  EXPECT_TRUE(Eventually([&] {
-    return WaysTo("2001:db8:9::1 fd00:244::7 2001:db8::2") == "eth0 good0";
-  }));
-  pod_.Run("ip -6 route flush metric 255");
   ASSERT_OK(Attach("interface: {addressing: SLAAC, acceptDefaultRoute: true}"));
   EXPECT_TRUE(Eventually([&] { return WaysTo("2001:db8:9::1") == "good0"; }));
+}
+
+TEST_F(PodNetworkTest, NoPrefixOfARouterTakesThePodsWayOutEvenForAMoment) {
+  constexpr char kOurs[] =
+      "2001:db8:9::1 fd00:244::7 fd00:244:0:7::7 fd00:96::10";
+  ASSERT_OK(Attach("interface: {addressing: Unnumbered}"));
+  helper_->Signal(SIGSTOP);
+  Advertise({"2000::/3", "fd00:244::/64", "fd00:244::/80", "fd00:244:0:7::/64",
+             "fd00::/8", "2001:db8:1::/64"});
+  EXPECT_EQ(WaysTo(kOurs), "eth0");
+  helper_->Signal(SIGCONT);
+  EXPECT_TRUE(
+      Eventually([&] { return WaysTo("2001:db8:1::2 fd11::1") == "good0"; }));
+  // Once a later one has been applied, so has all of the first.
+  Advertise({"2001:db8:2::/64"});
+  ASSERT_TRUE(PodShows("ip address show good0", "2001:db8:2:"));
+  EXPECT_EQ(WaysTo(kOurs), "eth0");
+  EXPECT_THAT(
+      pod_.Run("ip address show good0"),
+      AllOf(HasSubstr("2001:db8:1::ff:fe00:1/64"), Not(HasSubstr("fd00:244"))));
+}
+
+TEST_F(PodNetworkTest, ARoutersPrefixLastsAsLongAsItSaysAlsoAcrossARestart) {
+  ASSERT_OK(Attach("interface: {addressing: Unnumbered}"));
+  Advertise({"2001:db8:7::/64"}, 600, /*hop_limit=*/254);
+  Advertise({"2001:db8:1::/64"});
+  ASSERT_TRUE(PodShows("ip address show good0", "sec preferred_lft 29"));
+  EXPECT_THAT(pod_.Run("ip address show good0; ip -6 route"),
+              Not(HasSubstr("2001:db8:7:")));
+  // As a second link on that wire would have it.
+  pod_.Run("ip route add 2001:db8:1::/64 dev cni-side metric 257 proto static");
+  *running_.add_pods() = PodEvent().pod();
+  Configure("");
+  Advertise({"2001:db8:1::/64"}, 8000);
+  ASSERT_TRUE(PodShows("ip address show good0", "valid_lft 799"));
+  EXPECT_THAT(pod_.Run("ip -6 route show 2001:db8:1::/64 dev good0"),
+              ::testing::MatchesRegex("[^\n]* metric 256 expires 79[^\n]*\n"));
+  pod_.Run("ip route delete 2001:db8:1::/64 dev cni-side");
+  Advertise({"2001:db8:1::/64"}, 0);
+  EXPECT_TRUE(Eventually([&] {
+    return WaysTo("2001:db8:1::2") == "eth0" &&
+           pod_.Run("ip -6 address show good0 scope global").empty();
+  }));
+}
+
+TEST_F(PodNetworkTest, ALinkTakesSixteenPrefixes) {
+  ASSERT_OK(Attach("interface: {addressing: Unnumbered}"));
+  std::vector<std::string> prefixes;
+  for (int i = 10; i < 40; ++i)
+    prefixes.push_back(absl::StrCat("2001:db8:", i, "::/64"));
+  Advertise(prefixes);
+  ASSERT_TRUE(PodShows("ip address show good0", "2001:db8:25:"));
+  Advertise({"2001:db8:99::/64", "2001:db8:10::/64"}, 8000);
+  ASSERT_TRUE(PodShows("ip address show good0", "valid_lft 799"));
+  EXPECT_EQ(pod_.Run("ip -6 -o address show good0 scope global | wc -l"),
+            "16\n");
+}
+
+TEST_F(PodNetworkTest, ALinkKeepsAnAddressOfItsNodeButNoneOfTheClustersRanges) {
+  Shell("ip address add 198.18.5.1/24 dev good0");
+  ASSERT_TRUE(Eventually(
+      [&] { return Device("link/good0").link().addresses_size() == 1; }));
+  ASSERT_OK(Attach("{}"));
+  EXPECT_EQ(WaysTo("198.18.5.2"), "good0");
+  ASSERT_OK(Revoke("c"));
+  Shell("ip address add 10.244.9.1/24 dev good0");
+  EXPECT_THAT(
+      Attach("{}"),
+      FailsWith(
+          absl::StatusCode::kUnknown,
+          "10.244.9.1, which is in the cluster's own range 10.244.0.0/16"));
+  ASSERT_OK(Attach("interface: {addresses: [10.244.9.1/24]}"));
+  EXPECT_EQ(WaysTo("10.244.9.2"), "good0");
 }
 
 constexpr char kDefaults[] = R"(

@@ -14,6 +14,7 @@
 #include "base/problems.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/unavailable_device.h"
 #include "proto/helper.pb.h"
 #include "proto/kubelet_dra.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
@@ -29,13 +30,6 @@ namespace {
 constexpr absl::Duration kPatience = absl::Seconds(30);
 // A device can be missing for a moment while a helper restarts.
 constexpr absl::Duration kPatienceForDevice = absl::Seconds(5);
-
-// Of the helper's failures, the others are about the claim's settings, or pass.
-bool IsAboutDevice(const absl::Status& status) {
-  return absl::IsNotFound(status) || absl::IsResourceExhausted(status) ||
-         absl::IsPermissionDenied(status) ||
-         absl::IsFailedPrecondition(status) || absl::IsAborted(status);
-}
 
 absl::Status Persevere(const std::stop_token& stop,
                        absl::FunctionRef<absl::Status()> attempt) {
@@ -133,7 +127,7 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
     if (allocation.pods.empty())
       return absl::FailedPreconditionError("the claim is reserved for no pod");
     granted = parts_.helper->Grant(*request);
-    attempt->is_unavailable = IsAboutDevice(granted.status());
+    attempt->is_unavailable = RefusalMeansUnavailable(granted.status());
   }
   RETURN_IF_ERROR(granted.status());
   if (parts_.refiner != nullptr) {

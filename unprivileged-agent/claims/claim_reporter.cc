@@ -43,11 +43,6 @@ std::string MemlockAdvice(uint64_t limit) {
       "then start the node again, with its memlock ulimit at -1");
 }
 
-bool IsUnavailable(const v1::GrantStatus& grant) {
-  return grant.is_unavailable() ||
-         (grant.state() == v1::GrantStatus::ATTACHED && !grant.error().empty());
-}
-
 }  // namespace
 
 ClaimReporter::ClaimReporter(ApiClient* client, const DeviceFamily* family,

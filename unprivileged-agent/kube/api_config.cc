@@ -21,6 +21,7 @@
 #include "base/settings_file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/yaml_reader.h"
 #include "yaml-cpp/yaml.h"
 
 namespace drawbridge {
@@ -30,12 +31,8 @@ constexpr char kServiceAccount[] =
     "/var/run/secrets/kubernetes.io/serviceaccount/";
 
 // A kubeconfig has many fields that are not ours, so it is read leniently.
-YAML::Node Child(const YAML::Node& node, const std::string& key) {
-  return node.IsMap() && node[key] ? node[key] : YAML::Node();
-}
-
 std::string ChildText(const YAML::Node& node, const std::string& key) {
-  return Child(node, key).Scalar();
+  return YamlChild(node, key).Scalar();
 }
 
 absl::Status Refuse(const std::string& path, const YAML::Node& where,
@@ -54,12 +51,12 @@ absl::StatusOr<NodeInFile> FindNamed(const std::vector<NodeInFile>& documents,
                                      const std::string& kind,
                                      const NodeInFile& owner,
                                      const std::string& key) {
-  const YAML::Node name = Child(owner.node, key);
+  const YAML::Node name = YamlChild(owner.node, key);
   for (const auto& [path, document] : documents) {
-    const YAML::Node list = Child(document, kind + "s");
+    const YAML::Node list = YamlChild(document, kind + "s");
     for (size_t i = 0; list.IsSequence() && i < list.size(); ++i) {
       if (ChildText(list[i], "name") == name.Scalar())
-        return NodeInFile{path, Child(list[i], kind)};
+        return NodeInFile{path, YamlChild(list[i], kind)};
     }
   }
   return Refuse(
@@ -71,7 +68,7 @@ absl::StatusOr<NodeInFile> FindNamed(const std::vector<NodeInFile>& documents,
 absl::StatusOr<std::string> ReadText(const std::string& path,
                                      const YAML::Node& owner,
                                      const std::string& key) {
-  const YAML::Node value = Child(owner, key);
+  const YAML::Node value = YamlChild(owner, key);
   if (value.IsMap() || value.IsSequence())
     return Refuse(path, value, key + ": expected text");
   return value.Scalar();
@@ -85,7 +82,7 @@ absl::StatusOr<std::string> ReadFileName(const std::string& path,
   if (name.empty()) return "";
   std::string file = std::filesystem::path(path).parent_path() / name;
   if (access(file.c_str(), R_OK) == 0) return file;
-  return Refuse(path, Child(owner, key),
+  return Refuse(path, YamlChild(owner, key),
                 ErrnoStatus(key + ": " + file).message());
 }
 
@@ -96,7 +93,7 @@ absl::StatusOr<Credential> ReadPem(const std::string& path,
   ASSIGN_OR_RETURN(const std::string encoded,
                    ReadText(path, owner, key + "-data"));
   if (!absl::Base64Unescape(encoded, &credential.data))
-    return Refuse(path, Child(owner, key + "-data"),
+    return Refuse(path, YamlChild(owner, key + "-data"),
                   key + "-data is not base64");
   if (credential.data.empty()) {
     ASSIGN_OR_RETURN(credential.file, ReadFileName(path, owner, key));
@@ -110,7 +107,7 @@ absl::Status ReadCluster(const std::string& path, const YAML::Node& cluster,
       std::string(absl::StripSuffix(ChildText(cluster, "server"), "/"));
   if (!config->server.starts_with("https://"))
     return Refuse(path, cluster, "the cluster's server must be an https URL");
-  if (const YAML::Node skip = Child(cluster, "insecure-skip-tls-verify");
+  if (const YAML::Node skip = YamlChild(cluster, "insecure-skip-tls-verify");
       skip.as<bool>(false)) {
     return Refuse(path, skip,
                   "the server's certificate is always verified; give "
@@ -127,9 +124,9 @@ absl::Status ReadCluster(const std::string& path, const YAML::Node& cluster,
 absl::Status ReadUser(const std::string& path, const YAML::Node& user,
                       ApiConfig* config) {
   for (const std::string key : {"exec", "auth-provider", "username", "as"}) {
-    if (!Child(user, key).IsNull())
+    if (!YamlChild(user, key).IsNull())
       return Refuse(
-          path, Child(user, key),
+          path, YamlChild(user, key),
           absl::StrCat(
               Quoted(key),
               " is not supported; use a token or a client certificate"));

@@ -9,17 +9,13 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "base/addresses.h"
 #include "unprivileged-agent/kube/api_client.h"
 
 namespace drawbridge {
 
-// The narrowest prefix that holds both, which are of one IP version.
-IpPrefix CommonPrefix(const IpPrefix& a, const IpPrefix& b);
-
 // The addresses that a pod reaches through the CNI, as far as the API server
-// tells: its Services' ranges, one around its nodes' pod ranges, and this
-// node's addresses. Safe from any thread.
+// tells: the ranges of its Services and its pods, this node's addresses, and
+// the usual one of a node-local DNS cache. Safe from any thread.
 class ClusterRanges {
  public:
   ClusterRanges(ApiClient* api, std::string node_name)

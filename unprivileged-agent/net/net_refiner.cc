@@ -13,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "base/absent_device.h"
 #include "base/device_parts.h"
 #include "base/status.h"
+#include "base/unavailable_device.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
@@ -80,7 +80,7 @@ absl::Status NetRefiner::Choose(const ObjectRef& claim,
     auto device =
         std::ranges::find(list.devices(), grant.device_id(), &v1::Device::id);
     if (device == list.devices().end())
-      return AbsentDeviceError(list.devices(), grant.device_id());
+      return AbsentDeviceError(list, grant.device_id());
     if (device->has_children() && grant.share() == 0)
       RETURN_IF_ERROR(ChooseChild(*device, &taken, &grant));
   }
@@ -97,6 +97,7 @@ absl::Status NetRefiner::Refine(const Allocation& allocation,
           request->devices(), [&](const v1::DeviceGrant& grant) {
             return !grant.net().verbs_only() &&
                    (grant.net().interface().addresses().empty() ||
+                    !grant.net().interface().addressing().empty() ||
                     config_.always_keep_routes());
           })) {
     ASSIGN_OR_RETURN(const std::vector<std::string> ranges, ranges_.Get());

@@ -20,8 +20,11 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates, deviceclasses], verbs: [get]}
   # To answer the scheduler's binding conditions.
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
-  # To keep the Services out of the reach of DHCP.
+  # To keep the ranges of Services and pods out of the reach of DHCP and routers.
   - {apiGroups: [networking.k8s.io], resources: [servicecidrs], verbs: [list]}
+  - {apiGroups: [crd.projectcalico.org], resources: [ippools], verbs: [list]}
+  - {apiGroups: [cilium.io], resources: [ciliumnodes], verbs: [list]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [kubeadm-config], verbs: [get]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   # Kubernetes 1.36 also asks for this one.
   - apiGroups: [resource.k8s.io]

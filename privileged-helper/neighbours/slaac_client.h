@@ -1,0 +1,61 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NEIGHBOURS_SLAAC_CLIENT_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NEIGHBOURS_SLAAC_CLIENT_H_
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "base/addresses.h"
+#include "base/unique_fd.h"
+#include "privileged-helper/neighbours/packets.h"
+#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/netlink/pod_routing.h"
+#include "privileged-helper/netlink/socket.h"
+
+namespace drawbridge {
+
+// Gives one link of a pod the addresses and on-link routes that routers
+// announce (RFC 4862), within PodRouting's limits. The kernel would add any
+// prefix, also one that takes the CNI's traffic, so it is told to add none. It
+// still solicits the routers.
+class SlaacClient {
+ public:
+  // As in Linux.
+  static constexpr size_t kMaxPrefixes = 16;
+
+  // Hears what comes from now on, so open it before the link goes up.
+  static absl::StatusOr<SlaacClient> Open(const NetNamespace& pod,
+                                          PodRouting routing);
+
+  // Applies what has come since the last call, and does not wait. All that it
+  // adds has the router's lifetime. `socket` is opened in the pod.
+  absl::Status Work(NetlinkSocket* socket);
+
+ private:
+  struct Heard {
+    AnnouncedPrefix announced;
+    absl::Time expiry;
+    bool is_applied = false;
+  };
+
+  SlaacClient(UniqueFd listener, PodRouting routing)
+      : listener_(std::move(listener)), routing_(std::move(routing)) {}
+
+  void Listen();
+  absl::Status Apply(NetlinkSocket* socket, const AnnouncedPrefix& announced,
+                     const IpPrefix& link_local) const;
+
+  // Closed if the kernel lacks IPv6.
+  UniqueFd listener_;
+  PodRouting routing_;
+  // By the prefix as text.
+  std::map<std::string, Heard> heard_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NEIGHBOURS_SLAAC_CLIENT_H_
