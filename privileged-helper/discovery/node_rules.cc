@@ -123,11 +123,9 @@ std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
   }
   uint32_t count = children->vlan_ids_size();
   if (rule.type() != kVlan && is_lent()) count = rule.count();
-  // Which of the VLANs are offered within the quota is the agent's choice.
-  device->set_shares(device->has_max_children() && (rule.type() != kVlan ||
-                                                    device->max_children() == 0)
-                         ? std::min(count, device->max_children())
-                         : count);
+  // Which of them are offered within a quota is the agent's choice.
+  device->set_shares(
+      device->has_max_children() && device->max_children() == 0 ? 0 : count);
   if (device->shares() > 0) return "";
   return absl::StrCat("the host's policy lends no such children of it",
                       device->policy_notes().empty() ? "" : ": ",

@@ -87,8 +87,10 @@ TEST(NodeRules, OffersOnlyTheChildrenThatTheHostLends) {
   for (const char* type : {"macvlan", "vlan", "ipoib"}) terms->add_types(type);
   terms->add_vlan_ids("101-199");
   terms->add_p_keys(0x0001);
+  link.set_max_children(0);
+  EXPECT_NE(ruled("type: macvlan, count: 8").withheld(), "");
   link.set_max_children(3);
-  EXPECT_EQ(ruled("type: macvlan, count: 8").shares(), 3);
+  EXPECT_EQ(ruled("type: macvlan, count: 8").shares(), 8);
   EXPECT_EQ(ChildOf(ruled("type: vlan, vlanIds: [7, 100-102]"), 2).vlan_id(),
             102);
   EXPECT_THAT(ruled("type: ipoib, count: 1, pKey: 0X8001").withheld(),

@@ -36,6 +36,20 @@ is_replaced() { name=$(running_pods) && [[ $name != "$1" ]] && in_pod "$name" ip
   is_running c
 }
 
+@test "a child counts against the quota until it is revoked" {
+  add_link share0 7
+  with_policy 's/^    children: .*/&\n    maxDevices: 1/'
+  eventually prints '^lab0 lab1 share0-child[0-9]+$' device_names
+  for name in a b; do
+    claim "$name" ifName=share0 | create
+    pod "$name" "$name" | create
+    is_running a
+  done
+  eventually prints 'QuotaReached: .*at most 1 of these children' events b
+  revoke_lease
+  is_running b
+}
+
 @test "a pod that waits for anything else is not told of the quota, and one that wants too many is" {
   with_policy 's/^    addressed: true/&\n    maxDevices: 1/'
   eventually prints '^lab[01]$' device_names

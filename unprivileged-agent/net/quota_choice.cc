@@ -37,6 +37,12 @@ struct Unit {
   std::vector<Limit> limits;
 
   QuotaChoice::Key key() const { return {device->id(), share}; }
+  bool is_vlan() const { return device->children().type() == kVlan; }
+  // The same for all that a claim cannot tell apart, which have their turn
+  // together.
+  QuotaChoice::Key kind() const {
+    return {device->id(), is_vlan() ? share : 0};
+  }
 };
 
 using Counts = std::map<std::pair<bool, uint32_t>, uint32_t>;
@@ -86,7 +92,8 @@ void AddUnits(v1::Device* device, std::vector<Unit>* units) {
                            ChildOf(*device, share).vlan_id()) > 0) {
       device->mutable_children()->add_withheld_shares(share);
     } else if (device->has_max_children() &&
-               device->max_children() != kNoLimit) {
+               device->max_children() != kNoLimit &&
+               std::ranges::count(device->lost_shares(), share) == 0) {
       units->push_back(
           {device,
            share,
@@ -111,15 +118,14 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
   // waited longest comes first, so that each is offered soon; and chance
   // decides, so that any few are offered together in the end.
   std::ranges::stable_sort(units, {}, [&](const Unit& unit) {
-    const int waited = turn_ % 2 == 1 && last_offered_.contains(unit.key())
-                           ? last_offered_.at(unit.key())
+    const QuotaChoice::Key kind = unit.kind();
+    const int waited = turn_ % 2 == 1 && last_offered_.contains(kind)
+                           ? last_offered_.at(kind)
                            : 0;
-    const bool is_vlan = unit.device->children().type() == kVlan;
-    const uint32_t slot = is_vlan ? 0 : unit.share;
-    const size_t lot =
-        turn_ == 0 ? slot
-                   : std::hash<std::string>()(absl::StrCat(
-                         turn_, unit.device->id(), is_vlan ? unit.share : 0));
+    const uint32_t slot = unit.is_vlan() ? 0 : unit.share;
+    const size_t lot = turn_ == 0 ? slot
+                                  : std::hash<std::string>()(absl::StrCat(
+                                        turn_, kind.first, kind.second));
     return std::tuple(!unit.is_held, !chosen_.contains(unit.key()), waited,
                       lot);
   });
@@ -142,7 +148,7 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
       if (!unit.is_held) offered.emplace(unit.device, &unit);
       outcome.offered += !unit.is_held;
       chosen_.insert(unit.key());
-      last_offered_[unit.key()] = turn_ + 1;
+      if (!unit.is_held) last_offered_[unit.kind()] = turn_ + 1;
       continue;
     }
     outcome.limit = DescribeLimit(unit);

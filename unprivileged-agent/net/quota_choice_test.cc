@@ -89,6 +89,35 @@ TEST(QuotaChoice, EveryPairHasItsTurnAndWhatIsAllocatedStays) {
   }
 }
 
+TEST(QuotaChoice, AChildCountsUntilTheHostHasTakenItBack) {
+  v1::DeviceList held = Links(1, 0);
+  v1::Device* parent = held.mutable_devices(0);
+  parent->mutable_children()->set_type(kMacvlan);
+  parent->set_shares(3);
+  parent->set_max_children(1);
+  parent->add_granted_shares(1);
+  v1::DeviceList lost = held;
+  lost.mutable_devices(0)->add_lost_shares(1);
+  QuotaChoice().Apply(&held);
+  EXPECT_THAT(held.devices(0).children().withheld_shares(), ElementsAre(2, 3));
+  QuotaChoice().Apply(&lost);
+  EXPECT_THAT(lost.devices(0).children().withheld_shares(), ElementsAre(3));
+}
+
+TEST(QuotaChoice, ATurnChangesNothingAmongChildrenThatAreAlike) {
+  QuotaChoice choice;
+  for (int turn = 0; turn < 4; ++turn, choice.Turn({})) {
+    v1::DeviceList list = Links(1, 0);
+    v1::Device* parent = list.mutable_devices(0);
+    parent->mutable_children()->set_type(kMacvlan);
+    parent->set_shares(4);
+    parent->set_max_children(2);
+    choice.Apply(&list);
+    EXPECT_THAT(parent->children().withheld_shares(), ElementsAre(3, 4))
+        << turn;
+  }
+}
+
 TEST(QuotaChoice, ChildrenAreDividedAmongParentsAndAnotherUsersVlanIsLeftOut) {
   v1::DeviceList list = Links(2, 0);
   for (v1::Device& device : *list.mutable_devices()) {
