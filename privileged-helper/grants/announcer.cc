@@ -31,7 +31,7 @@ absl::StatusOr<LinkAddresses> PresentAddresses(NetlinkSocket* socket,
                                                int index) {
   std::vector<v1::Link> links(1);
   links[0].set_index(index);
-  RETURN_IF_ERROR(FillInAddresses(socket, &links));
+  RETURN_IF_ERROR(FillInAddresses(socket, &links, /*with_tentative=*/false));
   return LinkAddresses{index, ParseIpPrefixes(links[0].addresses())};
 }
 

@@ -183,7 +183,7 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
     ASSIGN_OR_RETURN(links[i], GetLink(&socket, lease->lent_index()));
   }
 
-  RETURN_IF_ERROR(FillInAddresses(&socket, &links));
+  RETURN_IF_ERROR(FillInAddresses(&socket, &links, /*with_tentative=*/false));
   for (int i = 0; i < record.devices_size(); ++i) {
     if (links[i].index() != 0)
       *attachments[i].mutable_link() = std::move(links[i]);

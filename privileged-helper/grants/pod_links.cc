@@ -64,6 +64,18 @@ bool NeedsIpv6(const v1::NetSettings& settings,
              });
 }
 
+// Whether the link has an address from the DHCP server or the router that its
+// claim asks for.
+bool HasLeasedAddress(const v1::Link& link,
+                      const v1::NetSettings::Interface& interface) {
+  const std::vector<IpPrefix> asked = ParseIpPrefixes(interface.addresses());
+  return std::ranges::any_of(
+      ParseIpPrefixes(link.addresses()), [&](const IpPrefix& address) {
+        return address.family == (interface.dhcp() ? AF_INET : AF_INET6) &&
+               std::ranges::count(asked, address.bytes, &IpPrefix::bytes) == 0;
+      });
+}
+
 // False if `patience` has run out, or the sandbox has stopped.
 bool Await(const PodLinks::Target& target, absl::Duration patience,
            absl::FunctionRef<bool()> is_done) {
@@ -174,25 +186,23 @@ absl::Status PodLinks::HearRouters(const v1::GrantRecord& record, int index,
   return client->Work(target.socket);
 }
 
-// Until the link has an address that its claim has not given.
 absl::Status PodLinks::AwaitRouter(const v1::GrantRecord& record, int index,
                                    int link_index, const Target& target) {
-  const std::vector<IpPrefix> asked = ParseIpPrefixes(
-      record.request().devices(index).net().interface().addresses());
-  auto is_new = [&](const IpPrefix& address) {
-    return std::ranges::count(asked, address.bytes, &IpPrefix::bytes) == 0;
-  };
   absl::Status refusal;
   const bool has_address = Await(target, kServerPatience, [&] {
     refusal.Update(HearRouters(record, index, link_index, target));
-    const absl::StatusOr<std::vector<IpPrefix>> addresses =
-        UsableIpv6Addresses(target.socket, link_index, RT_SCOPE_UNIVERSE);
-    return addresses.ok() && std::ranges::any_of(*addresses, is_new);
+    std::vector<v1::Link> now(1);
+    now[0].set_index(link_index);
+    return FillInAddresses(target.socket, &now, /*with_tentative=*/false)
+               .ok() &&
+           HasLeasedAddress(now[0],
+                            record.request().devices(index).net().interface());
   });
   if (has_address) return absl::OkStatus();
   RETURN_IF_ERROR(AsInvalid(WithContext(refusal, "interface.addressing")));
   return absl::DeadlineExceededError(
-      "interface.addressing: no router has given an address");
+      "interface.addressing: no router has given an address that the link can "
+      "use");
 }
 
 absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
@@ -273,16 +283,15 @@ absl::Status PodLinks::Refresh(v1::GrantRecord* record, const NetNamespace& pod,
                "follow a router");
     std::vector<v1::Link> now = {*link};
     if ((!interface.dhcp() && interface.addressing().empty()) ||
-        !FillInAddresses(socket, &now).ok())
+        !FillInAddresses(socket, &now, /*with_tentative=*/false).ok())
       continue;
     *attachment->mutable_link()->mutable_addresses() = now[0].addresses();
-    if (!interface.dhcp()) continue;
-    attachment->set_lacks_lease(
-        std::ranges::all_of(now[0].addresses(), [](const std::string& address) {
-          return absl::StrContains(address, ':');
-        }));
-    LogIfError(EnsureDhcp(*record, i, now[0], pod).status(),
-               "keep a DHCP lease");
+    attachment->set_lacks_lease(interface.addressing() !=
+                                    kUnnumberedAddressing &&
+                                !HasLeasedAddress(now[0], interface));
+    if (interface.dhcp())
+      LogIfError(EnsureDhcp(*record, i, now[0], pod).status(),
+                 "keep a DHCP lease");
   }
   return status;
 }

@@ -65,8 +65,6 @@ TEST(Packets, WhoeverOnlyAsksForAnAddressDoesNotClaimIt) {
       "");
 }
 
-}  // namespace
-
 // With a router's MAC, and then 2001:db8::/64 for 600 s, of which it is
 // preferred for 60.
 std::string Advertisement() {
@@ -111,4 +109,5 @@ TEST(Packets, APrefixThatNoHostMayUseIsLeftOut) {
   }
 }
 
+}  // namespace
 }  // namespace drawbridge

@@ -10,13 +10,17 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/addresses.h"
@@ -33,8 +37,12 @@
 namespace drawbridge {
 namespace {
 
-// What else has come waits for the next call, so that a flood holds nothing up.
-constexpr int kMaxMessagesAtOnce = 64;
+// Of messages and of prefixes, so that a flood holds nothing up.
+constexpr size_t kMaxAtOnce = 64;
+// In place of for ever, since the kernel would not shorten that again.
+constexpr uint32_t kLongestSeconds = 200 * 24 * 3600;
+// No advertisement cuts an address's lifetime to less (RFC 4862, 5.5.3).
+constexpr uint32_t kTwoHours = 2 * 3600;
 
 absl::StatusOr<UniqueFd> OpenListener(int index) {
   UniqueFd listener(socket(AF_INET6, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK,
@@ -88,59 +96,85 @@ absl::StatusOr<SlaacClient> SlaacClient::Open(const NetNamespace& pod,
 }
 
 void SlaacClient::Listen() {
-  std::erase_if(heard_, [](const auto& entry) {
-    return entry.second.expiry < absl::Now();
-  });
-  for (int i = 0; i < kMaxMessagesAtOnce; ++i) {
+  for (size_t i = 0; i < kMaxAtOnce && pending_.size() < kMaxAtOnce; ++i) {
     const std::optional<std::string> message =
         Receive(listener_, routing_.index);
     if (!message) return;
-    for (const AnnouncedPrefix& announced : AnnouncedPrefixes(*message)) {
-      const std::string key = announced.prefix.ToString();
-      if (heard_.size() < kMaxPrefixes || heard_.contains(key))
-        heard_[key] = {announced,
-                       absl::Now() + absl::Seconds(announced.valid_seconds)};
+    for (AnnouncedPrefix announced :
+         AnnouncedPrefixes(*message) | std::views::take(kMaxAtOnce)) {
+      announced.valid_seconds =
+          std::min(announced.valid_seconds, kLongestSeconds);
+      announced.preferred_seconds =
+          std::min(announced.preferred_seconds, kLongestSeconds);
+      pending_[announced.prefix.ToString()] = announced;
     }
   }
 }
 
-absl::Status SlaacClient::Apply(NetlinkSocket* socket,
-                                const AnnouncedPrefix& announced,
-                                const IpPrefix& link_local) const {
-  if (announced.is_on_link)
-    RETURN_IF_ERROR(routing_.AddAnnounced(socket, announced.prefix,
-                                          announced.valid_seconds));
-  if (!announced.is_autonomous || announced.prefix.length != 64)
-    return absl::OkStatus();
-  // The kernel has found nobody else with this identifier.
+absl::StatusOr<uint32_t> SlaacClient::RenewAddress(
+    NetlinkSocket* socket, const AnnouncedPrefix& announced,
+    const IpPrefix& link_local) const {
   IpPrefix address = announced.prefix;
   address.bytes.replace(8, 8, link_local.bytes, 8);
   RETURN_IF_ERROR(routing_.CheckUnasked(address));
-  if (announced.valid_seconds == 0) {
-    RemoveAddress(socket, routing_.index, address).IgnoreError();
-    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Ipv6Address> present,
+                   Ipv6AddressesOf(socket, routing_.index, RT_SCOPE_UNIVERSE));
+  uint32_t seconds = announced.valid_seconds;
+  for (const Ipv6Address& old : present) {
+    if (old.address.bytes != address.bytes) continue;
+    // One that never ends is the claim's own.
+    if (old.seconds_left > kLongestSeconds) return 0;
+    seconds = std::max(seconds, std::min(old.seconds_left, kTwoHours));
   }
-  return AddAddress(socket, routing_.index,
-                    {.local = address,
-                     .has_subnet_route = false,
-                     .seconds = announced.valid_seconds,
-                     .preferred_seconds = announced.preferred_seconds});
+  if (seconds > 0)
+    RETURN_IF_ERROR(
+        AddAddress(socket, routing_.index,
+                   {.local = address,
+                    .has_subnet_route = false,
+                    .is_probed = true,
+                    .seconds = seconds,
+                    .preferred_seconds = announced.preferred_seconds}));
+  return seconds;
+}
+
+absl::Status SlaacClient::Apply(NetlinkSocket* socket,
+                                const AnnouncedPrefix& announced,
+                                const IpPrefix& link_local) {
+  const std::string key = announced.prefix.ToString();
+  if (expiries_.size() >= kMaxPrefixes && !expiries_.contains(key))
+    return absl::ResourceExhaustedError(absl::StrCat(
+        key, " is left out, since the link has ", kMaxPrefixes, " prefixes"));
+  uint32_t seconds = 0;
+  if (announced.is_on_link) {
+    ASSIGN_OR_RETURN(const bool is_added,
+                     routing_.AddAnnounced(socket, announced.prefix,
+                                           announced.valid_seconds));
+    if (is_added) seconds = announced.valid_seconds;
+  }
+  absl::StatusOr<uint32_t> of_address = 0;
+  if (announced.is_autonomous && announced.prefix.length == 64)
+    of_address = RenewAddress(socket, announced, link_local);
+  seconds = std::max(seconds, of_address.value_or(0));
+  if (seconds > 0) {
+    expiries_[key] = absl::Now() + absl::Seconds(seconds);
+  } else if (announced.is_on_link) {
+    expiries_.erase(key);
+  }
+  return of_address.status();
 }
 
 absl::Status SlaacClient::Work(NetlinkSocket* socket) {
   Listen();
-  if (std::ranges::all_of(
-          heard_, [](const auto& entry) { return entry.second.is_applied; }))
+  if (pending_.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Ipv6Address> link_local,
+                   Ipv6AddressesOf(socket, routing_.index, RT_SCOPE_LINK));
+  if (link_local.empty() || link_local.back().is_tentative)
     return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<IpPrefix> link_local,
-                   UsableIpv6Addresses(socket, routing_.index, RT_SCOPE_LINK));
-  if (link_local.empty()) return absl::OkStatus();
+  std::erase_if(expiries_,
+                [](const auto& entry) { return entry.second < absl::Now(); });
   absl::Status status;
-  for (auto& [key, heard] : heard_) {
-    // The kernel lists the oldest last.
-    if (!std::exchange(heard.is_applied, true))
-      status.Update(Apply(socket, heard.announced, link_local.back()));
-  }
+  for (const auto& [key, announced] : std::exchange(pending_, {}))
+    status.Update(Apply(socket, announced, link_local.back().address));
   return status;
 }
 

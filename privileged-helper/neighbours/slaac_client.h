@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NEIGHBOURS_SLAAC_CLIENT_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <utility>
@@ -36,24 +37,24 @@ class SlaacClient {
   absl::Status Work(NetlinkSocket* socket);
 
  private:
-  struct Heard {
-    AnnouncedPrefix announced;
-    absl::Time expiry;
-    bool is_applied = false;
-  };
-
   SlaacClient(UniqueFd listener, PodRouting routing)
       : listener_(std::move(listener)), routing_(std::move(routing)) {}
 
   void Listen();
   absl::Status Apply(NetlinkSocket* socket, const AnnouncedPrefix& announced,
-                     const IpPrefix& link_local) const;
+                     const IpPrefix& link_local);
+  // Gives the address's new lifetime.
+  absl::StatusOr<uint32_t> RenewAddress(NetlinkSocket* socket,
+                                        const AnnouncedPrefix& announced,
+                                        const IpPrefix& link_local) const;
 
   // Closed if the kernel lacks IPv6.
   UniqueFd listener_;
   PodRouting routing_;
-  // By the prefix as text.
-  std::map<std::string, Heard> heard_;
+  // Both are by the prefix as text: what is yet to be applied, and when what
+  // has been ends.
+  std::map<std::string, AnnouncedPrefix> pending_;
+  std::map<std::string, absl::Time> expiries_;
 };
 
 }  // namespace drawbridge

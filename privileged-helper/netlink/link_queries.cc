@@ -70,6 +70,12 @@ bool AffectsRoutedLinks(absl::string_view route) {
           Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH));
 }
 
+// One that needs no probing has the flag too, for a moment.
+bool IsTentative(const ifaddrmsg& header) {
+  return (header.ifa_flags & (IFA_F_TENTATIVE | IFA_F_NODAD)) ==
+         IFA_F_TENTATIVE;
+}
+
 // From the payload of an RTM_NEWADDR.
 IpPrefix AddressOf(absl::string_view payload) {
   const auto header = FromBytes<ifaddrmsg>(payload);
@@ -111,7 +117,8 @@ absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket) {
 }
 
 absl::Status FillInAddresses(NetlinkSocket* socket,
-                             std::vector<v1::Link>* links) {
+                             std::vector<v1::Link>* links,
+                             bool with_tentative) {
   ASSIGN_OR_RETURN(std::vector<std::string> payloads,
                    socket->Dump(RTM_GETADDR, BytesOf(ifaddrmsg{})));
   std::map<uint32_t, v1::Link*> by_index;
@@ -121,26 +128,29 @@ absl::Status FillInAddresses(NetlinkSocket* socket,
     const bool is_ip =
         header.ifa_family == AF_INET || header.ifa_family == AF_INET6;
     if (!is_ip || header.ifa_scope != RT_SCOPE_UNIVERSE ||
-        !by_index.contains(header.ifa_index))
+        !by_index.contains(header.ifa_index) ||
+        (!with_tentative && IsTentative(header)))
       continue;
     by_index[header.ifa_index]->add_addresses(AddressOf(payload).ToString());
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<IpPrefix>> UsableIpv6Addresses(NetlinkSocket* socket,
-                                                          int index,
-                                                          int scope) {
+absl::StatusOr<std::vector<Ipv6Address>> Ipv6AddressesOf(NetlinkSocket* socket,
+                                                         int index, int scope) {
   ASSIGN_OR_RETURN(
       const std::vector<std::string> payloads,
       socket->Dump(RTM_GETADDR, BytesOf(ifaddrmsg{.ifa_family = AF_INET6})));
-  std::vector<IpPrefix> addresses;
+  std::vector<Ipv6Address> addresses;
   for (const std::string& payload : payloads) {
     const auto header = FromBytes<ifaddrmsg>(payload);
+    const auto times = FromBytes<ifa_cacheinfo>(
+        Attributes::After<ifaddrmsg>(payload).Bytes(IFA_CACHEINFO));
     if (header.ifa_family == AF_INET6 &&
-        std::cmp_equal(header.ifa_index, index) && header.ifa_scope == scope &&
-        (header.ifa_flags & IFA_F_TENTATIVE) == 0)
-      addresses.push_back(AddressOf(payload));
+        std::cmp_equal(header.ifa_index, index) &&
+        std::cmp_equal(header.ifa_scope, scope))
+      addresses.push_back(
+          {AddressOf(payload), IsTentative(header), times.ifa_valid});
   }
   return addresses;
 }

@@ -32,14 +32,22 @@ absl::StatusOr<std::vector<v1::Link>> ListLinks(NetlinkSocket* socket);
 absl::StatusOr<std::vector<std::string>> DumpLinks(NetlinkSocket* socket,
                                                    int namespace_id);
 
-// Fills in the addresses of `links`.
+// Fills in the global addresses of `links`. A tentative one may be somebody
+// else's.
 absl::Status FillInAddresses(NetlinkSocket* socket,
-                             std::vector<v1::Link>* links);
+                             std::vector<v1::Link>* links,
+                             bool with_tentative = true);
 
-// The IPv6 addresses of a link that have the RT_SCOPE_* value `scope`, and have
-// passed the kernel's probing.
-absl::StatusOr<std::vector<IpPrefix>> UsableIpv6Addresses(NetlinkSocket* socket,
-                                                          int index, int scope);
+struct Ipv6Address {
+  IpPrefix address;
+  // The kernel is still probing for it, or has found it in use.
+  bool is_tentative = false;
+  uint32_t seconds_left = 0;
+};
+
+// Those of a link that have the RT_SCOPE_* value `scope`, the oldest last.
+absl::StatusOr<std::vector<Ipv6Address>> Ipv6AddressesOf(NetlinkSocket* socket,
+                                                         int index, int scope);
 
 // NotFound if there is no such link; InvalidArgument if no such namespace.
 absl::StatusOr<v1::Link> GetLink(NetlinkSocket* socket, int index,

@@ -32,12 +32,8 @@ using Interface = v1::NetSettings::Interface;
 
 NetlinkRequest AddressRequest(int type, int flags, int index,
                               const IpPrefix& address) {
-  // The kernel's own probing would leave an IPv6 address unusable as the
-  // container starts.
   const ifaddrmsg header{.ifa_family = static_cast<uint8_t>(address.family),
                          .ifa_prefixlen = static_cast<uint8_t>(address.length),
-                         .ifa_flags = static_cast<uint8_t>(
-                             address.family == AF_INET6 ? IFA_F_NODAD : 0),
                          .ifa_index = static_cast<uint32_t>(index)};
   NetlinkRequest request(type, flags, BytesOf(header));
   request.Put(IFA_LOCAL, address.bytes);
@@ -176,9 +172,10 @@ absl::Status AddAddress(NetlinkSocket* socket, int index,
     request.Put(IFA_BROADCAST, address.broadcast.empty() ? local.Last().bytes
                                                          : address.broadcast);
   if (address.metric != 0) request.PutU32(IFA_RT_PRIORITY, address.metric);
-  if (!address.has_subnet_route)
-    request.PutU32(IFA_FLAGS, IFA_F_NOPREFIXROUTE |
-                                  (local.family == AF_INET6 ? IFA_F_NODAD : 0));
+  request.PutU32(
+      IFA_FLAGS,
+      (address.has_subnet_route ? 0 : IFA_F_NOPREFIXROUTE) |
+          (local.family == AF_INET6 && !address.is_probed ? IFA_F_NODAD : 0));
   if (address.seconds != 0)
     request.Put(
         IFA_CACHEINFO,

@@ -36,6 +36,9 @@ struct LinkAddress {
   // Of the route to its subnet, unless it is to have none.
   uint32_t metric = 0;
   bool has_subnet_route = true;
+  // The kernel probes for an IPv6 address with this, for a second or two in
+  // which it cannot be used.
+  bool is_probed = false;
   // The kernel takes it away after this, unless that is 0 or it is added again.
   uint32_t seconds = 0;
   // After this, it is no longer chosen as a source. By default, it always is.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/addresses.h"
 #include "base/keyed_mutex.h"
@@ -48,9 +49,9 @@ absl::Status PodRouting::AddUnasked(NetlinkSocket* socket,
   return AddRouting(socket, index, settings);
 }
 
-absl::Status PodRouting::AddAnnounced(NetlinkSocket* socket,
-                                      const IpPrefix& prefix,
-                                      uint32_t seconds) const {
+absl::StatusOr<bool> PodRouting::AddAnnounced(NetlinkSocket* socket,
+                                              const IpPrefix& prefix,
+                                              uint32_t seconds) const {
   constexpr uint32_t kKernelsPrefixMetric = 256;
   v1::NetSettings settings;
   v1::NetSettings::Route* route = settings.add_routes();
@@ -60,8 +61,9 @@ absl::Status PodRouting::AddAnnounced(NetlinkSocket* socket,
   ASSIGN_OR_RETURN(const WayOut way,
                    WayOut::Read(socket, index, cluster_ranges));
   way.PlaceBehind(&settings);
-  if (settings.routes().empty()) return absl::OkStatus();
-  return RenewRoute(socket, index, settings.routes(0), seconds);
+  if (settings.routes().empty()) return false;
+  RETURN_IF_ERROR(RenewRoute(socket, index, settings.routes(0), seconds));
+  return true;
 }
 
 absl::Status PodRouting::CheckUnasked(const IpPrefix& address) const {

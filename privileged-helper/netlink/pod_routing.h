@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/addresses.h"
 #include "privileged-helper/netlink/link_setup.h"
 #include "privileged-helper/netlink/socket.h"
@@ -30,9 +31,11 @@ struct PodRouting {
   absl::Status AddUnasked(NetlinkSocket* socket,
                           v1::NetSettings settings) const;
 
-  // A prefix that a router says is on the link, for that long.
-  absl::Status AddAnnounced(NetlinkSocket* socket, const IpPrefix& prefix,
-                            uint32_t seconds) const;
+  // A prefix that a router says is on the link, for that long. False if WayOut
+  // refuses it.
+  absl::StatusOr<bool> AddAnnounced(NetlinkSocket* socket,
+                                    const IpPrefix& prefix,
+                                    uint32_t seconds) const;
 
   // Refuses an address that nobody asked for, if it is the cluster's.
   absl::Status CheckUnasked(const IpPrefix& address) const;

@@ -44,9 +44,12 @@ bool Covers(const IpPrefix& outer, const IpPrefix& inner) {
 }
 
 // A few of these together do what a default route does. No site's own network
-// is wider than 10.0.0.0/8 or fc00::/7.
+// is wider than 10.0.0.0/8 or fc00::/7, or in public IPv6 than a /24.
 bool IsPartOfDefault(const IpPrefix& destination) {
-  if (destination.family == AF_INET6) return destination.length < 7;
+  if (destination.family == AF_INET6)
+    return destination.length < 24 &&
+           !Covers(ParseIpPrefix("fc00::/7").value(), destination) &&
+           !Covers(ParseIpPrefix("ff00::/8").value(), destination);
   return destination.length < 8 &&
          !Covers(ParseIpPrefix("224.0.0.0/4").value(), destination);
 }

@@ -36,6 +36,7 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+constexpr uint32_t kForEver = UINT32_MAX;
 constexpr char kFarMac[] = "02:00:00:00:00:02";
 
 class PodNetworkTest : public HelperFixture {
@@ -126,7 +127,7 @@ class PodNetworkTest : public HelperFixture {
           static_cast<uint8_t>(prefix.length),
           ND_OPT_PI_FLAG_ONLINK | ND_OPT_PI_FLAG_AUTO,
           htonl(seconds),
-          htonl(seconds / 2),
+          htonl(seconds == kForEver ? seconds : seconds / 2),
           0,
           FromBytes<in6_addr>(prefix.bytes)};
       absl::StrAppend(&message, BytesOf(option));
@@ -331,7 +332,7 @@ TEST_F(PodNetworkTest, NoPrefixOfARouterTakesThePodsWayOutEvenForAMoment) {
   ASSERT_OK(Attach("interface: {addressing: Unnumbered}"));
   helper_->Signal(SIGSTOP);
   Advertise({"2000::/3", "fd00:244::/64", "fd00:244::/80", "fd00:244:0:7::/64",
-             "fd00::/8", "2001:db8:1::/64"});
+             "fd00::/8", "2000::/7", "2001::/16", "2001:db8:1::/64"});
   EXPECT_EQ(WaysTo(kOurs), "eth0");
   helper_->Signal(SIGCONT);
   EXPECT_TRUE(
@@ -361,17 +362,42 @@ TEST_F(PodNetworkTest, ARoutersPrefixLastsAsLongAsItSaysAlsoAcrossARestart) {
   EXPECT_THAT(pod_.Run("ip -6 route show 2001:db8:1::/64 dev good0"),
               ::testing::MatchesRegex("[^\n]* metric 256 expires 79[^\n]*\n"));
   pod_.Run("ip route delete 2001:db8:1::/64 dev cni-side");
+  Advertise({"2001:db8:1::/64"}, kForEver);
+  ASSERT_TRUE(PodShows("ip address show good0", "valid_lft 172"));
+  // Its route ends, and the address stays for the connections that use it.
   Advertise({"2001:db8:1::/64"}, 0);
-  EXPECT_TRUE(Eventually([&] {
-    return WaysTo("2001:db8:1::2") == "eth0" &&
-           pod_.Run("ip -6 address show good0 scope global").empty();
-  }));
+  EXPECT_TRUE(Eventually([&] { return WaysTo("2001:db8:1::2") == "eth0"; }));
+  EXPECT_TRUE(PodShows("ip -6 address show good0 deprecated", "valid_lft 71"));
+}
+
+TEST_F(PodNetworkTest, ARoutersAddressIsProbedForAndMissedWhenItHasGone) {
+  Serve({"--enable-ra", "--dhcp-range=2001:db8::,ra-only"});
+  ASSERT_OK(Attach(
+      "interface: {addressing: SLAAC, addresses: ['2001:db8:5::9/64']}"));
+  server_.reset();
+  auto grant = [&] {
+    return ReadValue(scratch_.Path("state/grants/net-c.json"));
+  };
+  far_.Run("ip address add 2001:db8:1::ff:fe00:1/64 dev far0 nodad");
+  Advertise({"2001:db8:1::/64", "2001:db8:2::/64"});
+  ASSERT_TRUE(Eventually(
+      [&] { return absl::StrContains(grant(), "2001:db8:2::ff:fe00:1"); }));
+  EXPECT_THAT(grant(), AllOf(Not(HasSubstr("2001:db8:1:")),
+                             Not(HasSubstr("lacksLease"))));
+  EXPECT_THAT(pod_.Run("ip address show good0 -tentative"),
+              Not(HasSubstr("2001:db8:1:")));
+  pod_.Run("ip -6 address flush dev good0 scope global dynamic");
+  EXPECT_TRUE(
+      Eventually([&] { return absl::StrContains(grant(), "lacksLease"); }));
 }
 
 TEST_F(PodNetworkTest, ALinkTakesSixteenPrefixes) {
   ASSERT_OK(Attach("interface: {addressing: Unnumbered}"));
   std::vector<std::string> prefixes;
-  for (int i = 10; i < 40; ++i)
+  // Those that are refused take no place.
+  for (int length = 3; length < 20; ++length)
+    prefixes.push_back(absl::StrCat("2000::/", length));
+  for (int i = 10; i < 35; ++i)
     prefixes.push_back(absl::StrCat("2001:db8:", i, "::/64"));
   Advertise(prefixes);
   ASSERT_TRUE(PodShows("ip address show good0", "2001:db8:25:"));

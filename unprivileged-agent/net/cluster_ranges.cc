@@ -29,7 +29,7 @@ constexpr char kNodeLocalDns[] = "169.254.20.10/32";
 
 // Null if the cluster has no such thing, or keeps it from us.
 absl::StatusOr<Json> Read(ApiClient* api, const std::string& path) {
-  const absl::StatusOr<Json> object = api->Get(path);
+  absl::StatusOr<Json> object = api->Get(path);
   if (absl::IsNotFound(object.status())) return Json();
   if (absl::IsPermissionDenied(object.status())) {
     LogIfError(object.status(),

@@ -198,7 +198,8 @@ void NetFamily::Arrange(const v1::DeviceList& list,
 }
 
 std::string NetFamily::Trouble(const v1::Attachment& attachment) const {
-  if (attachment.lacks_lease()) return "the link has lost its DHCP lease";
+  if (attachment.lacks_lease())
+    return "the link has lost its DHCP lease, or the address from its router";
   return attachment.link().no_carrier() ? CarrierTrouble(attachment.link())
                                         : PortTrouble(attachment.rdma());
 }
