@@ -73,9 +73,20 @@ in_background() {
   kill_service kubelet "$gate"
   upgrade --set deviceClasses.net.extendedResourceName=example.com/link
   prints '^ok: on: DRAExtendedResource' gates
-  pod p | create '.spec.containers[0].resources = {limits: {"example.com/link": 1}}'
+  # wants RESOURCE: a pod of which only one container asks for it.
+  wants() { pod p | jq --arg name "$1" '.spec.initContainers = [.spec.containers[0] | .name = "first" | .command = ["true"]] | .spec.containers[0].resources = {limits: {($name): 1}}'; }
+  is_guarded() { wants "$1" | prints required-plugins try -o yaml; }
+  is_guarded deviceclass.resource.kubernetes.io/net.drawbridge.dra
+  refute is_guarded example.com/other
+  wants example.com/link | create
   is_running p
   prints 'lab[01]' in_pod p ip link
+  prints required-plugins kubectl get pod p -o yaml
+  kubectl delete pod p
+  kubectl delete mutatingwebhookconfiguration drawbridge-webhook
+  says() { wants "$1" | prints "$2" try; }
+  eventually says example.com/link 'the pod lacks the annotations'
+  says example.com/other created
 }
 
 @test "the tests for an installed cluster pass here" {

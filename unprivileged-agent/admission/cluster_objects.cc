@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -31,6 +33,12 @@ absl::StatusOr<Json> ClusterObjects::Find(const std::string& kind,
   return api_->Get(absl::StrCat(kind == "Pod" ? "/api/v1" : kResourceApi,
                                 "/namespaces/", UrlEscape(name_space), "/",
                                 absl::AsciiStrToLower(kind), "s/", name));
+}
+
+absl::StatusOr<std::vector<Json>> ClusterObjects::DeviceClasses() {
+  ASSIGN_OR_RETURN(ObjectList list,
+                   api_->List({absl::StrCat(kResourceApi, "/deviceclasses")}));
+  return std::move(list.items);
 }
 
 absl::StatusOr<CpuRange> ClusterObjects::DeviceSize(const std::string& driver,

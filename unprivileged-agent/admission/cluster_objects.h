@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
@@ -23,6 +24,7 @@ class ClusterObjects : public ObjectSource {
                             const std::string& name_space,
                             const std::string& name) override;
 
+  absl::StatusOr<std::vector<Json>> DeviceClasses() override;
   // Over every node, and up to ten seconds old.
   absl::StatusOr<CpuRange> DeviceSize(const std::string& driver,
                                       const std::string& name) override;

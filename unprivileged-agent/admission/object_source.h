@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "unprivileged-agent/kube/json.h"
@@ -30,6 +31,11 @@ class ObjectSource {
   virtual absl::StatusOr<Json> Find(const std::string& kind,
                                     const std::string& name_space,
                                     const std::string& name) = 0;
+
+  // All of them, to find which serve an extended resource.
+  virtual absl::StatusOr<std::vector<Json>> DeviceClasses() {
+    return std::vector<Json>();
+  }
 
   // Of a device that is a whole core, cache or NUMA node. An empty `name` means
   // any of the driver's.

@@ -15,7 +15,8 @@ struct PodClaim {
   // Of the ResourceClaim, if the pod names one and not a template.
   std::string name;
   // The ResourceClaim, or until there is one, its template. Null if neither
-  // exists yet.
+  // exists yet. For extended resources, it has the requests that the scheduler
+  // will make.
   Json object;
 };
 

@@ -18,6 +18,8 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates, deviceclasses], verbs: [get]}
+  # To know whether a pod that waits for an extended resource waits for its quota.
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list]}
   # To answer the scheduler's binding conditions.
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
   # To keep the ranges of Services and pods out of the reach of DHCP and routers.

@@ -14,22 +14,29 @@ webhooks:
   - name: {{ last . }}.drawbridge.dra
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: {{ eq (last .) "check-guard" | ternary "Fail" $chart.Values.webhook.failurePolicy }}
+    failurePolicy: {{ get (dict "guard" "Ignore" "check-guard" "Fail") (last .) | default $chart.Values.webhook.failurePolicy }}
     timeoutSeconds: 5
     clientConfig:
       service: {namespace: {{ quote $namespace }}, name: drawbridge-webhook, path: /{{ last . }}}
     matchConditions:
       {{- if eq (last .) "check-guard" }}
+      {{- $resources := list }}
+      {{- range $chart.Values.deviceClasses }}{{ $resources = append $resources .extendedResourceName | compact }}{{ end }}
       # A container that names a claim is guarded by that claim's CDI spec. So only the other pods wait for the controller.
       - name: a-container-leaves-a-claim-unnamed
         expression: >-
-          has(object.spec.resourceClaims) &&
-          (object.spec.containers + object.spec.?initContainers.orValue([])).exists(container,
-            object.spec.resourceClaims.exists(claim,
-              !container.?resources.?claims.orValue([]).exists(named, named.name == claim.name && !has(named.request))))
+          [object.spec.containers + object.spec.?initContainers.orValue([])].exists(containers,
+            containers.exists(container,
+              object.spec.?resourceClaims.orValue([]).exists(claim,
+                !container.?resources.?claims.orValue([]).exists(named, named.name == claim.name && !has(named.request))) ||
+              containers.exists(other, other.?resources.?requests.orValue({}).exists(name,
+                (name.startsWith("deviceclass.resource.kubernetes.io/") || name in {{ toJson $resources }}) &&
+                !(name in container.?resources.?requests.orValue({}))))))
       {{- else if eq (last .) "guard" }}
-      - name: no-pods-without-claims
-        expression: has(object.spec.resourceClaims)
+      - name: no-pods-without-claims-or-extended-resources
+        expression: >-
+          has(object.spec.resourceClaims) || (object.spec.containers + object.spec.?initContainers.orValue([])).exists(container,
+            container.?resources.?requests.orValue({}).exists(name, name.contains("/")))
       {{- else }}
       - name: no-pods-without-claims-and-none-of-ours
         expression: >-
