@@ -38,14 +38,15 @@ is_replaced() { name=$(running_pods) && [[ $name != "$1" ]] && in_pod "$name" ip
 
 @test "a child counts against the quota until it is revoked" {
   add_link share0 7
-  with_policy 's/^    children: .*/&\n    maxDevices: 1/'
-  eventually prints '^lab0 lab1 share0-child[0-9]+$' device_names
+  # The quota of whole links still has room.
+  with_policy 's/^    \(children\|addressed\): .*/&\n    maxDevices: 1/'
+  eventually prints '^lab[01] share0-child[0-9]+$' device_names
   for name in a b; do
     claim "$name" ifName=share0 | create
     pod "$name" "$name" | create
     is_running a
   done
-  eventually prints 'QuotaReached: .*at most 1 of these children' events b
+  eventually prints 'QuotaReached: [^;]*at most 1 of these children\. ' events b
   revoke_lease
   is_running b
 }

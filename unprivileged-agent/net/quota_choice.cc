@@ -110,9 +110,10 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
   std::vector<Unit> units;
   for (v1::Device& device : *list->mutable_devices()) {
     if (device.over_quota() && !device.has_children())
-      outcome.limit = device.link_stays();
+      outcome.reached_limits.insert(device.link_stays());
     AddUnits(&device, &units);
   }
+  outcome.limits = outcome.reached_limits;
   ArrangeBySeat(SeatOf(*list), &units);
   // At first, each parent gets a part of the children. Then in turn, what has
   // waited longest comes first, so that each is offered soon; and chance
@@ -151,13 +152,17 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
       if (!unit.is_held) last_offered_[unit.kind()] = turn_ + 1;
       continue;
     }
-    outcome.limit = DescribeLimit(unit);
+    const std::string limit = DescribeLimit(unit);
+    outcome.limits.insert(limit);
     more = of_held;
     Count(unit, &more);
-    outcome.has_room |= Fits(unit, more);
+    if (Fits(unit, more)) {
+      outcome.awaiting_turn.insert(unit.kind());
+    } else {
+      outcome.reached_limits.insert(limit);
+    }
     if (unit.share == 0) {
-      unit.device->set_withheld(outcome.limit +
-                                ", and others are offered first");
+      unit.device->set_withheld(limit + ", and others are offered first");
     } else {
       unit.device->mutable_children()->add_withheld_shares(unit.share);
     }

@@ -20,10 +20,13 @@ class QuotaChoice {
   using Key = std::pair<std::string, uint32_t>;
 
   struct Outcome {
-    // The limit that keeps something from being offered; empty if none does.
-    std::string limit;
-    // Some of that could be offered in place of something else.
-    bool has_room = false;
+    // The limits that keep something from being offered, and those of them that
+    // are used up.
+    std::set<std::string> limits;
+    std::set<std::string> reached_limits;
+    // What could be offered in place of something else. Children that are alike
+    // stand here once.
+    std::set<Key> awaiting_turn;
     // How many are offered that count against a quota, and are not held.
     int64_t offered = 0;
   };

@@ -66,15 +66,19 @@ TEST(QuotaChoice, WhatIsHeldCountsAndAChoiceStays) {
 
 TEST(QuotaChoice, SaysWhetherATurnCouldHelp) {
   v1::DeviceList list = Links(3, 1);
-  EXPECT_TRUE(QuotaChoice().Apply(&list).has_room);
+  const QuotaChoice::Outcome free = QuotaChoice().Apply(&list);
+  EXPECT_THAT(free.awaiting_turn, SizeIs(2));
+  EXPECT_THAT(free.reached_limits, IsEmpty());
   list = Links(3, 1);
   list.mutable_devices(2)->add_granted_shares(0);
   const QuotaChoice::Outcome full = QuotaChoice().Apply(&list);
-  EXPECT_FALSE(full.has_room);
-  EXPECT_EQ(full.limit,
-            "the host's policy lets this node hold at most 1 of these devices");
+  EXPECT_THAT(full.awaiting_turn, IsEmpty());
+  EXPECT_THAT(
+      full.reached_limits,
+      ElementsAre(
+          "the host's policy lets this node hold at most 1 of these devices"));
   list = Links(3, 3);
-  EXPECT_THAT(QuotaChoice().Apply(&list).limit, IsEmpty());
+  EXPECT_THAT(QuotaChoice().Apply(&list).limits, IsEmpty());
 }
 
 TEST(QuotaChoice, EveryPairHasItsTurnAndWhatIsAllocatedStays) {

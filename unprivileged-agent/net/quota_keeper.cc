@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -25,9 +26,11 @@
 #include "unprivileged-agent/admission/pod_claims.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/devices/offer.h"
+#include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/events.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/mirror.h"
+#include "unprivileged-agent/kube/node_affinity.h"
 #include "unprivileged-agent/kube/objects.h"
 #include "unprivileged-agent/net/quota_choice.h"
 
@@ -40,11 +43,27 @@ constexpr absl::Duration kTurn = absl::Seconds(2);
 constexpr absl::Duration kQuickTurnsTime = absl::Minutes(2);
 constexpr absl::Duration kSlowTurn = absl::Seconds(20);
 
+// We cannot tell which devices a pod selects. But once all that a turn can
+// offer has not served it, a limit that is reached is what is left.
+std::set<std::string> LimitsInTheWay(const QuotaChoice::Outcome& outcome,
+                                     int64_t wanted, absl::Duration waited) {
+  if (wanted == 0) return {};
+  if (wanted > outcome.offered) return outcome.limits;
+  // Every other turn is for what has waited longest, and the first comes late.
+  const absl::Duration all_turns =
+      outcome.awaiting_turn.empty()
+          ? absl::ZeroDuration()
+          : kTurn * 2 * (outcome.awaiting_turn.size() + 1);
+  return waited >= std::min(all_turns, kQuickTurnsTime)
+             ? outcome.reached_limits
+             : std::set<std::string>();
+}
+
 }  // namespace
 
 void QuotaKeeper::OnDevices(const v1::DeviceList& list) {
   absl::MutexLock lock(&mutex_);
-  if (outcome_.limit.empty() &&
+  if (outcome_.limits.empty() &&
       std::ranges::none_of(list.devices(), [](const v1::Device& device) {
         return device.origin() == v1::Device::HOST;
       })) {
@@ -53,7 +72,7 @@ void QuotaKeeper::OnDevices(const v1::DeviceList& list) {
   }
   list_ = list;
   Publish();
-  if (outcome_.limit.empty()) {
+  if (outcome_.limits.empty()) {
     list_ = {};
   } else if (!thread_.joinable()) {
     thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
@@ -68,6 +87,9 @@ void QuotaKeeper::Publish() {
 }
 
 absl::StatusOr<int64_t> QuotaKeeper::DevicesWanted(const Json& pod) const {
+  ASSIGN_OR_RETURN(const Json node,
+                   parts_.api->Get("/api/v1/nodes/" + UrlEscape(node_name_)));
+  if (!MayRunOn(pod, node)) return 0;
   ClusterObjects objects(parts_.api);
   ASSIGN_OR_RETURN(
       const std::vector<PodClaim> claims,
@@ -130,8 +152,9 @@ bool QuotaKeeper::MindWaitingPods(const std::vector<Json>& unbound,
       waiting.next_look =
           absl::Now() + std::max(kTurn, absl::Now() - waiting.since);
     }
-    if (waiting.wanted > 0 && !waiting.is_told &&
-        (!outcome.has_room || waiting.wanted > outcome.offered)) {
+    const std::set<std::string> limits =
+        LimitsInTheWay(outcome, waiting.wanted, absl::Now() - waiting.since);
+    if (!waiting.is_told && !limits.empty()) {
       waiting.is_told =
           Tell(parts_.api,
                {.object = PodReference(TextAt(pod, "metadata.namespace"),
@@ -140,7 +163,7 @@ bool QuotaKeeper::MindWaitingPods(const std::vector<Json>& unbound,
                 .message = absl::StrCat(
                     "the node ", node_name_,
                     " does not offer all of its host's free devices: ",
-                    outcome.limit,
+                    absl::StrJoin(limits, "; "),
                     ". End a pod that has one, or ask the host's administrator "
                     "for more"),
                 .component = driver_,
@@ -169,9 +192,10 @@ void QuotaKeeper::Run(const std::stop_token& stop) {
       outcome = outcome_;
     }
     const std::vector<Json> pods =
-        outcome.limit.empty() ? std::vector<Json>()
-                              : unbound.Objects().value_or(std::vector<Json>());
-    if (!MindWaitingPods(pods, outcome) || !outcome.has_room) {
+        outcome.limits.empty()
+            ? std::vector<Json>()
+            : unbound.Objects().value_or(std::vector<Json>());
+    if (!MindWaitingPods(pods, outcome) || outcome.awaiting_turn.empty()) {
       last_turn = absl::InfinitePast();
       continue;
     }
@@ -185,7 +209,7 @@ void QuotaKeeper::Run(const std::stop_token& stop) {
     last_turn = absl::Now();
     absl::StatusOr<std::set<QuotaChoice::Key>> allocated = Allocated();
     absl::MutexLock lock(&mutex_);
-    if (!allocated.ok() || !outcome_.has_room) continue;
+    if (!allocated.ok() || outcome_.awaiting_turn.empty()) continue;
     choice_.Turn(*std::move(allocated));
     Publish();
   }

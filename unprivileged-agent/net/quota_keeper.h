@@ -57,7 +57,8 @@ class QuotaKeeper {
   void Run(const std::stop_token& stop);
   bool MindWaitingPods(const std::vector<Json>& unbound,
                        const QuotaChoice::Outcome& outcome);
-  // Of those that may be ours, and are not allocated yet.
+  // Of those that may be ours, and are not allocated yet. None if it is for
+  // other nodes.
   absl::StatusOr<int64_t> DevicesWanted(const Json& pod) const;
   absl::StatusOr<std::set<QuotaChoice::Key>> Allocated() const;
 
