@@ -182,6 +182,8 @@ Json MeasureAttach(ApiClient* api, const Contender& contender,
     const Workload workload(api, contender.driver, links);
     const nri::EventRequest event =
         SandboxEvent(workload.pod_uid(), sandbox.path());
+    nri::EventRequest creation = event;
+    creation.mutable_container()->set_state(nri::Container::CREATED);
     ScriptedRuntime* runtime = running.runtime();
 
     const Clock::time_point start = Clock::now();
@@ -193,9 +195,8 @@ Json MeasureAttach(ApiClient* api, const Contender& contender,
     const absl::Status attached =
         runtime->Call("RunPodSandbox", event).status();
     times["ms"].push_back(MillisecondsSince(start));
-    // At the worst, with a runtime that needs no time of its own. DraNet does
-    // not listen to this.
-    runtime->Call("CreateContainer", event).IgnoreError();
+    // At the worst, with a runtime that needs no time of its own.
+    CHECK(runtime->Call("CreateContainer", creation).ok() || !attached.ok());
     times["probe_wait_ms"].push_back(MillisecondsSince(start) -
                                      times["ms"].back());
     times["nri_ms"].push_back(times["ms"].back() - times["prepare_ms"].back());
