@@ -26,7 +26,9 @@ part_drivers() {
     host install "$DRANET" "$LAB/bin/dranet"
     for what in attach attach-8 burst 64; do measure "dranet.$what" dranet_bench "$what"; done
   fi
-  for number in {0..39}; do printf '%s\n' "link add labh$number type veth peer name far$number" "link set far$number up"; done | host ip -batch -
+  host ip netns add far
+  for number in {0..39}; do echo "link add labh$number type veth peer name far$number netns far"; done | host ip -batch -
+  printf 'link set far%d up\n' {0..39} | host ip -netns far -batch -
   measure drawbridge.attach-lent driver_bench attach-lent
   lab down
 }
