@@ -54,6 +54,11 @@ kill_service() { lab kill "$1" && lab start "$1" "${@:2}"; }
 # shellcheck disable=SC2120  # The soak passes the kubelet's flags.
 delete_node() {
   kubectl delete node node1
+  # A kubelet that dies while runc creates a container leaves a cgroup with no task. The next one spends 6 s on each
+  # before it registers, and exits if that takes too long. So containerd finishes its calls first.
+  node kill -STOP "$(node pgrep --exact kubelet)"
+  sleep 3
+  eventually refute node pgrep --exact runc
   kill_service kubelet "$@"
   eventually lab sync-external-ip 1
 }
@@ -163,6 +168,7 @@ teardown() {
     logs_of helper --tail=20 || true
     logs_of agent --tail=20 || true
     lab logs host-helper | tail -n 20
+    lab logs kubelet | tail -n 20
   fi
   if declare -F undo >/dev/null; then undo || true; fi
   # A pod with a claim cannot go without Drawbridge.
