@@ -147,9 +147,20 @@ prepare_rounds() {
   restart_drawbridge
 }
 
-@test "a node is killed, as at a batch job's end, and its link, its child, its address and its reservation are all given back" {
+controllers() { kubectl -n drawbridge "$1" pods -l app.kubernetes.io/name=drawbridge-controller "${@:2}"; }
+
+# controller_starts_on NODE: replaces the controller's pod, and says whether the new one is there.
+controller_starts_on() { controllers delete && eventually prints "^$1$" controllers get -o 'jsonpath={..spec.nodeName}'; }
+
+@test "a node is killed with the controller on it, as at a batch job's end, and its link, child, address and reservation are given back" {
   add_link share0 7
   with_pools 'subnet: 198.18.7.0/24, first: 198.18.7.10'
+  for number in 1 2; do
+    kubectl label node "node$number" node-role.kubernetes.io/control-plane=
+    controller_starts_on "node$number"
+    kubectl label node "node$number" node-role.kubernetes.io/control-plane-
+  done
+  has_rolled_out
   remember_host
   on_node2='.spec.nodeSelector["kubernetes.io/hostname"] = "node2"'
   claim link ifName=lab0 "$FAST0" | create
@@ -165,11 +176,14 @@ prepare_rounds() {
   host sh -c 'kill -KILL "$(cat /run/lab/node2/pid)"'
   eventually prints 'No leases' host drawbridge leases
   prints 'far end of lab0' host busybox wget -q -T 5 -O - http://198.18.0.2/
+  # Kubernetes takes 50 s to find the node lost, and the controller is due to leave 10 s later.
+  wait_until 150 "the controller to move" prints node1 controllers get -o 'jsonpath={..spec.nodeName}'
   kubectl delete node node2
+  kubectl -n drawbridge delete pods --field-selector spec.nodeName=node2 --force --grace-period=0
+  has_rolled_out
   prints address-198-18-7-10 address_leases
   kubectl delete pods --all --force --grace-period=0
   eventually is_silent address_leases
-  kubectl -n drawbridge delete pods --field-selector spec.nodeName=node2 --force --grace-period=0
   # The node's own cable has gone with it.
   for state in "$BATS_TEST_TMPDIR/host" <(host_state); do grep -E 'lab[01]|share0' "$state" | md5sum; done | uniq | prints '^1$' wc -l
   remove_added_links

@@ -53,9 +53,18 @@ controller:
   # Delete a pod that a controller owns, if it lacks a device and cannot start.
   replacePods: true
   nodeSelector: {}
-  affinity: {}
+  # A worker can end with its batch job, and would take the controller with it.
+  affinity:
+    nodeAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+        - weight: 100
+          preference:
+            matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
   tolerations:
     - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+    # Kubernetes would wait 300 s for a lost node. Two controllers at once do no harm.
+    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+    - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
   priorityClassName: system-cluster-critical
   podAnnotations: {}
   podLabels: {}
