@@ -96,7 +96,6 @@ stays_pending() { eventually prints 'FailedScheduling.*cannot allocate all claim
 
   versions=$(of dev slices '[.[].metadata.resourceVersion]')
   kill_container agent
-  eventually drawbridge_is_ready
   [[ $(of dev slices '[.[].metadata.resourceVersion]') == "$versions" ]]
   # A slow handler delays no other, and keeps its devices in the report.
   signal_handler STOP local
@@ -128,8 +127,8 @@ kept() { kubectl get deployments,jobs,services,resourceclaimtemplates -l drawbri
   eventually prints 'brokers are not allowed in this namespace' status_of brokertemplate/b
   kubectl create rolebinding brokers --clusterrole=drawbridge-brokers --serviceaccount=drawbridge:drawbridge-controller
   eventually prints '^(deployment/b-\* ){2}job/b service/b (service/b-\* ){2}(resourceclaimtemplate/b-\* ?){2}$' kept
-  kubectl wait --timeout=90s --for=condition=Available deployments --all
-  kubectl wait --timeout=90s --for=condition=Complete job/b
+  kubectl wait --timeout="${WAIT_SECONDS}s" --for=condition=Available deployments --all
+  kubectl wait --timeout="${WAIT_SECONDS}s" --for=condition=Complete job/b
   paths=$(for name in $(kubectl get deployments -o name); do in_pod "$name" sh -c 'echo $DEVICE_PATH'; done | sort | xargs)
   [[ $paths == '/dev/full /dev/null' ]]
   eventually prints '^true true$' kubectl get endpointslices -l kubernetes.io/service-name=b -o 'jsonpath={..conditions.ready}'

@@ -46,6 +46,8 @@ kill_container() {
   old=$(pid_of "$1")
   node kill -KILL "$old"
   eventually has_new_process "$1" "$old"
+  # A pod that comes before the agent has registered waits a minute for the kubelet's next try.
+  if [[ $1 == agent ]]; then eventually prints '^ok' agent_get /readyz; fi
 }
 
 kill_service() { lab kill "$1" && lab start "$1" "${@:2}"; }
@@ -93,7 +95,7 @@ reconfigure() {
 }
 
 has_rolled_out() {
-  kubectl -n drawbridge rollout status --timeout=90s daemonset,deployment && eventually drawbridge_is_ready
+  kubectl -n drawbridge rollout status --timeout="${WAIT_SECONDS}s" daemonset,deployment && eventually drawbridge_is_ready
 }
 
 # upgrade HELM_OPTION...: the chart with these values besides the lab's, until the test ends.

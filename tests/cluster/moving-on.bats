@@ -182,6 +182,6 @@ is_replaced() { name=$(running_pods) && [[ $name != "$1" ]] && in_pod "$name" ip
   upgrade --set config.net.enabled=false
   eventually is_silent device_names
   reaches_peer p
-  kubectl delete pod p --timeout=90s
+  kubectl delete pod p --timeout="${WAIT_SECONDS}s"
   eventually nothing_is_left
 }

@@ -142,5 +142,5 @@ hold_sandboxes() {
   kubectl delete pod p --wait=false
   eventually prints '^False Detached' ready_condition c
   lab start host-helper
-  kubectl wait --for=delete --timeout=90s pod/p
+  kubectl wait --for=delete --timeout="${WAIT_SECONDS}s" pod/p
 }

@@ -177,7 +177,7 @@ controller_starts_on() { controllers delete && eventually prints "^$1$" controll
   eventually prints 'No leases' host drawbridge leases
   prints 'far end of lab0' host busybox wget -q -T 5 -O - http://198.18.0.2/
   # Kubernetes takes 50 s to find the node lost, and the controller is due to leave 10 s later.
-  wait_until 150 "the controller to move" prints node1 controllers get -o 'jsonpath={..spec.nodeName}'
+  eventually prints node1 controllers get -o 'jsonpath={..spec.nodeName}'
   kubectl delete node node2
   kubectl -n drawbridge delete pods --field-selector spec.nodeName=node2 --force --grace-period=0
   has_rolled_out

@@ -7,7 +7,10 @@ if [[ -n ${BATS_VERSION:-} ]]; then bats_require_minimum_version 1.8.0; fi
 cd "$ROOT" || exit
 DRIVER=net.drawbridge.dra
 
-eventually() { wait_until 90 "$*" "$@"; }
+# A wait must outlast the kubelet's own: it repeats a failed prepare after 60 to 90 s.
+WAIT_SECONDS=150
+
+eventually() { wait_until "$WAIT_SECONDS" "$*" "$@"; }
 
 # prints PATTERN COMMAND...: whether its output matches; if not, shows it.
 prints() {
@@ -73,7 +76,7 @@ cpus_of() { in_pod "$1" sed -n 's/^Cpus_allowed_list:.//p' /proc/1/status; }
 # create [JQ_FILTER]: creates the object on standard input, changed by the filter.
 create() { jq "${1:-.}" | kubectl create -f -; }
 
-is_running() { kubectl wait --for=condition=Ready --timeout=$((90 * ${DRAWBRIDGE_PATIENCE:-1}))s "${@/#/pod/}"; }
+is_running() { kubectl wait --for=condition=Ready --timeout=$((WAIT_SECONDS * ${DRAWBRIDGE_PATIENCE:-1}))s "${@/#/pod/}"; }
 
 in_pod() { kubectl exec "$1" -- "${@:2}"; }
 
@@ -97,8 +100,8 @@ waiting_reason() { kubectl get pod "$1" -o jsonpath='{.status.containerStatuses[
 diagnosis() { "${@:2}" -o json | jq -r --arg name "$1" '.checks[] | select(.name == $name) | "\(.result): \(.finding) => \(.fix)"'; }
 
 remove_workloads() {
-  kubectl delete pods --all --timeout=$((120 * ${DRAWBRIDGE_PATIENCE:-1}))s
-  kubectl delete resourceclaims,resourceclaimtemplates,events --all --timeout=$((120 * ${DRAWBRIDGE_PATIENCE:-1}))s
+  kubectl delete pods --all --timeout=$((WAIT_SECONDS * ${DRAWBRIDGE_PATIENCE:-1}))s
+  kubectl delete resourceclaims,resourceclaimtemplates,events --all --timeout=$((WAIT_SECONDS * ${DRAWBRIDGE_PATIENCE:-1}))s
 }
 
 # template: creates a ResourceClaimTemplate from the claim on standard input.
