@@ -87,12 +87,20 @@ absl::StatusOr<std::string> ApiClient::Send(const ApiRequest& request,
     absl::StatusOr<ApiResponse> response = transport_->Send(request, stop);
     if (observer_)
       observer_(request.method, response.ok() ? response->code : 0);
-    if (!response.ok())
+    if (!response.ok()) {
+      may_be_starting_ = true;
       return WithContext(response.status(), "cannot reach the API server");
-    if (response->code / 100 == 2) return std::move(response->body);
+    }
+    if (response->code / 100 == 2) {
+      may_be_starting_ = false;
+      return std::move(response->body);
+    }
 
     absl::Status failure = StatusOfReply(
         response->code, ParseJson(response->body).value_or(Json()));
+    // A server that starts refuses everybody until it has read the roles.
+    if (absl::IsPermissionDenied(failure) && may_be_starting_)
+      return absl::UnavailableError(failure.message());
     // The token may have been replaced while the request was on its way.
     if (absl::IsUnauthenticated(failure) && retries == 0) continue;
     const bool is_asked_to_wait =

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CLIENT_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CLIENT_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -92,6 +93,8 @@ class ApiClient {
   std::unique_ptr<ApiTransport> transport_;
   Observer observer_;
   std::stop_source shutdown_;
+  // No call has succeeded since the server was last out of reach.
+  std::atomic<bool> may_be_starting_ = false;
 };
 
 // FailedPrecondition, naming the server's version, unless it serves

@@ -65,6 +65,16 @@ TEST_F(ApiClientTest, TriesOnceMoreAfterA401) {
               FailsWith(absl::StatusCode::kUnauthenticated, "401"));
 }
 
+TEST_F(ApiClientTest, A403FromAServerThatIsStartingMayPass) {
+  Reply(403);
+  script_.responses.emplace_back(absl::UnavailableError("refused"));
+  for (int code : {403, 200, 403}) Reply(code);
+  using enum absl::StatusCode;
+  for (absl::StatusCode expected :
+       {kPermissionDenied, kUnavailable, kUnavailable, kOk, kPermissionDenied})
+    EXPECT_EQ(client_.Get("/x").status().code(), expected);
+}
+
 TEST_F(ApiClientTest, StartsAListAgainWhenItsPagesExpire) {
   Reply(200, R"({"items": [1], "metadata": {"continue": "a&b"}})");
   Reply(410);
