@@ -75,10 +75,12 @@ in_background() {
   prints '^ok: on: DRAExtendedResource' gates
   # wants RESOURCE: a pod of which only one container asks for it.
   wants() { pod p | jq --arg name "$1" '.spec.initContainers = [.spec.containers[0] | .name = "first" | .command = ["true"]] | .spec.containers[0].resources = {limits: {($name): 1}}'; }
+  create_wanting() { wants "$1" | create; }
   is_guarded() { wants "$1" | prints required-plugins try -o yaml; }
-  is_guarded deviceclass.resource.kubernetes.io/net.drawbridge.dra
+  # A kubelet that starts takes the controller for unready until it has probed it.
+  eventually is_guarded deviceclass.resource.kubernetes.io/net.drawbridge.dra
   refute is_guarded example.com/other
-  wants example.com/link | create
+  eventually create_wanting example.com/link
   is_running p
   prints 'lab[01]' in_pod p ip link
   prints required-plugins kubectl get pod p -o yaml
