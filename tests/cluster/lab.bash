@@ -47,7 +47,7 @@ kill_container() {
   node kill -KILL "$old"
   eventually has_new_process "$1" "$old"
   # A pod that comes before the agent has registered waits a minute for the kubelet's next try.
-  if [[ $1 == agent ]]; then eventually prints '^ok' agent_get /readyz; fi
+  if [[ $1 == agent ]]; then eventually drawbridge_is_ready; fi
 }
 
 kill_service() { lab kill "$1" && lab start "$1" "${@:2}"; }
