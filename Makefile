@@ -1,6 +1,9 @@
 # Each target installs what it needs, and says so before it uses sudo.
 .PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-required-plugins test-release test-sanitizers fuzz soak bench lint plain-build format clean
 
+# make test|test-vm|demo [KUBERNETES=1.37]
+export DRAWBRIDGE_KUBERNETES = $(KUBERNETES)
+
 build:
 	@tools/setup build
 	@tools/build

@@ -50,10 +50,11 @@ start_host() {
 install_programs() {
   local lab
   lab=$(host_file "$LAB")
-  mkdir "$lab"/{bin,kubernetes,busybox,containerd,images}
-  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/conda/lab" "$LAB/kubernetes"
+  mkdir "$lab"/{bin,cni,kubernetes,busybox,containerd,images}
+  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/conda/lab/lib/cni" "$LAB/cni"
+  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/$(kubernetes_folder "$KUBERNETES")" "$LAB/kubernetes"
   in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/debian/busybox" "$LAB/busybox"
-  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/$([[ $CONTAINERD == 2.4 ]] && echo go || echo debian)/containerd-$CONTAINERD" "$LAB/containerd"
+  in_host mount --bind -o ro "$DRAWBRIDGE_CACHE/$(containerd_folder "$CONTAINERD")" "$LAB/containerd"
   install -D -t "$lab/scripts" "$ROOT"/tools/lab.d/*
   install -t "$lab/bin" "$ROOT"/out/{bin,lab}/* "$DRAWBRIDGE_CACHE/debian/runc/usr/sbin/runc"
   ln -s -t "$lab/bin" "$LAB"/kubernetes/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} \

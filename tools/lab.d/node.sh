@@ -30,7 +30,7 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 disable_hugetlb_controller = true
 [plugins."io.containerd.grpc.v1.cri".cni]
-bin_dir = "$LAB/kubernetes/lib/cni"
+bin_dir = "$LAB/cni"
 conf_dir = "$folder/cni"
 [plugins."io.containerd.nri.v1.nri"]
 disable = false
@@ -49,6 +49,7 @@ authorization: {mode: AlwaysAllow}
 cgroupDriver: cgroupfs
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 evictionHard: {nodefs.available: 0%, imagefs.available: 0%}
+failCgroupV1: false
 failSwapOn: false
 imageGCHighThresholdPercent: 100
 localStorageCapacityIsolation: false

@@ -4,6 +4,9 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Tools and build results live outside the checkout, so that clones share them.
 export DRAWBRIDGE_CACHE=${DRAWBRIDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drawbridge}
+# Which Kubernetes the labs run. Only the oldest has packages; the others are built with Go.
+PACKAGED_KUBERNETES=1.34
+export DRAWBRIDGE_KUBERNETES=${DRAWBRIDGE_KUBERNETES:-$PACKAGED_KUBERNETES}
 PATH=$PATH:/usr/sbin:/sbin
 SECONDS=0
 
@@ -79,6 +82,13 @@ bazel() {
 }
 
 helm() { "$DRAWBRIDGE_CACHE/conda/helm/bin/helm" "$@"; }
+
+# kubernetes_folder MINOR and containerd_folder VERSION: where the set-up leaves them, within the cache.
+kubernetes_folder() { if [[ $1 == "$PACKAGED_KUBERNETES" ]]; then echo conda/lab; else echo "go/kubernetes-$1"; fi; }
+containerd_folder() { if [[ $1 == 2.4 ]]; then echo go/containerd-2.4; else echo "debian/containerd-$1"; fi; }
+
+# usual_containerd MINOR: the one that goes with that Kubernetes.
+usual_containerd() { if [[ $1 == "$PACKAGED_KUBERNETES" ]]; then echo 2; else echo 2.4; fi; }
 
 # Where `tools/setup vm` and `tools/setup lint` leave mpi.h, for the MPI example.
 mpi_headers() { echo "$DRAWBRIDGE_CACHE"/debian/mpi/usr/lib/*/openmpi/include; }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Four ways to get a package. Each does nothing when its work is already done.
+# The ways to get a package. Each does nothing when its work is already done.
 
 # apt_install PACKAGE...
 apt_install() {
@@ -99,3 +99,25 @@ go_install() {
   CGO_ENABLED=0 GOBIN=$folder/usr/bin go install -tags "$@"
   echo "$*" >"$folder/.recipe"
 }
+
+# go_install_kubernetes VERSION: its programs, at $DRAWBRIDGE_CACHE/go/kubernetes-MINOR/bin. `go install` refuses this
+# module, whose go.mod points into its own tree for the modules that are published as v0.
+go_install_kubernetes() (
+  local version=$1 folder=$DRAWBRIDGE_CACHE/go/kubernetes-${1%.*} flags='-s -w' package manifest
+  is_current "$folder" "$version" && return
+  command -v go >/dev/null || die "no package has Kubernetes $version, and building it needs Go 1.26"
+  say "building with Go: Kubernetes $version, which takes about 15 minutes of one core"
+  rm -rf "$folder"
+  mkdir -p "$folder/bin"
+  cd "$folder" || exit
+  go mod init lab 2>/dev/null
+  manifest=$(go list -m -f '{{.GoMod}}' "k8s.io/kubernetes@v$version")
+  go mod edit -json "$manifest" | jq -r --arg v "v0.${version#*.}" '.Replace[].Old.Path | "-replace=\(.)=\(.)@\($v)"' |
+    xargs go mod edit "-require=k8s.io/kubernetes@v$version"
+  for package in k8s.io/{component-base,client-go/pkg}/version; do
+    flags+=" -X $package.gitVersion=v$version -X $package.gitMajor=1 -X $package.gitMinor=$(cut -d. -f2 <<<"$version")"
+  done
+  CGO_ENABLED=0 go build -mod=mod -gcflags=all=-dwarf=false -ldflags "$flags" -o bin \
+    k8s.io/kubernetes/cmd/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl}
+  echo "$version" >.recipe
+)
