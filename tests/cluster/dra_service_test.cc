@@ -3,6 +3,7 @@
 // pod.
 
 #include <future>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,20 +13,21 @@
 #include "base/grpc_support.h"
 #include "base/unix_socket.h"
 #include "gmock/gmock.h"
+#include "grpcpp/grpcpp.h"
 #include "gtest/gtest.h"
 #include "proto/kubelet_dra.grpc.pb.h"
 #include "proto/kubelet_dra.pb.h"
-#include "proto/kubelet_dra_v1beta1.grpc.pb.h"
+#include "proto/kubelet_health.grpc.pb.h"
+#include "proto/kubelet_health.pb.h"
+#include "proto/kubelet_health_v1alpha1.grpc.pb.h"
 
 namespace drawbridge {
 namespace {
 
 namespace dra = ::k8s::io::kubelet::pkg::apis::dra::v1;
-namespace dra_beta = ::k8s::io::kubelet::pkg::apis::dra::v1beta1;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-template <typename Version>
 class DraServiceTest : public ::testing::Test {
  protected:
   void Add(const std::string& name, const std::string& uid) {
@@ -35,24 +37,39 @@ class DraServiceTest : public ::testing::Test {
     claim->set_uid(uid);
   }
 
-  Version::Stub stub_{ChannelFromSocket(
-      ConnectToUnixSocket(Environment("DRA_SOCKET")).value())};
+  // Each device of the first report, as "POOL/DEVICE HEALTH".
+  template <typename Version>
+  std::vector<std::string> Health() {
+    grpc::ClientContext context;
+    ::v1::HealthReport report;
+    const auto stream =
+        typename Version::Stub(channel_).NodeWatchResources(&context, {});
+    stream->Read(&report);
+    context.TryCancel();
+    std::vector<std::string> lines;
+    for (const ::v1::DeviceHealth& one : report.devices())
+      lines.push_back(one.device().pool_name() + "/" +
+                      one.device().device_name() + " " +
+                      ::v1::DeviceHealth::Health_Name(one.health()));
+    return lines;
+  }
+
+  std::shared_ptr<grpc::Channel> channel_ =
+      ChannelFromSocket(ConnectToUnixSocket(Environment("DRA_SOCKET")).value());
+  dra::DRAPlugin::Stub stub_{channel_};
   dra::ClaimBatch batch_;
 };
 
-using Versions = ::testing::Types<dra::DRAPlugin, dra_beta::DRAPlugin>;
-TYPED_TEST_SUITE(DraServiceTest, Versions);
-
-TYPED_TEST(DraServiceTest, EachClaimOfABatchGetsItsOwnAnswerEveryTime) {
+TEST_F(DraServiceTest, EachClaimOfABatchGetsItsOwnAnswerEveryTime) {
   const std::string uid = Environment("CLAIM_UID");
-  this->Add(Environment("CLAIM_NAME"), uid);
-  this->Add(Environment("CLAIM_NAME"), "an-older-one");
-  this->Add("../../nodes", "absent");
+  Add(Environment("CLAIM_NAME"), uid);
+  Add(Environment("CLAIM_NAME"), "an-older-one");
+  Add("../../nodes", "absent");
   std::vector<std::future<absl::StatusOr<dra::PrepareResponse>>> calls(4);
   for (auto& call : calls)
     call = std::async(std::launch::async, [&] {
-      return CallUnary(&this->stub_, &TypeParam::Stub::NodePrepareResources,
-                       this->batch_, absl::Seconds(45));
+      return CallUnary(&stub_, &dra::DRAPlugin::Stub::NodePrepareResources,
+                       batch_, absl::Seconds(45));
     });
   for (auto& call : calls) {
     const dra::PrepareResponse response = call.get().value();
@@ -67,13 +84,20 @@ TYPED_TEST(DraServiceTest, EachClaimOfABatchGetsItsOwnAnswerEveryTime) {
   }
 }
 
-TYPED_TEST(DraServiceTest, UnpreparingAnUnknownClaimSucceeds) {
-  this->Add("gone", "never-prepared");
+TEST_F(DraServiceTest, UnpreparingAnUnknownClaimSucceeds) {
+  Add("gone", "never-prepared");
   const dra::UnprepareResponse response =
-      CallUnary(&this->stub_, &TypeParam::Stub::NodeUnprepareResources,
-                this->batch_, absl::Seconds(45))
+      CallUnary(&stub_, &dra::DRAPlugin::Stub::NodeUnprepareResources, batch_,
+                absl::Seconds(45))
           .value();
   EXPECT_EQ(response.claims().at("never-prepared").error(), "");
+}
+
+TEST_F(DraServiceTest, HealthIsServedUnderBothItsNames) {
+  EXPECT_THAT(Health<::v1::DRAResourceHealth>(),
+              ElementsAre("node1/lab0 HEALTHY", "node1/lab1 HEALTHY"));
+  EXPECT_EQ(Health<v1alpha1::DRAResourceHealth>(),
+            Health<::v1::DRAResourceHealth>());
 }
 
 }  // namespace

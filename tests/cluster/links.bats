@@ -122,7 +122,7 @@ demo_cycle() {
   prints 'mtu 9000' in_pod p ip link show fast0
 }
 
-@test "the kubelet's calls can be repeated, in both versions of its service" {
+@test "the kubelet's calls can be repeated, and it may ask for health in either version" {
   claim c ifName=lab0 "$FAST0" | create
   pod p c | create
   is_running p

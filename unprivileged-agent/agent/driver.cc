@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -101,8 +100,9 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
   RETURN_IF_ERROR(driver->names_.Open(absl::StrCat(
       PluginDirectory(context.kubelet_root), "/", name, kNamesSuffix)));
   std::vector<std::unique_ptr<grpc::Service>> services =
-      MakeDraServices(name, &driver->preparer_, context.metrics, context.stop);
-  services.push_back(driver->health_.MakeService(context.stop));
+      driver->health_.MakeServices(context.stop);
+  services.push_back(
+      MakeDraService(name, &driver->preparer_, context.metrics, context.stop));
   ASSIGN_OR_RETURN(
       driver->plugin_,
       KubeletPlugin::Start(context.kubelet_root, name, std::move(services)));
@@ -142,7 +142,7 @@ void Driver::OnGrants(const v1::GrantList& list) {
   reporter_.OnGrants(list);
   updater_.OnGrants(list);
   if (refiner_ != nullptr) refiner_->OnGrants();
-  std::map<std::string, std::string> troubles;
+  HealthBoard::Troubles troubles;
   for (const v1::GrantStatus& grant : list.grants()) {
     if (grant.key().family() != family_->id() ||
         grant.state() != v1::GrantStatus::ATTACHED)
@@ -154,7 +154,7 @@ void Driver::OnGrants(const v1::GrantList& list) {
          ++i) {
       // One claim's trouble is not that of a device that many have.
       if (allocation.devices[i].share_id.empty())
-        troubles[allocation.devices[i].name] =
+        troubles[{allocation.devices[i].pool, allocation.devices[i].name}] =
             IsLost(grant, i) ? grant.error()
                              : family_->Trouble(grant.attachments(i));
     }

@@ -8,6 +8,8 @@
 #include <set>
 #include <stop_token>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -20,6 +22,7 @@
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "glog/logging.h"
+#include "grpcpp/grpcpp.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/agent/driver.h"
@@ -56,10 +59,11 @@ class RetiredDriver final : public ClaimHandler {
 
   absl::Status Start() {
     const std::string name = family_->driver_name();
-    ASSIGN_OR_RETURN(plugin_, KubeletPlugin::Start(
-                                  context_.kubelet_root, name,
-                                  MakeDraServices(name, this, context_.metrics,
-                                                  context_.stop)));
+    std::vector<std::unique_ptr<grpc::Service>> services;
+    services.push_back(
+        MakeDraService(name, this, context_.metrics, context_.stop));
+    ASSIGN_OR_RETURN(plugin_, KubeletPlugin::Start(context_.kubelet_root, name,
+                                                   std::move(services)));
     LOG(INFO) << "serving " << name
               << ", which is switched off, until its pods have ended";
     return absl::OkStatus();

@@ -7,7 +7,6 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "absl/random/random.h"
 #include "absl/status/status.h"
@@ -20,7 +19,6 @@
 #include "grpcpp/grpcpp.h"
 #include "proto/kubelet_dra.grpc.pb.h"
 #include "proto/kubelet_dra.pb.h"
-#include "proto/kubelet_dra_v1beta1.grpc.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_handler.h"
 #include "unprivileged-agent/metrics/metrics.h"
@@ -28,10 +26,7 @@
 namespace drawbridge {
 namespace {
 
-namespace dra_beta = ::k8s::io::kubelet::pkg::apis::dra::v1beta1;
-
-template <typename Version>
-class DraService final : public Version::Service {
+class DraService final : public dra::DRAPlugin::Service {
  public:
   DraService(std::string driver, ClaimHandler* handler, Metrics* metrics,
              std::stop_token stop)
@@ -131,15 +126,11 @@ class DraService final : public Version::Service {
 
 }  // namespace
 
-std::vector<std::unique_ptr<grpc::Service>> MakeDraServices(
-    const std::string& driver, ClaimHandler* handler, Metrics* metrics,
-    const std::stop_token& stop) {
-  std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(std::make_unique<DraService<dra::DRAPlugin>>(
-      driver, handler, metrics, stop));
-  services.push_back(std::make_unique<DraService<dra_beta::DRAPlugin>>(
-      driver, handler, metrics, stop));
-  return services;
+std::unique_ptr<grpc::Service> MakeDraService(const std::string& driver,
+                                              ClaimHandler* handler,
+                                              Metrics* metrics,
+                                              const std::stop_token& stop) {
+  return std::make_unique<DraService>(driver, handler, metrics, stop);
 }
 
 }  // namespace drawbridge

@@ -4,7 +4,6 @@
 #include <memory>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/impl/service_type.h"
@@ -13,11 +12,12 @@
 
 namespace drawbridge {
 
-// The kubelet's DRA service under both its names, v1 first. The claims of one
-// call are handled at once, and each gets its own result.
-std::vector<std::unique_ptr<grpc::Service>> MakeDraServices(
-    const std::string& driver, ClaimHandler* handler, Metrics* metrics,
-    const std::stop_token& stop);
+// The kubelet's DRA service. The claims of one call are handled at once, and
+// each gets its own result.
+std::unique_ptr<grpc::Service> MakeDraService(const std::string& driver,
+                                              ClaimHandler* handler,
+                                              Metrics* metrics,
+                                              const std::stop_token& stop);
 
 }  // namespace drawbridge
 

@@ -14,18 +14,20 @@
 #include "grpcpp/grpcpp.h"
 #include "proto/kubelet_health.grpc.pb.h"
 #include "proto/kubelet_health.pb.h"
+#include "proto/kubelet_health_v1alpha1.grpc.pb.h"
 #include "unprivileged-agent/devices/offer.h"
 
 namespace drawbridge {
 
-class HealthBoard::Service final : public v1alpha1::DRAResourceHealth::Service {
+template <typename Version>
+class HealthBoard::Service final : public Version::Service {
  public:
   Service(HealthBoard* board, std::stop_token stop)
       : board_(board), stop_(std::move(stop)) {}
 
   grpc::Status NodeWatchResources(
-      grpc::ServerContext*, const v1alpha1::HealthRequest*,
-      grpc::ServerWriter<v1alpha1::HealthReport>* writer) override {
+      grpc::ServerContext*, const ::v1::HealthRequest*,
+      grpc::ServerWriter<::v1::HealthReport>* writer) override {
     uint64_t seen = 0;
     // The kubelet forgets what it has not heard for 30 s.
     do {
@@ -35,18 +37,17 @@ class HealthBoard::Service final : public v1alpha1::DRAResourceHealth::Service {
   }
 
  private:
-  v1alpha1::HealthReport Report() const {
-    v1alpha1::HealthReport report;
+  ::v1::HealthReport Report() const {
+    ::v1::HealthReport report;
     absl::MutexLock lock(&board_->mutex_);
-    std::map<std::string, std::string> all = board_->in_use_;
-    all.insert(board_->trouble_by_name_.begin(),
-               board_->trouble_by_name_.end());
-    for (const auto& [name, trouble] : all) {
-      v1alpha1::DeviceHealth* health = report.add_devices();
-      health->mutable_device()->set_pool_name(board_->pool_);
-      health->mutable_device()->set_device_name(name);
-      health->set_health(trouble.empty() ? v1alpha1::DeviceHealth::HEALTHY
-                                         : v1alpha1::DeviceHealth::UNHEALTHY);
+    Troubles all = board_->in_use_;
+    all.insert(board_->offered_.begin(), board_->offered_.end());
+    for (const auto& [device, trouble] : all) {
+      ::v1::DeviceHealth* health = report.add_devices();
+      health->mutable_device()->set_pool_name(device.first);
+      health->mutable_device()->set_device_name(device.second);
+      health->set_health(trouble.empty() ? ::v1::DeviceHealth::HEALTHY
+                                         : ::v1::DeviceHealth::UNHEALTHY);
       health->set_last_updated_time(absl::ToUnixSeconds(absl::Now()));
       health->set_message(trouble);
     }
@@ -58,24 +59,30 @@ class HealthBoard::Service final : public v1alpha1::DRAResourceHealth::Service {
 };
 
 void HealthBoard::Set(const std::vector<Offer>& offers) {
-  std::map<std::string, std::string> trouble_by_name;
-  for (const Offer& offer : offers) trouble_by_name[offer.name] = offer.trouble;
+  Troubles troubles;
+  for (const Offer& offer : offers)
+    troubles[{pool_, offer.name}] = offer.trouble;
   absl::MutexLock lock(&mutex_);
-  if (trouble_by_name == trouble_by_name_) return;
-  trouble_by_name_ = std::move(trouble_by_name);
+  if (troubles == offered_) return;
+  offered_ = std::move(troubles);
   changes_.Notify();
 }
 
-void HealthBoard::SetInUse(std::map<std::string, std::string> trouble_by_name) {
+void HealthBoard::SetInUse(Troubles troubles) {
   absl::MutexLock lock(&mutex_);
-  if (trouble_by_name == in_use_) return;
-  in_use_ = std::move(trouble_by_name);
+  if (troubles == in_use_) return;
+  in_use_ = std::move(troubles);
   changes_.Notify();
 }
 
-std::unique_ptr<grpc::Service> HealthBoard::MakeService(
+std::vector<std::unique_ptr<grpc::Service>> HealthBoard::MakeServices(
     const std::stop_token& stop) {
-  return std::make_unique<Service>(this, stop);
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  services.push_back(
+      std::make_unique<Service<::v1::DRAResourceHealth>>(this, stop));
+  services.push_back(
+      std::make_unique<Service<v1alpha1::DRAResourceHealth>>(this, stop));
+  return services;
 }
 
 }  // namespace drawbridge

@@ -17,29 +17,36 @@
 
 namespace drawbridge {
 
-// The health of one pool's devices, for the kubelet to show in pods' statuses.
-// Safe from any thread.
+// The health of one driver's devices, for the kubelet to show in pods'
+// statuses. Safe from any thread.
 class HealthBoard {
  public:
+  // By pool and device; empty for no trouble.
+  using Troubles = std::map<std::pair<std::string, std::string>, std::string>;
+
+  // `pool` is that of the offers.
   explicit HealthBoard(std::string pool) : pool_(std::move(pool)) {}
 
   void Set(const std::vector<Offer>& offers);
 
-  // What pods find, by the device's name; empty for no trouble. It counts for
-  // more than an offer, and also where there is none.
-  void SetInUse(std::map<std::string, std::string> trouble_by_name);
+  // What pods find. It counts for more than an offer, and also where there is
+  // none.
+  void SetInUse(Troubles troubles);
 
-  // It must not outlive the board. `stop` ends its streams.
-  std::unique_ptr<grpc::Service> MakeService(const std::stop_token& stop);
+  // One for each version. They must not outlive the board. `stop` ends their
+  // streams.
+  std::vector<std::unique_ptr<grpc::Service>> MakeServices(
+      const std::stop_token& stop);
 
  private:
+  template <typename Version>
   class Service;
 
   const std::string pool_;
   ChangeSignal changes_;
   absl::Mutex mutex_;
-  std::map<std::string, std::string> trouble_by_name_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::string, std::string> in_use_ ABSL_GUARDED_BY(mutex_);
+  Troubles offered_ ABSL_GUARDED_BY(mutex_);
+  Troubles in_use_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

@@ -73,9 +73,9 @@ class KubeletPlugin::Registration {
     info_.set_type("DRAPlugin");
     info_.set_name(driver);
     info_.set_endpoint(endpoint);
-    // The kubelet takes the first that it knows.
+    // The kubelet takes the first of each service that it knows.
     info_.add_supported_versions("v1.DRAPlugin");
-    info_.add_supported_versions("v1beta1.DRAPlugin");
+    info_.add_supported_versions("v1.DRAResourceHealth");
     info_.add_supported_versions("v1alpha1.DRAResourceHealth");
   }
 
