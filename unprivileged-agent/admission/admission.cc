@@ -13,6 +13,7 @@
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/admission/claim_rules.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/extended_resources.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/admission/pod_rules.h"
 #include "unprivileged-agent/dev/configuration.h"
@@ -32,7 +33,8 @@ constexpr size_t kMaxKeySize = 256;
 void FindPodSpecs(const Json& value, std::string* path,
                   std::vector<std::string>* paths) {
   if (!value.is_structured() || paths->size() > kMaxPodSpecs) return;
-  if (value.contains("containers") && value.contains("resourceClaims")) {
+  if (value.contains("containers") &&
+      (value.contains("resourceClaims") || HasExtendedResources(value))) {
     paths->push_back(*path);
     return;
   }

@@ -229,7 +229,11 @@ class ClaimCheck {
            "expected a whole number of at least 1, not " +
                DumpJson(count).substr(0, 100));
     const bool takes_all = TextAt(spec, "allocationMode") == "All";
+    bool is_counted = false;
     if (takes_all && rules_.is_native) {
+      ASSIGN_OR_RETURN(is_counted, objects_->HasCpuMapping(rules_.driver));
+    }
+    if (is_counted) {
       verdict_->warnings.Add(choice->path + ".allocationMode",
                              "All takes every CPU that matches, and can leave "
                              "none for the other containers");

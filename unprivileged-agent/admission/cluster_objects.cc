@@ -19,6 +19,7 @@
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
 
 namespace drawbridge {
 
@@ -41,31 +42,48 @@ absl::StatusOr<std::vector<Json>> ClusterObjects::DeviceClasses() {
   return std::move(list.items);
 }
 
-absl::StatusOr<CpuRange> ClusterObjects::DeviceSize(const std::string& driver,
-                                                    const std::string& name) {
-  absl::MutexLock lock(&mutex_);
-  if (absl::Now() - sizes_read_ > absl::Seconds(10)) {
-    ASSIGN_OR_RETURN(const ObjectList slices,
-                     api_->List({kSlicesPath, "spec.driver=" + driver}));
-    sizes_.clear();
-    sizes_read_ = absl::Now();
-    for (const Json& slice : slices.items) {
-      for (const Json& device : ListAt(slice, "spec.devices")) {
-        const int64_t size = NumberAt(
-            JsonAt(device, "attributes").is_object()
-                ? device["attributes"].value(driver + "/numCPUs", Json())
-                : Json(),
-            "int");
-        if (size < 1 || size > kMaxCpus) continue;
-        for (const std::string& key : {TextAt(device, "name"), std::string()}) {
-          CpuRange& range =
-              sizes_.try_emplace(key, CpuRange{size, size}).first->second;
-          range = {std::min(range.least, size), std::max(range.most, size)};
-        }
+absl::Status ClusterObjects::ReadSlices(const std::string& driver) {
+  if (absl::Now() - slices_read_ <= absl::Seconds(10)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ObjectList slices,
+                   api_->List({kSlicesPath, "spec.driver=" + driver}));
+  sizes_.clear();
+  slices_read_ = absl::Now();
+  bool has_devices = false;
+  has_mapping_ = false;
+  for (const Json& slice : slices.items) {
+    for (const Json& device : ListAt(slice, "spec.devices")) {
+      has_devices = true;
+      has_mapping_ |=
+          device.contains(kMappingField) || device.contains(kMappingFieldOf136);
+      const int64_t size =
+          NumberAt(JsonAt(device, "attributes").is_object()
+                       ? device["attributes"].value(driver + "/numCPUs", Json())
+                       : Json(),
+                   "int");
+      if (size < 1 || size > kMaxCpus) continue;
+      for (const std::string& key : {TextAt(device, "name"), std::string()}) {
+        CpuRange& range =
+            sizes_.try_emplace(key, CpuRange{size, size}).first->second;
+        range = {std::min(range.least, size), std::max(range.most, size)};
       }
     }
   }
+  // With no device to tell by, prepare decides.
+  has_mapping_ |= !has_devices;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<CpuRange> ClusterObjects::DeviceSize(const std::string& driver,
+                                                    const std::string& name) {
+  absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(ReadSlices(driver));
   return sizes_.contains(name) ? sizes_[name] : CpuRange::Unknown();
+}
+
+absl::StatusOr<bool> ClusterObjects::HasCpuMapping(const std::string& driver) {
+  absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(ReadSlices(driver));
+  return has_mapping_;
 }
 
 }  // namespace drawbridge

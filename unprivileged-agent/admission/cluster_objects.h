@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
@@ -25,15 +26,20 @@ class ClusterObjects : public ObjectSource {
                             const std::string& name) override;
 
   absl::StatusOr<std::vector<Json>> DeviceClasses() override;
-  // Over every node, and up to ten seconds old.
+  // These two are over every node, and up to ten seconds old.
   absl::StatusOr<CpuRange> DeviceSize(const std::string& driver,
                                       const std::string& name) override;
+  absl::StatusOr<bool> HasCpuMapping(const std::string& driver) override;
 
  private:
+  absl::Status ReadSlices(const std::string& driver)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   ApiClient* api_;
   absl::Mutex mutex_;
-  absl::Time sizes_read_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Time slices_read_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   std::map<std::string, CpuRange> sizes_ ABSL_GUARDED_BY(mutex_);
+  bool has_mapping_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace drawbridge

@@ -36,7 +36,7 @@ struct CpuRules {
   std::string driver;
   // A value of cpu.mode; empty to infer it from each request.
   std::string mode;
-  // The scheduler counts claimed CPUs itself, so pods must not mirror them.
+  // The slices ask the scheduler to count claimed CPUs itself.
   bool is_native;
   bool denies_missing_claims;
   // DeviceClasses of CPUs, besides those whose selectors say so.

@@ -32,7 +32,7 @@ class ObjectSource {
                                     const std::string& name_space,
                                     const std::string& name) = 0;
 
-  // All of them, to find which serve an extended resource.
+  // At least those that name an extended resource.
   virtual absl::StatusOr<std::vector<Json>> DeviceClasses() {
     return std::vector<Json>();
   }
@@ -41,6 +41,12 @@ class ObjectSource {
   // any of the driver's.
   virtual absl::StatusOr<CpuRange> DeviceSize(const std::string& driver,
                                               const std::string& name) = 0;
+
+  // False if the cluster has dropped the node-allocatable mapping from the
+  // driver's devices.
+  virtual absl::StatusOr<bool> HasCpuMapping(const std::string& /*driver*/) {
+    return true;
+  }
 };
 
 }  // namespace drawbridge

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <map>
 #include <ranges>
 #include <set>
@@ -13,8 +12,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "base/status.h"
+#include "unprivileged-agent/admission/extended_resources.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -66,38 +65,6 @@ class ClassJudge {
   std::map<std::string, bool> verdicts_;
 };
 
-// The claim that the scheduler makes for the extended resources that classes
-// serve.
-absl::StatusOr<Json> ExtendedResourceClaim(const Json& pod,
-                                           ObjectSource* objects) {
-  std::map<std::string, int64_t> counts;
-  for (const char* list : {"spec.initContainers", "spec.containers"}) {
-    for (const Json& container : ListAt(pod, list)) {
-      // The API server has copied the limits.
-      for (const auto& entry :
-           JsonAt(container, "resources.requests").items()) {
-        int32_t count = 0;
-        if (absl::StrContains(entry.key(), '/') &&
-            absl::SimpleAtoi(TextAt(entry.value(), ""), &count) && count > 0)
-          counts[entry.key()] += count;
-      }
-    }
-  }
-  Json claim;
-  if (counts.empty()) return claim;
-  ASSIGN_OR_RETURN(const std::vector<Json> classes, objects->DeviceClasses());
-  for (const Json& device_class : classes) {
-    const std::string name = TextAt(device_class, "metadata.name");
-    const int64_t count =
-        counts[TextAt(device_class, "spec.extendedResourceName")] +
-        counts["deviceclass.resource.kubernetes.io/" + name];
-    if (count > 0)
-      claim["spec"]["devices"]["requests"].push_back(
-          {{"exactly", {{"deviceClassName", name}, {"count", count}}}});
-  }
-  return claim;
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<PodClaim>> ClaimsFor(
@@ -124,9 +91,10 @@ absl::StatusOr<std::vector<PodClaim>> ClaimsFor(
     }
     claims.push_back(std::move(claim));
   }
-  ASSIGN_OR_RETURN(Json extended, ExtendedResourceClaim(pod, objects));
-  ASSIGN_OR_RETURN(const bool may_serve, judge.MayServe(extended));
-  if (may_serve) claims.push_back({.object = std::move(extended)});
+  ASSIGN_OR_RETURN(ExtendedClaim extended,
+                   PredictExtendedClaim(JsonAt(pod, "spec"), objects));
+  ASSIGN_OR_RETURN(const bool may_serve, judge.MayServe(extended.object));
+  if (may_serve) claims.push_back({.object = std::move(extended.object)});
   return claims;
 }
 

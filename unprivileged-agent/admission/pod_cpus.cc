@@ -14,11 +14,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "base/node_config.h"
 #include "base/problems.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "unprivileged-agent/admission/claim_rules.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
+#include "unprivileged-agent/admission/extended_resources.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/objects.h"
@@ -52,10 +54,12 @@ class PodResolver {
     if (entries.size() > kMaxClaimsOfPod)
       verdict_->denials.Add(
           path, absl::StrCat("more than ", kMaxClaimsOfPod, " claims"));
-    if (!rules_.is_on || entries.empty() || entries.size() > kMaxClaimsOfPod)
-      return pod_;
+    if (!rules_.is_on || entries.size() > kMaxClaimsOfPod) return pod_;
     for (size_t i = 0; i < entries.size(); ++i)
       RETURN_IF_ERROR(AddEntry(entries[i], ItemPath(path, i)));
+    RETURN_IF_ERROR(AddExtendedResources());
+    if (entries.empty() && pod_.claimed.empty()) return pod_;
+    ASSIGN_OR_RETURN(pod_.is_counted, IsCountedByScheduler());
     FindDefaultRequests();
     for (const std::string list : {"initContainers", "containers"}) {
       const Json::array_t& containers = ListAt(spec_, list);
@@ -128,9 +132,63 @@ class PodResolver {
                : absl::OkStatus();
   }
 
+  absl::StatusOr<ExtendedClaim> ExtendedClaimOfPod() const {
+    return place_.stage == Stage::kCreate ||
+                   JsonAt(object_, "status.extendedResourceClaimStatus")
+                       .is_null()
+               ? PredictExtendedClaim(spec_, objects_)
+               : FindExtendedClaim(object_, place_.name_space, objects_);
+  }
+
+  absl::Status AddExtendedResources() {
+    ASSIGN_OR_RETURN(ExtendedClaim claim, ExtendedClaimOfPod());
+    Verdict of_claim;
+    ASSIGN_OR_RETURN(const CpuRequests requests,
+                     CheckClaim(claim.object, rules_, objects_, &of_claim));
+    std::string path;
+    for (const auto& [request, size] : requests) {
+      const ExtendedClaim::Holder& holder = claim.holders[request];
+      const std::string container =
+          absl::StrCat(place_.spec_path, ".", holder.container);
+      path = absl::StrCat(container, ".resources.limits.", holder.resource);
+      pod_.claimed.push_back({.path = path,
+                              .request = holder.resource,
+                              .size = size,
+                              .holder = container,
+                              .is_from_template = true});
+    }
+    if (!requests.empty() && rules_.mode == kGroupedMode &&
+        !rules_.gives_whole_groups) {
+      verdict_->denials.Add(
+          path,
+          "in the mode grouped, an extended resource would take whole groups "
+          "of CPUs; use a claim that gives a capacity");
+    } else {
+      verdict_->denials.AddAll(of_claim.denials,
+                               path.empty() ? place_.spec_path : path,
+                               "the claim for the extended resources");
+    }
+    return absl::OkStatus();
+  }
+
+  // A cluster without the gate drops the mapping from the slices. Once a pod is
+  // bound, its status tells what the scheduler has counted.
+  absl::StatusOr<bool> IsCountedByScheduler() const {
+    if (!rules_.is_native) return false;
+    if (place_.stage == Stage::kCreate || TextAt(spec_, "nodeName").empty())
+      return objects_->HasCpuMapping(rules_.driver);
+    return !ListAt(object_, "status.nodeAllocatableResourceClaimStatuses")
+                .empty();
+  }
+
   absl::Status CheckReservations(const Json& claim, const std::string& subject,
                                  const std::string& path) {
     for (const Json& consumer : ListAt(claim, "status.reservedFor")) {
+      if (TextAt(consumer, "resource") == "podgroups")
+        verdict_->warnings.Add(
+            path, absl::StrCat("the CPUs of the ", subject,
+                               " serve one pod of the PodGroup ",
+                               Quoted(TextAt(consumer, "name")), " at a time"));
       if (TextAt(consumer, "resource") != "pods" ||
           TextAt(consumer, "uid") == TextAt(object_, "metadata.uid"))
         continue;
@@ -182,6 +240,11 @@ class PodResolver {
           DumpJson(written).substr(0, 100) + " is not a quantity");
     cpus.is_init = is_init && TextAt(container, "restartPolicy") != "Always";
 
+    for (const ClaimedCpus& extended : pod_.claimed) {
+      if (extended.holder != path) continue;
+      cpus.is_holder = true;
+      cpus.own.Add(extended.size);
+    }
     const Json::array_t& references = ListAt(container, "resources.claims");
     for (size_t i = 0; i < references.size(); ++i) {
       cpus.may_hold_more |=

@@ -39,7 +39,7 @@ struct ContainerCpus {
 };
 
 struct ClaimedCpus {
-  // Of the pod's entry for the claim.
+  // Of the pod's entry for the claim, or of the extended resource.
   std::string path;
   std::string request;
   RequestSize size;
@@ -54,6 +54,8 @@ struct PodCpus {
   std::vector<ClaimedCpus> claimed;
   // spec.resources.requests.cpu, likewise in millicores and defaulted.
   std::optional<int64_t> pod_request;
+  // The scheduler counts the claimed CPUs itself.
+  bool is_counted = false;
 
   // What the scheduler counts for the containers, with or without the holders.
   int64_t OrdinaryRequest(bool with_holders) const;

@@ -173,9 +173,16 @@ absl::Status CheckPod(const Json& object, const PodPlace& place,
           claimed.path,
           "a claim's CPUs serve one pod at a time; use a template");
   }
-  if (rules.is_native) {
+  if (pod.is_counted) {
     CheckNative(pod, place.spec_path, verdict);
-  } else if (pod.pod_request) {
+    return absl::OkStatus();
+  }
+  if (rules.is_native)
+    verdict->warnings.Add(
+        pod.claimed.front().path,
+        "cpu.nodeAllocatable has no effect without the feature gate "
+        "DRANodeAllocatableResources, so requests must match claims");
+  if (pod.pod_request) {
     CheckMirrorByPod(pod, place.spec_path, verdict);
   } else {
     if (place.stage != Stage::kResize) CheckCountable(pod, verdict);
@@ -193,7 +200,7 @@ absl::StatusOr<Json> FillInRequests(const Json& pod,
       const PodCpus cpus,
       ResolvePod(pod, {.name_space = name_space}, rules, objects, &ignored));
   Json patch = Json::array();
-  if (rules.is_native || cpus.pod_request) return patch;
+  if (cpus.is_counted || cpus.pod_request) return patch;
   for (const ContainerCpus& container : cpus.containers) {
     if (!container.is_holder ||
         (container.request && !container.has_default_request) ||

@@ -97,9 +97,12 @@ absl::StatusOr<std::vector<Manifest>> ReadManifests(const std::string& path) {
 }
 
 ManifestObjects::ManifestObjects(const std::vector<Manifest>& manifests) {
-  for (const auto& [object, places] : manifests)
+  for (const auto& [object, places] : manifests) {
+    if (!TextAt(object, "spec.extendedResourceName").empty())
+      classes_.push_back(object);
     objects_[{TextAt(object, "kind"), TextAt(object, "metadata.name")}]
             [TextAt(object, "metadata.namespace")] = &object;
+  }
 }
 
 absl::StatusOr<Json> ManifestObjects::Find(const std::string& kind,

@@ -43,6 +43,9 @@ class ManifestObjects final : public ObjectSource {
   absl::StatusOr<Json> Find(const std::string& kind,
                             const std::string& name_space,
                             const std::string& name) override;
+  absl::StatusOr<std::vector<Json>> DeviceClasses() override {
+    return classes_;
+  }
   absl::StatusOr<CpuRange> DeviceSize(const std::string& /*driver*/,
                                       const std::string& /*name*/) override {
     return CpuRange::Unknown();
@@ -53,6 +56,7 @@ class ManifestObjects final : public ObjectSource {
   std::map<std::pair<std::string, std::string>,
            std::map<std::string, const Json*>>
       objects_;
+  std::vector<Json> classes_;
 };
 
 }  // namespace drawbridge

@@ -391,6 +391,21 @@ std::vector<Case> ArithmeticCases() {
        kNative},
       {"native, short", range + Pod(Holder("500m"), PodLevel("2499m")),
        "deny " + pod_level, kNative},
+      {"native, and counted",
+       ClaimOf(2) +
+           "--- {kind: Pod, status: {nodeAllocatableResourceClaimStatuses: "
+           "[{resourceClaimName: c}]}, spec: " +
+           Spec(Holder(""), "nodeName: n") + "}",
+       "allow", kNative, Stage::kPrepare},
+      {"native, but not counted", ClaimOf(2) + Pod(Holder(""), "nodeName: n"),
+       "deny " + request, kNative, Stage::kPrepare},
+      {"a PodGroup's claim",
+       Claim(Exactly(Count(1)), "",
+             Allocated("r", 1) +
+                 ", reservedFor: [{resource: podgroups, name: g}]") +
+           Pod(Holder("1")),
+       "warn spec.resourceClaims[0]: the CPUs of the ResourceClaim \"c\" serve "
+       "one pod"},
       {"resize",
        ClaimOf(1) +
            Pod(Holder("1", "{name: e}", "env: [{name: DRA_CPUSET_x}]") + "," +
@@ -402,6 +417,77 @@ std::vector<Case> ArithmeticCases() {
        OtherPod("uid: u") + Claim(Exactly(Count(1)), "", Reserved()) +
            Pod(Holder("1")),
        "allow", "", Stage::kPrepare},
+  };
+}
+
+std::vector<Case> ExtendedResourceCases() {
+  const std::string by_class =
+      "deviceclass.resource.kubernetes.io/cpu.drawbridge.dra";
+  auto asks = [](const std::string& resource, int count, const std::string& cpu,
+                 const std::string& more = "") {
+    return absl::StrCat("{resources: {", Requests(cpu), "limits: {", resource,
+                        ": ", count, "}}, ", more, "}");
+  };
+  auto pod = [](const std::string& containers, const std::string& more = "",
+                const std::string& status = "") {
+    return absl::StrCat("--- {kind: Pod, spec: {containers: [", containers,
+                        "], ", more, "}, status: {", status, "}}\n");
+  };
+  const std::string request =
+      "deny spec.containers[0].resources.requests.cpu: must be ";
+  const std::string limit =
+      "deny spec.containers[0].resources.limits." + by_class;
+  const std::string named =
+      "--- {kind: DeviceClass, metadata: {name: cpu.drawbridge.dra}, spec: "
+      "{extendedResourceName: example.org/cpu}}\n";
+  const std::string made = Claim(Exactly(Count(2)), "", Allocated("r", 2));
+  const std::string mapped =
+      "extendedResourceClaimStatus: {resourceClaimName: c, requestMappings: "
+      "[{containerName: main, requestName: r}, {containerName: first, "
+      "requestName: r}]}";
+  const std::string first = Init(asks(by_class, 2, "", "name: first"));
+  return {
+      {"mirrored", pod(asks(by_class, 2, "2")), "allow"},
+      {"no request", pod(asks(by_class, 1, "")), request + "1"},
+      {"a class's own name", named + pod(asks("example.org/cpu", 2, "1")),
+       request + "2"},
+      {"a device plugin's", named + pod(asks("example.org/gpu", 2, "")),
+       "allow"},
+      {"another class",
+       pod(asks("deviceclass.resource.kubernetes.io/gpu.example", 1, "")),
+       "allow"},
+      {"in a Job",
+       "--- {kind: Job, spec: {template: {spec: {containers: [" +
+           asks(by_class, 1, "") + "]}}}}",
+       "deny spec.template.spec.containers[0]"},
+      {"beside a claim",
+       ClaimOf(1) + Pod("{resources: {requests: {cpu: 2}, claims: [{name: e}], "
+                        "limits: {" +
+                        by_class + ": 2}}}"),
+       request + "3"},
+      {"33 in all",
+       pod(asks(by_class, 17, "17") + "," + asks(by_class, 16, "16")), limit},
+      {"grouped", pod(asks(by_class, 1, "1")), limit + ": in the mode grouped",
+       kGrouped},
+      {"whole groups", pod(asks(by_class, 1, "4")), "allow", kWholeGroups},
+      {"an init container borrows", pod(asks(by_class, 2, "2"), first),
+       "allow"},
+      {"an init container wants more", pod(asks(by_class, 1, "1"), first),
+       "deny spec.initContainers[0].resources"},
+      {"more, under a pod-level request",
+       pod(asks(by_class, 1, ""), first + PodLevel("2")), "allow"},
+      {"more than the pod-level request",
+       pod(asks(by_class, 1, ""), first + PodLevel("1")),
+       "deny spec.resources.requests.cpu: must be at least 2"},
+      {"prepare",
+       made + pod(asks(by_class, 2, "2", "name: main"), first, mapped), "allow",
+       "", Stage::kPrepare},
+      {"prepare, no request",
+       made + pod(asks(by_class, 2, "", "name: main"), first, mapped),
+       request + "2", "", Stage::kPrepare},
+      {"resize",
+       made + pod(asks(by_class, 2, "1", "name: main"), first, mapped),
+       request + "2", "", Stage::kResize},
   };
 }
 
@@ -431,6 +517,7 @@ void CheckAll(const std::vector<Case>& cases) {
 
 TEST(RuleTable, ClaimsAndTemplates) { CheckAll(ClaimCases()); }
 TEST(RuleTable, ResolvingAPodsClaims) { CheckAll(ResolvingCases()); }
+TEST(RuleTable, ExtendedResources) { CheckAll(ExtendedResourceCases()); }
 TEST(RuleTable, Arithmetic) { CheckAll(ArithmeticCases()); }
 
 }  // namespace

@@ -18,6 +18,11 @@ inline constexpr char kReplaceAnnotation[] = "drawbridge.dra/replace";
 inline constexpr char kUnavailableCondition[] = "DeviceUnavailable";
 inline constexpr char kReservedCondition[] = "Reserved";
 
+// The field of a device that has the scheduler count it as a node's CPUs. Each
+// version of Kubernetes ignores the other's.
+inline constexpr char kMappingField[] = "nodeAllocatableResources";
+inline constexpr char kMappingFieldOf136[] = "nodeAllocatableResourceMappings";
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_LABELS_H_
