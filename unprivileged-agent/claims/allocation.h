@@ -51,7 +51,7 @@ std::string ClaimPath(const ObjectRef& claim);
 
 std::string PodPath(const ObjectRef& pod);
 
-// The pods that a ResourceClaim is reserved for.
+// The pods that a ResourceClaim is reserved for by name. See also FindUsers.
 std::vector<ObjectRef> PodsOfClaim(const Json& claim);
 
 // Null if the claim is certainly gone, or has been replaced by another of its

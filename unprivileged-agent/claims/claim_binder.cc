@@ -59,7 +59,7 @@ bool ClaimBinder::IsWaiting(const Json& claim) const {
                !ConditionOf(device, kReservedCondition).is_null();
       });
   return has_conditions && !is_answered && !WhyUnavailable(claim, {driver_}) &&
-         !PodsOfClaim(claim).empty();
+         !ListAt(claim, "status.reservedFor").empty();
 }
 
 void ClaimBinder::Consider(const Json& claim) {

@@ -1,8 +1,10 @@
 #include "unprivileged-agent/claims/claim_preparer.h"
 
+#include <algorithm>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -19,6 +21,7 @@
 #include "proto/kubelet_dra.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
+#include "unprivileged-agent/claims/claim_users.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
@@ -65,8 +68,20 @@ absl::StatusOr<Allocation> ClaimPreparer::Read(const ObjectRef& claim) const {
   ASSIGN_OR_RETURN(
       Allocation allocation,
       ReadAllocation(*object, claim, parts_.family->driver_name()));
-  if (parts_.family->serves_one_pod() && allocation.pods.size() > 1)
-    allocation.pods.resize(1);
+  ASSIGN_OR_RETURN(allocation.pods, FindUsers(parts_.api, *object, node_name_));
+  if (!parts_.family->serves_one_pod() || allocation.pods.size() <= 1)
+    return allocation;
+  // An older pod of a PodGroup can be bound later, and must not displace it.
+  ASSIGN_OR_RETURN(const std::optional<v1::GrantStatus> grant,
+                   FindGrant(claim));
+  const std::vector<ObjectRef> served =
+      FromGrantNote(grant.value_or(v1::GrantStatus()).note())
+          .value_or(Allocation())
+          .pods;
+  std::ranges::stable_partition(allocation.pods, [&](const ObjectRef& pod) {
+    return std::ranges::count(served, pod.uid, &ObjectRef::uid) > 0;
+  });
+  allocation.pods.resize(1);
   return allocation;
 }
 

@@ -18,6 +18,7 @@
 #include "glog/logging.h"
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/claim_users.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
@@ -39,7 +40,9 @@ absl::StatusOr<bool> IsStillWanted(ApiClient* api, const Allocation& granted,
                                    const std::string& node_name) {
   ASSIGN_OR_RETURN(const Json claim, FindClaim(api, granted.claim));
   if (claim.is_null() || !IsStillAllocated(granted, claim)) return false;
-  for (const ObjectRef& consumer : PodsOfClaim(claim)) {
+  ASSIGN_OR_RETURN(const std::vector<ObjectRef> users,
+                   FindUsers(api, claim, node_name));
+  for (const ObjectRef& consumer : users) {
     const absl::StatusOr<Json> pod = api->Get(PodPath(consumer));
     if (absl::IsNotFound(pod.status())) continue;
     RETURN_IF_ERROR(pod.status());

@@ -12,6 +12,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/claim_users.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/objects.h"
@@ -19,30 +20,10 @@
 namespace drawbridge {
 
 NodePods::Pod NodePods::Summarize(const Json& pod) {
-  std::set<std::string> named_entries;
-  for (const char* list : {"spec.initContainers", "spec.containers"}) {
-    for (const Json& container : ListAt(pod, list)) {
-      for (const Json& claim : ListAt(container, "resources.claims"))
-        named_entries.insert(TextAt(claim, "name"));
-    }
-  }
-  Pod summary{.name_space = TextAt(pod, "metadata.namespace"),
-              .is_ending = HasEndedOrIsEnding(pod),
-              .has_ended = HasEnded(pod)};
-  // The claim that was made from a template is named only in the status.
-  for (const char* list :
-       {"spec.resourceClaims", "status.resourceClaimStatuses"}) {
-    for (const Json& entry : ListAt(pod, list)) {
-      const std::string claim = TextAt(entry, "resourceClaimName");
-      if (!claim.empty())
-        summary.claims[claim] |= named_entries.contains(TextAt(entry, "name"));
-    }
-  }
-  if (const std::string claim =
-          TextAt(pod, "status.extendedResourceClaimStatus.resourceClaimName");
-      !claim.empty())
-    summary.claims[claim] = true;
-  return summary;
+  return {.name_space = TextAt(pod, "metadata.namespace"),
+          .is_ending = HasEndedOrIsEnding(pod),
+          .has_ended = HasEnded(pod),
+          .claims = ClaimsOfPod(pod)};
 }
 
 void NodePods::Note(const Json& pod) {
