@@ -26,6 +26,7 @@ namespace drawbridge {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::Pair;
 
 constexpr char kConfigMaps[] = "/api/v1/namespaces/default/configmaps";
 
@@ -120,12 +121,13 @@ TEST_F(ApiServerTest, ThePublisherNoticesAGatedFieldAndThenRests) {
       [&](const std::string& method, int) { writes += method != "GET"; });
   const Offer odd{.name = "\xff Odd",
                   .attributes = {{"no such/name!", std::string(500, '\xfe')}},
-                  .trouble = "down"};
+                  .fields = {{"unheardOf", true}}};
   {
     SlicePublisher publisher(&counted, "gated.example", "node1");
     publisher.SetDevices({SliceDevice(odd, "gated.example")});
     ASSERT_TRUE(Eventually([&] { return publisher.is_current(); }));
-    EXPECT_THAT(publisher.dropped_fields(), ElementsAre("taints"));
+    EXPECT_THAT(publisher.dropped_fields(),
+                ElementsAre(Pair("unheardOf", true)));
 
     // Only the second of these is a change.
     publisher.SetDevices({SliceDevice(odd, "gated.example")});

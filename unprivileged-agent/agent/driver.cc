@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "base/grant_status.h"
 #include "base/status.h"
 #include "base/sysfs.h"
@@ -27,12 +28,11 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
 #include "unprivileged-agent/gpu/gpu_refiner.h"
-#include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
-#include "unprivileged-agent/net/net_family.h"
 #include "unprivileged-agent/net/net_refiner.h"
 #include "unprivileged-agent/net/quota_keeper.h"
+#include "unprivileged-agent/net/unnamed_children.h"
 #include "unprivileged-agent/slices/gate_probe.h"
 
 namespace drawbridge {
@@ -43,13 +43,7 @@ namespace {
 // any.
 std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
                                       const AgentContext& context) {
-  if (auto* net = dynamic_cast<NetFamily*>(family)) {
-    net->UseFieldsIf(
-        [context, driver = net->driver_name()](const Json& fields) {
-          return KeepsDeviceFields(
-              context.api, {.driver = driver, .node_name = context.node_name},
-              fields, context.stop);
-        });
+  if (family->id() == v1::FAMILY_NET) {
     return std::make_unique<NetRefiner>(context.config->net(), context.helper,
                                         context.api, context.name_space,
                                         context.node_name);
@@ -74,7 +68,11 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
       family_(std::move(family)),
       refiner_(Connect(family_.get(), context)),
       numa_(context.config->topology(), Sysfs()),
-      publisher_(context.api, family_->driver_name(), context.node_name),
+      probe_(context.api,
+             {.driver = family_->driver_name(), .node_name = context.node_name},
+             context.stop),
+      publisher_(context.api, family_->driver_name(), context.node_name,
+                 std::bind_front(&Driver::AskForGatesAgain, this)),
       reporter_(context.api, family_.get(), context.node_name),
       preparer_({.api = context.api,
                  .helper = context.helper,
@@ -87,10 +85,16 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
                 context.node_name),
       updater_(family_->id(), context.pods, &preparer_),
       health_(context.node_name) {
+  family_->UseFieldsIf(std::bind_front(&GateProbe::Keeps, &probe_));
   if (family_->id() == v1::FAMILY_NET)
     quota_.emplace(QuotaKeeper::Parts{context.api, context.pods, &names_,
                                       std::bind_front(&Driver::Publish, this)},
                    family_->driver_name(), context.node_name);
+}
+
+Driver::~Driver() {
+  absl::MutexLock lock(&offering_);
+  is_ending_ = true;
 }
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
@@ -110,6 +114,21 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
 }
 
 void Driver::OnDevices(const v1::DeviceList& list) {
+  absl::MutexLock lock(&offering_);
+  Take(list);
+}
+
+void Driver::AskForGatesAgain() {
+  absl::MutexLock lock(&offering_);
+  if (is_ending_ || !probe_.Forget()) return;
+  // A helper that is away sends its list when it is back.
+  if (const absl::StatusOr<v1::DeviceList> list =
+          context_.helper->ListDevices();
+      list.ok())
+    Take(*list);
+}
+
+void Driver::Take(const v1::DeviceList& list) {
   if (quota_) {
     quota_->OnDevices(list);
   } else {
@@ -124,7 +143,10 @@ void Driver::Prepare(const ObjectRef& claim) {
 
 void Driver::Publish(const v1::DeviceList& list) {
   if (!family_->is_ready()) return;
-  const std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
+  std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
+  // It fails if the helper has gone, which will then send another list.
+  if (!WithholdUnnamedChildren(list, names_, *context_.helper, &offers).ok())
+    return;
   const std::string why = family_->WhyNoOffers(list);
   LOG_IF(WARNING, std::exchange(why_no_offers_, why) != why && !why.empty())
       << family_->driver_name() << " offers nothing: " << why;
@@ -170,8 +192,9 @@ absl::Status Driver::Readiness() const {
 }
 
 void Driver::UpdateMetrics() const {
-  for (const std::string& field : publisher_.dropped_fields())
-    context_.metrics->SetDroppedField(family_->driver_name(), field);
+  for (const auto& [field, is_dropped] : publisher_.dropped_fields())
+    context_.metrics->SetDroppedField(family_->driver_name(), field,
+                                      is_dropped);
 }
 
 }  // namespace drawbridge

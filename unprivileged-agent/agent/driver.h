@@ -6,8 +6,10 @@
 #include <stop_token>
 #include <string>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "base/keyed_mutex.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -29,6 +31,7 @@
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
 #include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/net/quota_keeper.h"
+#include "unprivileged-agent/slices/gate_probe.h"
 #include "unprivileged-agent/slices/slice_publisher.h"
 
 namespace drawbridge {
@@ -61,6 +64,8 @@ class Driver {
   static absl::StatusOr<std::unique_ptr<Driver>> Start(
       std::unique_ptr<DeviceFamily> family, const AgentContext& context);
 
+  ~Driver();
+
   v1::Family family() const { return family_->id(); }
 
   // One call at a time.
@@ -79,6 +84,9 @@ class Driver {
  private:
   Driver(std::unique_ptr<DeviceFamily> family, const AgentContext& context);
 
+  void AskForGatesAgain();
+  void Take(const v1::DeviceList& list)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(offering_);
   void Publish(const v1::DeviceList& list);
 
   const AgentContext context_;
@@ -88,6 +96,9 @@ class Driver {
   // As last logged.
   std::string why_no_offers_;
   DeviceNames names_;
+  absl::Mutex offering_;
+  bool is_ending_ ABSL_GUARDED_BY(offering_) = false;
+  GateProbe probe_;
   SlicePublisher publisher_;
   ClaimReporter reporter_;
   ClaimPreparer preparer_;

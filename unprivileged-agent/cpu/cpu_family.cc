@@ -1,6 +1,7 @@
 #include "unprivileged-agent/cpu/cpu_family.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/json_settings.h"
+#include "unprivileged-agent/kube/labels.h"
+#include "unprivileged-agent/kube/quantity.h"
 
 namespace drawbridge {
 
@@ -86,6 +89,21 @@ std::string CpuFamily::WhyNoOffers(const v1::DeviceList& list) const {
              : std::string(Layout(*pool).status().message());
 }
 
+Json CpuFamily::Mapping(const CpuDevice& device) const {
+  const bool is_grouped = config_.mode() == kGroupedMode;
+  Json mapping = Json::object();
+  if (is_grouped) mapping["capacityKey"] = driver_name() + "/cpu";
+  const std::string multiplier =
+      CountQuantity(is_grouped ? 1 : static_cast<int64_t>(device.cpus.size()));
+  if (Keeps(
+          {{kMappingFieldOf136, {{"cpu", {{"allocationMultiplier", "1"}}}}}})) {
+    mapping["allocationMultiplier"] = multiplier;
+    return {{kMappingFieldOf136, {{"cpu", mapping}}}};
+  }
+  mapping[is_grouped ? "capacityMultiplier" : "deviceMultiplier"] = multiplier;
+  return {{kMappingField, {{"cpu", {{"mapping", mapping}}}}}};
+}
+
 std::vector<Offer> CpuFamily::Describe(const v1::Device& device) const {
   if (!device.has_cpu_pool()) return {};
   const std::shared_ptr<const CpuTopology> topology = Topology();
@@ -93,9 +111,11 @@ std::vector<Offer> CpuFamily::Describe(const v1::Device& device) const {
   for (const CpuDevice& one :
        Layout(device).value_or(std::vector<CpuDevice>())) {
     // A CPU may have come online between the two looks.
-    if (std::ranges::all_of(
+    if (!std::ranges::all_of(
             one.cpus, [&](int cpu) { return topology->cpus.contains(cpu); }))
-      offers.push_back(CpuOffer(config_, *topology, one));
+      continue;
+    offers.push_back(CpuOffer(config_, *topology, one));
+    if (config_.node_allocatable()) offers.back().fields.update(Mapping(one));
   }
   return offers;
 }

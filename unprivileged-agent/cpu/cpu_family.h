@@ -49,6 +49,9 @@ class CpuFamily final : public DeviceFamily {
   absl::StatusOr<std::vector<CpuDevice>> Layout(const v1::Device& pool) const;
 
  private:
+  // The device's field that has the scheduler count it, in the cluster's shape.
+  Json Mapping(const CpuDevice& device) const;
+
   const v1::CpuConfig config_;
   const Sysfs sysfs_;
   mutable absl::Mutex mutex_;

@@ -115,12 +115,6 @@ Offer CpuOffer(const v1::CpuConfig& config, const CpuTopology& topology,
     offer.capacity["cpu"] = CountQuantity(size);
     offer.fields["allowMultipleAllocations"] = true;
   }
-  if (config.node_allocatable()) {
-    offer.fields["nodeAllocatableResources"]["cpu"]["mapping"] =
-        is_grouped ? Json{{"capacityKey", config.driver_name() + "/cpu"},
-                          {"capacityMultiplier", "1"}}
-                   : Json{{"deviceMultiplier", CountQuantity(size)}};
-  }
   return offer;
 }
 

@@ -1,9 +1,11 @@
 #include "unprivileged-agent/devices/device_names.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
@@ -82,6 +84,12 @@ void DeviceNames::Assign(std::vector<Offer>* offers) {
                                    {"names", id_by_name_}}));
   LogIfError(status, "device names may change at the next start");
   is_saved_ = status.ok();
+}
+
+bool DeviceNames::Knows(const DeviceRef& device) const {
+  absl::MutexLock lock(&mutex_);
+  return std::ranges::count(id_by_name_ | std::views::values,
+                            StoredId(device)) > 0;
 }
 
 std::optional<DeviceRef> DeviceNames::Find(const std::string& name) const {

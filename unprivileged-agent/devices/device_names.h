@@ -30,6 +30,9 @@ class DeviceNames {
 
   std::optional<DeviceRef> Find(const std::string& name) const;
 
+  // Whether it has ever been named.
+  bool Knows(const DeviceRef& device) const;
+
  private:
   std::string file_;
   mutable absl::Mutex mutex_;

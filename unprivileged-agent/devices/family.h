@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -71,6 +73,18 @@ class DeviceFamily {
   virtual std::string Trouble(const v1::Attachment& /*attachment*/) const {
     return "";
   }
+
+  // Says whether the cluster keeps these fields of a device.
+  using FieldProbe = std::function<bool(const Json& fields)>;
+
+  // Without this, Describe takes the cluster to keep none that it asks about.
+  void UseFieldsIf(FieldProbe probe) { probe_ = std::move(probe); }
+
+ protected:
+  bool Keeps(const Json& fields) const { return probe_ && probe_(fields); }
+
+ private:
+  FieldProbe probe_;
 };
 
 using DeviceFamilies = std::vector<std::unique_ptr<DeviceFamily>>;

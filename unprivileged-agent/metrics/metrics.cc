@@ -76,8 +76,9 @@ void Metrics::SetDeviceCount(const std::string& driver, size_t count) {
 }
 
 void Metrics::SetDroppedField(const std::string& driver,
-                              const std::string& field) {
-  families_->dropped_fields.Add({{"driver", driver}, {"field", field}}).Set(1);
+                              const std::string& field, bool is_dropped) {
+  families_->dropped_fields.Add({{"driver", driver}, {"field", field}})
+      .Set(is_dropped ? 1 : 0);
 }
 
 std::string Metrics::Text() const {

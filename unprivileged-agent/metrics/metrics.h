@@ -20,7 +20,8 @@ class Metrics {
                   bool succeeded, absl::Duration time);
   void CountApiRequest(const std::string& method, int code);
   void SetDeviceCount(const std::string& driver, size_t count);
-  void SetDroppedField(const std::string& driver, const std::string& field);
+  void SetDroppedField(const std::string& driver, const std::string& field,
+                       bool is_dropped);
 
   // In Prometheus' text format.
   std::string Text() const;

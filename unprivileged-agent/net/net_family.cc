@@ -27,7 +27,6 @@
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/json_settings.h"
 #include "unprivileged-agent/kube/labels.h"
-#include "unprivileged-agent/kube/quantity.h"
 #include "unprivileged-agent/net/net_attributes.h"
 #include "unprivileged-agent/net/seat_order.h"
 
@@ -110,31 +109,14 @@ std::string DeviceTrouble(const v1::Device& device) {
                                                    : "";
 }
 
-}  // namespace
-
-bool NetFamily::Keeps(const Json& fields) const {
-  const std::string& name = fields.begin().key();
-  if (!kept_.contains(name)) kept_[name] = probe_(fields);
-  return kept_[name];
-}
-
-std::vector<Offer> NetFamily::ChildOffers(const v1::Device& device,
-                                          Offer parent) const {
+// Each is a device of its own, with any feature gates. A request for several
+// would never get several shares of one device.
+std::vector<Offer> ChildOffers(const v1::Device& device, Offer parent) {
   const v1::Children& children = device.children();
   if (children.type() == kIpoib)
     parent.attributes.push_back(
         {"pKey", absl::StrFormat("0x%04x", children.p_key() | 0x8000),
          /*essential=*/true});
-  // VLANs differ from one another, so a claim must be able to choose.
-  if (children.type() != kVlan && Keeps({{"allowMultipleAllocations", true}})) {
-    const uint32_t count = device.shares() - children.withheld_shares_size();
-    if (count == 0) return {};
-    parent.capacity["children"] = CountQuantity(count);
-    parent.fields["allowMultipleAllocations"] = true;
-    parent.fields["capacity"][driver_name() + "/children"]["requestPolicy"] = {
-        {"default", "1"}, {"validValues", Json::array({"1"})}};
-    return {parent};
-  }
   std::vector<Offer> offers = InShares(parent, device.shares());
   std::erase_if(offers, [&](const Offer& offer) {
     return std::ranges::count(children.withheld_shares(), offer.device.share) >
@@ -151,6 +133,8 @@ std::vector<Offer> NetFamily::ChildOffers(const v1::Device& device,
   }
   return offers;
 }
+
+}  // namespace
 
 std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
   if (!device.has_link() && !device.has_rdma()) return {};

@@ -1,8 +1,6 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_NET_NET_FAMILY_H_
 
-#include <functional>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -41,21 +39,7 @@ class NetFamily final : public DeviceFamily {
   Json DeviceStatus(const v1::Attachment& attachment) const override;
   std::string Trouble(const v1::Attachment& attachment) const override;
 
-  // Says whether the cluster keeps these fields of a device.
-  using FieldProbe = std::function<bool(const Json& fields)>;
-
-  // Without this, children are numbered slots, and nothing has binding
-  // conditions. `probe` is asked once about each, when it first matters, and
-  // from Describe's thread.
-  void UseFieldsIf(FieldProbe probe) { probe_ = std::move(probe); }
-
  private:
-  bool Keeps(const Json& fields) const;
-  std::vector<Offer> ChildOffers(const v1::Device& device, Offer parent) const;
-
-  FieldProbe probe_ = [](const Json&) { return false; };
-  // Its answers, by the name of the first field.
-  mutable std::map<std::string, bool> kept_;
   v1::NetConfig config_;
   Sysfs sysfs_;
   PciNames pci_names_;

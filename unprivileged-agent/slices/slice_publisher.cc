@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <set>
+#include <functional>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -32,8 +33,10 @@ std::string SlicePath(const std::string& name) {
 }  // namespace
 
 SlicePublisher::SlicePublisher(ApiClient* client, std::string driver,
-                               std::string node_name)
+                               std::string node_name,
+                               std::function<void()> on_new_server)
     : client_(client),
+      on_new_server_(std::move(on_new_server)),
       pool_{.driver = std::move(driver), .node_name = std::move(node_name)},
       writer_([this](const std::stop_token& stop) { Run(stop); }),
       watcher_([this](const std::stop_token& stop) { Watch(stop); }) {}
@@ -44,7 +47,7 @@ void SlicePublisher::SetDevices(std::vector<Json> devices) {
   changes_.Notify();
 }
 
-std::set<std::string> SlicePublisher::dropped_fields() const {
+std::map<std::string, bool> SlicePublisher::dropped_fields() const {
   absl::MutexLock lock(&mutex_);
   return dropped_fields_;
 }
@@ -55,10 +58,15 @@ Collection SlicePublisher::OwnSlices() const {
 }
 
 void SlicePublisher::Watch(const std::stop_token& stop) {
+  bool has_listed = false;
   client_->Follow(
       OwnSlices(),
-      [this](const ObjectList&) {
+      [&](const ObjectList&) {
+        const bool is_again = std::exchange(has_listed, true);
+        if (is_again) on_new_server_();
         absl::MutexLock lock(&mutex_);
+        for (auto& [field, is_dropped] : dropped_fields_)
+          is_dropped &= !is_again;
         watch_restarted_ = true;
         changes_.Notify();
       },
@@ -131,10 +139,18 @@ absl::Status SlicePublisher::Sync() {
     if (!devices_) return absl::OkStatus();
     devices = *devices_;
     for (Json& device : devices) {
-      for (const std::string& field : dropped_fields_) device.erase(field);
+      for (const auto& [field, is_dropped] : dropped_fields_) {
+        if (is_dropped) device.erase(field);
+      }
     }
   }
   if (!known_) RETURN_IF_ERROR(Reload());
+  auto is_tainted = [](const Json& device) {
+    return device.contains("taints");
+  };
+  const bool has_taints = std::ranges::any_of(devices, is_tainted);
+  if (claims_for_all_ && claims_for_all_->any())
+    std::erase_if(devices, is_tainted);
 
   const SlicePlan plan = PlanSlices(pool_, devices, *known_, generation_);
   for (const std::string& name : plan.to_delete) {
@@ -143,8 +159,17 @@ absl::Status SlicePublisher::Sync() {
   }
   for (const Json& slice : plan.to_write) RETURN_IF_ERROR(Write(slice));
   generation_ = plan.generation;
+  WatchClaimsIf(has_taints && !dropped_fields()["taints"]);
   is_current_ = true;
   return absl::OkStatus();
+}
+
+void SlicePublisher::WatchClaimsIf(bool has_taints) {
+  if (!has_taints) {
+    claims_for_all_.reset();
+  } else if (!claims_for_all_) {
+    claims_for_all_.emplace(client_, pool_.driver, &changes_);
+  }
 }
 
 absl::Status SlicePublisher::Write(const Json& slice) {
@@ -161,7 +186,7 @@ absl::Status SlicePublisher::Write(const Json& slice) {
   for (size_t i = 0; i < std::min(sent.size(), kept.size()); ++i) {
     for (const auto& field : sent[i].items()) {
       if (kept[i].contains(field.key()) ||
-          !dropped_fields_.insert(field.key()).second)
+          std::exchange(dropped_fields_[field.key()], true))
         continue;
       LOG(WARNING) << "this cluster drops the device field \"" << field.key()
                    << "\" of " << pool_.driver

@@ -3,8 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -16,6 +17,7 @@
 #include "base/change_signal.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/slices/claims_for_all.h"
 #include "unprivileged-agent/slices/slice_plan.h"
 
 namespace drawbridge {
@@ -24,7 +26,11 @@ namespace drawbridge {
 // deletes them. The slices stay when it stops.
 class SlicePublisher {
  public:
-  SlicePublisher(ApiClient* client, std::string driver, std::string node_name);
+  // `on_new_server` is called, from another thread, when the watch has had to
+  // start afresh, as it does after the API server's upgrade.
+  SlicePublisher(
+      ApiClient* client, std::string driver, std::string node_name,
+      std::function<void()> on_new_server = [] {});
 
   // Entries of spec.devices. Nothing is written before the first call.
   void SetDevices(std::vector<Json> devices);
@@ -32,8 +38,9 @@ class SlicePublisher {
   // Whether the last attempt to bring the slices up to date succeeded.
   bool is_current() const { return is_current_; }
 
-  // The device fields that this cluster drops because their gates are off.
-  std::set<std::string> dropped_fields() const;
+  // The device fields that the cluster has dropped because their gates were
+  // off, and whether it is still known to.
+  std::map<std::string, bool> dropped_fields() const;
 
  private:
   // What the watch saw of one slice.
@@ -46,12 +53,14 @@ class SlicePublisher {
   void Run(const std::stop_token& stop);
   void Watch(const std::stop_token& stop);
   absl::Status Sync();
+  void WatchClaimsIf(bool has_taints);
   bool IsNews(const Sighting& sighting) const;
   absl::Status Reload();
   absl::Status Write(const Json& slice);
   Collection OwnSlices() const;
 
   ApiClient* client_;
+  const std::function<void()> on_new_server_;
   ChangeSignal changes_;
   std::atomic<bool> is_current_ = false;
 
@@ -60,12 +69,14 @@ class SlicePublisher {
   Pool pool_;
   std::optional<SlicesByName> known_;
   int64_t generation_ = 0;
+  // Only while a device has a taint.
+  std::optional<ClaimsForAll> claims_for_all_;
 
   mutable absl::Mutex mutex_;
   std::optional<std::vector<Json>> devices_ ABSL_GUARDED_BY(mutex_);
   std::vector<Sighting> sightings_ ABSL_GUARDED_BY(mutex_);
   bool watch_restarted_ ABSL_GUARDED_BY(mutex_) = false;
-  std::set<std::string> dropped_fields_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, bool> dropped_fields_ ABSL_GUARDED_BY(mutex_);
 
   std::jthread writer_;
   std::jthread watcher_;
