@@ -12,6 +12,8 @@ inline constexpr char kDefaultHostHelperSocket[] =
 inline constexpr char kDefaultKubeletRoot[] = "/var/lib/kubelet";
 inline constexpr char kDefaultNriSocket[] = "/run/nri/nri.sock";
 inline constexpr char kDefaultStateFolder[] = "/var/lib/drawbridge";
+// Where the chart has the helper copy device nodes.
+inline constexpr char kNodeCopiesFolder[] = "/dev/.drawbridge";
 inline constexpr char kDefaultHandlersFolder[] = "/var/lib/drawbridge-handlers";
 
 }  // namespace drawbridge

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -147,6 +148,7 @@ ContainerUpdates CpuPinning::Synchronize(
   containers_.clear();
   idle_.clear();
   rivals_.clear();
+  places_.clear();
   const CpuSet all = grants_->cpus().all;
   for (const nri::Container& container : containers) {
     auto sandbox =
@@ -154,6 +156,7 @@ ContainerUpdates CpuPinning::Synchronize(
     if (container.state() == nri::Container::STOPPED ||
         sandbox == sandboxes.end())
       continue;
+    places_[container.id()] = {container.sandbox_id(), container.name()};
     Container described = Describe(sandbox->pod_uid(), container);
     if (!has_marker_ && described.held.empty() && !described.given.empty() &&
         described.given != all) {
@@ -172,6 +175,10 @@ ContainerUpdates CpuPinning::Synchronize(
 absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
                                   const nri::Container& container,
                                   nri::CreateContainerResponse* response) {
+  const Place place(sandbox.id(), container.name());
+  if (!container.name().empty())
+    EndWhere([&](const Place& other) { return other == place; });
+  places_[container.id()] = place;
   Container created = Describe(sandbox.pod_uid(), container);
   const CpuSet held = HeldCpus(created);
   if (!created.given.empty()) {
@@ -182,6 +189,9 @@ absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
                               absl::StrCat("cannot pin the claim's CPUs: ",
                                            grants_->cpus().Explanation()));
   }
+  // Also if it is refused, so that the next containers leave it room.
+  for (const auto& [claim, cpus] : created.held)
+    idle_[claim] = Without(idle_[claim], cpus);
   const NodeCpus node = grants_->cpus();
   for (const auto& [id, other] : containers_) {
     if (other.held.empty() && other.is_starting &&
@@ -194,10 +204,8 @@ absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
           "will try again");
   }
 
-  for (const auto& [claim, cpus] : created.held) {
-    idle_[claim] = Without(idle_[claim], cpus);
+  for (const auto& [claim, cpus] : created.held)
     SetVariable(CpusetVariable(claim), cpus, response->mutable_adjust());
-  }
   if (!held.empty()) {
     SetVariable("DRAWBRIDGE_CPUS", held, response->mutable_adjust());
     LiftGuard(kPinningGuard, response->mutable_adjust());
@@ -224,7 +232,20 @@ void CpuPinning::Started(const std::string& id) {
     found->second.is_starting = false;
 }
 
+void CpuPinning::EndWhere(absl::FunctionRef<bool(const Place&)> matches) {
+  std::vector<std::string> ids;
+  for (const auto& [id, place] : places_) {
+    if (matches(place)) ids.push_back(id);
+  }
+  for (const std::string& id : ids) Ended(id);
+}
+
+void CpuPinning::SandboxStopped(const std::string& sandbox_id) {
+  EndWhere([&](const Place& place) { return place.first == sandbox_id; });
+}
+
 void CpuPinning::Ended(const std::string& id) {
+  places_.erase(id);
   rivals_.erase(id);
   grants_->set_has_rival(!rivals_.empty());
   auto ended = containers_.extract(id);

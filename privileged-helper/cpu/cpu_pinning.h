@@ -4,8 +4,10 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "base/cpu_set.h"
@@ -38,6 +40,7 @@ class CpuPinning {
 
   void Started(const std::string& id);
   void Ended(const std::string& id);
+  void SandboxStopped(const std::string& sandbox_id);
 
   // The changes that are due. They count as made.
   ContainerUpdates TakeUpdates();
@@ -55,6 +58,10 @@ class CpuPinning {
     absl::Time created = absl::InfinitePast();
   };
 
+  // A sandbox's id, and the name of one of its pod's containers.
+  using Place = std::pair<std::string, std::string>;
+
+  void EndWhere(absl::FunctionRef<bool(const Place&)> matches);
   Container Describe(const std::string& pod_uid,
                      const nri::Container& container) const;
   CpuSet SharedPool(const NodeCpus& node);
@@ -69,6 +76,9 @@ class CpuPinning {
   std::map<std::string, Container> containers_;
   // Those whose CPUs something else has set.
   std::set<std::string> rivals_;
+  // Of both the above. CRI-O reports no creation that has failed, so such a
+  // container ends when another takes its place, or with its sandbox.
+  std::map<std::string, Place> places_;
   // By claim: CPUs whose holder has ended. The others use them until it is
   // back, since no reply may follow the end of the grant.
   std::map<std::string, CpuSet> idle_;

@@ -345,7 +345,7 @@ void Attachments::Fail(v1::GrantRecord* record, const std::string& pod_uid,
 
 absl::Status Attachments::Withdraw(v1::GrantRecord* record) {
   RETURN_IF_ERROR(Detach(record, PodFate::kEnds));
-  RETURN_IF_ERROR(specs_->Remove(record->header().key()));
+  RETURN_IF_ERROR(specs_->RemoveAll(*record));
   absl::MutexLock lock(&mutex_);
   live_.erase(record->header().key());
   return absl::OkStatus();

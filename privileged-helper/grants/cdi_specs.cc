@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -30,6 +31,7 @@
 #include "google/protobuf/util/json_util.h"
 #include "privileged-helper/grants/container_edits.h"
 #include "privileged-helper/grants/device_use.h"
+#include "privileged-helper/grants/metadata_files.h"
 #include "proto/cdi.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -69,20 +71,39 @@ void AddMount(const std::string& host_path, const std::string& container_path,
   mount->mutable_options()->Assign(options.begin(), options.end());
 }
 
-void AddDiscovered(const v1::DevGrant& grant, cdi::ContainerEdits* edits) {
-  edits->mutable_env()->Add(grant.env().begin(), grant.env().end());
-  // In a user namespace, the runtime cannot give a node another name.
-  for (const v1::DevGrant::Node& node : grant.nodes()) {
-    if (!node.alias().empty())
-      AddMount(node.path(), node.alias(), {"bind"}, edits);
+}  // namespace
+
+cdi::ContainerEdits CdiSpecs::DeviceEdits(const v1::GrantRecord& record,
+                                          int index) const {
+  cdi::ContainerEdits edits;
+  const v1::DevGrant& discovered = record.request().devices(index).dev();
+  const auto& nodes = record.status().attachments(index).nodes();
+  for (int i = 0; i < nodes.size(); ++i) {
+    const v1::DeviceNode& node = nodes[i];
+    const bool is_copied = copies_.IsNeeded(record, node);
+    cdi::DeviceNode* entry = edits.add_device_nodes();
+    entry->set_path(is_copied ? copies_.ClosedPath(record, node) : node.path());
+    entry->set_type("c");
+    entry->set_major(node.major());
+    entry->set_minor(node.minor());
+    entry->set_permissions(node.permissions().empty() ? "rw"
+                                                      : node.permissions());
+    entry->set_file_mode(kDeviceNodeMode);
+    const std::string source =
+        is_copied ? copies_.OpenPath(record, node) : node.path();
+    if (is_copied) AddMount(source, node.path(), {"bind"}, &edits);
+    // In a user namespace, the runtime cannot give a node another name.
+    if (i < discovered.nodes_size() && !discovered.nodes(i).alias().empty())
+      AddMount(source, discovered.nodes(i).alias(), {"bind"}, &edits);
   }
-  for (const v1::DevGrant::Mount& mount : grant.mounts())
+  for (const v1::DevGrant::Mount& mount : discovered.mounts())
     AddMount(mount.host_path(), mount.container_path(),
              {"bind", "nodev", "nosuid", mount.read_only() ? "ro" : "rw"},
-             edits);
+             &edits);
+  return edits;
 }
 
-cdi::Spec SpecOf(const v1::GrantRecord& record) {
+cdi::Spec CdiSpecs::SpecOf(const v1::GrantRecord& record) const {
   const v1::GrantKey& key = record.request().key();
   cdi::Spec spec;
   // The first to allow a name that starts with a digit.
@@ -103,20 +124,18 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
     if (record.devices(i).has_gpu())
       parts.push_back("gpu=" + record.devices(i).pci_address());
     AddAll(CpusIn(attachment.cpu().cpus()), &cpus);
-    device->mutable_container_edits()->add_env(
+    cdi::ContainerEdits* edits = device->mutable_container_edits();
+    *edits = DeviceEdits(record, i);
+    edits->add_env(
         absl::StrCat(VariablePrefix(key), i, "=", absl::StrJoin(parts, ",")));
-    AddDiscovered(record.request().devices(i).dev(),
-                  device->mutable_container_edits());
-    for (const v1::DeviceNode& node : attachment.nodes()) {
-      cdi::DeviceNode* entry =
-          device->mutable_container_edits()->add_device_nodes();
-      entry->set_path(node.path());
-      entry->set_type("c");
-      entry->set_major(node.major());
-      entry->set_minor(node.minor());
-      entry->set_permissions(node.permissions().empty() ? "rw"
-                                                        : node.permissions());
-      entry->set_file_mode(kDeviceNodeMode);
+    edits->mutable_env()->MergeFrom(record.request().devices(i).dev().env());
+    for (int number = 0; number < record.request().metadata_files_size();
+         ++number) {
+      const v1::MetadataFile& file = record.request().metadata_files(number);
+      if (std::ranges::count(file.devices(), static_cast<uint32_t>(i)) > 0)
+        AddMount(metadata_.PathOf(record, number),
+                 absl::StrCat(kMetadataMountFolder, "/", file.path()),
+                 {"bind", "nodev", "noexec", "nosuid", "ro"}, edits);
     }
   }
   if (!cpus.empty()) {
@@ -130,8 +149,6 @@ cdi::Spec SpecOf(const v1::GrantRecord& record) {
     AddMount(source, place, {"bind"}, spec.mutable_container_edits());
   return spec;
 }
-
-}  // namespace
 
 std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record) {
   std::map<std::string, std::string> guards;
@@ -177,13 +194,12 @@ std::set<int> NamedDevices(const v1::GrantRecord& record,
   return numbers;
 }
 
-absl::Status CdiSpecs::Open(const std::string& folder) {
-  folder_ = folder;
-  RETURN_IF_ERROR(MakeDirectories(folder, 0755));
+absl::Status CdiSpecs::Open() {
+  RETURN_IF_ERROR(MakeDirectories(folder_, 0755));
   // Watching only saves a retry, so a machine that is out of watches goes
   // without.
   events_ = UniqueFd(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  if (inotify_add_watch(events_.get(), folder.c_str(), IN_OPEN) < 0)
+  if (inotify_add_watch(events_.get(), folder_.c_str(), IN_OPEN) < 0)
     LogIfError(ErrnoStatus("inotify"), "not watching the CDI folder");
   return absl::OkStatus();
 }
@@ -197,8 +213,10 @@ absl::Status CdiSpecs::Write(const v1::GrantRecord& record) {
   if (!google::protobuf::util::MessageToJsonString(SpecOf(record), &json).ok())
     return absl::InternalError("cannot encode a CDI spec");
   const std::string path = PathOf(record.header().key());
+  RETURN_IF_ERROR(metadata_.Write(record));
   absl::MutexLock lock(&write_mutex_);
   if (ReadValue(path) == json) return absl::OkStatus();
+  RETURN_IF_ERROR(copies_.Make(record));
   for (std::array<char, 4096> old;
        read(events_.get(), old.data(), old.size()) > 0;)
     continue;
@@ -228,6 +246,12 @@ void CdiSpecs::WaitUntilOpened(const std::string& file_name) const {
 
 absl::Status CdiSpecs::Remove(const std::string& grant_name) {
   return RemoveFile(PathOf(grant_name));
+}
+
+absl::Status CdiSpecs::RemoveAll(const v1::GrantRecord& record) {
+  RETURN_IF_ERROR(Remove(record.header().key()));
+  RETURN_IF_ERROR(copies_.Remove(record.header().key()));
+  return metadata_.Remove(record);
 }
 
 std::vector<std::string> CdiSpecs::List() const {

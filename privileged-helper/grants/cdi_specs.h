@@ -9,6 +9,9 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "base/unique_fd.h"
+#include "privileged-helper/grants/metadata_files.h"
+#include "privileged-helper/grants/node_copies.h"
+#include "proto/cdi.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/nri.pb.h"
@@ -42,24 +45,41 @@ std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record);
 
 void LiftGuard(const std::string& place, nri::Adjustment* adjustment);
 
-// The spec files of grants, in the runtime's CDI folder. A container that names
-// a claim cannot start while its spec is missing.
+// The spec files of grants, in the runtime's CDI folder, and the files that
+// they mount. A container that names a claim cannot start while its spec is
+// missing.
 class CdiSpecs {
  public:
-  absl::Status Open(const std::string& folder);
+  // See NodeCopies for the second folder.
+  CdiSpecs(const std::string& folder, const std::string& copies_folder)
+      : folder_(folder),
+        metadata_(folder + "/drawbridge-metadata"),
+        copies_(copies_folder) {}
+
+  absl::Status Open();
+
+  // The device nodes and mounts that come with the grant's device number
+  // `index`.
+  cdi::ContainerEdits DeviceEdits(const v1::GrantRecord& record,
+                                  int index) const;
 
   // Returns once the runtime has seen the spec, or shows no sign of looking.
   absl::Status Write(const v1::GrantRecord& record);
   absl::Status Remove(const std::string& grant_name);
+  // At the grant's end: also what running containers have mounted.
+  absl::Status RemoveAll(const v1::GrantRecord& record);
 
   // The grants that have a spec.
   std::vector<std::string> List() const;
 
  private:
+  cdi::Spec SpecOf(const v1::GrantRecord& record) const;
   std::string PathOf(const std::string& grant_name) const;
   void WaitUntilOpened(const std::string& file_name) const;
 
-  std::string folder_;
+  const std::string folder_;
+  const MetadataFiles metadata_;
+  const NodeCopies copies_;
   // One write at a time reads the events.
   absl::Mutex write_mutex_;
   UniqueFd events_;

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "base/net_settings.h"
 #include "privileged-helper/process/memlock.h"
+#include "proto/cdi.pb.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/net_settings.pb.h"
@@ -21,16 +22,23 @@ std::string RdmaPortName(const v1::Rdma& rdma) {
 }
 
 void ContainerEdits::Add(const v1::Attachment& attachment,
-                         const v1::NetSettings& settings, bool with_nodes) {
+                         const v1::NetSettings& settings) {
   if (attachment.has_link()) links_.insert(attachment.link().name());
   if (!attachment.has_rdma()) return;
   rdma_devices_.insert(attachment.rdma().name());
   rdma_ports_.insert(RdmaPortName(attachment.rdma()));
   asked_variables_.insert(settings.rdma().env().begin(),
                           settings.rdma().env().end());
-  for (const v1::DeviceNode& node : attachment.nodes()) {
-    if (with_nodes) nodes_[node.path()] = node;
-  }
+}
+
+void ContainerEdits::AddNodes(const cdi::ContainerEdits& edits) {
+  for (const cdi::DeviceNode& node : edits.device_nodes())
+    nodes_[node.path()] = node;
+}
+
+void ContainerEdits::AddMounts(const cdi::ContainerEdits& edits) {
+  for (const cdi::Mount& mount : edits.mounts())
+    mounts_[mount.container_path()] = mount;
 }
 
 nri::Adjustment ContainerEdits::ToAdjustment(
@@ -62,6 +70,12 @@ nri::Adjustment ContainerEdits::ToAdjustment(
     device->set_major(node.major());
     device->set_minor(node.minor());
     device->mutable_file_mode()->set_value(kDeviceNodeMode);
+  }
+  for (const auto& [path, wanted] : mounts_) {
+    nri::Adjustment::Mount* mount = adjustment.add_mounts();
+    mount->set_destination(path);
+    mount->set_source(wanted.host_path());
+    *mount->mutable_options() = wanted.options();
   }
   if (!rdma_devices_.empty()) {
     nri::Adjustment::Rlimit* memlock = adjustment.add_rlimits();

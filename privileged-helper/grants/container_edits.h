@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "proto/cdi.pb.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/net_settings.pb.h"
@@ -20,9 +21,13 @@ inline constexpr uint32_t kDeviceNodeMode = 0666;
 // CDI.
 class ContainerEdits {
  public:
-  // `with_nodes` is for a container that does not get them through CDI.
-  void Add(const v1::Attachment& attachment, const v1::NetSettings& settings,
-           bool with_nodes);
+  void Add(const v1::Attachment& attachment, const v1::NetSettings& settings);
+
+  // For a container that does not get them through CDI.
+  void AddNodes(const cdi::ContainerEdits& edits);
+
+  // These replace CDI's mounts at the same places.
+  void AddMounts(const cdi::ContainerEdits& edits);
 
   // Leaves alone any variable that the container sets itself.
   nri::Adjustment ToAdjustment(const nri::Container& container) const;
@@ -32,7 +37,9 @@ class ContainerEdits {
   std::set<std::string> rdma_devices_;
   std::set<std::string> rdma_ports_;
   std::set<std::string> asked_variables_;
-  std::map<std::string, v1::DeviceNode> nodes_;
+  // Both are by the path in the container.
+  std::map<std::string, cdi::DeviceNode> nodes_;
+  std::map<std::string, cdi::Mount> mounts_;
 };
 
 // "mlx5_0:1".

@@ -25,6 +25,7 @@
 #include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/fixed_family.h"
+#include "privileged-helper/grants/metadata_files.h"
 #include "privileged-helper/grants/transitions.h"
 #include "privileged-helper/process/memlock.h"
 #include "proto/device.pb.h"
@@ -143,6 +144,7 @@ absl::Status GrantBook::Check(const v1::GrantRequest& request) const {
   if (request.cluster_ranges_size() > kMaxClusterRanges)
     problems.Add("clusterRanges",
                  absl::StrCat("more than ", kMaxClusterRanges, " entries"));
+  CheckMetadataFiles(request, &problems);
   std::set<std::pair<std::string, uint32_t>> ids;
   std::set<std::string> names;
   for (const v1::DeviceGrant& device : request.devices()) {
@@ -247,7 +249,12 @@ absl::Status GrantBook::Repeat(const v1::GrantRequest& request,
       !std::ranges::equal(record->request().devices(), request.devices(),
                           google::protobuf::util::MessageDifferencer::Equals);
   if (is_renumbered) attachments_->ForgetFailure(record->header().key());
-  *record->mutable_request() = request;
+  v1::GrantRequest before = std::exchange(*record->mutable_request(), request);
+  // The agent no longer knows the attributes of a device that has gone.
+  if (!before.metadata_files().empty() &&
+      attachments_->IsInUse(*record) != false)
+    record->mutable_request()->mutable_metadata_files()->Swap(
+        before.mutable_metadata_files());
   // While no pod has it, a card can have come back under another name or GUID.
   // One that is no longer offered stays as it was granted.
   if (request.key().family() == v1::FAMILY_NET && !record->has_sandbox() &&

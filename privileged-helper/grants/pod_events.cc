@@ -20,6 +20,7 @@
 #include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/transitions.h"
 #include "privileged-helper/nri/session.h"
+#include "proto/cdi.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/nri.pb.h"
@@ -89,6 +90,7 @@ void PodEvents::SandboxStarted(const v1::Sandbox& sandbox,
 void PodEvents::SandboxStopped(const v1::Sandbox& sandbox,
                                absl::Time deadline) {
   sandboxes_->Remove(sandbox.id());
+  pinning_->SandboxStopped(sandbox.id());
   Converge(
       [&](const v1::GrantRecord& record) {
         return IsFor(record, sandbox.pod_uid());
@@ -120,9 +122,17 @@ absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
     const bool gets_all = std::ranges::count(record.request().whole_pod_uids(),
                                              sandbox.pod_uid()) > 0;
     for (int i = 0; i < record.status().attachments_size(); ++i) {
-      if (gets_all || named.contains(i))
-        edits.Add(record.status().attachments(i),
-                  record.request().devices(i).net(), /*with_nodes=*/gets_all);
+      if (!gets_all && !named.contains(i)) continue;
+      const v1::Attachment& attachment = record.status().attachments(i);
+      edits.Add(attachment, record.request().devices(i).net());
+      const cdi::ContainerEdits of_device = specs_->DeviceEdits(record, i);
+      const bool needs_nodes = gets_all && attachment.has_rdma();
+      if (needs_nodes) edits.AddNodes(of_device);
+      // In a user namespace, CDI maps the ids of its mounts, which /dev and
+      // /sys refuse.
+      if (record.request().in_user_namespace() &&
+          (needs_nodes || named.contains(i)))
+        edits.AddMounts(of_device);
     }
   });
   RETURN_IF_ERROR(status);

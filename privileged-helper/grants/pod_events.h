@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "privileged-helper/cpu/cpu_pinning.h"
 #include "privileged-helper/grants/attachments.h"
+#include "privileged-helper/grants/cdi_specs.h"
 #include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/sandbox_table.h"
 #include "privileged-helper/nri/session.h"
@@ -22,9 +23,10 @@ namespace drawbridge {
 class PodEvents final : public RuntimeEvents {
  public:
   PodEvents(GrantJournal* journal, Attachments* attachments,
-            SandboxTable* sandboxes, CpuPinning* pinning)
+            const CdiSpecs* specs, SandboxTable* sandboxes, CpuPinning* pinning)
       : journal_(journal),
         attachments_(attachments),
+        specs_(specs),
         sandboxes_(sandboxes),
         pinning_(pinning) {}
 
@@ -54,6 +56,7 @@ class PodEvents final : public RuntimeEvents {
 
   GrantJournal* journal_;
   Attachments* attachments_;
+  const CdiSpecs* specs_;
   SandboxTable* sandboxes_;
   CpuPinning* pinning_;
 };

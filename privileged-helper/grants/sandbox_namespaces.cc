@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "privileged-helper/grants/device_use.h"
 #include "privileged-helper/grants/grant_journal.h"
@@ -21,11 +22,15 @@ absl::StatusOr<NetNamespace> OpenSandbox(const v1::GrantRecord& record,
                                          const v1::Sandbox& sandbox) {
   const bool runs_on_node_network =
       sandbox.namespace_path().empty() && sandbox.pid() != 0;
-  ASSIGN_OR_RETURN(
-      NetNamespace pod,
-      NetNamespace::Open(runs_on_node_network ? kOwnNetNamespace
-                                              : sandbox.namespace_path()));
-  if (pod.IsOurs() && GivesLink(record))
+  absl::StatusOr<NetNamespace> pod = NetNamespace::Open(
+      runs_on_node_network ? kOwnNetNamespace : sandbox.namespace_path());
+  RETURN_IF_ERROR(PassingFailure(pod.status()));
+  if (!pod.ok() && (sandbox.is_running() || sandbox.pid() != 0))
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot open the pod's network namespace (", pod.status().message(),
+        "); if the runtime keeps them in another folder, set the chart's "
+        "node.netnsFolder"));
+  if (pod.ok() && pod->IsOurs() && GivesLink(record))
     return absl::FailedPreconditionError(
         "a hostNetwork pod cannot be given a link");
   return pod;

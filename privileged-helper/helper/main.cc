@@ -21,6 +21,7 @@
 #include "glog/logging.h"
 #include "privileged-helper/dhcp/confined_process.h"
 #include "privileged-helper/dhcp/dhcp_event.h"
+#include "privileged-helper/grants/node_copies.h"
 #include "privileged-helper/helper/parts.h"
 #include "privileged-helper/helper/service.h"
 #include "privileged-helper/nri/plugin.h"
@@ -63,17 +64,27 @@ absl::Status Serve(const HelperSettings& settings, const HelperParts& parts) {
 absl::Status Run(const HelperSettings& settings) {
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
                    LoadNodeConfig(settings.config, settings.node_name));
+  std::vector<int> capabilities = {CAP_NET_ADMIN, CAP_SYS_ADMIN, CAP_NET_RAW};
+  const bool copies_nodes = !settings.copies_directory.empty();
+  if (copies_nodes) {
+    capabilities.push_back(CAP_MKNOD);
+    LogIfError(NodeCopies::MakeFolder(settings.copies_directory),
+               "make the folder for copies of device nodes");
+  }
   ASSIGN_OR_RETURN(
       const bool can_run_dhcp,
-      KeepOnlyCapabilities({CAP_NET_ADMIN, CAP_SYS_ADMIN, CAP_NET_RAW},
+      KeepOnlyCapabilities(capabilities,
                            config.net().claim_limits().deny_dhcp()
                                ? std::vector<int>()
                                : ConfinedProcess::NeededCapabilities()));
   RETURN_IF_ERROR(ConfineProcess(
       {.own = {settings.state_directory, settings.cdi_directory,
                std::filesystem::absolute(settings.socket).parent_path()},
-       .of_kernel = {settings.sysctl_directory, "/dev"}},
-      {.sends_packets = true, .runs_dhcp_client = can_run_dhcp}));
+       .of_kernel = {settings.sysctl_directory, "/dev"},
+       .for_device_nodes = {settings.copies_directory}},
+      {.sends_packets = true,
+       .runs_dhcp_client = can_run_dhcp,
+       .makes_device_nodes = copies_nodes}));
   StartGrpc();
 
   return WithHelperParts(settings, config, can_run_dhcp,
@@ -117,6 +128,10 @@ int main(int argc, char** argv) {
            &settings.nri_socket},
           {"cdi-dir", "DIR", "Where the container runtime reads CDI specs.",
            &settings.cdi_directory},
+          {"node-copies-dir", "DIR",
+           "Where in /dev to copy device nodes for pods with hostUsers: false. "
+           "Needs CAP_MKNOD.",
+           &settings.copies_directory},
           {"state-dir", "DIR", "Where grants and leases are recorded.",
            &settings.state_directory},
           {"sysctl-dir", "DIR", "A writable mount of /proc/sys/net.",

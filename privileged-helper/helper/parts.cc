@@ -70,8 +70,8 @@ absl::Status WithHelperParts(
   GrantJournal journal(&changes, Outlasts::kPowerCut);
   RETURN_IF_ERROR(
       journal.Open(settings.state_directory + "/grants", IsWholeGrant));
-  CdiSpecs specs;
-  RETURN_IF_ERROR(specs.Open(settings.cdi_directory));
+  CdiSpecs specs(settings.cdi_directory, settings.copies_directory);
+  RETURN_IF_ERROR(specs.Open());
   VerbsProbe verbs;
   lender_options.addition = &verbs;
   ASSIGN_OR_RETURN(lender_options.living_namespaces, LivingNamespaces(journal));
@@ -103,7 +103,7 @@ absl::Status WithHelperParts(
   GrantBook grants(config, &journal, &devices, fixed, &attachments);
   CpuPinning pinning(&cpus, &journal,
                      settings.state_directory + "/cpus-pinned.json");
-  PodEvents pod_events(&journal, &attachments, &sandboxes, &pinning);
+  PodEvents pod_events(&journal, &attachments, &specs, &sandboxes, &pinning);
 
   const std::jthread upkeep(
       [&](const std::stop_token& stop) { attachments.Run(stop); });

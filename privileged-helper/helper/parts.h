@@ -27,6 +27,7 @@ struct HelperSettings {
   std::string host_socket = kDefaultHostHelperSocket;
   std::string nri_socket = kDefaultNriSocket;
   std::string cdi_directory = "/run/cdi";
+  std::string copies_directory;
   std::string state_directory = kDefaultStateFolder;
   std::string sysctl_directory = "/proc/sys/net";
   std::string dhcp_client = "/usr/sbin/udhcpc";

@@ -184,8 +184,11 @@ void NriSession::OnEvent(nri::Event event, const nri::Pod& pod,
   if (event == nri::POST_START_CONTAINER)
     events_->ContainerStarted(container.id());
   if (event == nri::REMOVE_CONTAINER) events_->ContainerRemoved(container.id());
-  if (event == nri::RUN_POD_SANDBOX)
-    events_->SandboxStarted(SandboxOf(pod), Deadline());
+  if (event == nri::RUN_POD_SANDBOX) {
+    v1::Sandbox sandbox = SandboxOf(pod);
+    sandbox.set_is_running(true);
+    events_->SandboxStarted(sandbox, Deadline());
+  }
   if (event == nri::STOP_POD_SANDBOX || event == nri::REMOVE_POD_SANDBOX)
     events_->SandboxStopped(SandboxOf(pod), Deadline());
 }

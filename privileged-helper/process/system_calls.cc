@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <memory>
@@ -142,6 +143,8 @@ absl::StatusOr<int> BuildSystemCallFilters(SystemCallNeeds needs,
   if (needs.sends_packets)
     filter.Allow("socket",
                  {ArgumentIs(0, AF_INET6), ArgumentIs(2, IPPROTO_ICMPV6)});
+  if (needs.makes_device_nodes)
+    filter.Allow("mknodat", {ArgumentIs(2, S_IFCHR, S_IFMT)});
   if (needs.runs_dhcp_client) {
     filter.Allow(kDhcpCalls);
     filter.Allow("clone", {ArgumentIs(clone_flags, 0, kNewNamespaces)});

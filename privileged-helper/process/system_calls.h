@@ -15,6 +15,8 @@ struct SystemCallNeeds {
   bool sends_packets = false;
   // Starts the DHCP client, which inherits the filter.
   bool runs_dhcp_client = false;
+  // Makes character devices.
+  bool makes_device_nodes = false;
 };
 
 // Makes every system call but the listed ones fail with EPERM, in this thread

@@ -25,7 +25,7 @@ constexpr uint64_t kTruncate = uint64_t{1} << 14;
 constexpr uint64_t kOfOwner =
     LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
     LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_REMOVE_FILE;
-constexpr uint64_t kOfNobody =
+constexpr uint64_t kRestricted =
     LANDLOCK_ACCESS_FS_MAKE_BLOCK | LANDLOCK_ACCESS_FS_MAKE_CHAR |
     LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_SYM |
     LANDLOCK_ACCESS_FS_REMOVE_DIR;
@@ -59,12 +59,15 @@ absl::StatusOr<bool> AllowWritingOnlyTo(const WritablePaths& paths) {
   const uint64_t writing =
       LANDLOCK_ACCESS_FS_WRITE_FILE | (version >= 3 ? kTruncate : 0);
   const landlock_ruleset_attr handled{.handled_access_fs =
-                                          writing | kOfOwner | kOfNobody};
+                                          writing | kOfOwner | kRestricted};
   const UniqueFd rules(static_cast<int>(
       syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0)));
   if (!rules.valid()) return ErrnoStatus("Landlock");
   RETURN_IF_ERROR(AddFolders(rules, paths.own, writing | kOfOwner));
   RETURN_IF_ERROR(AddFolders(rules, paths.of_kernel, writing));
+  RETURN_IF_ERROR(AddFolders(
+      rules, paths.for_device_nodes,
+      LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_REMOVE_FILE));
   if (syscall(SYS_landlock_restrict_self, rules.get(), 0) != 0)
     return ErrnoStatus("Landlock");
   return true;

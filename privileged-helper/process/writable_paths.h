@@ -15,6 +15,8 @@ struct WritablePaths {
   std::vector<std::string> own;
   // It may only write to the files that the kernel keeps here.
   std::vector<std::string> of_kernel;
+  // It may make and remove character devices here.
+  std::vector<std::string> for_device_nodes;
 };
 
 // Forbids every other change to the file system, in this thread and all that it

@@ -20,6 +20,7 @@
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/device_metadata.h"
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/cpu/cpu_family.h"
 #include "unprivileged-agent/cpu/cpu_refiner.h"
@@ -34,6 +35,7 @@
 #include "unprivileged-agent/net/quota_keeper.h"
 #include "unprivileged-agent/net/unnamed_children.h"
 #include "unprivileged-agent/slices/gate_probe.h"
+#include "unprivileged-agent/slices/slice_publisher.h"
 
 namespace drawbridge {
 
@@ -81,7 +83,11 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
                  .pods = context.pods,
                  .reporter = &reporter_,
                  .refiner = refiner_.get(),
-                 .locks = context.locks},
+                 .locks = context.locks,
+                 .published = context.config->omit_metadata_files()
+                                  ? PublishedDevice()
+                                  : std::bind_front(&SlicePublisher::FindDevice,
+                                                    &publisher_)},
                 context.node_name),
       updater_(family_->id(), context.pods, &preparer_),
       health_(context.node_name) {

@@ -22,7 +22,9 @@
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
 #include "unprivileged-agent/claims/claim_users.h"
+#include "unprivileged-agent/claims/device_metadata.h"
 #include "unprivileged-agent/claims/helper_client.h"
+#include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -95,9 +97,10 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
       absl::StrCat(allocation.claim.name_space, "/", allocation.claim.name));
   for (const ObjectRef& pod : allocation.pods) {
     request.add_pod_uids(pod.uid);
-    ASSIGN_OR_RETURN(const bool is_unnamed,
-                     parts_.pods->LeavesUnnamed(pod, allocation.claim.name));
-    if (is_unnamed || parts_.family->serves_every_container())
+    ASSIGN_OR_RETURN(const NodePods::Use use,
+                     parts_.pods->UseOf(pod, allocation.claim.name));
+    if (use.in_user_namespace) request.set_in_user_namespace(true);
+    if (use.is_unnamed || parts_.family->serves_every_container())
       request.add_whole_pod_uids(pod.uid);
   }
   for (const AllocatedDevice& device : allocation.devices) {
@@ -121,6 +124,9 @@ absl::StatusOr<v1::GrantRequest> ClaimPreparer::GrantFor(
     grant->set_device_id(known->id);
     grant->set_share(known->share);
   }
+  if (parts_.published)
+    RETURN_IF_ERROR(AddMetadataFiles(allocation, parts_.family->driver_name(),
+                                     parts_.published, &request));
   if (parts_.refiner != nullptr) {
     std::string warning;
     RETURN_IF_ERROR(parts_.refiner->Refine(allocation, &request, &warning));

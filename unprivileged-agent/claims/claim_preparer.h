@@ -14,6 +14,7 @@
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_handler.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
+#include "unprivileged-agent/claims/device_metadata.h"
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
@@ -37,10 +38,12 @@ class ClaimPreparer final : public ClaimHandler {
     GrantRefiner* refiner;
     // Held, by a grant's LockName, while anything is decided about it.
     KeyedMutex* locks;
+    // Null for no metadata files.
+    PublishedDevice published;
   };
 
   ClaimPreparer(Parts parts, std::string node_name)
-      : parts_(parts), node_name_(std::move(node_name)) {}
+      : parts_(std::move(parts)), node_name_(std::move(node_name)) {}
 
   absl::StatusOr<dra::PrepareResult> Prepare(
       const ObjectRef& claim, const std::stop_token& stop) override;

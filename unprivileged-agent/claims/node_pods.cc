@@ -23,6 +23,7 @@ NodePods::Pod NodePods::Summarize(const Json& pod) {
   return {.name_space = TextAt(pod, "metadata.namespace"),
           .is_ending = HasEndedOrIsEnding(pod),
           .has_ended = HasEnded(pod),
+          .in_user_namespace = JsonAt(pod, "spec.hostUsers") == false,
           .claims = ClaimsOfPod(pod)};
 }
 
@@ -57,22 +58,23 @@ void NodePods::Follow(const std::stop_token& stop) {
       stop);
 }
 
-absl::StatusOr<bool> NodePods::LeavesUnnamed(
+absl::StatusOr<NodePods::Use> NodePods::UseOf(
     const ObjectRef& pod, const std::string& claim_name) const {
-  auto leaves_unnamed = [&](const Pod& summary) {
-    return summary.claims.contains(claim_name) &&
-           !summary.claims.at(claim_name);
+  auto use_of = [&](const Pod& summary) {
+    return Use{.is_unnamed = summary.claims.contains(claim_name) &&
+                             !summary.claims.at(claim_name),
+               .in_user_namespace = summary.in_user_namespace};
   };
   {
     absl::MutexLock lock(&mutex_);
     if (auto known = by_uid_.find(pod.uid); known != by_uid_.end())
-      return leaves_unnamed(known->second);
+      return use_of(known->second);
   }
   const absl::StatusOr<Json> object = client_->Get(PodPath(pod));
-  if (absl::IsNotFound(object.status())) return false;
+  if (absl::IsNotFound(object.status())) return Use();
   RETURN_IF_ERROR(object.status());
-  return TextAt(*object, "metadata.uid") == pod.uid &&
-         leaves_unnamed(Summarize(*object));
+  return TextAt(*object, "metadata.uid") == pod.uid ? use_of(Summarize(*object))
+                                                    : Use();
 }
 
 std::set<std::string> NodePods::UsersOf(const ObjectRef& claim) const {

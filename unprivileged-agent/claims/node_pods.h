@@ -27,10 +27,15 @@ class NodePods {
   // Keeps up with the API server until stopped.
   void Follow(const std::stop_token& stop);
 
-  // Whether the pod lists the claim while none of its containers names it. Asks
-  // the API server about a pod that the watch has not yet shown.
-  absl::StatusOr<bool> LeavesUnnamed(const ObjectRef& pod,
-                                     const std::string& claim_name) const;
+  struct Use {
+    // The pod lists the claim while none of its containers names it.
+    bool is_unnamed = false;
+    bool in_user_namespace = false;
+  };
+
+  // Asks the API server about a pod that the watch has not yet shown.
+  absl::StatusOr<Use> UseOf(const ObjectRef& pod,
+                            const std::string& claim_name) const;
 
   // The uids of the pods that list the claim and are not ending.
   std::set<std::string> UsersOf(const ObjectRef& claim) const;
@@ -50,6 +55,7 @@ class NodePods {
     std::string name_space;
     bool is_ending = false;
     bool has_ended = false;
+    bool in_user_namespace = false;
     // By the name of the ResourceClaim: whether a container names it.
     std::map<std::string, bool> claims;
   };

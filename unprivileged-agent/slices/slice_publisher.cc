@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
@@ -45,6 +46,34 @@ void SlicePublisher::SetDevices(std::vector<Json> devices) {
   absl::MutexLock lock(&mutex_);
   devices_ = std::move(devices);
   changes_.Notify();
+}
+
+absl::StatusOr<Json> SlicePublisher::FindDevice(const std::string& pool,
+                                                const std::string& name) const {
+  auto find_in = [&](const std::vector<Json>& devices) {
+    auto found = std::ranges::find(devices, name, [](const Json& device) {
+      return TextAt(device, "name");
+    });
+    return found == devices.end() ? Json() : *found;
+  };
+  const bool is_own = pool == pool_.node_name;
+  {
+    absl::MutexLock lock(&mutex_);
+    if (is_own && devices_) {
+      if (Json device = find_in(*devices_); !device.is_null()) return device;
+    }
+  }
+  ASSIGN_OR_RETURN(
+      const ObjectList slices,
+      client_->List(
+          {kSlicesPath, absl::StrCat("spec.driver=", pool_.driver,
+                                     ",spec.nodeName=", is_own ? pool : "")}));
+  for (const Json& slice : slices.items) {
+    if (Json device = find_in(ListAt(slice, "spec.devices"));
+        !device.is_null() && TextAt(slice, "spec.pool.name") == pool)
+      return device;
+  }
+  return Json();
 }
 
 std::map<std::string, bool> SlicePublisher::dropped_fields() const {

@@ -13,6 +13,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -34,6 +35,11 @@ class SlicePublisher {
 
   // Entries of spec.devices. Nothing is written before the first call.
   void SetDevices(std::vector<Json> devices);
+
+  // The entry of one of the driver's devices; null if there is none. The API
+  // server is asked about another pool, and about what SetDevices has not had.
+  absl::StatusOr<Json> FindDevice(const std::string& pool,
+                                  const std::string& name) const;
 
   // Whether the last attempt to bring the slices up to date succeeded.
   bool is_current() const { return is_current_; }
