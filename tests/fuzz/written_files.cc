@@ -119,7 +119,9 @@ FuzzTarget KubeconfigTarget() {
        "clusters:\n- name: k\n  cluster: {server: "
        "'https://192.0.2.1:6443/', certificate-authority-data: YQ==}\n"
        "users:\n- name: u\n  user: {token: t, client-certificate: /dev/null, "
-       "client-key-data: YQ==}\n"},
+       "client-key-data: YQ==, exec: {apiVersion: "
+       "client.authentication.k8s.io/v1, command: c, args: [a], env: [{name: "
+       "n, value: v}]}}\n"},
       [](const std::string& input) {
         const absl::StatusOr<ApiConfig> config =
             ParseKubeconfig({{input, "/absent/config"}});

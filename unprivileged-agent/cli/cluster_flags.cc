@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -10,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "base/command_line.h"
 #include "base/text.h"
+#include "unprivileged-agent/cli/credential_plugin.h"
 #include "unprivileged-agent/kube/api_config.h"
 
 namespace drawbridge {
@@ -36,6 +38,7 @@ absl::StatusOr<ApiConfig> ClusterFlags::Server() const {
                                "; name one with --kubeconfig");
   absl::StatusOr<ApiConfig> server =
       files.empty() ? LoadApiConfig("") : LoadKubeconfig(files);
+  if (server.ok()) server = RunCredentialPlugin(*std::move(server));
   if (!server.ok())
     return absl::FailedPreconditionError(server.status().message());
   return server;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -13,7 +12,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -25,6 +23,7 @@
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
+#include "unprivileged-agent/claims/claims_in_use.h"
 #include "unprivileged-agent/cli/cluster_flags.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/api_config.h"
@@ -52,39 +51,6 @@ absl::Status RetryWhileUnavailable(absl::FunctionRef<absl::Status()> attempt) {
 Collection Managed(absl::string_view resource) {
   return {.path = absl::StrCat(kResourceApi, "/", resource),
           .label_selector = kManagedLabel};
-}
-
-// A pool without slices counts as ours, since they go whenever an agent is
-// down.
-absl::Status CheckUnused(ApiClient* api,
-                         const std::vector<std::string>& drivers) {
-  ASSIGN_OR_RETURN(const ObjectList slices, api->List({kSlicesPath}));
-  std::map<std::pair<std::string, std::string>, bool> is_ours;
-  for (const Json& slice : slices.items)
-    is_ours[{TextAt(slice, "spec.driver"), TextAt(slice, "spec.pool.name")}] =
-        JsonAt(slice, "metadata.labels").contains(kManagedLabel);
-  ASSIGN_OR_RETURN(const ObjectList claims,
-                   api->List({absl::StrCat(kResourceApi, "/resourceclaims")}));
-  std::vector<std::string> holders;
-  for (const Json& claim : claims.items) {
-    if (!ListAt(claim, "status.reservedFor").empty() &&
-        std::ranges::any_of(
-            ListAt(claim, "status.allocation.devices.results"),
-            [&](const Json& result) {
-              const std::string driver = TextAt(result, "driver");
-              const auto pool = is_ours.find({driver, TextAt(result, "pool")});
-              return pool != is_ours.end()
-                         ? pool->second
-                         : std::ranges::count(drivers, driver) > 0;
-            }))
-      holders.push_back(absl::StrCat(TextAt(claim, "metadata.namespace"), "/",
-                                     TextAt(claim, "metadata.name")));
-  }
-  if (holders.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("pods cannot end without the driver, so first delete those "
-                   "that use these claims: ",
-                   Printable(absl::StrJoin(holders, ", "))));
 }
 
 absl::Status CheckNodesCleaned(ApiClient* api, const std::string& name_space) {
@@ -147,7 +113,7 @@ absl::Status CleanNode(const std::string& kubelet_root) {
         "them");
   for (const std::string& folder :
        {RegistrationDirectory(kubelet_root), PluginDirectory(kubelet_root),
-        std::string(kDefaultHandlersFolder),
+        std::string(kDefaultHandlersFolder), std::string(kNodeCopiesFolder),
         std::string(kDefaultStateFolder)}) {
     std::error_code error;
     std::filesystem::remove_all(folder, error);

@@ -121,15 +121,61 @@ absl::Status ReadCluster(const std::string& path, const YAML::Node& cluster,
   return absl::OkStatus();
 }
 
+absl::StatusOr<CredentialPlugin> ReadPlugin(const std::string& path,
+                                            const YAML::Node& exec) {
+  CredentialPlugin plugin{
+      .wants_cluster = YamlChild(exec, "provideClusterInfo").as<bool>(false)};
+  ASSIGN_OR_RETURN(plugin.api_version, ReadText(path, exec, "apiVersion"));
+  ASSIGN_OR_RETURN(plugin.command, ReadText(path, exec, "command"));
+  ASSIGN_OR_RETURN(plugin.interactive_mode,
+                   ReadText(path, exec, "interactiveMode"));
+  ASSIGN_OR_RETURN(plugin.install_hint, ReadText(path, exec, "installHint"));
+  if (plugin.api_version != "client.authentication.k8s.io/v1" &&
+      plugin.api_version != "client.authentication.k8s.io/v1beta1")
+    return Refuse(path, exec,
+                  "exec.apiVersion: expected client.authentication.k8s.io/v1 "
+                  "or /v1beta1");
+  if (plugin.command.empty())
+    return Refuse(path, exec, "exec.command is missing");
+  if (absl::StrContains(plugin.command, '/'))
+    plugin.command = std::filesystem::path(path).parent_path() / plugin.command;
+  if (plugin.interactive_mode.empty()) plugin.interactive_mode = "IfAvailable";
+  if (plugin.interactive_mode != "Never" &&
+      plugin.interactive_mode != "IfAvailable" &&
+      plugin.interactive_mode != "Always")
+    return Refuse(
+        path, exec,
+        "exec.interactiveMode: expected Never, IfAvailable or Always");
+  for (const std::string key : {"args", "env"}) {
+    const YAML::Node list = YamlChild(exec, key);
+    if (!list.IsNull() && !list.IsSequence())
+      return Refuse(path, list,
+                    absl::StrCat("exec.", key, ": expected a list"));
+    for (const YAML::Node& item : list) {
+      if (key == "args" && item.IsScalar()) {
+        plugin.args.push_back(item.Scalar());
+      } else if (key == "env" && !ChildText(item, "name").empty()) {
+        ASSIGN_OR_RETURN(plugin.env[ChildText(item, "name")],
+                         ReadText(path, item, "value"));
+      } else {
+        return Refuse(path, item,
+                      key == "args" ? "exec.args: expected text"
+                                    : "exec.env: expected a name and a value");
+      }
+    }
+  }
+  return plugin;
+}
+
 absl::Status ReadUser(const std::string& path, const YAML::Node& user,
                       ApiConfig* config) {
-  for (const std::string key : {"exec", "auth-provider", "username", "as"}) {
+  for (const std::string key : {"auth-provider", "username", "as"}) {
     if (!YamlChild(user, key).IsNull())
       return Refuse(
           path, YamlChild(user, key),
           absl::StrCat(
               Quoted(key),
-              " is not supported; use a token or a client certificate"));
+              " is not supported; use a token, a client certificate or exec"));
   }
   ASSIGN_OR_RETURN(config->token.file, ReadFileName(path, user, "tokenFile"));
   if (config->token.file.empty()) {
@@ -138,6 +184,13 @@ absl::Status ReadUser(const std::string& path, const YAML::Node& user,
   ASSIGN_OR_RETURN(config->client_certificate,
                    ReadPem(path, user, "client-certificate"));
   ASSIGN_OR_RETURN(config->client_key, ReadPem(path, user, "client-key"));
+  if (const YAML::Node exec = YamlChild(user, "exec"); !exec.IsNull()) {
+    ASSIGN_OR_RETURN(config->plugin, ReadPlugin(path, exec));
+  }
+  for (const Credential* given :
+       {&config->token, &config->client_certificate}) {
+    if (!given->data.empty() || !given->file.empty()) config->plugin.reset();
+  }
   return absl::OkStatus();
 }
 
@@ -186,7 +239,13 @@ absl::StatusOr<ApiConfig> LoadKubeconfig(
 }
 
 absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path) {
-  if (!kubeconfig_path.empty()) return LoadKubeconfig({kubeconfig_path});
+  if (!kubeconfig_path.empty()) {
+    ASSIGN_OR_RETURN(ApiConfig config, LoadKubeconfig({kubeconfig_path}));
+    if (!config.plugin) return config;
+    return absl::InvalidArgumentError(Printable(kubeconfig_path) +
+                                      ": only the command line runs \"exec\"; "
+                                      "use a token or a client certificate");
+  }
   std::string host = Environment("KUBERNETES_SERVICE_HOST");
   const std::string port = Environment("KUBERNETES_SERVICE_PORT");
   if (host.empty() || port.empty())

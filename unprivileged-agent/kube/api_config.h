@@ -3,6 +3,8 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CONFIG_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_KUBE_API_CONFIG_H_
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,19 @@ struct Credential {
   absl::StatusOr<std::string> Read() const;
 };
 
+// A kubeconfig's `exec`: a program that prints a token or a client certificate.
+struct CredentialPlugin {
+  std::string api_version;
+  // A path, or a name to look for in $PATH.
+  std::string command;
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;
+  // Never, IfAvailable or Always.
+  std::string interactive_mode;
+  std::string install_hint;
+  bool wants_cluster = false;
+};
+
 struct ApiConfig {
   // An https URL, without a final slash.
   std::string server;
@@ -30,6 +45,8 @@ struct ApiConfig {
   Credential token;
   Credential client_certificate;
   Credential client_key;
+  // Set only if there is no other credential. Nothing here runs it.
+  std::optional<CredentialPlugin> plugin;
 };
 
 struct KubeconfigFile {
@@ -46,6 +63,7 @@ absl::StatusOr<ApiConfig> ParseKubeconfig(
 absl::StatusOr<ApiConfig> LoadKubeconfig(const std::vector<std::string>& paths);
 
 // From that kubeconfig, or with an empty path from the pod's service account.
+// For the daemons, which run no credential plugin.
 absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path);
 
 }  // namespace drawbridge
