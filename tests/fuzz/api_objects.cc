@@ -124,7 +124,8 @@ FuzzTarget WebhookTarget() {
       seeds,
       [config = ParseNodeConfig("", "", "").value()](const std::string& input) {
         StoredObject stored(input);
-        const Webhook webhook(config, "ours", &stored, {"net.drawbridge.dra"});
+        const Webhook webhook(config, "ours", &stored, {"net.drawbridge.dra"},
+                              [] { return absl::OkStatus(); });
         for (const char* path : {"/validate", "/mutate", "/guard"}) {
           const HttpResponse response = webhook.Answer({"POST", path, input});
           CHECK(response.code == 400 ||

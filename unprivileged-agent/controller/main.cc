@@ -22,6 +22,7 @@
 #include "glog/logging.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/admission/cluster_objects.h"
+#include "unprivileged-agent/claims/claims_in_use.h"
 #include "unprivileged-agent/controller/certificate_keeper.h"
 #include "unprivileged-agent/controller/claim_upkeep.h"
 #include "unprivileged-agent/controller/leadership.h"
@@ -85,7 +86,9 @@ absl::Status Run(const Settings& settings, const std::stop_token& stop) {
   ClusterObjects objects(&api);
   std::set<std::string> drivers = DriverNames(AllFamilies(config));
   drivers.insert(settings.drivers.begin(), settings.drivers.end());
-  const Webhook webhook(config, settings.name_space, &objects, drivers);
+  const Webhook webhook(config, settings.name_space, &objects, drivers, [&] {
+    return CheckUnused(&api, {drivers.begin(), drivers.end()});
+  });
   ASSIGN_OR_RETURN(
       const std::unique_ptr<HttpServer> server,
       HttpServer::Start(options, std::bind_front(&Webhook::Answer, &webhook)));
@@ -126,7 +129,7 @@ int main(int argc, char** argv) {
            "The name of the webhook's Service, Secret and configurations.",
            &settings.webhook_name},
           {"https-address", "IP:PORT",
-           "Where to serve /validate, /mutate, /guard, /healthz and /readyz.",
+           "Where to serve the webhooks, /healthz and /readyz.",
            &settings.https_address},
           {"tls-cert", "FILE",
            "A certificate chain, as PEM. Without it, one is made and kept in "

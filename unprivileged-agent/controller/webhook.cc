@@ -1,10 +1,12 @@
 #include "unprivileged-agent/controller/webhook.h"
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -44,12 +46,14 @@ Json Forbidden(const std::string& reason) {
 }  // namespace
 
 Webhook::Webhook(const v1::NodeConfig& config, std::string own_namespace,
-                 ObjectSource* objects, std::set<std::string> drivers)
+                 ObjectSource* objects, std::set<std::string> drivers,
+                 std::function<absl::Status()> check_unused)
     : admission_(CpuRules(config), AllFamilies(config)),
       only_warns_(config.admission().webhook() == "warn"),
       own_namespace_(std::move(own_namespace)),
       objects_(objects),
-      drivers_(std::move(drivers)) {}
+      drivers_(std::move(drivers)),
+      check_unused_(std::move(check_unused)) {}
 
 bool Webhook::IsExempt(const Json& request) const {
   return TextAt(request, "object.kind") == "Pod" &&
@@ -115,6 +119,14 @@ absl::StatusOr<Json> Webhook::CheckGuard(const Json& request) const {
       "If another webhook adds its claims, have every container name them");
 }
 
+absl::StatusOr<Json> Webhook::Uninstall(const Json& /*request*/) const {
+  const absl::Status status = check_unused_();
+  if (absl::IsFailedPrecondition(status))
+    return Forbidden(std::string(status.message()));
+  RETURN_IF_ERROR(status);
+  return Allowed();
+}
+
 HttpResponse Webhook::Answer(const HttpRequest& request) const {
   if (request.path == "/healthz" || request.path == "/readyz")
     return {200, "ok\n"};
@@ -123,11 +135,12 @@ HttpResponse Webhook::Answer(const HttpRequest& request) const {
       reviews = {{"/validate", &Webhook::Validate},
                  {"/mutate", &Webhook::Mutate},
                  {"/guard", &Webhook::Guard},
-                 {"/check-guard", &Webhook::CheckGuard}};
+                 {"/check-guard", &Webhook::CheckGuard},
+                 {"/uninstall", &Webhook::Uninstall}};
   if (!reviews.contains(request.path))
-    return {
-        404,
-        "try /validate, /mutate, /guard, /check-guard, /healthz or /readyz\n"};
+    return {404,
+            "try /validate, /mutate, /guard, /check-guard, /uninstall, "
+            "/healthz or /readyz\n"};
   if (request.method != "POST") return {405, "only POST\n"};
   const absl::StatusOr<Json> review = ParseJson(request.body);
   if (!review.ok()) return {400, absl::StrCat(review.status().message(), "\n")};

@@ -2,9 +2,11 @@
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_CONTROLLER_WEBHOOK_H_
 
 #include <cstddef>
+#include <functional>
 #include <set>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/admission/admission.h"
@@ -18,14 +20,15 @@ namespace drawbridge {
 // The API server accepts objects of 3 MiB, and an update sends two.
 inline constexpr size_t kMaxReviewSize = size_t{7} << 20;
 
-// Serves POST /validate, /mutate, /guard and /check-guard, which take an
-// AdmissionReview, and the two probes. Safe from any thread.
+// Serves POST /validate, /mutate, /guard, /check-guard and /uninstall, which
+// take an AdmissionReview, and the two probes. Safe from any thread.
 class Webhook {
  public:
   // Pods of `own_namespace` are neither judged nor filled in. Any pod is
-  // guarded for its claims of `drivers`.
+  // guarded for its claims of `drivers`. `check_unused` is as CheckUnused.
   Webhook(const v1::NodeConfig& config, std::string own_namespace,
-          ObjectSource* objects, std::set<std::string> drivers);
+          ObjectSource* objects, std::set<std::string> drivers,
+          std::function<absl::Status()> check_unused);
 
   HttpResponse Answer(const HttpRequest& request) const;
 
@@ -36,6 +39,8 @@ class Webhook {
   absl::StatusOr<Json> Guard(const Json& request) const;
   // Comes after every mutation, and refuses a pod that Guard has missed.
   absl::StatusOr<Json> CheckGuard(const Json& request) const;
+  // For the deletion with which `helm uninstall` begins.
+  absl::StatusOr<Json> Uninstall(const Json& request) const;
   absl::StatusOr<PodGuard> GuardFor(const Json& request) const;
   bool IsExempt(const Json& request) const;
 
@@ -44,6 +49,7 @@ class Webhook {
   const std::string own_namespace_;
   ObjectSource* objects_;
   const std::set<std::string> drivers_;
+  const std::function<absl::Status()> check_unused_;
 };
 
 }  // namespace drawbridge

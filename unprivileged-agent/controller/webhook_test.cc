@@ -31,7 +31,8 @@ class WebhookTest : public ::testing::Test, public ObjectSource {
  protected:
   HttpResponse Post(const std::string& path, const std::string& body) {
     return Webhook(ParseNodeConfig(config_, "", "").value(), "ours", this,
-                   {"net.drawbridge.dra", "cpu.drawbridge.dra"})
+                   {"net.drawbridge.dra", "cpu.drawbridge.dra"},
+                   [this] { return unused_; })
         .Answer({"POST", path, body});
   }
 
@@ -59,6 +60,7 @@ class WebhookTest : public ::testing::Test, public ObjectSource {
   }
 
   std::string config_;
+  absl::Status unused_;
   CpuRange core_size_ = {2, 2};
   absl::StatusOr<Json> claim_ =
       Json::parse(R"({"spec": {"devices": {"requests": [
@@ -123,6 +125,14 @@ TEST_F(WebhookTest, FillsInOnlyARequestThatIsMissingAndCertain) {
   EXPECT_EQ(Mutated(Pod("")), Pod(""));
   config_ = "cpu: {nodeAllocatable: true}";
   EXPECT_EQ(Mutated(Pod("")), Pod(""));
+}
+
+TEST_F(WebhookTest, RefusesAnUninstallOnlyWhileItKnowsOfClaimsInUse) {
+  EXPECT_EQ(Ask({}, "/uninstall")["allowed"], true);
+  unused_ = absl::FailedPreconditionError("default/c");
+  EXPECT_EQ(TextAt(Ask({}, "/uninstall"), "status.message"), "default/c");
+  unused_ = absl::UnavailableError("away");
+  EXPECT_EQ(Ask({}, "/uninstall"), nullptr);
 }
 
 TEST_F(WebhookTest, LimitsWhatOneReviewCanCost) {

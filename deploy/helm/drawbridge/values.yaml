@@ -17,6 +17,9 @@ config: {}
 # The kubelet's --root-dir.
 kubeletRoot: /var/lib/kubelet
 
+# Whether to make SecurityContextConstraints: true, false, or auto where the cluster has them.
+openShift: auto
+
 # A class is made only while its family is enabled on some node.
 deviceClasses:
   net: {create: true, name: net.drawbridge.dra, extendedResourceName: ""}
@@ -40,6 +43,12 @@ node:
   podAnnotations: {}
   podLabels: {}
   maxUnavailable: 1
+  # Of the pods that use the node's folders. Bottlerocket wants the type super_t.
+  seLinuxOptions: {type: spc_t}
+  # Where the runtime keeps pods' network namespaces, if not in /run/netns.
+  netnsFolder: ""
+  # Where GPU vendors' CDI specs are, besides /run/cdi; "" for nowhere. It is made if GPUs are on.
+  vendorCdiFolder: /etc/cdi
   agent:
     resources:
       requests: {cpu: 10m, memory: 32Mi}

@@ -66,7 +66,40 @@ seccompProfile: {type: RuntimeDefault}
 
 {{- /* For a pod. Under SELinux, an ordinary container may not use the node's folders and sockets. */ -}}
 {{- define "drawbridge.usesNodeFolders" -}}
-securityContext: {seLinuxOptions: {type: spc_t}}
+securityContext: {seLinuxOptions: {{ dig "seLinuxOptions" (dict "type" "spc_t") .Values.node | toJson }}}
+{{- end -}}
+
+{{- /* Not empty on OpenShift. */ -}}
+{{- define "drawbridge.isOpenShift" -}}
+{{- $wanted := dig "openShift" "auto" .Values.AsMap | toString -}}
+{{- if or (eq $wanted "true") (and (eq $wanted "auto") (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}yes{{ end -}}
+{{- end -}}
+
+{{- /* Takes a list: the chart, an account whose pods use the node's folders, their capabilities, and annotations. */ -}}
+{{- define "drawbridge.securityContextConstraints" -}}
+{{- if include "drawbridge.isOpenShift" (first .) }}
+apiVersion: security.openshift.io/v1
+kind: SecurityContextConstraints
+metadata:
+  name: {{ index . 1 }}
+  annotations: {{ last . }}
+users: [{{ printf "system:serviceaccount:%s:%s" (first .).Release.Namespace (index . 1) | quote }}]
+allowedCapabilities: {{ index . 2 | toJson }}
+allowHostDirVolumePlugin: true
+allowHostIPC: false
+allowHostNetwork: true
+allowHostPID: false
+allowHostPorts: true
+allowPrivilegedContainer: false
+readOnlyRootFilesystem: true
+fsGroup: {type: RunAsAny}
+runAsUser: {type: RunAsAny}
+seLinuxContext: {type: RunAsAny}
+supplementalGroups: {type: RunAsAny}
+seccompProfiles: [runtime/default]
+volumes: [configMap, emptyDir, hostPath, projected]
+---
+{{- end }}
 {{- end -}}
 
 {{- /* Takes a list of capabilities. */ -}}

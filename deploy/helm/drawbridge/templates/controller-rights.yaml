@@ -51,3 +51,15 @@ rules:
   {{- end }}
 {{- include "drawbridge.bindings" (list . "drawbridge-controller" dict) }}
 {{- end }}
+{{- if and .Values.controller.enabled (include "drawbridge.isOpenShift" .) }}
+---
+# For its fixed uid.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: drawbridge-controller-nonroot
+  namespace: {{ .Release.Namespace | quote }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:openshift:scc:nonroot-v2"}
+subjects:
+  - {kind: ServiceAccount, name: drawbridge-controller, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}

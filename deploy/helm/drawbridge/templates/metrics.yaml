@@ -31,6 +31,7 @@ spec:
     metadata:
       labels: {{ merge (dict "app.kubernetes.io/name" "drawbridge-metrics") (.Values.node.podLabels | default dict) | toJson }}
     spec:
+      serviceAccountName: drawbridge-agent
       automountServiceAccountToken: false
       {{- include "drawbridge.placement" (list . .Values.node) | nindent 6 }}
       containers:

@@ -1,12 +1,15 @@
 {{- $kubelet := clean .Values.kubeletRoot }}
 {{- $config := include "drawbridge.config" . | fromYaml }}
-{{- $capabilities := list "NET_ADMIN" "SYS_ADMIN" "NET_RAW" }}
+{{- $capabilities := list "NET_ADMIN" "SYS_ADMIN" "NET_RAW" "MKNOD" }}
 {{- range $layer := prepend (get $config "overrides" | default list) $config }}
 {{- if ne "true" (dig "net" "claimLimits" "denyDhcp" (dig "net" "claimLimits" "denyDhcp" false $config) $layer | toString) }}
 {{- /* These only start the DHCP client. */}}
 {{- $capabilities = concat $capabilities (list "NET_BIND_SERVICE" "SETUID" "SETGID") | uniq }}
 {{- end }}
-{{- end -}}
+{{- end }}
+{{- $vendorCdi := and (include "drawbridge.drivers" . | fromYaml).gpu (dig "vendorCdiFolder" "/etc/cdi" .Values.node) }}
+{{- $netns := .Values.node.netnsFolder }}
+{{- include "drawbridge.securityContextConstraints" (list . "drawbridge-agent" (append $capabilities "CHOWN") "{}") }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -61,6 +64,7 @@ spec:
             - --node-name=$(NODE_NAME)
             - --node-ips=$(NODE_IPS)
             - --agent-uid=1717
+            - --node-copies-dir=/dev/.drawbridge
             - --sysctl-dir=/run/sysctl
             - --cgroup-dir=/run/node-cgroup
             - --cpu-manager-state=/run/cpu_manager_state
@@ -85,7 +89,12 @@ spec:
             - {name: netns, mountPath: /run/netns, mountPropagation: HostToContainer}
             - {name: sysctl, mountPath: /run/sysctl}
             - {name: journal, mountPath: /var/lib/drawbridge}
+            {{- if $netns }}
+            - {name: other-netns, mountPath: {{ $netns }}, mountPropagation: HostToContainer}
+            {{- end }}
+            {{- if $vendorCdi }}
             - {name: vendor-cdi, mountPath: /etc/cdi, readOnly: true}
+            {{- end }}
             - {name: cgroup, mountPath: /run/node-cgroup, readOnly: true}
             - {name: cpu-manager-state, mountPath: /run/cpu_manager_state, readOnly: true}
         - name: agent
@@ -162,8 +171,14 @@ spec:
           hostPath: {path: /proc/sys/net, type: Directory}
         - name: journal
           hostPath: {path: /var/lib/drawbridge, type: DirectoryOrCreate}
+        {{- with $netns }}
+        - name: other-netns
+          hostPath: {path: {{ . }}, type: DirectoryOrCreate}
+        {{- end }}
+        {{- with $vendorCdi }}
         - name: vendor-cdi
-          hostPath: {path: /etc/cdi, type: DirectoryOrCreate}
+          hostPath: {path: {{ . }}, type: DirectoryOrCreate}
+        {{- end }}
         - name: cgroup
           hostPath: {path: /sys/fs/cgroup, type: Directory}
         - name: cpu-manager-state

@@ -1,13 +1,34 @@
 {{- /*
 Hooks, which exist only during `helm uninstall`. One Job first refuses while pods hold our devices. Afterwards a
 DaemonSet removes each node's files, and another Job waits for it and removes what the programs wrote to the API server.
+They have no priority class, since its quota has gone by then.
 */ -}}
 {{- define "drawbridge.hook" -}}
 {{- dict "helm.sh/hook" (first .) "helm.sh/hook-weight" (last .) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" | toJson -}}
 {{- end }}
 {{- $namespace := .Release.Namespace | quote }}
 {{- $kubelet := clean .Values.kubeletRoot }}
-{{- $both := include "drawbridge.hook" (list "pre-delete,post-delete" "0") -}}
+{{- $both := include "drawbridge.hook" (list "pre-delete,post-delete" "0") }}
+{{- $placement := omit .Values.node "priorityClassName" }}
+{{- if .Values.controller.enabled }}
+{{- /*
+Once Helm has started a hook, a failure leaves the release "uninstalling", and it cannot be upgraded. But Helm first
+deletes any object that has the first hook's name, and the controller refuses that while pods hold our devices.
+*/}}
+{{- range list "{}" (include "drawbridge.hook" (list "pre-delete" "-1")) }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: drawbridge-in-use
+  namespace: {{ $namespace }}
+  annotations: {{ . }}
+  {{- if eq . "{}" }}
+  labels: {app.kubernetes.io/name: drawbridge-in-use}
+  {{- end }}
+---
+{{- end }}
+{{- end }}
+{{- include "drawbridge.securityContextConstraints" (list . "drawbridge-uninstall" (list "DAC_OVERRIDE") $both) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -50,17 +71,21 @@ spec:
       labels:
         app.kubernetes.io/name: drawbridge-uninstall
     spec:
+      serviceAccountName: drawbridge-uninstall
       automountServiceAccountToken: false
       hostNetwork: true
-      {{- include "drawbridge.placement" (list . .Values.node) | nindent 6 }}
+      {{- include "drawbridge.placement" (list . $placement) | nindent 6 }}
       initContainers:
         - name: files
           {{- include "drawbridge.image" . | nindent 10 }}
           command: [drawbridge, uninstall, node, --kubelet-root={{ $kubelet }}]
+          # The default is in /dev, which here is the node's own.
+          terminationMessagePath: /run/termination-log
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             {{- include "drawbridge.rootWith" (list "DAC_OVERRIDE") | nindent 12 }}
           volumeMounts:
+            - {name: dev, mountPath: /dev}
             - {name: var-lib, mountPath: /var/lib}
             - {name: registrations, mountPath: {{ $kubelet }}/plugins_registry}
             - {name: plugins, mountPath: {{ $kubelet }}/plugins}
@@ -72,6 +97,8 @@ spec:
             {{- include "drawbridge.unprivileged" 1718 | nindent 12 }}
       {{- include "drawbridge.usesNodeFolders" . | nindent 6 }}
       volumes:
+        - name: dev
+          hostPath: {path: /dev, type: Directory}
         - name: var-lib
           hostPath: {path: /var/lib, type: Directory}
         - name: registrations
@@ -96,7 +123,7 @@ spec:
       restartPolicy: Never
       # It needs no more of the cluster than the agents do. Their nodes have the image, but there may be none.
       hostNetwork: true
-      {{- include "drawbridge.placement" (list $ (omit $.Values.node "nodeSelector" "affinity")) | nindent 6 }}
+      {{- include "drawbridge.placement" (list $ (omit $placement "nodeSelector" "affinity")) | nindent 6 }}
       {{- with $.Values.node.nodeSelector }}
       affinity:
         nodeAffinity:

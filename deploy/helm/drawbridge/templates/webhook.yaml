@@ -11,7 +11,7 @@ webhooks:
 {{- define "drawbridge.webhook" -}}
 {{- $chart := first . }}
 {{- $namespace := $chart.Release.Namespace }}
-{{- $policies := dict "guard" "Ignore" "check-guard" "Fail" "resize" (ternary "Ignore" "Fail" (include "drawbridge.config" $chart | fromYaml | dig "admission" "webhook" "" | eq "warn")) }}
+{{- $policies := dict "guard" "Ignore" "uninstall" "Ignore" "check-guard" "Fail" "resize" (ternary "Ignore" "Fail" (include "drawbridge.config" $chart | fromYaml | dig "admission" "webhook" "" | eq "warn")) }}
 {{- $policy := get $policies (last .) | default $chart.Values.webhook.failurePolicy }}
 {{- $resources := list }}
 {{- range $chart.Values.deviceClasses }}{{ $resources = append $resources .extendedResourceName | compact }}{{ end }}
@@ -40,6 +40,9 @@ webhooks:
       - name: no-pods-without-claims-or-extended-resources
         expression: >-
           {{ $hasClaims }}
+      {{- else if eq (last .) "uninstall" }}
+      - name: only-this-release
+        expression: request.namespace == {{ quote $namespace }}
       {{- else if eq (last .) "resize" }}
       {{- include "drawbridge.resizesClaimedCpus" . | nindent 6 }}
       {{- else }}
@@ -100,7 +103,6 @@ spec:
   issuerRef: {name: drawbridge-webhook}
 {{- end }}
 {{- $guards := dig "guard" true .Values.webhook }}
-{{- if or .Values.webhook.validating $guards $hasCpus }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -123,7 +125,10 @@ kind: ValidatingWebhookConfiguration
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}
 {{- end }}
-{{- end }}
+{{- include "drawbridge.webhook" (list . "uninstall") }}
+    objectSelector: {matchLabels: {app.kubernetes.io/name: drawbridge-in-use}}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}
 {{- $mutations := concat (ternary (list "mutate") list (eq true (dig "mutating" false .Values.webhook))) (ternary (list "guard") list $guards) }}
 {{- if $mutations }}
 ---
