@@ -100,6 +100,12 @@ go_install() {
   echo "$*" >"$folder/.recipe"
 }
 
+# go_install_operator NAME MODULE VERSION: its program cmd/NAME, and beside it a link "module" to its manifests.
+go_install_operator() {
+  go_install "$1" '' "$2/cmd/$1@$3"
+  ln -sfn "$(go mod download -json "$2@$3" | jq -r .Dir)" "$DRAWBRIDGE_CACHE/go/$1/module"
+}
+
 # go_install_kubernetes VERSION: its programs, at $DRAWBRIDGE_CACHE/go/kubernetes-MINOR/bin. `go install` refuses this
 # module, whose go.mod points into its own tree for the modules that are published as v0.
 go_install_kubernetes() (
