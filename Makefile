@@ -1,5 +1,5 @@
 # Each target installs what it needs, and says so before it uses sudo.
-.PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-required-plugins test-release test-sanitizers fuzz soak bench lint plain-build format clean
+.PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-required-plugins test-versions test-operators test-release test-sanitizers fuzz soak bench lint plain-build format clean
 
 # make test|test-vm|demo [KUBERNETES=1.37]
 export DRAWBRIDGE_KUBERNETES = $(KUBERNETES)
@@ -45,6 +45,15 @@ test-upgrade: build
 test-required-plugins: build
 	@tools/setup lab test containerd-2.4
 	@tools/test required-plugins
+
+# The cluster suite on each Kubernetes, the VM's on the newest, and what spans versions.
+test-versions: build
+	@tools/setup test vm helm-3
+	@tools/test-versions
+
+test-operators: build
+	@tools/setup lab test vm operators
+	@tools/test operators
 
 # All that .ci/run leaves out. It takes the variables of each.
 test-release:

@@ -12,6 +12,9 @@ inline constexpr char kDefaultHostHelperSocket[] =
 inline constexpr char kDefaultKubeletRoot[] = "/var/lib/kubelet";
 inline constexpr char kDefaultNriSocket[] = "/run/nri/nri.sock";
 inline constexpr char kDefaultStateFolder[] = "/var/lib/drawbridge";
+inline constexpr char kDefaultCdiFolder[] = "/run/cdi";
+// Within the CDI folder.
+inline constexpr char kMetadataSubfolder[] = "/drawbridge-metadata";
 // Where the chart has the helper copy device nodes.
 inline constexpr char kNodeCopiesFolder[] = "/dev/.drawbridge";
 inline constexpr char kDefaultHandlersFolder[] = "/var/lib/drawbridge-handlers";

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "base/default_paths.h"
 #include "base/unique_fd.h"
 #include "privileged-helper/grants/metadata_files.h"
 #include "privileged-helper/grants/node_copies.h"
@@ -53,7 +54,7 @@ class CdiSpecs {
   // See NodeCopies for the second folder.
   CdiSpecs(const std::string& folder, const std::string& copies_folder)
       : folder_(folder),
-        metadata_(folder + "/drawbridge-metadata"),
+        metadata_(folder + kMetadataSubfolder),
         copies_(copies_folder) {}
 
   absl::Status Open();

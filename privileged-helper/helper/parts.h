@@ -26,7 +26,7 @@ struct HelperSettings {
   std::string socket = kDefaultHelperSocket;
   std::string host_socket = kDefaultHostHelperSocket;
   std::string nri_socket = kDefaultNriSocket;
-  std::string cdi_directory = "/run/cdi";
+  std::string cdi_directory = kDefaultCdiFolder;
   std::string copies_directory;
   std::string state_directory = kDefaultStateFolder;
   std::string sysctl_directory = "/proc/sys/net";

@@ -42,6 +42,9 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   cpu_pod p c | says 'denied.*an init container' '.spec.initContainers = .spec.containers | .spec.containers = [{name: "app", image: "x"}]'
   pod p c | says "$ALLOWED" '.spec.resources.requests.cpu = 1'
   pod p c | says 'denied.*spec.resources.requests.cpu: must be at least 1' '.spec.resources.requests.cpu = "999m"'
+  by_class='.spec.containers[0].resources.limits["deviceclass.resource.kubernetes.io/cpu.drawbridge.dra"] = 1'
+  pod p | says 'denied.*requests.cpu: must be 1, .*it is missing' "$by_class"
+  pod p | says "$ALLOWED" "$by_class | .spec.containers[0].resources.requests.cpu = 1"
   cpu_pod p absent | says '^Warning: .*there is no ResourceClaim "absent" yet.*created'
 }
 
@@ -51,13 +54,13 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   is_running p
   cpu_pod second c | says 'denied.*held by the pod "p"'
   kubectl label pod p new=label
-  # The API server of 1.34 refuses such a resize before it asks, so we ask in its place.
-  resize() {
+  # Before 1.37, the API server refuses such a resize before it asks, so we ask in its place.
+  review() {
     kubectl get pod p -o json | jq '{request: {uid: "u", namespace: "default", subResource: "resize", oldObject: .,
       object: (.spec.containers[0].resources.requests += '"$1"')}}' | post
   }
-  prints '"allowed":false.*must be 1' resize '{cpu: "500m"}'
-  prints '"allowed":true' resize '{memory: "32Mi"}'
+  prints '"allowed":false.*must be 1' review '{cpu: "500m"}'
+  prints '"allowed":true' review '{memory: "32Mi"}'
 }
 
 @test "even failing closed, it blocks neither pods without claims nor Drawbridge's own" {
@@ -72,7 +75,7 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   policy Ignore
 }
 
-@test "while the controller is away, a pod is created only if its claims guard every container" {
+@test "while the controller is away, a pod is created only if its claims guard every container, and its CPU requests stay" {
   claim c ifName=lab0 | create
   unguarded=('del(.spec.containers[0].resources)' '.spec.containers[0].resources.claims[0].request = "r"'
     '.spec.initContainers = [{name: "first", image: "x"}]' '.spec.resourceClaims += [{name: "d", resourceClaimName: "d"}]'
@@ -81,6 +84,10 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   for change in "${unguarded[@]}"; do
     pod p c | jq "$change" | prints 'required-plugins.noderesource.dev: ...drawbridge' try -o yaml
   done
+  small='.spec.containers[0].resources = {requests: {cpu: "10m", memory: "16Mi"}}'
+  pod sized c | create "$small"
+  pod plain | create "$small"
+  resize sized cpu 20m
   # Only the call that would annotate it fails.
   touch "$BATS_TEST_TMPDIR/upgraded"
   kubectl delete mutatingwebhookconfiguration drawbridge-webhook
@@ -89,6 +96,13 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   for change in "${unguarded[@]}"; do is_refused 'failed calling webhook "check-guard.drawbridge.dra"' "$change"; done
   pod p c | says "$ALLOWED"
   pod p | says "$ALLOWED"
+  prints 'failed calling webhook "resize.drawbridge.dra"' resize sized cpu 30m
+  resize sized memory 32Mi
+  resize plain cpu 30m
+  lab install --set controller.enabled=false
+  eventually prints "only where Drawbridge's controller is enabled" resize sized cpu 30m --dry-run=server
+  resize sized memory 48Mi
+  resize plain cpu 40m
 }
 
 @test "the mutating webhook fills in a missing request" {
@@ -100,15 +114,16 @@ served_certificate() { host openssl s_client -connect "$(controller_address)" </
   cpu_pod p c 2 | says 'denied.*must be 3'
 }
 
-@test "warn-only lets a wrong pod in, and native accounting wants no mirror" {
+@test "warn-only lets a wrong pod in, and native accounting needs its gate" {
   cpu_claim c | create
   reconfigure 'admission: {webhook: warn}'
   eventually webhook_is_heard
   cpu_pod p c 800m | says '^Warning: .*must be 1.*created'
   reconfigure 'cpu: {nodeAllocatable: true}'
   eventually webhook_is_heard
-  pod p c | says "$ALLOWED"
-  cpu_pod p c | says '^Warning: .*counts them twice.*created'
+  eventually prints 'drops the device field "nodeAllocatableResources"' logs_of agent
+  is_refused() { pod p c | says 'cpu.nodeAllocatable has no effect.*denied.*must be 1'; }
+  eventually is_refused
 }
 
 @test "its own certificate is made again when it is lost, with no restart" {

@@ -45,6 +45,7 @@ hold_one() {
   prints "DRA_CPUSET_$(kubectl get resourceclaim "$name" -o 'jsonpath={.metadata.uid}')=$own" in_pod pinned env
   in_pod pinned env | grep -x "DRAWBRIDGE_CPUS=$own"
   prints "Mems_allowed_list:.$(claim_status "$name" .data.memoryNodes)\s" in_pod pinned cat /proc/1/status
+  [[ $(of cpu metadata pinned 'resourceclaimtemplates/*/*' '.requests[0].devices[0].attributes["cpu.drawbridge.dra/cpuID"].int') == "$own" ]]
   refute in_pod plain taskset -c "$own" true
   pod later | create
   is_running later
@@ -90,7 +91,7 @@ hold_one() {
   hold_one
   node kill -STOP "$(pid_of helper)"
   in_pod holder kill 1 || true # It can die with the container.
-  eventually prints 'Failed: .*drawbridge-was-not-there-to-pin-the-cpus.*no such file' events holder
+  eventually prints "Failed: .*$(is_since 1.35 && echo 'required plugin' || echo 'drawbridge-was-not-there-to-pin-the-cpus.*no such file')" events holder
   refute in_pod holder true
   kill_container helper
   eventually is_alone holder c

@@ -5,7 +5,6 @@
 source "$BATS_TEST_DIRNAME/lab.bash"
 
 undo() {
-  if [[ -n ${has_kubelet_gate:-} ]]; then remove_workloads && kill_service kubelet; fi
   if [[ -n ${background:-} ]]; then host kill -KILL "$background"; fi
 }
 
@@ -28,9 +27,9 @@ in_background() {
   for path in run/cdi run/nri run/netns run/drawbridge; do refute node test -e "/proc/$pid/root/$path"; done
 }
 
-@test "the helper has six capabilities, the runtime's sockets, no token and no port" {
+@test "the helper has seven capabilities, the runtime's sockets, no token and no port" {
   pid=$(pid_of helper)
-  prints 'CapEff:.00000000002034c0.*CapBnd:.00000000002034c0.*NoNewPrivs:.1' node cat "/proc/$pid/status"
+  prints 'CapEff:.00000000082034c0.*CapBnd:.00000000082034c0.*NoNewPrivs:.1' node cat "/proc/$pid/status"
   prints '^ro,' node findmnt --task "$pid" --noheadings --output OPTIONS /
   node test -S "/proc/$pid/root/run/nri/nri.sock"
   refute node test -e "/proc/$pid/root/run/secrets"
@@ -48,8 +47,6 @@ in_background() {
 }
 
 @test "an agent's token writes only its own node's slices and report" {
-  token=$(node cat "/proc/$(pid_of agent)/root/run/secrets/kubernetes.io/serviceaccount/token")
-  as_agent() { kubectl --kubeconfig /dev/null --server https://203.0.113.1 --certificate-authority /run/lab/pki/ca.crt --token "$token" "$@"; }
   writes() { slices '.[0] | .metadata = {name: "new"}' | jq "$2" | prints "$1" as_agent create --dry-run=server --validate=false -f -; }
   writes 'created' .
   writes 'only for the node that its token names' '.spec.nodeName = "node2"'
@@ -65,14 +62,13 @@ in_background() {
 @test "a pod written for a device plugin gets a link through extendedResourceName" {
   gates() { diagnosis feature-gates host drawbridge doctor --kubeconfig /run/lab/pki/admin.kubeconfig; }
   upgrade --set deviceClasses.net.extendedResourceName=example.com/link
-  prints '^failed: extendedResourceName needs DRAExtendedResource => .*DRAExtendedResource=true' gates
-  gate=--feature-gates=DRAExtendedResource=true
-  with_gates "$gate"
-  prints '^failed: a class lost its extendedResourceName.* => run .helm upgrade' gates
-  has_kubelet_gate=true
-  kill_service kubelet "$gate"
-  upgrade --set deviceClasses.net.extendedResourceName=example.com/link
-  prints '^ok: on: DRAExtendedResource' gates
+  if ! is_since 1.36; then
+    prints '^failed: extendedResourceName needs DRAExtendedResource => .*DRAExtendedResource=true' gates
+    with_gates_everywhere DRAExtendedResource=true
+    prints '^failed: a class lost its extendedResourceName.* => run .helm upgrade' gates
+    upgrade --set deviceClasses.net.extendedResourceName=example.com/link
+  fi
+  prints '^ok: on: [^;]*DRAExtendedResource' gates
   # wants RESOURCE: a pod of which only one container asks for it.
   wants() { pod p | jq --arg name "$1" '.spec.initContainers = [.spec.containers[0] | .name = "first" | .command = ["true"]] | .spec.containers[0].resources = {limits: {($name): 1}}'; }
   create_wanting() { wants "$1" | create; }
@@ -146,7 +142,7 @@ in_background() {
   eventually kubectl --kubeconfig "$pki/older.kubeconfig" get --raw /readyz
   prints '^failed: .*does not serve.* => upgrade' diagnosis kubernetes host drawbridge doctor --kubeconfig "$pki/older.kubeconfig"
   run -1 host drawbridge-agent --kubeconfig "$pki/older.kubeconfig" --node-name node1 --http-address ''
-  [[ $output == *'(v1.34.'*') does not serve resource.k8s.io/v1; Drawbridge needs Kubernetes 1.34 or later'* ]]
+  [[ $output == *"(v$DRAWBRIDGE_KUBERNETES."*') does not serve resource.k8s.io/v1; Drawbridge needs Kubernetes 1.34 or later'* ]]
 }
 
 @test "the controller's account reaches only its own Secret and webhooks" {

@@ -22,6 +22,7 @@ stays_pending() { eventually prints 'FailedScheduling.*cannot allocate all claim
   is_running writer
   prints 'DEVICE_PATH_[0-9A-F]{6}=/dev/full' in_pod writer env
   prints '^/dev/full testing$' in_pod writer sh -c 'echo "$DEVICE_PATH $PURPOSE"'
+  prints '"/dev/full"' of dev metadata writer 'resourceclaimtemplates/sink/*' '.requests[0].devices[0].attributes'
   eventually prints 'sinks +paths +2 +2 +1 +True' kubectl get discoveryconfigurations
   for name in second third; do
     pod "$name" sink | create '.spec.resourceClaims = [{name: "sink", resourceClaimTemplateName: "sink"}]'

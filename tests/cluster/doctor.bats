@@ -32,8 +32,12 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
 @test "a sound node passes, and is told what it may borrow" {
   has_rolled_out
   run -0 node "${DOCTOR[@]}"
-  [[ $output =~ ok\ +cpuset.*ok\ +cdi.*ok\ +nri.*ok\ +host-helper\ +you\ may\ borrow\ lab0\ \(whole\),\ lab1.*ok\ +kubernetes\ +v1.34.*ok\ +feature-gates.*ok\ +installation ]]
-  prints '^warning: containerd .* cannot require a plugin.* => name a claim' in_node required-plugins
+  [[ $output =~ ok\ +cpuset.*ok\ +cdi.*ok\ +nri.*ok\ +host-helper\ +you\ may\ borrow\ lab0\ \(whole\),\ lab1.*ok\ +kubernetes\ +v$DRAWBRIDGE_KUBERNETES.*ok\ +feature-gates.*ok\ +installation ]]
+  if is_since 1.35; then
+    prints '^ok' in_node required-plugins
+  else
+    prints '^warning: containerd .* cannot require a plugin.* => name a claim' in_node required-plugins
+  fi
   prints '^skipped' diagnosis nri lab user "${DOCTOR[@]}"
 }
 
@@ -47,7 +51,7 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   [[ $output == *'failed   host-helper'*'fix: ask'* ]]
 }
 
-@test "with Drawbridge's pod on no node, doctor fails, and an uninstall is still refused while a pod holds a link" {
+@test "with Drawbridge's pod on no node, doctor fails, and an uninstall under a pod is refused and leaves the release usable" {
   claim c ifName=lab0 | create
   pod p c | create
   is_running p
@@ -56,11 +60,14 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   prints '^warning: .*not installed' in_node installation --namespace typo
   eventually is_silent kubectl -n drawbridge get pods -l app.kubernetes.io/name=drawbridge -o name
   kubectl delete resourceslices --all
+  release() { lab helm status drawbridge --namespace drawbridge -o json | jq -r .info.status; }
+  prints 'denied the request: .*these claims: default/c' lab helm uninstall drawbridge --namespace drawbridge
+  [[ $(release) == deployed ]]
+  # Without the controller a Job refuses, and the Usernetes command mends the release.
+  kubectl -n drawbridge delete deployment drawbridge-controller --cascade=foreground
   run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
   prints 'these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
-  prints 'Job Failed' lab helm uninstall drawbridge --namespace drawbridge
-  prints 'has no deployed releases' lab helm upgrade drawbridge deploy/helm/drawbridge --namespace drawbridge
-  lab helm rollback drawbridge --namespace drawbridge "$(lab helm history drawbridge --namespace drawbridge -o json | jq '.[-1].revision')"
+  [[ $(release) == deployed ]]
   kubectl -n drawbridge delete job drawbridge-uninstall-check --cascade=foreground
   restore_chart
 }
@@ -90,9 +97,9 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
 }
 
 @test "a gate that the configuration needs, and a cluster that is not there, fail" {
-  host sh -c "echo 'cpu: {mode: grouped}' >/run/lab/grouped.yaml; sed 's/203.0.113.1/&:1/' /run/lab/pki/admin.kubeconfig >/run/lab/pki/dead.kubeconfig"
-  prints '^failed: cpu.mode: grouped needs DRAConsumableCapacity => .*DRAConsumableCapacity=true' in_node feature-gates --config /run/lab/grouped.yaml
-  prints '^ok: on: DRAResourceClaimDeviceStatus; off' in_node feature-gates
+  host sh -c "echo 'topology: {numaList: true}' >/run/lab/lists.yaml; sed 's/203.0.113.1/&:1/' /run/lab/pki/admin.kubeconfig >/run/lab/pki/dead.kubeconfig"
+  prints '^failed: topology.numaList needs DRAListTypeAttributes => .*DRAListTypeAttributes=true' in_node feature-gates --config /run/lab/lists.yaml
+  prints '^ok: on: [^;]*DRAResourceClaimDeviceStatus[^;]*; off' in_node feature-gates
   prints '^failed: https://203.0.113.1:1: .* => start the cluster' in_node kubernetes --kubeconfig /run/lab/pki/dead.kubeconfig
   prints '^failed: .*/absent' in_node kubernetes --kubeconfig /absent
   host touch /run/lab/empty.kubeconfig
@@ -101,9 +108,25 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   prints '^skipped: there is no kubeconfig' diagnosis kubernetes node env -u KUBECONFIG drawbridge doctor
 }
 
+@test "a kubeconfig's credential plugin gives a token or a certificate" {
+  # logs_in STATUS_JSON
+  logs_in() {
+    jq '{apiVersion: "client.authentication.k8s.io/v1beta1", kind: "ExecCredential", status: .}' <<<"$1" >"$BATS_TEST_TMPDIR/answer"
+    host sed "s|user: {client.*|user: {exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: cat, args: [$BATS_TEST_TMPDIR/answer]}}}]|
+      s|ca.crt|/run/lab/pki/&|" /run/lab/pki/admin.kubeconfig >"$BATS_TEST_TMPDIR/kubeconfig"
+    host drawbridge uninstall check --kubeconfig "$BATS_TEST_TMPDIR/kubeconfig"
+  }
+  logs_in "{\"token\": \"$(kubectl -n drawbridge create token drawbridge-controller)\"}"
+  logs_in "$(host jq -n --rawfile clientCertificateData /run/lab/pki/admin.crt --rawfile clientKeyData /run/lab/pki/admin.key '$ARGS.named')"
+  prints Unauthorized logs_in '{"token": "expired"}'
+}
+
 @test "a runtime without CDI or NRI fails; without NRI, a device node is still given, and a link is not" {
-  with_containerd 's/enable_cdi = true/enable_cdi = false/'
-  eventually prints '^failed: containerd .* has CDI switched off => .*enable_cdi' in_node cdi
+  # containerd 2.4 cannot be without CDI.
+  if ! is_since 1.35; then
+    with_containerd 's/enable_cdi = true/enable_cdi = false/'
+    eventually prints '^failed: containerd .* has CDI switched off => .*enable_cdi' in_node cdi
+  fi
   with_containerd 's/^disable = false/disable = true/'
   eventually prints '^ok' in_node cdi
   prints '^failed: .*only claims of device nodes work.* => .*disable = false' in_node nri

@@ -48,6 +48,7 @@ END
   prints '^the library$' in_pod served cat /lib/libcuda.so.1
   eventually prints '^True Attached' ready_condition gpu
   refute prints NoGpuLibraries events served
+  prints '^0000:99:00.0$' of gpu metadata served resourceclaims/gpu/cpus '.requests[0].devices[0].attributes["resource.kubernetes.io/pciBusID"].string'
   prints '^ok: pods get them from nvidia.com/gpu=GPU-a' diagnosis gpu-libraries doctor
   node rm /run/nvidia/libcuda.so.1
   prints '^failed: /etc/cdi/nvidia.yaml is out of date: it names "/run/nvidia/libcuda.so.1"' diagnosis gpu-libraries doctor

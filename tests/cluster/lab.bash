@@ -138,6 +138,14 @@ with_gates() {
   kill_service scheduler "$@"
 }
 
+# with_gates_everywhere GATES [FLAG...]: also in the controller manager and the kubelet. The flags are the API server's.
+with_gates_everywhere() {
+  touch "$BATS_TEST_TMPDIR"/has-gates{,-everywhere}
+  kill_service apiserver ${1:+"--feature-gates=$1"} "${@:2}"
+  eventually kubectl get --raw /readyz
+  for service in scheduler controller-manager kubelet; do kill_service "$service" ${1:+"--feature-gates=$1"}; done
+}
+
 # add_link NAME N: as `tools/lab link`, until the test ends.
 add_link() {
   lab link "$1" "$2"
@@ -151,6 +159,12 @@ remove_added_links() {
     host ip link delete "$name" </dev/null || true
     host ip netns delete "$name-peer" </dev/null
   done <"$BATS_TEST_TMPDIR/links"
+}
+
+# as_agent ARG...: kubectl with the token of node1's agent.
+as_agent() {
+  kubectl --kubeconfig /dev/null --server https://203.0.113.1 --certificate-authority /run/lab/pki/ca.crt \
+    --token "$(node cat "/proc/$(pid_of agent </dev/null)/root/run/secrets/kubernetes.io/serviceaccount/token" </dev/null)" "$@"
 }
 
 # address_of POD LINK: its global addresses, with their prefixes.
@@ -180,7 +194,11 @@ teardown() {
   if host mv /run/lab/policy.usual /run/lab/policy.yaml 2>/dev/null; then lab reload host-helper; fi
   webhook_path /validate
   remove_added_links || status=1
-  if [[ -e $BATS_TEST_TMPDIR/has-gates ]]; then with_gates || status=1; fi
+  if [[ -e $BATS_TEST_TMPDIR/has-gates-everywhere ]]; then
+    with_gates_everywhere '' || status=1
+  elif [[ -e $BATS_TEST_TMPDIR/has-gates ]]; then
+    with_gates || status=1
+  fi
   if [[ -e $BATS_TEST_TMPDIR/upgraded ]]; then restore_chart || status=1; fi
   if [[ -e $BATS_TEST_TMPDIR/reconfigured ]]; then reconfigure '' || status=1; fi
   eventually nothing_is_left || status=1

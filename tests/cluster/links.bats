@@ -122,6 +122,25 @@ demo_cycle() {
   prints 'mtu 9000' in_pod p ip link show fast0
 }
 
+# bats test_tags=runtime
+@test "a container reads its request's metadata, which follows the link, and cannot change it" {
+  claim t ifName=lab0 "$FAST0" | jq '.spec.devices.requests |= [{name: "fast", firstAvailable: [.[0].exactly + {name: "best"}]},
+    {name: "other", exactly: (.[0].exactly | del(.selectors))}] | .spec.devices.config[0].requests = ["fast"]' | template
+  pod p entry | create '.spec.resourceClaims = [{name: "entry", resourceClaimTemplateName: "t"}] | .spec.containers[0] |=
+    (.resources.claims[0].request = "fast" | .securityContext = {capabilities: {add: ["NET_ADMIN"]}, readOnlyRootFilesystem: true})'
+  is_running p
+  folder=/var/run/kubernetes.io/dra-device-attributes/resourceclaimtemplates/entry
+  prints "^-rw-r--r-- $folder/fast/$DRIVER-metadata.json$" in_pod p sh -c "stat -c '%A %n' $folder/*/*"
+  refute in_pod p sh -c "echo >$folder/fast/$DRIVER-metadata.json"
+  says() { prints "$1" metadata p resourceclaimtemplates/entry/fast "[$2] | join(\" \")"; }
+  says "^$(kubectl get resourceclaims -o 'jsonpath={.items[0].metadata.uid}') entry fast/best$" '.metadata.uid, .podClaimName, .requests[].name'
+  says "^$DRIVER node1 lab0 1480 fast0 198.18.0.10/24 $(in_pod p cat /sys/class/net/fast0/address)$" \
+    '.requests[0].devices[] | .driver, .pool, .name, .attributes["net.drawbridge.dra/mtu"].int, (.networkData | .interfaceName, .ips[0], .hardwareAddress)'
+  before=$(metadata p resourceclaimtemplates/entry/fast .metadata.generation)
+  in_pod p ip address flush dev fast0
+  eventually says '^true 0$' ".metadata.generation > $before, (.requests[0].devices[0].networkData.ips | length)"
+}
+
 @test "the kubelet's calls can be repeated, and it may ask for health in either version" {
   claim c ifName=lab0 "$FAST0" | create
   pod p c | create

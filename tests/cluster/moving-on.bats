@@ -115,6 +115,7 @@ is_replaced() { name=$(running_pods) && [[ $name != "$1" ]] && in_pod "$name" ip
   claim c origin=host "$FAST0" | create
   pod p c | jq '.metadata.annotations["drawbridge.dra/replace"] = "always"' | owned_by Deployment | create '.spec.replicas = 3'
   eventually is_replaced ''
+  eventually prints '^node1 node1 node1$' kubectl get pods -o 'jsonpath={..spec.nodeName}'
   first=$(running_pods)
   lost=$(claim_status c .device)
   with_policy "s/name: \"lab\\*\"/name: $([[ $lost == lab0 ]] && echo lab1 || echo lab0)/"

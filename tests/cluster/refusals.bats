@@ -44,6 +44,7 @@ source "$BATS_TEST_DIRNAME/discovery.bash"
   # shellcheck disable=SC2329  # teardown calls it.
   undo() { kubectl delete pods --all && node ip link delete lab5; }
   node ip link add lab5 up type veth peer name veth-far
+  node ip link set veth-far up
   reconfigure "overrides: [{nodes: ['*'], net: {claimLimits: {allowEbpfRemoval: true}}}]"
   eventually is_published lab5
   claim c ifName=lab5 '{"interface": {"disableEbpfPrograms": true}}' | create
@@ -84,13 +85,15 @@ source "$BATS_TEST_DIRNAME/discovery.bash"
   lab stop kubelet
   pod p c | create
   kubectl wait --for=condition=PodScheduled pod/p
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { host ip route delete default dev lab0; }
   host ip route add default dev lab0
   lab start kubelet
-  eventually prints '^False PrepareFailed: .*not on offer.*delete the pod and create it again' ready_condition c
-  host ip route delete default dev lab0
+  # With binding conditions, the claim has its grant by then.
+  eventually prints "^False PrepareFailed: .*$(is_since 1.36 && echo 'the uplink' || echo 'not on offer').*delete the pod and create it again" ready_condition c
 }
 
-@test "the kubelet loses track of a new claim that is listed after a prepared one, and not of one listed before" {
+@test "a new claim can be listed before a prepared one, and after it unless the kubelet is 1.34.3" {
   configuration sinks paths '{discoveryDetails: {paths: ["/dev/full"]}}'
   # shellcheck disable=SC2329  # teardown calls it.
   undo() { remove_workloads && remove_discovery; }
@@ -101,7 +104,7 @@ source "$BATS_TEST_DIRNAME/discovery.bash"
   pod stuck shared own0 | create
   pod fine own1 shared | create
   is_running fine
-  eventually prints 'unable to get claim info' events stuck
+  if is_since 1.35; then is_running stuck; else eventually prints 'unable to get claim info' events stuck; fi
 }
 
 @test "root revokes a lease from a running pod, and the pod can still be deleted" {

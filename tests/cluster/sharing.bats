@@ -109,20 +109,25 @@ child_pod() {
   host "$ROOT/out/tests/cluster/address_book_test"
 }
 
-@test "with consumable capacity, a link is one device that many claims share" {
+@test "with the gates of 1.36, one request gets two children, and a claim for all links passes over a tainted one" {
   add_link share0 7
-  with_gates --feature-gates=DRAConsumableCapacity=true
+  if ! is_since 1.36; then with_gates --feature-gates=DRAConsumableCapacity=true,DRADeviceTaints=true; fi
   reconfigure "overrides: [{nodes: ['*'], net: {children: [{devices: [{name: share0}], type: macvlan, count: 2}]}}]"
-  eventually prints '^lab0 lab1 share0$' device_names
-  child_pod a '{"interface": {"addresses": ["198.18.7.10/24"]}}'
-  child_pod b '{"interface": {"addresses": ["198.18.7.11/24"]}}'
-  is_running a b
-  in_pod a ping -c 1 -W 5 198.18.7.11
-  eventually prints '^True' ready_condition b
-  child_pod c
-  eventually prints 'cannot allocate all claims' events c
-  kubectl delete pod a
-  is_running c
+  eventually prints '^lab0 lab1 share0-child1 share0-child2$' device_names
+  claim two ifName=share0 | create '.spec.devices.requests[0].exactly.count = 2'
+  pod two two | create
+  is_running two
+
+  tainted() { slices '[.[].spec.devices[] | select(.taints).name] | join(" ")'; }
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { host ip -netns lab1-peer link set eth0 up; }
+  host ip -netns lab1-peer link set eth0 down
+  eventually prints '^lab1$' tainted
+  claim all type=veth | create '.spec.devices.requests[0].exactly.allocationMode = "All"'
+  pod all all | create
+  is_running all
+  prints '^lab0$' kubectl get resourceclaim all -o 'jsonpath={..results[*].device}'
+  eventually prints '^lab1$' tainted
 }
 
 @test "a lost carrier and a parent that vanishes reach the claim's status" {

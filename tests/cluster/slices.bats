@@ -84,5 +84,5 @@ writes() { agent_get /metrics | awk '/^drawbridge_api_requests_total/ && !/GET/ 
 
 @test "the API client and the publisher work with the real API server" {
   run -0 host "$ROOT/out/tests/cluster/api_server_test"
-  [[ $output == *'this cluster drops the device field "taints"'* ]]
+  [[ $output == *'this cluster drops the device field "unheardOf"'* ]]
 }

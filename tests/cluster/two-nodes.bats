@@ -46,6 +46,8 @@ undo() {
     [[ $number == 2 ]] || is_running p1
   done
   prints 'EXAMPLE_ID=camera' in_pod p1 env
+  prints '"camera"' of dev metadata p1 resourceclaims/p1/cpus '.requests[0].devices[0].attributes'
+  if is_since 1.36; then eventually prints '^Healthy$' kubectl get pod p1 -o 'jsonpath={..allocatedResourcesStatus..health}'; fi
   eventually prints 'cannot allocate all claims' events p2
 
   # The claim still counts when the device comes back under another configuration.

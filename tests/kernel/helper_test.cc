@@ -116,6 +116,21 @@ TEST_F(HelperTest, OpensAGrantOfFormatVersion1AndSetsAsideOneThatDisagrees) {
               ElementsAre("net-good0.json", "net-torn.json.damaged"));
 }
 
+TEST_F(HelperTest, MountsAMetadataFileOnlyInItsOwnFolder) {
+  auto grant_with = [&](const std::string& path, const std::string& json) {
+    v1::GrantRequest request = Request("c1", "good0");
+    request.add_metadata_files()->set_path(path);
+    request.mutable_metadata_files(0)->set_json(json);
+    return Grant(request);
+  };
+  for (const char* path : {"../../../bin", "/a/b/c", "a/b/c", "a/./c/d", ""})
+    EXPECT_THAT(grant_with(path, "{}"), IsInvalid("not the path")) << path;
+  EXPECT_THAT(grant_with("a/b/c/d", ""), IsInvalid("has no object"));
+  EXPECT_THAT(grant_with("a/b/c/d", std::string(256 << 10, '{')),
+              IsInvalid("bytes in all"));
+  EXPECT_OK(grant_with("a/b/c/d", "{}"));
+}
+
 TEST_F(HelperTest, TakesNoPathForAUid) {
   EXPECT_THAT(Grant(Request("../../x", "good0")),
               IsInvalid("not a claim's uid"));

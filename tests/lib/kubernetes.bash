@@ -83,6 +83,15 @@ in_pod() { kubectl exec "$1" -- "${@:2}"; }
 # end_container POD: the command itself may be killed along with it.
 end_container() { in_pod "$1" kill 1 || (($? == 137)); }
 
+# metadata POD FOLDER JQ_FILTER: applied to the newest version in the container's file of DRIVER.
+metadata() { in_pod "$1" sh -c "cat /var/run/kubernetes.io/dra-device-attributes/$2/$DRIVER-metadata.json" | jq -crs "first | $3"; }
+
+# resize POD RESOURCE AMOUNT [KUBECTL_OPTION...]: the request of its container "main".
+resize() { kubectl patch pod "$1" --subresource=resize -p '{"spec": {"containers": [{"name": "main", "resources": {"requests": {"'"$2"'": "'"$3"'"}}}]}}' "${@:4}"; }
+
+# is_since MINOR: whether the lab's Kubernetes is that or later.
+is_since() { ((${DRAWBRIDGE_KUBERNETES#1.} >= ${1#1.})); }
+
 # events NAME: the reasons and messages of an object's events.
 events() {
   kubectl get events --field-selector "involvedObject.name=$1" -o json | jq -r '.items[] | "\(.reason): \(.message)"'

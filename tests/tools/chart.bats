@@ -20,10 +20,27 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
 
 @test "under SELinux, the pods with the node's folders may use them, and no others" {
   for template in node metrics uninstall; do
-    [[ $(render --set serviceMonitor.enabled=true,metrics.relay=true -s "templates/$template.yaml" | grep -c 'type: spc_t') == 1 ]]
+    [[ $(render --set serviceMonitor.enabled=true,metrics.relay=true -s "templates/$template.yaml" | grep -c '"type":"spc_t"') == 1 ]]
   done
   prints 'kind: Deployment' render -s templates/controller.yaml
   refute prints spc_t render -s templates/controller.yaml
+  [[ $(render --set node.seLinuxOptions.type=super_t | grep -o '"type":"[a-z]*_t"' | sort -u) == '"type":"super_t"' ]]
+}
+
+@test "OpenShift gets constraints that allow the pods' capabilities, and no other cluster does" {
+  refute prints openshift render
+  refute prints openshift render --api-versions security.openshift.io/v1 --set openShift=false
+  run -0 render --api-versions security.openshift.io/v1
+  [[ $output == *'system:serviceaccount:elsewhere:drawbridge-agent'* && $output == *scc:nonroot-v2* ]]
+  capabilities() { grep -oP "$1: \[\K[^]]*" <<<"$output" | tr , '\n' | sort -u; }
+  [[ $(capabilities add) == *SYS_ADMIN* && $(capabilities add) == "$(capabilities allowedCapabilities)" ]]
+}
+
+@test "the node's /etc is needed only for GPUs, and the runtime's other folders can be named" {
+  refute prints 'path: /etc' render
+  prints 'path: /etc/cdi' render --set config.gpu.enabled=true
+  refute prints 'path: /etc' render --set config.gpu.enabled=true,node.vendorCdiFolder=
+  prints 'mountPath: /run/other/netns.*path: /run/other/netns' render --set node.netnsFolder=/run/other/netns
 }
 
 @test "the schema names a typo, and knows every field of the node configuration" {
@@ -64,7 +81,7 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   prints gpu.drawbridge.dra classes --set-json 'config.overrides=[{"nodes": ["g*"], "gpu": {"enabled": true}}]'
   prints 'resourceNames: \["net.drawbridge.dra","x.example.com",' render --set-json 'config.overrides=[{"nodes": ["a"], "net": {"driverName": "x.example.com"}}]'
   prints SETUID render
-  prints 'add: \["NET_ADMIN","SYS_ADMIN","NET_RAW"\]' render --set config.net.claimLimits.denyDhcp=true
+  prints 'add: \["NET_ADMIN","SYS_ADMIN","NET_RAW","MKNOD"\]' render --set config.net.claimLimits.denyDhcp=true
   prints 'resources: \[pods\], verbs: \[delete\].*name: drawbridge-replace-pods' render
   refute prints 'resources: \[pods\], verbs: \[delete\]|pods/status|drawbridge-replace-pods' render --set controller.replacePods=false
 }

@@ -73,7 +73,7 @@ machine_state() {
 }
 
 @test "drawbridge validate passes the examples, and tells invalid from unreadable" {
-  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/{rdma,mpi,serial}
+  prints 'all valid' out/bin/drawbridge validate -f examples -f examples/link examples/{rdma,mpi,kueue,serial}
   mkdir -p "$BATS_TEST_TMPDIR/a/b"
   echo 'foo: [' >"$BATS_TEST_TMPDIR/a/b/broken.yaml"
   prints '/a is not read without -R.*all valid' out/bin/drawbridge validate examples/gpu.yaml "$BATS_TEST_TMPDIR"

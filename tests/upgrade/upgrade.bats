@@ -147,3 +147,21 @@ serves_a_new_pod() {
   use_chart "$ROOT" --reuse-values
   node_runs "$ROOT"
 }
+
+@test "a child that the release gave out as a share of its link is not offered again until its pod ends" {
+  kubectl patch node node1 --subresource=status --type=merge -p '{"status": {"addresses": [{"type": "InternalIP", "address": "192.0.2.11"}]}}'
+  with_gates --feature-gates=DRAConsumableCapacity=true
+  two=(--set-json 'config.net.children=[{"devices": [{"name": "share0"}], "type": "macvlan", "count": 2}]')
+  use_chart "$RELEASE" "${two[@]}"
+  node_runs "$RELEASE"
+  eventually is_published share0
+  claim child ifName=share0 '{"interface": {"name": "fabric0"}}' | create
+  start_pod child 'wget -q -T 20 -O /dev/null http://198.18.2.2/'
+  is_running child
+  use_chart "$ROOT" "${two[@]}"
+  node_runs "$ROOT"
+  eventually prints '^lab0 lab1 share0-child2$' device_names
+  is_running child
+  kubectl delete pod child
+  eventually prints '^lab0 lab1 share0-child1 share0-child2$' device_names
+}

@@ -73,3 +73,23 @@ placement() {
   eventually prints 'FailedScheduling: .*cannot allocate all claims' events aligned
   [[ $(kubectl get pod aligned -o 'jsonpath={.status.phase}/{.spec.nodeName}') == Pending/ ]]
 }
+
+# bats test_tags=since:1-36
+@test "with list attributes, a NUMA list matches a CPU's number, and CPUs match a NIC's PCIe root" {
+  # restart_with [FLAG]
+  restart_with() {
+    for service in apiserver scheduler; do lab kill "$service" && lab start "$service" "$@"; done
+    eventually kubectl get --raw /readyz
+  }
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { remove_workloads && lab install --wait && restart_with; }
+  restart_with --feature-gates=DRAListTypeAttributes=true
+  lab install --set config.topology.numaList=true,config.cpu.pcieRoots=true --wait
+  eventually prints '^\[ *1 *\]$' eval 'attribute pci-0000-81-10-0 resource.kubernetes.io/numaNode | xargs'
+  for name in numaNode pcieRoot; do
+    aligned ".constraints[0].matchAttribute = \"resource.kubernetes.io/$name\""
+    is_running aligned
+    [[ $(placement) == '2-3 1 pci0000:80 1 pci0000:80 1' ]]
+    kubectl delete -f examples/aligned.yaml
+  done
+}

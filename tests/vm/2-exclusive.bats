@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/vm/vm.bash
 source "$BATS_TEST_DIRNAME/vm.bash"
+# shellcheck source=tests/cluster/discovery.bash
+source "$BATS_TEST_DIRNAME/../cluster/discovery.bash"
 
 GATES=--feature-gates=DRADeviceTaints=true,ResourceHealthStatus=true
 
@@ -150,12 +152,38 @@ serves_a_host_network_pod() {
 
 @test "rootful: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }
 
+@test "rootful: a pod with hostUsers: false gets a device of each family, whatever udev lets its nodes' other users do" {
+  guest sh -ec 'modprobe virtio_gpu; udevadm settle; chmod 660 /dev/dri/renderD*; mknod -m 660 /dev/ttyUSB9 c 1 7
+    ip link add near0 up type veth peer name far0; ip address add 198.18.70.2/24 dev far0; ip link set far0 up'
+  # shellcheck disable=SC2329  # teardown calls it.
+  undo() { guest sh -c 'rm /dev/ttyUSB9; ip link delete far0'; kubectl delete discoveryconfigurations --all; }
+  configuration line paths '{discoveryDetails: {paths: ["/dev/ttyUSB9"]}}'
+  kubectl get deviceclass gpu.drawbridge.dra -o json | sed 's/gpu\.draw/dev.draw/' | create '.metadata = {name: "line"}'
+  claim link ifName=near0 '{"interface": {"addresses": ["198.18.70.10/24"]}}' | create
+  claim rdma rdmaDevice=rxe0 '{"rdma": {"umad": true}}' | create
+  cpu_claim cpu | create
+  cpu_claim gpu '{"deviceClassName": "gpu.drawbridge.dra"}' | create
+  cpu_claim line '{"deviceClassName": "line"}' | create
+  pod p link rdma cpu gpu line | create ".spec.hostUsers = false | .spec.containers[0].resources.requests.cpu = 1 | $UNPRIVILEGED"
+  is_running p
+  refute prints '^ *0 +0 ' in_pod p cat /proc/self/uid_map
+  in_pod p sh -ec 'for node in /dev/dri/renderD* /dev/infiniband/umad* /dev/ttyUSB9; do true <>"$node"; done
+    grep "^Cpus_allowed_list:.$DRAWBRIDGE_CPUS$" /proc/self/status; ip address | grep 198.18.70.10'
+  guest ping -c 1 -W 20 198.18.70.10
+  [[ $(verbs_devices p) == rxe0 && $(metadata p resourceclaims/link/link '.requests[0].devices[0].networkData.ips[0]') == 198.18.70.10/24 ]]
+  # The node's other users gain nothing.
+  prints '^660$' guest stat -c %a /dev/ttyUSB9
+  guest sh -c 'find /dev/.drawbridge -type c | grep . | while read -r copy; do ! setpriv --reuid 5 --regid 5 --clear-groups head -c 0 "$copy" || exit; done'
+  kubectl delete pod/p deviceclass/line
+  eventually is_silent guest find /dev/.drawbridge -type c
+}
+
 # All that the cluster and the node have of Drawbridge.
 remains() {
   kubectl get "$(kubectl api-resources --verbs=list -o name | grep -v '^events' | paste -sd,)" --all-namespaces -o name 2>/dev/null |
     grep -E 'drawbridge|resourceslice|deviceclass' | grep -vx namespace/drawbridge || true
   kubectl -n drawbridge get pods,secrets,leases -o name
-  guest_lab node sh -c 'find /var/lib /run/cdi -name "*drawbridge*" ! -path "/var/lib/containerd/*"'
+  guest_lab node sh -c 'find /var/lib /run/cdi /dev -name "*drawbridge*" ! -path "/var/lib/containerd/*"'
 }
 
 @test "rootful: the chart is upgraded and rolled back under a pod's traffic, and leaves nothing when it is uninstalled" {

@@ -1,31 +1,27 @@
 #include "unprivileged-agent/cli/credential_plugin.h"
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/env.hpp>
-#include <boost/process/environment.hpp>
-#include <boost/process/exe.hpp>
-#include <boost/process/io.hpp>
-#include <boost/process/pipe.hpp>
-#include <cstdio>
+#include <array>
+#include <csignal>
+#include <map>
 #include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/string_view.h"
-#include "base/command_line.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/unique_fd.h"
 #include "unprivileged-agent/kube/api_config.h"
 #include "unprivileged-agent/kube/json.h"
 
@@ -33,18 +29,11 @@ namespace drawbridge {
 
 namespace {
 
-namespace bp = ::boost::process;
-
-// Boost's own search needs a library that we do not link.
-std::string PathOf(const std::string& command) {
-  if (absl::StrContains(command, '/')) return command;
-  for (const absl::string_view folder :
-       absl::StrSplit(Environment("PATH"), ':')) {
-    std::string path = absl::StrCat(folder, "/", command);
-    if (absl::StartsWith(folder, "/") && access(path.c_str(), X_OK) == 0)
-      return path;
-  }
-  return "";
+std::vector<char*> Pointers(std::vector<std::string>* texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : *texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 absl::StatusOr<Json> Question(const ApiConfig& config,
@@ -70,29 +59,51 @@ absl::StatusOr<std::string> OutputOf(const ApiConfig& config,
       plugin.interactive_mode != "Never" && isatty(STDIN_FILENO) == 1;
   if (plugin.interactive_mode == "Always" && !is_interactive)
     return absl::FailedPreconditionError("it needs a terminal");
-  bp::environment environment = boost::this_process::environment();
-  for (const auto& [name, value] : plugin.env) environment[name] = value;
   ASSIGN_OR_RETURN(const Json question,
                    Question(config, plugin, is_interactive));
-  environment["KUBERNETES_EXEC_INFO"] = DumpJson(question);
+  std::map<std::string, std::string> added = plugin.env;
+  added["KUBERNETES_EXEC_INFO"] = DumpJson(question);
+  std::vector<std::string> variables;
+  for (char** own = environ; *own != nullptr; ++own)
+    variables.emplace_back(*own);
+  std::erase_if(variables, [&](const std::string& own) {
+    return added.contains(own.substr(0, own.find('=')));
+  });
+  for (const auto& [name, value] : added)
+    variables.push_back(absl::StrCat(name, "=", value));
+  std::vector<std::string> words = plugin.args;
+  words.insert(words.begin(), plugin.command);
 
-  bp::pipe output;
-  std::error_code error;
-  auto start = [&](const auto& input) {
-    return bp::child(bp::exe = PathOf(plugin.command), bp::args = plugin.args,
-                     environment, bp::std_in<input, bp::std_out> output, error);
-  };
-  bp::child child = is_interactive ? start(stdin) : start(bp::null);
-  if (error)
+  std::array<int, 2> ends;
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("pipe");
+  const UniqueFd output(ends[0]);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  if (!is_interactive)
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
+                                     O_RDONLY, 0);
+  pid_t pid = 0;
+  const int error =
+      posix_spawnp(&pid, plugin.command.c_str(), &actions, nullptr,
+                   Pointers(&words).data(), Pointers(&variables).data());
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (error != 0)
     return absl::FailedPreconditionError(
-        absl::StrCat(error.message(), plugin.install_hint.empty() ? "" : ". ",
+        absl::StrCat(std::generic_category().message(error),
+                     plugin.install_hint.empty() ? "" : ". ",
                      Printable(plugin.install_hint)));
-  ASSIGN_OR_RETURN(std::string text, ReadToEnd(output.native_source(),
-                                               "its output", kMaxFileSize));
-  child.wait(error);
-  if (child.exit_code() != 0)
-    return absl::FailedPreconditionError(
-        absl::StrCat("it ended with the status ", child.exit_code()));
+
+  absl::StatusOr<std::string> text =
+      ReadToEnd(output.get(), "its output", kMaxFileSize);
+  if (!text.ok()) kill(pid, SIGKILL);
+  siginfo_t end{};
+  waitid(P_PID, pid, &end, WEXITED);
+  if (text.ok() && end.si_status != 0)
+    return absl::FailedPreconditionError(absl::StrCat(
+        "it ended with the ", end.si_code == CLD_EXITED ? "status " : "signal ",
+        end.si_status));
   return text;
 }
 

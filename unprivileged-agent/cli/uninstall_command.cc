@@ -114,6 +114,7 @@ absl::Status CleanNode(const std::string& kubelet_root) {
   for (const std::string& folder :
        {RegistrationDirectory(kubelet_root), PluginDirectory(kubelet_root),
         std::string(kDefaultHandlersFolder), std::string(kNodeCopiesFolder),
+        absl::StrCat(kDefaultCdiFolder, kMetadataSubfolder),
         std::string(kDefaultStateFolder)}) {
     std::error_code error;
     std::filesystem::remove_all(folder, error);

@@ -85,6 +85,7 @@ spec:
           securityContext:
             {{- include "drawbridge.rootWith" (list "DAC_OVERRIDE") | nindent 12 }}
           volumeMounts:
+            - {name: cdi, mountPath: /run/cdi}
             - {name: dev, mountPath: /dev}
             - {name: var-lib, mountPath: /var/lib}
             - {name: registrations, mountPath: {{ $kubelet }}/plugins_registry}
@@ -97,6 +98,8 @@ spec:
             {{- include "drawbridge.unprivileged" 1718 | nindent 12 }}
       {{- include "drawbridge.usesNodeFolders" . | nindent 6 }}
       volumes:
+        - name: cdi
+          hostPath: {path: /run/cdi, type: DirectoryOrCreate}
         - name: dev
           hostPath: {path: /dev, type: Directory}
         - name: var-lib
