@@ -18,10 +18,12 @@ setup_file() {
 # shellcheck disable=SC2016
 on_host() { lab host sh -c '"$@" >"/run/lab/state/logs/$0.log" 2>&1 3>&- 4>&- &' "$@"; }
 
+declare_kinds() { kubectl apply --server-side -f "$1" && eventually kubectl wait --for=condition=Established --all customresourcedefinitions; }
+
 undo() { if [[ -z ${BATS_TEST_COMPLETED:-} ]]; then lab host sh -c 'tail -n 15 /run/lab/state/logs/operator-*.log'; fi; }
 
 @test "Kueue starts a job with its device, and holds the next back while the quota is used" {
-  kubectl apply --server-side -f "$GO/kueue/module/config/components/crd/bases"
+  declare_kinds "$GO/kueue/module/config/components/crd/bases"
   kubectl create namespace kueue-system
   # Its webhooks are not registered, but it wants certificates for them and for its metrics.
   cat examples/kueue/kueue-configuration.yaml - >"$BATS_TEST_TMPDIR/kueue.yaml" <<END
@@ -45,7 +47,7 @@ END
 }
 
 @test "the MPI operator's job sums over verbs, and its workers give their devices back" {
-  kubectl apply --server-side -f "$GO/mpi-operator/module/manifests/base/kubeflow.org_mpijobs.yaml"
+  declare_kinds "$GO/mpi-operator/module/manifests/base/kubeflow.org_mpijobs.yaml"
   on_host operator-mpi "$GO/mpi-operator/usr/bin/mpi-operator" --kubeConfig /run/lab/pki/admin.kubeconfig --lock-namespace default
   echo 'cluster.local {
     bind 192.0.2.1

@@ -85,6 +85,9 @@ metadata:
   annotations: {{ last . }}
 users: [{{ printf "system:serviceaccount:%s:%s" (first .).Release.Namespace (index . 1) | quote }}]
 allowedCapabilities: {{ index . 2 | toJson }}
+defaultAddCapabilities: []
+requiredDropCapabilities: []
+priority: 0
 allowHostDirVolumePlugin: true
 allowHostIPC: false
 allowHostNetwork: true
