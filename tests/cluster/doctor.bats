@@ -117,6 +117,7 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
     host drawbridge uninstall check --kubeconfig "$BATS_TEST_TMPDIR/kubeconfig"
   }
   logs_in "{\"token\": \"$(kubectl -n drawbridge create token drawbridge-controller)\"}"
+  # shellcheck disable=SC2016
   logs_in "$(host jq -n --rawfile clientCertificateData /run/lab/pki/admin.crt --rawfile clientKeyData /run/lab/pki/admin.key '$ARGS.named')"
   prints Unauthorized logs_in '{"token": "expired"}'
 }

@@ -169,11 +169,13 @@ serves_a_host_network_pod() {
   refute prints '^ *0 +0 ' in_pod p cat /proc/self/uid_map
   in_pod p sh -ec 'for node in /dev/dri/renderD* /dev/infiniband/umad* /dev/ttyUSB9; do true <>"$node"; done
     grep "^Cpus_allowed_list:.$DRAWBRIDGE_CPUS$" /proc/self/status; ip address | grep 198.18.70.10'
-  guest ping -c 1 -W 20 198.18.70.10
+  guest busybox ping -c 1 -W 20 198.18.70.10
   [[ $(verbs_devices p) == rxe0 && $(metadata p resourceclaims/link/link '.requests[0].devices[0].networkData.ips[0]') == 198.18.70.10/24 ]]
   # The node's other users gain nothing.
   prints '^660$' guest stat -c %a /dev/ttyUSB9
-  guest sh -c 'find /dev/.drawbridge -type c | grep . | while read -r copy; do ! setpriv --reuid 5 --regid 5 --clear-groups head -c 0 "$copy" || exit; done'
+  copies=$(guest find /dev/.drawbridge -type c | xargs)
+  [[ $copies == */open/* ]]
+  for copy in $copies; do prints 'Permission denied' guest setpriv --reuid 5 --regid 5 --clear-groups head -c 0 "$copy"; done
   kubectl delete pod/p deviceclass/line
   eventually is_silent guest find /dev/.drawbridge -type c
 }
