@@ -156,7 +156,7 @@ serves_a_host_network_pod() {
   guest sh -ec 'modprobe virtio_gpu; udevadm settle; chmod 660 /dev/dri/renderD*; mknod -m 660 /dev/ttyUSB9 c 1 7
     ip link add near0 up type veth peer name far0; ip address add 198.18.70.2/24 dev far0; ip link set far0 up'
   # shellcheck disable=SC2329  # teardown calls it.
-  undo() { guest sh -c 'rm /dev/ttyUSB9; ip link delete far0'; kubectl delete discoveryconfigurations --all; }
+  undo() { guest sh -c 'rm /dev/ttyUSB9; ip link delete far0'; kubectl delete discoveryconfiguration/line deviceclass/line; }
   configuration line paths '{discoveryDetails: {paths: ["/dev/ttyUSB9"]}}'
   kubectl get deviceclass gpu.drawbridge.dra -o json | sed 's/gpu\.draw/dev.draw/' | create '.metadata = {name: "line"}'
   claim link ifName=near0 '{"interface": {"addresses": ["198.18.70.10/24"]}}' | create
@@ -176,7 +176,7 @@ serves_a_host_network_pod() {
   copies=$(guest find /dev/.drawbridge -type c | xargs)
   [[ $copies == */open/* ]]
   for copy in $copies; do prints 'Permission denied' guest setpriv --reuid 5 --regid 5 --clear-groups head -c 0 "$copy"; done
-  kubectl delete pod/p deviceclass/line
+  kubectl delete pod p
   eventually is_silent guest find /dev/.drawbridge -type c
 }
 
