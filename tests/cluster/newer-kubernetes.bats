@@ -69,9 +69,12 @@ is_pinned() { in_pod "$1" env | grep -x "DRAWBRIDGE_CPUS=$(cpus_of "$1")"; }
   is_pinned first
   kubectl delete pod first
   eventually prints 'PrepareFailed: .*must be 1' events free
+  # A new kubelet prepares the claim again, for the next pod that comes.
+  kill_service kubelet --feature-gates=GenericWorkload=true,DRAWorkloadResourceClaims=true
+  member next 1 0
+  eventually prints 'FailedPrepareDynamicResources: .*pod free: .*must be 1' events next
   refute in_pod free true
   kubectl delete pod free
-  member next 1 0
   is_running next
   is_pinned next
 }

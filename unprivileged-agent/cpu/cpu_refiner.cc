@@ -17,6 +17,7 @@
 #include "unprivileged-agent/admission/pod_cpus.h"
 #include "unprivileged-agent/admission/pod_rules.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/cpu/cpu_choice.h"
 #include "unprivileged-agent/cpu/cpu_layout.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -52,6 +53,18 @@ class NodeObjects final : public ClusterObjects {
   const Allocation* allocation_;
   const std::vector<CpuDevice>* layout_;
 };
+
+// Whether the claim's grant is for these very pods. Its note names them.
+absl::StatusOr<bool> HasGrantFor(const HelperClient& helper,
+                                 const v1::GrantRequest& request) {
+  ASSIGN_OR_RETURN(const v1::GrantList list, helper.ListGrants());
+  return std::ranges::any_of(list.grants(), [&](const v1::GrantStatus& grant) {
+    return LockName(grant.key()) == LockName(request.key()) &&
+           std::ranges::equal(
+               FromGrantNote(grant.note()).value_or(Allocation()).pods,
+               request.pod_uids(), {}, &ObjectRef::uid);
+  });
+}
 
 }  // namespace
 
@@ -96,7 +109,11 @@ absl::Status CpuRefiner::Refine(const Allocation& allocation,
   if (grants.empty())
     RETURN_IF_ERROR(WithContext(layout.status(), "this node offers no CPUs"));
   // A pod that is running keeps its CPUs, whatever the rules have become.
-  if (grants.empty() || request->update_only())
+  bool is_settled = false;
+  if (!grants.empty() && !request->update_only()) {
+    ASSIGN_OR_RETURN(is_settled, HasGrantFor(*helper_, *request));
+  }
+  if (!is_settled)
     RETURN_IF_ERROR(ApplyRules(
         allocation, layout.value_or(std::vector<CpuDevice>()), warning));
   if (grants.empty()) {
