@@ -123,11 +123,19 @@ child_pod() {
   undo() { host ip -netns lab1-peer link set eth0 up; }
   host ip -netns lab1-peer link set eth0 down
   eventually prints '^lab1$' tainted
-  claim all type=veth | create '.spec.devices.requests[0].exactly.allocationMode = "All"'
+  claim all type=veth | create '.spec.devices.requests[0].exactly += {allocationMode: "All", tolerations: [{key: "other", operator: "Exists"}]}'
   pod all all | create
   is_running all
   prints '^lab0$' kubectl get resourceclaim all -o 'jsonpath={..results[*].device}'
   eventually prints '^lab1$' tainted
+
+  # A pod that can never have its links does not keep the tainted one from a claim that wants it.
+  claim none ifName=absent | create '.spec.devices.requests[0].exactly.allocationMode = "All"'
+  pod none none | create
+  eventually refute is_published lab1
+  claim tolerant ifName=lab1 | create '.spec.devices.requests[0].exactly.tolerations = [{operator: "Exists"}]'
+  pod tolerant tolerant | create
+  eventually prints '^lab1$' kubectl get resourceclaim tolerant -o 'jsonpath={..results[*].device}'
 }
 
 @test "a lost carrier and a parent that vanishes reach the claim's status" {

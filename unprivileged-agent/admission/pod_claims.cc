@@ -67,11 +67,6 @@ class ClassJudge {
 
 }  // namespace
 
-absl::StatusOr<bool> MayBeServedBy(const std::set<std::string>& drivers,
-                                   const Json& claim, ObjectSource* objects) {
-  return ClassJudge(drivers, objects).MayServe(claim);
-}
-
 absl::StatusOr<std::vector<PodClaim>> ClaimsFor(
     const std::set<std::string>& drivers, const Json& pod,
     const std::string& name_space, ObjectSource* objects) {

@@ -20,13 +20,8 @@ struct PodClaim {
   Json object;
 };
 
-// Whether a ResourceClaim or a template may get a device of these drivers. That
-// is any but one whose classes all ask for another driver.
-absl::StatusOr<bool> MayBeServedBy(const std::set<std::string>& drivers,
-                                   const Json& claim, ObjectSource* objects);
-
-// The pod's claims that may get a device of these drivers.
-// Fails only if `objects` does.
+// The pod's claims that may get a device of these drivers. That is any but
+// those whose classes all ask for another driver. Fails only if `objects` does.
 absl::StatusOr<std::vector<PodClaim>> ClaimsFor(
     const std::set<std::string>& drivers, const Json& pod,
     const std::string& name_space, ObjectSource* objects);

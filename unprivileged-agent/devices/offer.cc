@@ -112,7 +112,7 @@ Json SliceDevice(const Offer& offer, const std::string& driver) {
   }
   if (!offer.trouble.empty())
     device["taints"].push_back(
-        {{"key", driver + "/unhealthy"}, {"effect", "NoSchedule"}});
+        {{"key", UnhealthyTaint(driver)}, {"effect", "NoSchedule"}});
   return device;
 }
 

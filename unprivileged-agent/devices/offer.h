@@ -69,6 +69,11 @@ std::string StableHash(absl::string_view text);
 // The sorted items, joined by commas, as far as whole ones fit an attribute.
 std::string JoinToFit(std::vector<std::string> items);
 
+// The key of the taint that an offer with trouble has.
+inline std::string UnhealthyTaint(const std::string& driver) {
+  return driver + "/unhealthy";
+}
+
 // An entry of spec.devices that the API server accepts.
 Json SliceDevice(const Offer& offer, const std::string& driver);
 

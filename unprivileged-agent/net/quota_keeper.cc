@@ -13,7 +13,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
@@ -22,16 +21,13 @@
 #include "base/change_signal.h"
 #include "base/status.h"
 #include "proto/device.pb.h"
-#include "unprivileged-agent/admission/cluster_objects.h"
-#include "unprivileged-agent/admission/pod_claims.h"
+#include "unprivileged-agent/admission/waiting_pods.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/events.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/mirror.h"
-#include "unprivileged-agent/kube/node_affinity.h"
-#include "unprivileged-agent/kube/objects.h"
 #include "unprivileged-agent/net/quota_choice.h"
 
 namespace drawbridge {
@@ -87,23 +83,15 @@ void QuotaKeeper::Publish() {
 }
 
 absl::StatusOr<int64_t> QuotaKeeper::DevicesWanted(const Json& pod) const {
-  ASSIGN_OR_RETURN(const Json node,
-                   parts_.api->Get("/api/v1/nodes/" + UrlEscape(node_name_)));
-  if (!MayRunOn(pod, node)) return 0;
-  ClusterObjects objects(parts_.api);
-  ASSIGN_OR_RETURN(
-      const std::vector<PodClaim> claims,
-      ClaimsFor({driver_}, pod, TextAt(pod, "metadata.namespace"), &objects));
+  ASSIGN_OR_RETURN(const std::vector<Json> requests,
+                   OpenRequests(parts_.api, pod, driver_, node_name_));
   // A class may be another driver's, so classes are not added up.
   std::map<std::string, int64_t> by_class;
   int64_t most = 0;
-  for (const PodClaim& claim : claims) {
-    if (!JsonAt(claim.object, "status.allocation").is_null()) continue;
-    for (const Json& request : ListAt(claim.object, "spec.devices.requests")) {
-      int64_t& count = by_class[TextAt(request, "exactly.deviceClassName")];
-      count += std::max<int64_t>(1, NumberAt(request, "exactly.count"));
-      most = std::max(most, count);
-    }
+  for (const Json& request : requests) {
+    int64_t& count = by_class[TextAt(request, "exactly.deviceClassName")];
+    count += std::max<int64_t>(1, NumberAt(request, "exactly.count"));
+    most = std::max(most, count);
   }
   return most;
 }
@@ -135,14 +123,7 @@ bool QuotaKeeper::MindWaitingPods(const std::vector<Json>& unbound,
                                   const QuotaChoice::Outcome& outcome) {
   std::map<std::string, Waiting> before = std::exchange(waiting_, {});
   for (const Json& pod : unbound) {
-    // The scheduler looks at claims only on a node that has passed its other
-    // filters.
-    if (!absl::StrContains(
-            TextAt(ConditionOf(JsonAt(pod, "status"), "PodScheduled"),
-                   "message"),
-            "cannot allocate all claims") ||
-        HasEndedOrIsEnding(pod))
-      continue;
+    if (!WaitsForDevices(pod)) continue;
     const std::string uid = TextAt(pod, "metadata.uid");
     Waiting waiting =
         before.contains(uid) ? before[uid] : Waiting{.since = absl::Now()};

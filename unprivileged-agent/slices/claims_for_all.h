@@ -7,34 +7,37 @@
 #include <thread>
 #include <utility>
 
+#include "absl/status/statusor.h"
 #include "base/change_signal.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/slices/slice_plan.h"
 
 namespace drawbridge {
 
-// Watches for claims that wait for all of a driver's devices, and tolerate no
-// taint. The scheduler fails such a request for one tainted device, where it
-// should pass over it.
+// Watches for pods that wait for all of a pool's devices. The scheduler fails
+// such a request for one tainted device, where it should pass over it.
 class ClaimsForAll {
  public:
-  // Tells `changes` when the answer of any() changes.
-  ClaimsForAll(ApiClient* api, std::string driver, ChangeSignal* changes)
+  // Tells `changes` when the answer of have_their_turn() changes.
+  ClaimsForAll(ApiClient* api, Pool pool, ChangeSignal* changes)
       : api_(api),
-        driver_(std::move(driver)),
+        pool_(std::move(pool)),
         changes_(changes),
-        thread_([this](const std::stop_token& stop) { Follow(stop); }) {}
+        thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-  bool any() const { return any_; }
+  // Whether tainted devices should be out of sight now. A pod may wait for
+  // another reason, so these alternate with the claims that tolerate the taint.
+  bool have_their_turn() const { return have_their_turn_; }
 
  private:
-  void Follow(const std::stop_token& stop);
-  bool IsWaiting(const Json& claim) const;
+  void Run(const std::stop_token& stop);
+  absl::StatusOr<bool> WantsAll(const Json& pod) const;
 
   ApiClient* api_;
-  const std::string driver_;
+  const Pool pool_;
   ChangeSignal* changes_;
-  std::atomic<bool> any_ = false;
+  std::atomic<bool> have_their_turn_ = false;
   std::jthread thread_;
 };
 

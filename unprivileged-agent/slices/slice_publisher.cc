@@ -178,7 +178,7 @@ absl::Status SlicePublisher::Sync() {
     return device.contains("taints");
   };
   const bool has_taints = std::ranges::any_of(devices, is_tainted);
-  if (claims_for_all_ && claims_for_all_->any())
+  if (claims_for_all_ && claims_for_all_->have_their_turn())
     std::erase_if(devices, is_tainted);
 
   const SlicePlan plan = PlanSlices(pool_, devices, *known_, generation_);
@@ -197,7 +197,7 @@ void SlicePublisher::WatchClaimsIf(bool has_taints) {
   if (!has_taints) {
     claims_for_all_.reset();
   } else if (!claims_for_all_) {
-    claims_for_all_.emplace(client_, pool_.driver, &changes_);
+    claims_for_all_.emplace(client_, pool_, &changes_);
   }
 }
 
