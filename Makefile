@@ -2,7 +2,7 @@
 .PHONY: build dist demo demo-rdma test test-vm test-hosts test-cluster test-usernetes test-upgrade test-required-plugins test-versions test-operators test-release test-sanitizers fuzz soak bench lint plain-build format clean
 
 # make test|test-vm|demo [KUBERNETES=1.37]
-export DRAWBRIDGE_KUBERNETES = $(KUBERNETES)
+export DRAWBRIDGE_KUBERNETES := $(or $(KUBERNETES),$(DRAWBRIDGE_KUBERNETES))
 
 build:
 	@tools/setup build

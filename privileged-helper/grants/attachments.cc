@@ -238,6 +238,10 @@ absl::Status Attachments::AttachToFirst(
     if (absl::IsFailedPrecondition(pod.status()))
       Fail(record, sandbox.pod_uid(), pod.status());
     RETURN_IF_ERROR(PassingFailure(pod.status()));
+    if (!absl::IsFailedPrecondition(pod.status()) &&
+        !sandbox.namespace_path().empty())
+      LogIfError(pod.status(), "taking a sandbox for stopped, of pod " +
+                                   Printable(sandbox.pod_uid()));
     if (!pod.ok()) continue;
     if (absl::Now() < LiveState(record->header().key()).refused_until &&
         sandbox.pod_uid() == record->status().pod_uid())

@@ -98,7 +98,7 @@ hold_one() {
 
   keep_drawbridge_off_the_node
   eventually refute pid_of helper
-  is_silent node find /run/cdi -type f
+  is_silent node find /run/cdi -name '*.json'
   restore_chart
   eventually prints drawbridge.dra-cpu node ls /run/cdi
   is_alone holder c

@@ -129,6 +129,7 @@ END
   # As when the lease runs out.
   node nsenter --target "$(node pgrep udhcpc)" --net ip -4 address flush dev lab1
   eventually prints '^False Unhealthy: the link has lost its DHCP lease' ready_condition c
+  eventually prints '^0$' metadata p 'resourceclaims/c/*' '[.requests[0].devices[0].networkData.ips[]? | select(contains("."))] | length'
   node kill -USR1 "$(node pgrep udhcpc)"
   eventually prints '^True' ready_condition c
   prints '198.19.8.0/24 via' in_pod p ip route

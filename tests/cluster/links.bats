@@ -137,8 +137,8 @@ demo_cycle() {
   says "^$DRIVER node1 lab0 1480 fast0 198.18.0.10/24 $(in_pod p cat /sys/class/net/fast0/address)$" \
     '.requests[0].devices[] | .driver, .pool, .name, .attributes["net.drawbridge.dra/mtu"].int, (.networkData | .interfaceName, .ips[0], .hardwareAddress)'
   before=$(metadata p resourceclaimtemplates/entry/fast .metadata.generation)
-  in_pod p ip address flush dev fast0
-  eventually says '^true 0$' ".metadata.generation > $before, (.requests[0].devices[0].networkData.ips | length)"
+  in_pod p ip link set fast0 address 02:00:00:00:00:07
+  eventually says '^true 02:00:00:00:00:07$' ".metadata.generation > $before, .requests[0].devices[0].networkData.hardwareAddress"
 }
 
 @test "the kubelet's calls can be repeated, and it may ask for health in either version" {

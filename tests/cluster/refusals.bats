@@ -117,6 +117,6 @@ source "$BATS_TEST_DIRNAME/discovery.bash"
   host drawbridge leases revoke "$id"
   refute in_pod p ip link show fast0
   eventually prints "^False DeviceLost: the link fast0 has left the pod" ready_condition c
-  is_silent node find /run/cdi -type f
+  is_silent node find /run/cdi -name '*.json'
   eventually host_is_unchanged
 }

@@ -22,6 +22,7 @@
 namespace drawbridge {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -92,13 +93,16 @@ TEST_F(CrioTest, APodOnTheHostsNetworkIsKnownByItsNamespace) {
               HasSubstr("a hostNetwork pod"));
 }
 
-TEST_F(CrioTest,
-       ANamespaceThatCannotBeOpenedIsToldUnlessItsSandboxMayHaveStopped) {
+TEST_F(
+    CrioTest,
+    ANamespaceThatCannotBeOpenedFailsTheGrantUnlessItsSandboxMayHaveStopped) {
   const nri::EventRequest event = SandboxEvent("pod", "/run/elsewhere/netns");
   ASSERT_OK(Grant(RequestFor("c", "link/good0")));
   *running_.add_pods() = event.pod();
   Start("");
-  EXPECT_THAT(ReadValue(scratch_.Path("log")), Not(HasSubstr("cannot open")));
+  EXPECT_THAT(ReadValue(scratch_.Path("log")),
+              AllOf(HasSubstr("taking a sandbox for stopped"),
+                    Not(HasSubstr("cannot attach"))));
   ASSERT_OK(runtime_->Call("RunPodSandbox", event));
   EXPECT_THAT(ReadValue(scratch_.Path("log")),
               HasSubstr("cannot open the pod's network namespace"));

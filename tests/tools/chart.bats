@@ -80,6 +80,10 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
 @test "rights and capabilities follow the configuration, overrides included" {
   prints gpu.drawbridge.dra classes --set-json 'config.overrides=[{"nodes": ["g*"], "gpu": {"enabled": true}}]'
   prints 'resourceNames: \["net.drawbridge.dra","x.example.com",' render --set-json 'config.overrides=[{"nodes": ["a"], "net": {"driverName": "x.example.com"}}]'
+  prints resize.drawbridge.dra render
+  for value in webhook.validating=false config.cpu.enabled=false controller.enabled=false,webhook.validating=false; do
+    refute prints pods/resize render --set "$value"
+  done
   prints SETUID render
   prints 'add: \["NET_ADMIN","SYS_ADMIN","NET_RAW","MKNOD"\]' render --set config.net.claimLimits.denyDhcp=true
   prints 'resources: \[pods\], verbs: \[delete\].*name: drawbridge-replace-pods' render

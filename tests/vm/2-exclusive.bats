@@ -206,7 +206,7 @@ remains() {
   prints '^True Attached' ready_condition c
 
   run -1 lab helm uninstall drawbridge --namespace drawbridge
-  prints 'first delete those that use these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
+  prints 'first delete the pods .*that use these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
   in_pod p ping -c 1 198.18.70.2
   prints '^Running 0$' kubectl get pod p -o 'jsonpath={.status.phase} {..restartCount}'
   kubectl delete pod p

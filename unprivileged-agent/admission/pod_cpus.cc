@@ -157,6 +157,13 @@ class PodResolver {
                               .holder = container,
                               .is_from_template = true});
     }
+    if (!requests.empty())
+      claim_names_.insert(TextAt(claim.object, "metadata.name"));
+    if (!requests.empty() && rules_.is_native)
+      verdict_->warnings.Add(
+          path,
+          "with cpu.nodeAllocatable, Kubernetes 1.37.2 cannot bind a pod that "
+          "gets CPUs this way; use a claim");
     if (!requests.empty() && rules_.mode == kGroupedMode &&
         !rules_.gives_whole_groups) {
       verdict_->denials.Add(
@@ -177,8 +184,13 @@ class PodResolver {
     if (!rules_.is_native) return false;
     if (place_.stage == Stage::kCreate || TextAt(spec_, "nodeName").empty())
       return objects_->HasCpuMapping(rules_.driver);
-    return !ListAt(object_, "status.nodeAllocatableResourceClaimStatuses")
-                .empty();
+    const Json::array_t& counted =
+        ListAt(object_, "status.nodeAllocatableResourceClaimStatuses");
+    return std::ranges::all_of(claim_names_, [&](const std::string& name) {
+      return std::ranges::any_of(counted, [&](const Json& status) {
+        return TextAt(status, "resourceClaimName") == name;
+      });
+    });
   }
 
   absl::Status CheckReservations(const Json& claim, const std::string& subject,
@@ -303,6 +315,7 @@ class PodResolver {
   // By the name of the pod's entry: indexes into pod_.claimed.
   std::map<std::string, std::vector<size_t>> by_entry_;
   std::set<std::string> missing_entries_;
+  // Of the claims that have CPUs.
   std::set<std::string> claim_names_;
   std::set<std::string> with_default_request_;
 };

@@ -45,8 +45,8 @@ absl::Status CheckUnused(ApiClient* api,
   }
   if (holders.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      absl::StrCat("pods cannot end without the driver, so first delete those "
-                   "that use these claims: ",
+      absl::StrCat("pods cannot end without the driver, so first delete the "
+                   "pods or PodGroups that use these claims: ",
                    Printable(absl::StrJoin(holders, ", "))));
 }
 

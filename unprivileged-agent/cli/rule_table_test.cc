@@ -397,6 +397,12 @@ std::vector<Case> ArithmeticCases() {
            "[{resourceClaimName: c}]}, spec: " +
            Spec(Holder(""), "nodeName: n") + "}",
        "allow", kNative, Stage::kPrepare},
+      {"native, and another claim counted",
+       ClaimOf(2) +
+           "--- {kind: Pod, status: {nodeAllocatableResourceClaimStatuses: "
+           "[{resourceClaimName: d}]}, spec: " +
+           Spec(Holder(""), "nodeName: n") + "}",
+       "deny " + request, kNative, Stage::kPrepare},
       {"native, but not counted", ClaimOf(2) + Pod(Holder(""), "nodeName: n"),
        "deny " + request, kNative, Stage::kPrepare},
       {"a PodGroup's claim",
@@ -469,6 +475,8 @@ std::vector<Case> ExtendedResourceCases() {
        pod(asks(by_class, 17, "17") + "," + asks(by_class, 16, "16")), limit},
       {"grouped", pod(asks(by_class, 1, "1")), limit + ": in the mode grouped",
        kGrouped},
+      {"native", pod(asks(by_class, 1, "")),
+       "warn spec.containers[0].resources.limits", kNative},
       {"whole groups", pod(asks(by_class, 1, "4")), "allow", kWholeGroups},
       {"an init container borrows", pod(asks(by_class, 2, "2"), first),
        "allow"},

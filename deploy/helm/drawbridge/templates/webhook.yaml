@@ -62,7 +62,7 @@ webhooks:
     [[object, oldObject].map(pod, (pod.spec.containers + pod.spec.?initContainers.orValue([]) + [pod.spec]).map(part,
       part.?resources.?requests.?cpu.orValue("")))].exists(requests, requests[0] != requests[1])
 {{- end }}
-{{- $hasCpus := (include "drawbridge.drivers" . | fromYaml).cpu }}
+{{- $checksResizes := and .Values.webhook.validating (include "drawbridge.drivers" . | fromYaml).cpu }}
 {{- if and .Values.webhook.mutating (not .Values.controller.enabled) }}{{ fail "webhook.mutating needs controller.enabled" }}{{ end }}
 {{- if .Values.controller.enabled -}}
 apiVersion: v1
@@ -119,7 +119,7 @@ kind: ValidatingWebhookConfiguration
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
 {{- end }}
-{{- if $hasCpus }}
+{{- if $checksResizes }}
   # No node hears of a resize in time to refuse it, so this one waits for the controller.
 {{- include "drawbridge.webhook" (list . "resize") }}
     rules:
@@ -142,7 +142,7 @@ kind: MutatingWebhookConfiguration
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
 {{- end }}
 {{- end }}
-{{- else if and $hasCpus (include "drawbridge.config" . | fromYaml | dig "admission" "prepare" "" | ne "warn") }}
+{{- else if and $checksResizes (include "drawbridge.config" . | fromYaml | dig "admission" "prepare" "" | ne "warn") }}
 # With no controller, nothing can tell whether a pod's claims are for CPUs.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
