@@ -88,10 +88,11 @@ hold_one() {
 
 # bats test_tags=runtime
 @test "a holder's container does not start unpinned while the helper is away, and waits if that has left in order" {
+  without_required_plugins
   hold_one
   node kill -STOP "$(pid_of helper)"
   in_pod holder kill 1 || true # It can die with the container.
-  eventually prints "Failed: .*$(is_since 1.35 && echo 'required plugin' || echo 'drawbridge-was-not-there-to-pin-the-cpus.*no such file')" events holder
+  eventually prints 'Failed: .*drawbridge-was-not-there-to-pin-the-cpus.*no such file' events holder
   refute in_pod holder true
   kill_container helper
   eventually is_alone holder c

@@ -81,6 +81,15 @@ silence_webhook() {
   eventually refute webhook_is_heard
 }
 
+# Until the test ends, new pods have only the guards of their CDI specs. The validator of containerd 2.4 would come first.
+without_required_plugins() {
+  is_since 1.35 || return 0
+  touch "$BATS_TEST_TMPDIR/upgraded"
+  kubectl delete mutatingwebhookconfiguration drawbridge-webhook
+  is_unmarked() { pod p c | try -o name && pod p c | refute prints required-plugins try -o yaml; }
+  eventually is_unmarked
+}
+
 restart_drawbridge() {
   kubectl -n drawbridge delete pods --all
   eventually drawbridge_is_ready

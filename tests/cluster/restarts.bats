@@ -98,6 +98,7 @@ hold_sandboxes() {
 }
 
 @test "with the helper stopped, a replaced sandbox starts no container" {
+  without_required_plugins
   claim c ifName=lab0 "$FAST0" | create
   pod p c | create
   is_running p
@@ -111,6 +112,7 @@ hold_sandboxes() {
 }
 
 @test "with the helper stopped, a second pod of a claim does not start without the link" {
+  without_required_plugins
   hold_lab0
   node kill -STOP "$(pid_of helper)"
   pod second c | create

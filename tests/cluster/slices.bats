@@ -76,8 +76,9 @@ writes() { agent_get /metrics | awk '/^drawbridge_api_requests_total/ && !/GET/ 
   pod p c | create
   is_running p
   prints 'lab0 +lab0 +host +veth +up +1480.*Not offered.*cni0 .*eth0 +the uplink.*veth[0-9a-f]+ +a member' node drawbridge devices
+  # It does not ask the cluster for its gates.
   for format in json yaml; do
-    diff <(slices '.[].spec.devices') <(node drawbridge devices -o "$format" | kubectl create --dry-run=client -o json -f - |
+    diff <(slices '.[].spec.devices | map(del(.bindingConditions, .bindingFailureConditions))') <(node drawbridge devices -o "$format" | kubectl create --dry-run=client -o json -f - |
       jq --arg driver "$DRIVER" '.spec | select(.driver == $driver).devices')
   done
 }
