@@ -117,6 +117,11 @@ prepare_rounds() {
   for ((number = 0; number < rounds; number++)); do round_of_both any; done >"$BATS_TEST_TMPDIR/rounds"
   echo "# seconds, and pods replaced, in each round: $(paste -s -d, "$BATS_TEST_TMPDIR/rounds")" >&3
   refute grep -v ' 0$' "$BATS_TEST_TMPDIR/rounds"
+  # With binding conditions, no pod would have to be replaced.
+  if is_since 1.36; then
+    reconfigure "overrides: [{nodes: ['*'], net: {bindingConditions: false}}]"
+    eventually prints '^8$' slices '[.[].spec.devices[] | select(.bindingConditions | not)] | length'
+  fi
   # With this kubelet stopped, its node reserves nothing before the scheduler has chosen for both.
   lab stop kubelet
   jobs_of_both same
