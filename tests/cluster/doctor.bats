@@ -61,13 +61,16 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   eventually is_silent kubectl -n drawbridge get pods -l app.kubernetes.io/name=drawbridge -o name
   kubectl delete resourceslices --all
   release() { lab helm status drawbridge --namespace drawbridge -o json | jq -r .info.status; }
-  prints 'denied the request: .*these claims: default/c' lab helm uninstall drawbridge --namespace drawbridge
+  prints 'denied the request: pods cannot end without the driver.*these claims: default/c' lab helm uninstall drawbridge --namespace drawbridge
   [[ $(release) == deployed ]]
   # Without the controller a Job refuses, and the Usernetes command mends the release.
   kubectl -n drawbridge delete deployment drawbridge-controller --cascade=foreground
   run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
   prints 'these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
   [[ $(release) == deployed ]]
+  prints 'Job Failed' lab helm uninstall drawbridge --namespace drawbridge
+  prints 'has no deployed releases' lab helm upgrade drawbridge deploy/helm/drawbridge --namespace drawbridge
+  lab helm rollback drawbridge --namespace drawbridge "$(lab helm history drawbridge --namespace drawbridge -o json | jq '.[-1].revision')"
   kubectl -n drawbridge delete job drawbridge-uninstall-check --cascade=foreground
   restore_chart
 }
