@@ -61,16 +61,21 @@ in_node() { diagnosis "$1" node "${DOCTOR[@]}" "${@:2}"; }
   eventually is_silent kubectl -n drawbridge get pods -l app.kubernetes.io/name=drawbridge -o name
   kubectl delete resourceslices --all
   release() { lab helm status drawbridge --namespace drawbridge -o json | jq -r .info.status; }
-  prints 'denied the request: pods cannot end without the driver.*these claims: default/c' lab helm uninstall drawbridge --namespace drawbridge
-  [[ $(release) == deployed ]]
-  # Without the controller a Job refuses, and the Usernetes command mends the release.
+  is_refused() { prints "$1.*these claims: default/c.*Job Failed" lab helm uninstall drawbridge --namespace drawbridge && [[ $(release) == deployed ]]; }
+  eventually webhook_is_heard
+  is_refused 'failed to update release.*denied the request: pods cannot end without the driver'
   kubectl -n drawbridge delete deployment drawbridge-controller --cascade=foreground
-  run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
-  prints 'these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
-  [[ $(release) == deployed ]]
+  is_refused 'failed calling webhook'
+  keep_drawbridge_off_the_node --set controller.enabled=false
+  eventually prints 'this is no fault' kubectl -n drawbridge label secrets -l owner=helm,status=deployed status=uninstalling --overwrite --dry-run=server
+  is_refused 'this is no fault'
+  # As when a pod comes between the controller's word and the check.
+  kubectl delete validatingadmissionpolicybinding drawbridge-uninstall
+  eventually kubectl -n drawbridge label secrets -l owner=helm,status=deployed status=uninstalling --overwrite --dry-run=server
   prints 'Job Failed' lab helm uninstall drawbridge --namespace drawbridge
   prints 'has no deployed releases' lab helm upgrade drawbridge deploy/helm/drawbridge --namespace drawbridge
-  lab helm rollback drawbridge --namespace drawbridge "$(lab helm history drawbridge --namespace drawbridge -o json | jq '.[-1].revision')"
+  run -1 host env "PATH=$DRAWBRIDGE_CACHE/conda/helm/bin:/usr/bin:/bin" usernetes/drawbridge-usernetes uninstall
+  [[ $(release) == deployed ]]
   kubectl -n drawbridge delete job drawbridge-uninstall-check --cascade=foreground
   restore_chart
 }

@@ -115,10 +115,11 @@ upgrade() {
   has_rolled_out
 }
 
-# Until restore_chart, or the test's end.
+# keep_drawbridge_off_the_node [HELM_OPTION...]: until restore_chart, or the test's end.
+# shellcheck disable=SC2120  # The tests pass the options.
 keep_drawbridge_off_the_node() {
   touch "$BATS_TEST_TMPDIR/kept-off"
-  lab install --set node.nodeSelector.absent=label
+  lab install --set node.nodeSelector.absent=label "$@"
 }
 
 # Goes back to the lab's own values, its node configuration among them.

@@ -209,6 +209,7 @@ remains() {
   prints 'first delete the pods .*that use these claims: default/c' kubectl -n drawbridge logs job/drawbridge-uninstall-check
   in_pod p ping -c 1 198.18.70.2
   prints '^Running 0$' kubectl get pod p -o 'jsonpath={.status.phase} {..restartCount}'
+  prints 'STATUS: deployed' lab helm status drawbridge --namespace drawbridge
   kubectl delete pod p
   guest ip link show near0
   prints 'daemonset.*/var/lib/drawbridge' remains

@@ -39,7 +39,7 @@ class Webhook {
   absl::StatusOr<Json> Guard(const Json& request) const;
   // Comes after every mutation, and refuses a pod that Guard has missed.
   absl::StatusOr<Json> CheckGuard(const Json& request) const;
-  // For the deletion with which `helm uninstall` begins.
+  // For Helm's record that an uninstall has begun.
   absl::StatusOr<Json> Uninstall(const Json& request) const;
   absl::StatusOr<PodGuard> GuardFor(const Json& request) const;
   bool IsExempt(const Json& request) const;

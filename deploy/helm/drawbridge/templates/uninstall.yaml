@@ -6,27 +6,47 @@ They have no priority class, since its quota has gone by then.
 {{- define "drawbridge.hook" -}}
 {{- dict "helm.sh/hook" (first .) "helm.sh/hook-weight" (last .) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" | toJson -}}
 {{- end }}
+{{- /*
+Helm records a release as "uninstalling" before each hook, and never upgrades such a release. But it goes on if it cannot
+write that record. So admission refuses the write unless the controller knows that no pod holds our devices.
+*/ -}}
+{{- define "drawbridge.releaseRecords" -}}
+namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: {{ quote .Release.Namespace }}}}
+objectSelector: {matchLabels: {owner: helm, name: {{ quote .Release.Name }}, status: uninstalling}}
+{{- end }}
+{{- define "drawbridge.beginsUninstall" -}}
+- name: an-uninstall-begins
+  expression: oldObject.metadata.?labels.?status.orValue("") != "uninstalling"
+{{- end }}
 {{- $namespace := .Release.Namespace | quote }}
 {{- $kubelet := clean .Values.kubeletRoot }}
 {{- $both := include "drawbridge.hook" (list "pre-delete,post-delete" "0") }}
 {{- $placement := omit .Values.node "priorityClassName" }}
-{{- if .Values.controller.enabled }}
-{{- /*
-Once Helm has started a hook, a failure leaves the release "uninstalling", and it cannot be upgraded. But Helm first
-deletes any object that has the first hook's name, and the controller refuses that while pods hold our devices.
-*/}}
-{{- range list "{}" (include "drawbridge.hook" (list "pre-delete" "-1")) }}
-apiVersion: v1
-kind: ConfigMap
+{{- if not .Values.controller.enabled }}
+# In place of the webhook uninstall.drawbridge.dra.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
 metadata:
-  name: drawbridge-in-use
-  namespace: {{ $namespace }}
-  annotations: {{ . }}
-  {{- if eq . "{}" }}
-  labels: {app.kubernetes.io/name: drawbridge-in-use}
-  {{- end }}
+  name: drawbridge-uninstall
+spec:
+  matchConditions:
+    {{- include "drawbridge.beginsUninstall" . | nindent 4 }}
+  matchConstraints:
+    {{- include "drawbridge.releaseRecords" . | nindent 4 }}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets, configmaps], operations: [UPDATE]}
+  validations:
+    - expression: "false"
+      message: "this is no fault: the release stays usable until Drawbridge has checked that no pod holds a device"
 ---
-{{- end }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: drawbridge-uninstall
+spec:
+  policyName: drawbridge-uninstall
+  validationActions: [Deny]
+---
 {{- end }}
 {{- include "drawbridge.securityContextConstraints" (list . "drawbridge-uninstall" (list "DAC_OVERRIDE") $both) }}
 apiVersion: v1
@@ -116,7 +136,7 @@ metadata:
   name: drawbridge-uninstall-{{ $step }}
   namespace: {{ $namespace }}
   # A Job that fails stays, for its log.
-  annotations: {{ include "drawbridge.hook" (list $moment "3") | replace ",hook-failed" "" }}
+  annotations: {{ include "drawbridge.hook" (list $moment "3") | replace ",hook-failed" "" | fromJson | merge (dict "helm.sh/hook-output-log-policy" "hook-failed") | toJson }}
 spec:
   backoffLimit: 0
   ttlSecondsAfterFinished: 600

@@ -11,7 +11,7 @@ webhooks:
 {{- define "drawbridge.webhook" -}}
 {{- $chart := first . }}
 {{- $namespace := $chart.Release.Namespace }}
-{{- $policies := dict "guard" "Ignore" "uninstall" "Ignore" "check-guard" "Fail" "resize" (ternary "Ignore" "Fail" (include "drawbridge.config" $chart | fromYaml | dig "admission" "webhook" "" | eq "warn")) }}
+{{- $policies := dict "guard" "Ignore" "uninstall" "Fail" "check-guard" "Fail" "resize" (ternary "Ignore" "Fail" (include "drawbridge.config" $chart | fromYaml | dig "admission" "webhook" "" | eq "warn")) }}
 {{- $policy := get $policies (last .) | default $chart.Values.webhook.failurePolicy }}
 {{- $resources := list }}
 {{- range $chart.Values.deviceClasses }}{{ $resources = append $resources .extendedResourceName | compact }}{{ end }}
@@ -41,8 +41,7 @@ webhooks:
         expression: >-
           {{ $hasClaims }}
       {{- else if eq (last .) "uninstall" }}
-      - name: only-this-release
-        expression: request.namespace == {{ quote $namespace }}
+      {{- include "drawbridge.beginsUninstall" . | nindent 6 }}
       {{- else if eq (last .) "resize" }}
       {{- include "drawbridge.resizesClaimedCpus" . | nindent 6 }}
       {{- else }}
@@ -126,9 +125,9 @@ kind: ValidatingWebhookConfiguration
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}
 {{- end }}
 {{- include "drawbridge.webhook" (list . "uninstall") }}
-    objectSelector: {matchLabels: {app.kubernetes.io/name: drawbridge-in-use}}
+    {{- include "drawbridge.releaseRecords" . | nindent 4 }}
     rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets, configmaps], operations: [UPDATE]}
 {{- $mutations := concat (ternary (list "mutate") list (eq true (dig "mutating" false .Values.webhook))) (ternary (list "guard") list $guards) }}
 {{- if $mutations }}
 ---
