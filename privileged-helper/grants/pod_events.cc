@@ -71,6 +71,12 @@ ContainerUpdates PodEvents::Synchronize(
   return pinning_->Synchronize(sandboxes, containers);
 }
 
+void PodEvents::SandboxesListed(const std::vector<v1::Sandbox>& sandboxes,
+                                absl::Time deadline) {
+  sandboxes_->AddUnknown(sandboxes);
+  Converge([](const v1::GrantRecord&) { return true; }, deadline);
+}
+
 void PodEvents::Disconnected() {
   if (!sandboxes_->known()) return;
   sandboxes_->Forget();

@@ -33,6 +33,8 @@ class PodEvents final : public RuntimeEvents {
   ContainerUpdates Synchronize(const std::vector<v1::Sandbox>& sandboxes,
                                const std::vector<nri::Container>& containers,
                                absl::Time deadline) override;
+  void SandboxesListed(const std::vector<v1::Sandbox>& sandboxes,
+                       absl::Time deadline) override;
   void Disconnected() override;
   void SandboxStarted(const v1::Sandbox& sandbox, absl::Time deadline) override;
   void SandboxStopped(const v1::Sandbox& sandbox, absl::Time deadline) override;

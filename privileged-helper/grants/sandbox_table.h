@@ -31,6 +31,14 @@ class SandboxTable {
     sandboxes_.push_back(sandbox);
   }
 
+  void AddUnknown(const std::vector<v1::Sandbox>& sandboxes) {
+    absl::MutexLock lock(&mutex_);
+    for (const v1::Sandbox& sandbox : sandboxes) {
+      if (std::ranges::count(sandboxes_, sandbox.id(), &v1::Sandbox::id) == 0)
+        sandboxes_.push_back(sandbox);
+    }
+  }
+
   void Remove(const std::string& id) {
     absl::MutexLock lock(&mutex_);
     std::erase_if(sandboxes_,

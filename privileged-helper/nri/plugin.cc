@@ -7,7 +7,9 @@
 #include <cstddef>
 #include <stop_token>
 #include <string>
+#include <thread>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
@@ -30,8 +32,11 @@ absl::Status Send(const UniqueFd& socket, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
-absl::Status Converse(const std::string& socket_path, RuntimeEvents* events,
-                      const StopEvent& stopped) {
+// Until stopped, or until `goes_on` says no after a reply.
+absl::Status Converse(const std::string& socket_path, NriSession* session,
+                      const std::stop_token& stop,
+                      absl::FunctionRef<bool()> goes_on) {
+  const StopEvent stopped(stop);
   ASSIGN_OR_RETURN(const UniqueFd socket, ConnectToUnixSocket(socket_path));
   const timeval send_timeout{.tv_sec = 5};
   if (fcntl(socket.get(), F_SETFL, 0) != 0 ||
@@ -40,28 +45,53 @@ absl::Status Converse(const std::string& socket_path, RuntimeEvents* events,
     return ErrnoStatus("set up the socket");
   }
   RETURN_IF_ERROR(Send(socket, NriSession::Greeting()));
-  NriSession session(events);
   std::array<char, 16384> buffer;
-  while (stopped.WaitForInput(socket.get())) {
+  while (goes_on() && stopped.WaitForInput(socket.get())) {
     const ssize_t size = recv(socket.get(), buffer.data(), buffer.size(), 0);
     if (size <= 0)
       return absl::UnavailableError("the runtime closed the connection");
     ASSIGN_OR_RETURN(std::string replies,
-                     session.Feed({buffer.data(), static_cast<size_t>(size)}));
+                     session->Feed({buffer.data(), static_cast<size_t>(size)}));
     RETURN_IF_ERROR(Send(socket, replies));
   }
   return absl::OkStatus();
+}
+
+// The first connection stays open meanwhile, so no further sandbox is missed.
+void ListSandboxesAgain(const std::stop_token& stop,
+                        const std::string& socket_path, RuntimeEvents* events) {
+  // By then the runtime has finished a sandbox whose start has been missed.
+  constexpr absl::Duration kDelay = absl::Seconds(3);
+  while (SleepUnlessStopped(kDelay, stop)) {
+    NriSession session(events, NriSession::Purpose::kOnlyList);
+    const absl::Status status = Converse(socket_path, &session, stop, [&] {
+      return !session.is_synchronized();
+    });
+    if (status.ok()) return;
+    LogIfError(status, "list the runtime's sandboxes again");
+  }
+}
+
+absl::Status FollowEvents(const std::string& socket_path, RuntimeEvents* events,
+                          const std::stop_token& stop) {
+  NriSession session(events);
+  std::jthread lister;
+  return Converse(socket_path, &session, stop, [&] {
+    if (session.is_synchronized() && session.may_miss_sandboxes() &&
+        !lister.joinable())
+      lister = std::jthread(ListSandboxesAgain, socket_path, events);
+    return true;
+  });
 }
 
 }  // namespace
 
 void RunNriPlugin(const std::string& socket_path, RuntimeEvents* events,
                   const std::stop_token& stop) {
-  const StopEvent stopped(stop);
   absl::Status previous;
   // Pods start unguarded until we are back, so the wait is short.
   do {
-    const absl::Status status = Converse(socket_path, events, stopped);
+    const absl::Status status = FollowEvents(socket_path, events, stop);
     events->Disconnected();
     if (status != previous)
       LogIfError(status, "NRI (is it enabled in the runtime?)");

@@ -142,11 +142,17 @@ absl::StatusOr<std::string> NriSession::Call(const nri::TtrpcRequest& request) {
 
 absl::StatusOr<std::string> NriSession::Configure(const std::string& payload) {
   ASSIGN_OR_RETURN(auto request, ParseNri<nri::ConfigureRequest>(payload));
-  LOG(INFO) << "connected through NRI to " << Printable(request.runtime_name())
-            << " " << Printable(request.runtime_version());
   if (request.request_timeout_ms() > 0)
     request_timeout_ = absl::Milliseconds(request.request_timeout_ms());
   nri::ConfigureResponse response;
+  if (purpose_ == Purpose::kOnlyList) {
+    // An empty mask would mean every event.
+    response.set_event_mask(EventBit(nri::REMOVE_POD_SANDBOX));
+    return response.SerializeAsString();
+  }
+  LOG(INFO) << "connected through NRI to " << Printable(request.runtime_name())
+            << " " << Printable(request.runtime_version());
+  may_miss_sandboxes_ = request.runtime_name() == "cri-o";
   response.set_event_mask(
       EventBit(nri::RUN_POD_SANDBOX) | EventBit(nri::STOP_POD_SANDBOX) |
       EventBit(nri::REMOVE_POD_SANDBOX) | EventBit(nri::CREATE_CONTAINER) |
@@ -169,7 +175,10 @@ absl::StatusOr<std::string> NriSession::Synchronize(
                             request.containers().begin(),
                             request.containers().end());
   nri::SynchronizeResponse response;
-  if (!request.more()) {
+  is_synchronized_ = !request.more();
+  if (is_synchronized_ && purpose_ == Purpose::kOnlyList) {
+    events_->SandboxesListed(sandboxes_so_far_, Deadline());
+  } else if (is_synchronized_) {
     for (nri::ContainerUpdate& update : events_->Synchronize(
              std::exchange(sandboxes_so_far_, {}),
              std::exchange(containers_so_far_, {}), Deadline()))

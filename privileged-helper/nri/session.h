@@ -26,6 +26,10 @@ class RuntimeEvents {
   virtual ContainerUpdates Synchronize(
       const std::vector<v1::Sandbox>& sandboxes,
       const std::vector<nri::Container>& containers, absl::Time deadline) = 0;
+  // The same list again, from a second connection. It can come beside another
+  // event.
+  virtual void SandboxesListed(const std::vector<v1::Sandbox>& sandboxes,
+                               absl::Time deadline) = 0;
   virtual void Disconnected() = 0;
   // This cannot fail: containerd 2.1 leaks a sandbox that a plugin refuses, and
   // with two such sandboxes of one pod it does not start again.
@@ -45,13 +49,21 @@ class RuntimeEvents {
 // The NRI conversation of one connection, without its socket.
 class NriSession {
  public:
-  explicit NriSession(RuntimeEvents* events) : events_(events) {}
+  enum class Purpose { kEvents, kOnlyList };
+
+  explicit NriSession(RuntimeEvents* events, Purpose purpose = Purpose::kEvents)
+      : events_(events), purpose_(purpose) {}
 
   // What to send first.
   static std::string Greeting();
 
   // Takes bytes from the runtime, and returns the bytes to send back.
   absl::StatusOr<std::string> Feed(absl::string_view bytes);
+
+  bool is_synchronized() const { return is_synchronized_; }
+
+  // CRI-O neither lists nor reports a sandbox that starts as a plugin connects.
+  bool may_miss_sandboxes() const { return may_miss_sandboxes_; }
 
  private:
   absl::StatusOr<std::string> Call(const nri::TtrpcRequest& request);
@@ -62,6 +74,9 @@ class NriSession {
   absl::Time Deadline() const;
 
   RuntimeEvents* events_;
+  const Purpose purpose_;
+  bool is_synchronized_ = false;
+  bool may_miss_sandboxes_ = false;
   TtrpcDecoder decoder_;
   // Older runtimes do not say, and this is their default.
   absl::Duration request_timeout_ = absl::Seconds(2);

@@ -30,6 +30,8 @@ class MockEvents : public RuntimeEvents {
               (const std::vector<v1::Sandbox>&,
                const std::vector<nri::Container>&, absl::Time),
               (override));
+  MOCK_METHOD(void, SandboxesListed,
+              (const std::vector<v1::Sandbox>&, absl::Time), (override));
   MOCK_METHOD(void, ContainerStarted, (const std::string&), (override));
   MOCK_METHOD(ContainerUpdates, ContainerStopped, (const std::string&),
               (override));
@@ -87,6 +89,15 @@ TEST_F(NriSessionTest, SynchronizesOnceWithEveryChunk) {
   EXPECT_CALL(events_, Synchronize(SizeIs(400), SizeIs(2), _));
   chunk.set_more(false);
   EXPECT_EQ(Call("Synchronize", chunk).payload(), "");
+}
+
+TEST_F(NriSessionTest, ExpectsOnlyCrioToLeaveOutASandbox) {
+  for (const std::string runtime : {"containerd", "cri-o"}) {
+    nri::ConfigureRequest request;
+    request.set_runtime_name(runtime);
+    Call("Configure", request);
+    EXPECT_EQ(session_.may_miss_sandboxes(), runtime == "cri-o");
+  }
 }
 
 TEST_F(NriSessionTest, TakesASandboxEventInEitherForm) {

@@ -35,6 +35,7 @@ class IgnoredEvents final : public RuntimeEvents {
                                absl::Time) override {
     return {};
   }
+  void SandboxesListed(const std::vector<v1::Sandbox>&, absl::Time) override {}
   void Disconnected() override {}
   void SandboxStarted(const v1::Sandbox&, absl::Time) override {}
   void SandboxStopped(const v1::Sandbox&, absl::Time) override {}

@@ -83,6 +83,20 @@ TEST_F(CrioTest, ALinkIsGuardedAndComesBackAfterItsNamespaceIsUnmounted) {
   EXPECT_EQ(Spec(), "");
 }
 
+TEST_F(CrioTest, APodWhoseSandboxStartsAsTheHelperConnectsGetsItsLink) {
+  ASSERT_OK(Grant(RequestFor("c", "link/good0")));
+  runtime_name_ = "cri-o";
+  Start(kConfig);
+  EXPECT_THAT(Create(PodEvent()).status().message(),
+              HasSubstr("not in the pod yet"));
+  *running_.add_pods() = PodEvent().pod();
+  ScriptedRuntime second(nri_listener_, running_, runtime_name_);
+  ASSERT_TRUE(Eventually([&] { return !Spec().empty(); }));
+  EXPECT_OK(Create(PodEvent(), "DRAWBRIDGE_NET_C_0="));
+  EXPECT_THAT(second.Call("RemovePodSandbox", PodEvent()).status().message(),
+              HasSubstr("hung up"));
+}
+
 TEST_F(CrioTest, APodOnTheHostsNetworkIsKnownByItsNamespace) {
   const std::string path = scratch_.Path("host");
   Start(kConfig, absl::StrCat("touch ", path,

@@ -51,7 +51,8 @@ v1::GrantRequest HelperFixture::RequestFor(const std::string& claim,
 void HelperFixture::Start(const std::string& config,
                           const std::string& prelude) {
   helper_.reset();
-  const UniqueFd listener = ListenOnUnixSocket(scratch_.Path("nri")).value();
+  nri_listener_ = UniqueFd();
+  nri_listener_ = ListenOnUnixSocket(scratch_.Path("nri")).value();
   helper_.emplace(
       std::vector<std::string>{"unshare",
                                "--mount",
@@ -74,7 +75,7 @@ void HelperFixture::Start(const std::string& config,
                                "--dhcp-client",
                                scratch_.Path("udhcpc")},
       scratch_.Path("log"));
-  runtime_.emplace(listener, running_);
+  runtime_.emplace(nri_listener_, running_, runtime_name_);
 }
 
 absl::StatusOr<v1::GrantResponse> HelperFixture::Grant(

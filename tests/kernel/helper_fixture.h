@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/testing/scratch_directory.h"
+#include "base/unique_fd.h"
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
@@ -46,6 +47,8 @@ class HelperFixture : public ::testing::Test {
   Pod pod_{scratch_.Path("pod")};
   // What the runtime tells the next helper of.
   nri::SynchronizeRequest running_;
+  std::string runtime_name_ = "script";
+  UniqueFd nri_listener_;
   std::optional<Process> helper_;
   std::optional<ScriptedRuntime> runtime_;
 };

@@ -21,7 +21,8 @@
 namespace drawbridge {
 
 ScriptedRuntime::ScriptedRuntime(const UniqueFd& listener,
-                                 const nri::SynchronizeRequest& running) {
+                                 const nri::SynchronizeRequest& running,
+                                 const std::string& name) {
   // A plugin that was killed can have left a connection waiting.
   for (absl::Status status = absl::UnknownError(""); !status.ok();) {
     if (!StopEvent({}).WaitForInput(listener.get(), absl::Seconds(30))) return;
@@ -35,7 +36,7 @@ ScriptedRuntime::ScriptedRuntime(const UniqueFd& listener,
                            : greeting.status();
   }
   nri::ConfigureRequest configure;
-  configure.set_runtime_name("script");
+  configure.set_runtime_name(name);
   configure.set_request_timeout_ms(2000);
   Call("Configure", configure).IgnoreError();
   Call("Synchronize", running).IgnoreError();

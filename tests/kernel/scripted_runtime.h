@@ -21,7 +21,8 @@ class ScriptedRuntime {
   // Waits for a plugin to register, and tells it of the sandboxes in `running`.
   // If it dies meanwhile, the next call fails.
   explicit ScriptedRuntime(const UniqueFd& listener,
-                           const nri::SynchronizeRequest& running = {});
+                           const nri::SynchronizeRequest& running = {},
+                           const std::string& name = "script");
 
   absl::StatusOr<std::string> Call(const std::string& method,
                                    const google::protobuf::Message& request);
