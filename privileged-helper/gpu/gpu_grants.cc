@@ -95,6 +95,11 @@ std::string GpuGrants::VendorCdiDevice(const v1::GrantRecord& record,
                                        int index) const {
   const absl::StatusOr<v1::Gpu> gpu = Present(record.devices(index));
   if (!gpu.ok()) return "";
+  // The vendor's entry would hide the copy behind the node that it stands for.
+  if (std::ranges::any_of(gpu->nodes(), [&](const std::string& path) {
+        return copies_.IsNeeded(record, path);
+      }))
+    return "";
   std::set<std::string> other_nodes;
   for (const v1::Device& other : Devices()) {
     if (other.id() != record.devices(index).id())

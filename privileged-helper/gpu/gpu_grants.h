@@ -11,6 +11,7 @@
 #include "base/sysfs.h"
 #include "privileged-helper/discovery/device_nodes.h"
 #include "privileged-helper/grants/fixed_family.h"
+#include "privileged-helper/grants/node_copies.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
@@ -22,8 +23,11 @@ namespace drawbridge {
 class GpuGrants final : public FixedFamily {
  public:
   // Vendors' specs are looked for in `cdi_folders`.
-  GpuGrants(v1::GpuConfig config, std::vector<std::string> cdi_folders)
-      : config_(std::move(config)), cdi_folders_(std::move(cdi_folders)) {
+  GpuGrants(v1::GpuConfig config, std::vector<std::string> cdi_folders,
+            NodeCopies copies)
+      : config_(std::move(config)),
+        cdi_folders_(std::move(cdi_folders)),
+        copies_(std::move(copies)) {
     Rescan();
   }
 
@@ -43,6 +47,7 @@ class GpuGrants final : public FixedFamily {
 
   const v1::GpuConfig config_;
   const std::vector<std::string> cdi_folders_;
+  const NodeCopies copies_;
   const DeviceNodes nodes_{Sysfs(), ""};
   mutable absl::Mutex mutex_;
   std::string fingerprint_ ABSL_GUARDED_BY(mutex_);

@@ -80,7 +80,7 @@ cdi::ContainerEdits CdiSpecs::DeviceEdits(const v1::GrantRecord& record,
   const auto& nodes = record.status().attachments(index).nodes();
   for (int i = 0; i < nodes.size(); ++i) {
     const v1::DeviceNode& node = nodes[i];
-    const bool is_copied = copies_.IsNeeded(record, node);
+    const bool is_copied = copies_.IsNeeded(record, node.path());
     cdi::DeviceNode* entry = edits.add_device_nodes();
     entry->set_path(is_copied ? copies_.ClosedPath(record, node) : node.path());
     entry->set_type("c");

@@ -41,11 +41,11 @@ absl::Status NodeCopies::MakeFolder(const std::string& folder) {
 }
 
 bool NodeCopies::IsNeeded(const v1::GrantRecord& record,
-                          const v1::DeviceNode& node) const {
+                          const std::string& node_path) const {
   constexpr mode_t kForAnyone = S_IROTH | S_IWOTH;
   struct stat facts{};
   return record.request().in_user_namespace() && !folder_.empty() &&
-         stat(node.path().c_str(), &facts) == 0 &&
+         stat(node_path.c_str(), &facts) == 0 &&
          (facts.st_mode & kForAnyone) != kForAnyone;
 }
 
@@ -62,7 +62,7 @@ std::string NodeCopies::ClosedPath(const v1::GrantRecord& record,
 absl::Status NodeCopies::Make(const v1::GrantRecord& record) const {
   for (const v1::Attachment& attachment : record.status().attachments()) {
     for (const v1::DeviceNode& node : attachment.nodes()) {
-      if (!IsNeeded(record, node)) continue;
+      if (!IsNeeded(record, node.path())) continue;
       for (const auto& [path, mode] :
            {std::pair(ClosedPath(record, node), mode_t{0}),
             std::pair(OpenPath(record, node), kDeviceNodeMode)}) {

@@ -23,7 +23,7 @@ class NodeCopies {
   static absl::Status MakeFolder(const std::string& folder);
 
   bool IsNeeded(const v1::GrantRecord& record,
-                const v1::DeviceNode& node) const;
+                const std::string& node_path) const;
 
   // The copy, to be mounted at the node's path.
   std::string OpenPath(const v1::GrantRecord& record,

@@ -30,6 +30,7 @@
 #include "privileged-helper/grants/grant_journal.h"
 #include "privileged-helper/grants/host_leases.h"
 #include "privileged-helper/grants/host_source.h"
+#include "privileged-helper/grants/node_copies.h"
 #include "privileged-helper/grants/node_source.h"
 #include "privileged-helper/grants/pod_devices.h"
 #include "privileged-helper/grants/pod_events.h"
@@ -91,7 +92,8 @@ absl::Status WithHelperParts(
       {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
       &journal, &changes);
   GpuGrants gpus(config.gpu(),
-                 {settings.vendor_cdi_directory, settings.cdi_directory});
+                 {settings.vendor_cdi_directory, settings.cdi_directory},
+                 NodeCopies(settings.copies_directory));
   DevGrants discovered(config.dev(), &journal);
   const FixedFamilies fixed = {{v1::FAMILY_DEV, &discovered},
                                {v1::FAMILY_CPU, &cpus},

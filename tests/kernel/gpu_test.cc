@@ -21,6 +21,7 @@ using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 
 constexpr char kGpuId[] = "gpu/0000:81:00.0";
+constexpr char kVendorDevice[] = "nvidia.com/gpu=GPU-a";
 
 class GpuTest : public HelperFixture {
  protected:
@@ -37,6 +38,12 @@ class GpuTest : public HelperFixture {
   void AddUvm() const {
     Shell(absl::StrCat("mknod -m 666 /proc/", helper_->pid(),
                        "/root/dev/nvidia-uvm c 239 0"));
+  }
+
+  void AddVendorSpec() const {
+    scratch_.Write("cdi/nvidia.yaml",
+                   "kind: nvidia.com/gpu\ndevices:\n- {name: GPU-a, "
+                   "containerEdits: {deviceNodes: [{path: /dev/nvidia1}]}}");
   }
 
   static v1::GrantRequest ForGpu(const std::string& claim, uint32_t share = 0) {
@@ -59,16 +66,34 @@ TEST_F(GpuTest, AMissingNodeFailsTheGrantUntilItAppears) {
                         "no device node /dev/nvidia-uvm, which the GPU needs"));
   EXPECT_EQ(Spec("a"), "");
   AddUvm();
-  scratch_.Write("cdi/nvidia.yaml",
-                 "kind: nvidia.com/gpu\ndevices:\n- {name: GPU-a, "
-                 "containerEdits: {deviceNodes: [{path: /dev/nvidia1}]}}");
+  AddVendorSpec();
   EXPECT_THAT(Grant(ForGpu("a")).value().vendor_cdi_device_ids(),
-              ElementsAre("nvidia.com/gpu=GPU-a"));
+              ElementsAre(kVendorDevice));
   EXPECT_THAT(Spec("a"),
               ContainsRegex("/dev/nvidia1.*/dev/nvidiactl.*/dev/"
                             "nvidia-uvm\",\"type\":\"c\",\"major\":239"));
   EXPECT_THAT(Grant(ForGpu("b")),
               FailsWith(absl::StatusCode::kAborted, "still held"));
+}
+
+TEST_F(GpuTest, AVendorsEntryDoesNotHideTheCopyForAPodInAUserNamespace) {
+  StartWithGpu("gpu: {shares: 3}");
+  AddUvm();
+  AddVendorSpec();
+  auto vendor_devices = [&](const std::string& claim, uint32_t share,
+                            bool in_user_namespace) {
+    v1::GrantRequest request = ForGpu(claim, share);
+    request.set_in_user_namespace(in_user_namespace);
+    return Grant(request).value().vendor_cdi_device_ids();
+  };
+  EXPECT_THAT(vendor_devices("a", 1, true), ElementsAre(kVendorDevice));
+  Shell(absl::StrCat("chmod 660 /proc/", helper_->pid(), "/root/dev/nvidia1"));
+  EXPECT_THAT(vendor_devices("b", 2, false), ElementsAre(kVendorDevice));
+  EXPECT_THAT(vendor_devices("c", 3, true), ElementsAre(""));
+  EXPECT_THAT(
+      Spec("c"),
+      ContainsRegex(
+          "copies/open/gpu-c.195.1\",\"containerPath\":\"/dev/nvidia1"));
 }
 
 TEST_F(GpuTest, IsSharedOnlyAsFarAsTheConfigurationSays) {

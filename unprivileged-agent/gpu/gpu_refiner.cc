@@ -36,7 +36,11 @@ std::optional<GrantRefiner::Warning> GpuRefiner::Review(
                    ", so the pod lacks NVIDIA's libraries, and CUDA will find "
                    "no driver. `nvidia-ctk cdi generate` writes one on the "
                    "host, and on Usernetes `drawbridge-usernetes add` brings "
-                   "it into the node. Then create the pod again")};
+                   "it into the node. Then create the pod again",
+                   request.in_user_namespace()
+                       ? ". With hostUsers: false, an entry is used only if "
+                         "everyone may open the GPU's device nodes"
+                       : "")};
 }
 
 }  // namespace drawbridge
