@@ -131,14 +131,13 @@ absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
       if (!gets_all && !named.contains(i)) continue;
       const v1::Attachment& attachment = record.status().attachments(i);
       edits.Add(attachment, record.request().devices(i).net());
-      const cdi::ContainerEdits of_device = specs_->DeviceEdits(record, i);
       const bool needs_nodes = gets_all && attachment.has_rdma();
-      if (needs_nodes) edits.AddNodes(of_device);
       // In a user namespace, CDI maps the ids of its mounts, which /dev and
       // /sys refuse.
-      if (record.request().in_user_namespace() &&
-          (needs_nodes || named.contains(i)))
-        edits.AddMounts(of_device);
+      const bool needs_mounts = record.request().in_user_namespace() &&
+                                (needs_nodes || named.contains(i));
+      if (needs_nodes) edits.AddNodes(specs_->DeviceEdits(record, i));
+      if (needs_mounts) edits.AddMounts(specs_->DeviceEdits(record, i));
     }
   });
   RETURN_IF_ERROR(status);

@@ -21,6 +21,7 @@
 #include "base/status.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/objects.h"
 #include "unprivileged-agent/kube/quantity.h"
 
 namespace drawbridge {
@@ -49,8 +50,7 @@ std::vector<Container> ContainersOf(const Json& spec) {
       Container& container = containers.emplace_back(Container{
           .name = TextAt(entries[i], "name"),
           .path = ItemPath(list, i),
-          .ends_early = list == "initContainers" &&
-                        TextAt(entries[i], "restartPolicy") != "Always"});
+          .ends_early = list == "initContainers" && !IsSidecar(entries[i])});
       // The API server copies a limit to a request that is missing.
       for (const char* amounts : {"resources.requests", "resources.limits"}) {
         for (const auto& entry : JsonAt(entries[i], amounts).items()) {

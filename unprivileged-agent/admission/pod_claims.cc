@@ -16,6 +16,7 @@
 #include "unprivileged-agent/admission/extended_resources.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/objects.h"
 
 namespace drawbridge {
 namespace {
@@ -33,9 +34,7 @@ class ClassJudge {
                                             ? "spec.devices"
                                             : "spec.spec.devices");
     for (const Json& request : ListAt(devices, "requests")) {
-      Json::array_t choices = ListAt(request, "firstAvailable");
-      if (choices.empty()) choices.push_back(JsonAt(request, "exactly"));
-      for (const Json& choice : choices) {
+      for (const Json& choice : AlternativesOf(request)) {
         const std::string name = TextAt(choice, "deviceClassName");
         if (!verdicts_.contains(name)) {
           ASSIGN_OR_RETURN(verdicts_[name], MayBeOurs(name));

@@ -141,10 +141,15 @@ class PodResolver {
   }
 
   absl::Status AddExtendedResources() {
+    constexpr char kClaim[] = "the claim for the extended resources";
     ASSIGN_OR_RETURN(ExtendedClaim claim, ExtendedClaimOfPod());
     Verdict of_claim;
     ASSIGN_OR_RETURN(const CpuRequests requests,
                      CheckClaim(claim.object, rules_, objects_, &of_claim));
+    if (requests.empty()) {
+      verdict_->denials.AddAll(of_claim.denials, place_.spec_path, kClaim);
+      return absl::OkStatus();
+    }
     std::string path;
     for (const auto& [request, size] : requests) {
       const ExtendedClaim::Holder& holder = claim.holders[request];
@@ -157,23 +162,19 @@ class PodResolver {
                               .holder = container,
                               .is_from_template = true});
     }
-    if (!requests.empty())
-      claim_names_.insert(TextAt(claim.object, "metadata.name"));
-    if (!requests.empty() && rules_.is_native)
+    claim_names_.insert(TextAt(claim.object, "metadata.name"));
+    if (rules_.is_native)
       verdict_->warnings.Add(
           path,
           "with cpu.nodeAllocatable, Kubernetes 1.37.2 cannot bind a pod that "
           "gets CPUs this way; use a claim");
-    if (!requests.empty() && rules_.mode == kGroupedMode &&
-        !rules_.gives_whole_groups) {
+    if (rules_.mode == kGroupedMode && !rules_.gives_whole_groups) {
       verdict_->denials.Add(
           path,
           "in the mode grouped, an extended resource would take whole groups "
           "of CPUs; use a claim that gives a capacity");
     } else {
-      verdict_->denials.AddAll(of_claim.denials,
-                               path.empty() ? place_.spec_path : path,
-                               "the claim for the extended resources");
+      verdict_->denials.AddAll(of_claim.denials, path, kClaim);
     }
     return absl::OkStatus();
   }
@@ -250,7 +251,7 @@ class PodResolver {
       verdict_->denials.Add(
           path + ".resources.requests.cpu",
           DumpJson(written).substr(0, 100) + " is not a quantity");
-    cpus.is_init = is_init && TextAt(container, "restartPolicy") != "Always";
+    cpus.is_init = is_init && !IsSidecar(container);
 
     for (const ClaimedCpus& extended : pod_.claimed) {
       if (extended.holder != path) continue;

@@ -75,7 +75,7 @@ absl::StatusOr<Allocation> ClaimPreparer::Read(const ObjectRef& claim) const {
     return allocation;
   // An older pod of a PodGroup can be bound later, and must not displace it.
   ASSIGN_OR_RETURN(const std::optional<v1::GrantStatus> grant,
-                   FindGrant(claim));
+                   parts_.helper->FindGrant(KeyOf(claim)));
   const std::vector<ObjectRef> served =
       FromGrantNote(grant.value_or(v1::GrantStatus()).note())
           .value_or(Allocation())
@@ -175,15 +175,6 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::Grant(
   return result;
 }
 
-absl::StatusOr<std::optional<v1::GrantStatus>> ClaimPreparer::FindGrant(
-    const ObjectRef& claim) const {
-  ASSIGN_OR_RETURN(const v1::GrantList list, parts_.helper->ListGrants());
-  for (const v1::GrantStatus& grant : list.grants()) {
-    if (LockName(grant.key()) == LockName(KeyOf(claim))) return grant;
-  }
-  return std::nullopt;
-}
-
 absl::Status ClaimPreparer::End(const ObjectRef& claim) const {
   RETURN_IF_ERROR(parts_.helper->Revoke(KeyOf(claim)));
   return parts_.refiner == nullptr ? absl::OkStatus()
@@ -193,7 +184,7 @@ absl::Status ClaimPreparer::End(const ObjectRef& claim) const {
 // A claim that was never unprepared can have been allocated anew.
 bool ClaimPreparer::EndEarlierGrant(const Allocation& allocation) const {
   const std::optional<v1::GrantStatus> grant =
-      FindGrant(allocation.claim).value_or(std::nullopt);
+      parts_.helper->FindGrant(KeyOf(allocation.claim)).value_or(std::nullopt);
   if (!grant || grant->in_use()) return false;
   const absl::StatusOr<Allocation> granted = FromGrantNote(grant->note());
   return granted.ok() && !IsStillAllocated(*granted, allocation.object) &&
@@ -219,7 +210,8 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::KeepTrying(
   // A failure that our own stop has cut short may have been about to pass.
   if (stop.stop_requested()) attempt->is_unavailable = false;
   if (parts_.refiner != nullptr && parts_.refiner->HoldsAnything(claim.uid)) {
-    if (const auto grant = FindGrant(claim); grant.ok() && !grant->has_value())
+    if (const auto grant = parts_.helper->FindGrant(KeyOf(claim));
+        grant.ok() && !grant->has_value())
       LogIfError(parts_.refiner->Release(claim.uid), "undo a failed prepare");
   }
   return status;
@@ -259,7 +251,7 @@ bool ClaimPreparer::GiveWay(const ObjectRef& claim) {
     return false;
   auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
   const std::optional<v1::GrantStatus> grant =
-      FindGrant(claim).value_or(std::nullopt);
+      parts_.helper->FindGrant(KeyOf(claim)).value_or(std::nullopt);
   // For any other pod of the claim, the kubelet may count it as prepared.
   const absl::StatusOr<Allocation> allocation = Read(claim);
   if (!grant || grant->in_use() || !allocation.ok() ||

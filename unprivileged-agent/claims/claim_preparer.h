@@ -74,8 +74,6 @@ class ClaimPreparer final : public ClaimHandler {
   absl::StatusOr<dra::PrepareResult> KeepTrying(const ObjectRef& claim,
                                                 const std::stop_token& stop,
                                                 Attempt* attempt) const;
-  absl::StatusOr<std::optional<v1::GrantStatus>> FindGrant(
-      const ObjectRef& claim) const;
   bool EndEarlierGrant(const Allocation& allocation) const;
   absl::Status End(const ObjectRef& claim) const;
   v1::GrantKey KeyOf(const ObjectRef& claim) const;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -79,6 +80,15 @@ absl::StatusOr<v1::DeviceList> HelperClient::ListDevices() const {
 absl::StatusOr<v1::GrantList> HelperClient::ListGrants() const {
   ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
   return FirstOfStream(stub.get(), &HelperStub::WatchGrants, kHelperTimeout);
+}
+
+absl::StatusOr<std::optional<v1::GrantStatus>> HelperClient::FindGrant(
+    const v1::GrantKey& key) const {
+  ASSIGN_OR_RETURN(const v1::GrantList list, ListGrants());
+  for (const v1::GrantStatus& grant : list.grants()) {
+    if (LockName(grant.key()) == LockName(key)) return grant;
+  }
+  return std::nullopt;
 }
 
 void HelperClient::FollowDevices(

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -33,6 +34,8 @@ class HelperClient {
   // As they are now, with every grant that has been answered.
   absl::StatusOr<v1::DeviceList> ListDevices() const;
   absl::StatusOr<v1::GrantList> ListGrants() const;
+  absl::StatusOr<std::optional<v1::GrantStatus>> FindGrant(
+      const v1::GrantKey& key) const;
 
   // These run until stopped, over any number of the helper's restarts.
   void FollowDevices(const std::function<void(const v1::DeviceList&)>& on_list,

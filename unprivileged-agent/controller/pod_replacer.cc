@@ -39,7 +39,7 @@ bool IsAtWork(const Json& pod) {
     return std::ranges::any_of(
         ListAt(pod, "spec.initContainers"), [&](const Json& container) {
           return TextAt(container, "name") == TextAt(status, "name") &&
-                 TextAt(container, "restartPolicy") == "Always";
+                 IsSidecar(container);
         });
   };
   return std::ranges::any_of(ListAt(pod, "status.containerStatuses"),

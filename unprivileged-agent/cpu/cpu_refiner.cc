@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,13 +58,11 @@ class NodeObjects final : public ClusterObjects {
 // Whether the claim's grant is for these very pods. Its note names them.
 absl::StatusOr<bool> HasGrantFor(const HelperClient& helper,
                                  const v1::GrantRequest& request) {
-  ASSIGN_OR_RETURN(const v1::GrantList list, helper.ListGrants());
-  return std::ranges::any_of(list.grants(), [&](const v1::GrantStatus& grant) {
-    return LockName(grant.key()) == LockName(request.key()) &&
-           std::ranges::equal(
-               FromGrantNote(grant.note()).value_or(Allocation()).pods,
-               request.pod_uids(), {}, &ObjectRef::uid);
-  });
+  ASSIGN_OR_RETURN(const std::optional<v1::GrantStatus> grant,
+                   helper.FindGrant(request.key()));
+  return grant && std::ranges::equal(
+                      FromGrantNote(grant->note()).value_or(Allocation()).pods,
+                      request.pod_uids(), {}, &ObjectRef::uid);
 }
 
 }  // namespace

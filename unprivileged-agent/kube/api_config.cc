@@ -151,18 +151,16 @@ absl::StatusOr<CredentialPlugin> ReadPlugin(const std::string& path,
     if (!list.IsNull() && !list.IsSequence())
       return Refuse(path, list,
                     absl::StrCat("exec.", key, ": expected a list"));
-    for (const YAML::Node& item : list) {
-      if (key == "args" && item.IsScalar()) {
-        plugin.args.push_back(item.Scalar());
-      } else if (key == "env" && !ChildText(item, "name").empty()) {
-        ASSIGN_OR_RETURN(plugin.env[ChildText(item, "name")],
-                         ReadText(path, item, "value"));
-      } else {
-        return Refuse(path, item,
-                      key == "args" ? "exec.args: expected text"
-                                    : "exec.env: expected a name and a value");
-      }
-    }
+  }
+  for (const YAML::Node& item : YamlChild(exec, "args")) {
+    if (!item.IsScalar()) return Refuse(path, item, "exec.args: expected text");
+    plugin.args.push_back(item.Scalar());
+  }
+  for (const YAML::Node& item : YamlChild(exec, "env")) {
+    const std::string name = ChildText(item, "name");
+    if (name.empty())
+      return Refuse(path, item, "exec.env: expected a name and a value");
+    ASSIGN_OR_RETURN(plugin.env[name], ReadText(path, item, "value"));
   }
   return plugin;
 }

@@ -23,6 +23,17 @@ inline bool HasEndedOrIsEnding(const Json& pod) {
   return HasEnded(pod) || !TextAt(pod, "metadata.deletionTimestamp").empty();
 }
 
+inline bool IsSidecar(const Json& init_container) {
+  return TextAt(init_container, "restartPolicy") == "Always";
+}
+
+// The alternatives of a claim's request, or else its one exact form.
+inline Json::array_t AlternativesOf(const Json& request) {
+  const Json::array_t& alternatives = ListAt(request, "firstAvailable");
+  return alternatives.empty() ? Json::array_t(1, JsonAt(request, "exactly"))
+                              : alternatives;
+}
+
 // The entry of that type in the `conditions` of `status`; null if there is
 // none.
 inline Json ConditionOf(const Json& status, const std::string& type) {

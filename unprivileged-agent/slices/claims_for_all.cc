@@ -18,6 +18,7 @@
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/mirror.h"
+#include "unprivileged-agent/kube/objects.h"
 
 namespace drawbridge {
 
@@ -42,12 +43,11 @@ absl::StatusOr<bool> ClaimsForAll::WantsAll(const Json& pod) const {
   ASSIGN_OR_RETURN(const std::vector<Json> requests,
                    OpenRequests(api_, pod, pool_.driver, pool_.node_name));
   return std::ranges::any_of(requests, [&](const Json& request) {
-    Json::array_t choices = ListAt(request, "firstAvailable");
-    choices.push_back(JsonAt(request, "exactly"));
-    return std::ranges::any_of(choices, [&](const Json& choice) {
-      return TextAt(choice, "allocationMode") == "All" &&
-             !Tolerates(choice, pool_.driver);
-    });
+    return std::ranges::any_of(
+        AlternativesOf(request), [&](const Json& choice) {
+          return TextAt(choice, "allocationMode") == "All" &&
+                 !Tolerates(choice, pool_.driver);
+        });
   });
 }
 
