@@ -141,6 +141,19 @@ demo_cycle() {
   eventually says '^true 02:00:00:00:00:07$' ".metadata.generation > $before, .requests[0].devices[0].networkData.hardwareAddress"
 }
 
+@test "a container whose /var/run is a read-only volume starts only without metadata files" {
+  claim c ifName=lab0 | create
+  read_only='.spec.automountServiceAccountToken = false | .spec.volumes = [{name: "run", emptyDir: {}}] |
+    .spec.containers[0].volumeMounts = [{name: "run", mountPath: "/var/run", readOnly: true}]'
+  pod p c | create "$read_only"
+  eventually prints 'error mounting "/run/cdi/drawbridge-metadata/' events p
+  kubectl delete pod p
+  reconfigure 'omitMetadataFiles: true'
+  pod p c | create "$read_only"
+  is_running p
+  is_silent in_pod p ls /var/run/
+}
+
 @test "the kubelet's calls can be repeated, and it may ask for health in either version" {
   claim c ifName=lab0 "$FAST0" | create
   pod p c | create

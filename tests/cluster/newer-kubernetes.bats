@@ -103,6 +103,11 @@ is_pinned() { in_pod "$1" env | grep -x "DRAWBRIDGE_CPUS=$(cpus_of "$1")"; }
   eventually prints 'FailedScheduling.*Insufficient cpu' events large
   kubectl delete pod counted
   is_running large
+  if is_since 1.37; then
+    kubectl delete pod large
+    prints 'cannot bind a pod that gets CPUs this way' eval 'by_class extended | create'
+    eventually prints 'no mapping found' events extended
+  fi
 }
 
 # bats test_tags=since:1-36

@@ -12,6 +12,7 @@
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "proto/nri.pb.h"
 #include "tests/kernel/helper_fixture.h"
 #include "tests/kernel/process.h"
 
@@ -88,6 +89,33 @@ TEST_F(DevTest, MountsOnlyTheListedPathAndSetsNoReservedVariable) {
   EXPECT_THAT(with("/srv/data", true, "NVIDIA_VISIBLE_DEVICES=all"),
               IsInvalid("cannot be a device's variable"));
   EXPECT_OK(with("/srv/data", true, "A=1"));
+}
+
+TEST_F(DevTest, MakesAMountThroughNriOnlyInAUserNamespace) {
+  auto mounts_of = [&](const std::string& claim, const std::string& variable,
+                       bool in_user_namespace) {
+    v1::GrantRequest request = For(claim, "/dev/bench/good");
+    request.set_in_user_namespace(in_user_namespace);
+    v1::DevGrant::Mount* mount =
+        request.mutable_devices(0)->mutable_dev()->add_mounts();
+    mount->set_host_path("/srv/data");
+    mount->set_container_path("/data");
+    mount->set_read_only(true);
+    EXPECT_OK(Grant(request));
+    nri::EventRequest event = PodEvent();
+    event.mutable_container()->add_env(variable);
+    nri::CreateContainerResponse response;
+    EXPECT_TRUE(response.ParseFromString(
+        runtime_->Call("CreateContainer", event).value()));
+    std::string text;
+    for (const nri::Adjustment::Mount& made : response.adjust().mounts())
+      absl::StrAppend(&text, made.source(), ">", made.destination(), " ",
+                      absl::StrJoin(made.options(), ","), ";");
+    return text;
+  };
+  EXPECT_EQ(mounts_of("a", "DRAWBRIDGE_DEV_A_0=", false), "");
+  EXPECT_THAT(mounts_of("b", "DRAWBRIDGE_DEV_B_0=", true),
+              HasSubstr("/srv/data>/data bind,nodev,nosuid,ro;"));
 }
 
 TEST_F(DevTest, KeepsToTheCapacityUnderAnyName) {

@@ -153,11 +153,11 @@ serves_a_host_network_pod() {
 @test "rootful: a hostNetwork pod gets the device too" { serves_a_host_network_pod; }
 
 @test "rootful: a pod with hostUsers: false gets a device of each family, whatever udev lets its nodes' other users do" {
-  guest sh -ec 'modprobe virtio_gpu; udevadm settle; chmod 660 /dev/dri/renderD*; mknod -m 660 /dev/ttyUSB9 c 1 7
+  guest sh -ec 'modprobe virtio_gpu; udevadm settle; chmod 660 /dev/dri/renderD*; mknod -m 660 /dev/ttyUSB9 c 1 7; ln -s ttyUSB9 /dev/line
     ip link add near0 up type veth peer name far0; ip address add 198.18.70.2/24 dev far0; ip link set far0 up'
   # shellcheck disable=SC2329  # teardown calls it.
-  undo() { guest sh -c 'rm /dev/ttyUSB9; ip link delete far0'; kubectl delete discoveryconfiguration/line deviceclass/line; }
-  configuration line paths '{discoveryDetails: {paths: ["/dev/ttyUSB9"]}}'
+  undo() { guest sh -c 'rm /dev/ttyUSB9 /dev/line; ip link delete far0'; kubectl delete discoveryconfiguration/line deviceclass/line; }
+  configuration line paths '{discoveryDetails: {paths: ["/dev/line"]}}'
   kubectl get deviceclass gpu.drawbridge.dra -o json | sed 's/gpu\.draw/dev.draw/' | create '.metadata = {name: "line"}'
   claim link ifName=near0 '{"interface": {"addresses": ["198.18.70.10/24"]}}' | create
   claim rdma rdmaDevice=rxe0 '{"rdma": {"umad": true}}' | create
@@ -167,7 +167,7 @@ serves_a_host_network_pod() {
   pod p link rdma cpu gpu line | create ".spec.hostUsers = false | .spec.containers[0].resources.requests.cpu = 1 | $UNPRIVILEGED"
   is_running p
   refute prints '^ *0 +0 ' in_pod p cat /proc/self/uid_map
-  in_pod p sh -ec 'for node in /dev/dri/renderD* /dev/infiniband/umad* /dev/ttyUSB9; do true <>"$node"; done
+  in_pod p sh -ec 'for node in /dev/dri/renderD* /dev/infiniband/umad* /dev/ttyUSB9 /dev/line; do true <>"$node"; done
     grep "^Cpus_allowed_list:.$DRAWBRIDGE_CPUS$" /proc/self/status; ip address | grep 198.18.70.10'
   guest busybox ping -c 1 -W 20 198.18.70.10
   [[ $(verbs_devices p) == rxe0 && $(metadata p resourceclaims/link/link '.requests[0].devices[0].networkData.ips[0]') == 198.18.70.10/24 ]]
