@@ -86,6 +86,7 @@ without_required_plugins() {
   is_since 1.35 || return 0
   touch "$BATS_TEST_TMPDIR/upgraded"
   kubectl delete mutatingwebhookconfiguration drawbridge-webhook
+  # shellcheck disable=SC2329  # eventually calls it.
   is_unmarked() { pod p c | try -o name && pod p c | refute prints required-plugins try -o yaml; }
   eventually is_unmarked
 }
@@ -139,13 +140,13 @@ with_policy() {
 
 address_leases() { kubectl -n drawbridge get leases -l drawbridge.dra/subnet -o name | xargs; }
 
-# with_gates FLAG...: restarts the API server and the scheduler, until the test ends.
+# with_gates FLAG [API_SERVER_FLAG...]: restarts the API server and the scheduler, until the test ends.
 # shellcheck disable=SC2120  # The tests pass the flags.
 with_gates() {
   touch "$BATS_TEST_TMPDIR/has-gates"
   kill_service apiserver "$@"
   eventually kubectl get --raw /readyz
-  kill_service scheduler "$@"
+  kill_service scheduler "${@:1:1}"
 }
 
 # with_gates_everywhere GATES [FLAG...]: also in the controller manager and the kubelet. The flags are the API server's.

@@ -111,7 +111,10 @@ child_pod() {
 
 @test "with the gates of 1.36, one request gets two children, and a claim for all links passes over a tainted one" {
   add_link share0 7
-  if ! is_since 1.36; then with_gates --feature-gates=DRAConsumableCapacity=true,DRADeviceTaints=true; fi
+  if ! is_since 1.36; then
+    # With taints on, the scheduler of 1.34 does not start until it can list their rules.
+    with_gates --feature-gates=DRAConsumableCapacity=true,DRADeviceTaints=true --runtime-config=resource.k8s.io/v1alpha3=true
+  fi
   reconfigure "overrides: [{nodes: ['*'], net: {children: [{devices: [{name: share0}], type: macvlan, count: 2}]}}]"
   eventually prints '^lab0 lab1 share0-child1 share0-child2$' device_names
   claim two ifName=share0 | create '.spec.devices.requests[0].exactly.count = 2'
