@@ -1,5 +1,7 @@
 #include "privileged-helper/grants/attachments.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -122,10 +124,11 @@ void Attachments::AwaitProbe(const std::string& grant_name,
 std::optional<bool> Attachments::IsInUse(const v1::GrantRecord& record) const {
   if (!hears_runtime())
     return record.has_sandbox() ? std::optional(true) : std::nullopt;
-  // The runtime also lists one that stopped before we connected.
+  // The runtime also lists one that has stopped. Its namespace's file is gone.
   return std::ranges::any_of(
       sandboxes_->Of(record.request()), [](const v1::Sandbox& sandbox) {
-        return sandbox.pid() != 0 || !sandbox.namespace_path().empty();
+        return sandbox.is_running() || sandbox.pid() != 0 ||
+               access(sandbox.namespace_path().c_str(), F_OK) == 0;
       });
 }
 

@@ -60,15 +60,15 @@ absl::Status Converse(const std::string& socket_path, NriSession* session,
 // The first connection stays open meanwhile, so no further sandbox is missed.
 void ListSandboxesAgain(const std::stop_token& stop,
                         const std::string& socket_path, RuntimeEvents* events) {
-  // By then the runtime has finished a sandbox whose start has been missed.
-  constexpr absl::Duration kDelay = absl::Seconds(3);
-  while (SleepUnlessStopped(kDelay, stop)) {
+  // A sandbox is listed once it is finished. If the kubelet's call has timed
+  // out, that is only when the call is repeated.
+  for (absl::Duration delay = absl::Seconds(3);
+       delay < absl::Minutes(5) && SleepUnlessStopped(delay, stop);
+       delay *= 2) {
     NriSession session(events, NriSession::Purpose::kOnlyList);
-    const absl::Status status = Converse(socket_path, &session, stop, [&] {
-      return !session.is_synchronized();
-    });
-    if (status.ok()) return;
-    LogIfError(status, "list the runtime's sandboxes again");
+    LogIfError(Converse(socket_path, &session, stop,
+                        [&] { return !session.is_synchronized(); }),
+               "list the runtime's sandboxes again");
   }
 }
 

@@ -89,12 +89,25 @@ TEST_F(CrioTest, APodWhoseSandboxStartsAsTheHelperConnectsGetsItsLink) {
   Start(kConfig);
   EXPECT_THAT(Create(PodEvent()).status().message(),
               HasSubstr("not in the pod yet"));
+  const ScriptedRuntime too_early(nri_listener_, running_, runtime_name_);
   *running_.add_pods() = PodEvent().pod();
   ScriptedRuntime second(nri_listener_, running_, runtime_name_);
   ASSERT_TRUE(Eventually([&] { return !Spec().empty(); }));
   EXPECT_OK(Create(PodEvent(), "DRAWBRIDGE_NET_C_0="));
   EXPECT_THAT(second.Call("RemovePodSandbox", PodEvent()).status().message(),
               HasSubstr("hung up"));
+}
+
+TEST_F(CrioTest, AListedSandboxUsesItsGrantOnlyUntilItHasStopped) {
+  std::optional<Pod> pod(scratch_.Path("netns"));
+  ASSERT_OK(Grant(RequestFor("c", "link/good0")));
+  *running_.add_pods() = SandboxEvent("pod", pod->path()).pod();
+  Start(kConfig);
+  EXPECT_TRUE(Grants().grants(0).in_use());
+  pod.reset();
+  ASSERT_OK(RemoveFile(scratch_.Path("netns")));
+  Start(kConfig);
+  EXPECT_FALSE(Grants().grants(0).in_use());
 }
 
 TEST_F(CrioTest, APodOnTheHostsNetworkIsKnownByItsNamespace) {

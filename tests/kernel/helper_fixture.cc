@@ -95,6 +95,12 @@ absl::Status HelperFixture::Revoke(const std::string& claim) const {
       .status();
 }
 
+v1::GrantList HelperFixture::Grants() const {
+  HelperStub stub(
+      ChannelFromSocket(ConnectAs(kAgent, 0, scratch_.Path("socket"))));
+  return FirstOfStream(&stub, &HelperStub::WatchGrants, kCallLimit).value();
+}
+
 v1::Device HelperFixture::Device(const std::string& id) const {
   HelperStub stub(
       ChannelFromSocket(ConnectAs(kAgent, 0, scratch_.Path("socket"))));

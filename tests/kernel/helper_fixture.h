@@ -36,6 +36,8 @@ class HelperFixture : public ::testing::Test {
                                           uid_t uid = kAgent) const;
   absl::Status Revoke(const std::string& claim) const;
 
+  v1::GrantList Grants() const;
+
   // Empty unless it is on offer.
   v1::Device Device(const std::string& id) const;
 
