@@ -37,7 +37,7 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [secrets, configmaps], operations: [UPDATE]}
   validations:
     - expression: "false"
-      message: "this is no fault: the release stays usable until Drawbridge has checked that no pod holds a device"
+      message: "this is no fault: Helm records the uninstall later, once Drawbridge has checked that no pod holds a device"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -139,6 +139,8 @@ metadata:
   annotations: {{ include "drawbridge.hook" (list $moment "3") | replace ",hook-failed" "" | fromJson | merge (dict "helm.sh/hook-output-log-policy" "hook-failed") | toJson }}
 spec:
   backoffLimit: 0
+  # So that one whose pod cannot start ends too, and is then removed.
+  activeDeadlineSeconds: 600
   ttlSecondsAfterFinished: 600
   template:
     spec:
