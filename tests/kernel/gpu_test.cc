@@ -77,6 +77,7 @@ TEST_F(GpuTest, AMissingNodeFailsTheGrantUntilItAppears) {
 }
 
 TEST_F(GpuTest, AVendorsEntryDoesNotHideTheCopyForAPodInAUserNamespace) {
+  more_flags_ = {"--node-copies-dir", scratch_.Path("copies")};
   StartWithGpu("gpu: {shares: 3}");
   AddUvm();
   AddVendorSpec();

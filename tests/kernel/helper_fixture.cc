@@ -53,30 +53,28 @@ void HelperFixture::Start(const std::string& config,
   helper_.reset();
   nri_listener_ = UniqueFd();
   nri_listener_ = ListenOnUnixSocket(scratch_.Path("nri")).value();
-  helper_.emplace(
-      std::vector<std::string>{"unshare",
-                               "--mount",
-                               "sh",
-                               "-ec",
-                               prelude + "\nexec \"$0\" \"$@\"",
-                               "out/bin/drawbridge-helper",
-                               "--config",
-                               scratch_.Write("config.yaml", config),
-                               "--socket",
-                               scratch_.Path("socket"),
-                               "--state-dir",
-                               scratch_.Path("state"),
-                               "--cdi-dir",
-                               scratch_.Path("cdi"),
-                               "--node-copies-dir",
-                               scratch_.Path("copies"),
-                               "--nri-socket",
-                               scratch_.Path("nri"),
-                               "--host-socket",
-                               scratch_.Path("absent"),
-                               "--dhcp-client",
-                               scratch_.Path("udhcpc")},
-      scratch_.Path("log"));
+  std::vector<std::string> command = {"unshare",
+                                      "--mount",
+                                      "sh",
+                                      "-ec",
+                                      prelude + "\nexec \"$0\" \"$@\"",
+                                      "out/bin/drawbridge-helper",
+                                      "--config",
+                                      scratch_.Write("config.yaml", config),
+                                      "--socket",
+                                      scratch_.Path("socket"),
+                                      "--state-dir",
+                                      scratch_.Path("state"),
+                                      "--cdi-dir",
+                                      scratch_.Path("cdi"),
+                                      "--nri-socket",
+                                      scratch_.Path("nri"),
+                                      "--host-socket",
+                                      scratch_.Path("absent"),
+                                      "--dhcp-client",
+                                      scratch_.Path("udhcpc")};
+  command.insert(command.end(), more_flags_.begin(), more_flags_.end());
+  helper_.emplace(command, scratch_.Path("log"));
   runtime_.emplace(nri_listener_, running_, runtime_name_);
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -50,6 +51,7 @@ class HelperFixture : public ::testing::Test {
   // What the runtime tells the next helper of.
   nri::SynchronizeRequest running_;
   std::string runtime_name_ = "script";
+  std::vector<std::string> more_flags_;
   UniqueFd nri_listener_;
   std::optional<Process> helper_;
   std::optional<ScriptedRuntime> runtime_;
