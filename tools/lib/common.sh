@@ -6,6 +6,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export DRAWBRIDGE_CACHE=${DRAWBRIDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drawbridge}
 # Which Kubernetes the labs run. Only the oldest has packages; the others are built with Go.
 PACKAGED_KUBERNETES=1.34
+# shellcheck disable=SC2034  # Other scripts use it.
 SUPPORTED_KUBERNETES=(1.34 1.35 1.36 1.37)
 export DRAWBRIDGE_KUBERNETES=${DRAWBRIDGE_KUBERNETES:-$PACKAGED_KUBERNETES}
 PATH=$PATH:/usr/sbin:/sbin
