@@ -82,10 +82,11 @@ hold_sandboxes() {
 }
 
 @test "with the helper stopped after prepare, the container waits for its link" {
+  began=$(date --utc +%FT%TZ)
   hold_sandboxes
   claim c ifName=lab0 "$FAST0" | create
   pod p c | create '.spec.restartPolicy = "Never" | .spec.containers[0].command[2] |= "ip link show fast0 || exit 1; " + .'
-  eventually prints 'prepare default/c: done' logs_of agent --since=5s
+  eventually prints ' prepare default/c: done' logs_of agent "--since-time=$began"
   eventually prints reserved host drawbridge leases
   node kill -STOP "$(pid_of helper)"
   node rm /run/hold-sandboxes
