@@ -1,4 +1,4 @@
-// IP and hardware addresses, between text and the kernel's bytes.
+// IP addresses, between text and the kernel's bytes.
 
 #ifndef DRAWBRIDGE_BASE_ADDRESSES_H_
 #define DRAWBRIDGE_BASE_ADDRESSES_H_
@@ -56,12 +56,6 @@ std::vector<IpPrefix> ParseIpPrefixes(const Texts& texts) {
   }
   return prefixes;
 }
-
-// 6, 8 or 20 bytes in either case, as 02:00:5e:..., 02-00-5e-... or 0200.5e....
-std::optional<std::string> ParseHardwareAddress(absl::string_view text);
-
-// Lower-case hex with colons.
-std::string FormatHardwareAddress(absl::string_view bytes);
 
 }  // namespace drawbridge
 

@@ -78,18 +78,19 @@ absl::Status WriteValue(const std::string& path, absl::string_view value) {
 }
 
 absl::Status ReplaceFile(const std::string& path, absl::string_view contents,
-                         Outlasts outlasts) {
+                         Durability durability) {
   std::string temporary = path + ".tmp";
   ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(temporary, O_WRONLY | O_CREAT |
                                                         O_TRUNC | O_NOFOLLOW));
   absl::Cleanup remove_temporary = [&] { unlink(temporary.c_str()); };
   RETURN_IF_ERROR(WriteAll(fd, contents, temporary));
-  if ((outlasts == Outlasts::kPowerCut && fdatasync(fd.get()) != 0) ||
+  if ((durability == Durability::kSurvivesPowerCut &&
+       fdatasync(fd.get()) != 0) ||
       rename(temporary.c_str(), path.c_str()) != 0) {
     return ErrnoStatus(absl::StrCat("replace ", Printable(path)));
   }
   std::move(remove_temporary).Cancel();
-  if (outlasts == Outlasts::kKill) return absl::OkStatus();
+  if (durability == Durability::kSurvivesKill) return absl::OkStatus();
   // The rename is a change to the folder.
   ASSIGN_OR_RETURN(const UniqueFd folder,
                    OpenFile(std::filesystem::absolute(path).parent_path(),

@@ -35,12 +35,12 @@ std::string ReadValue(const std::string& path);
 // Writes to a file of sysfs or procfs.
 absl::Status WriteValue(const std::string& path, absl::string_view value);
 
-enum class Outlasts { kKill, kPowerCut };
+enum class Durability { kSurvivesKill, kSurvivesPowerCut };
 
-// Readers see the old contents or the new, also after `outlasts`. The temporary
-// file is `path` + ".tmp", so one path needs one writer at a time.
+// Readers see the old contents or the new, also after `durability`. The
+// temporary file is `path` + ".tmp", so one path needs one writer at a time.
 absl::Status ReplaceFile(const std::string& path, absl::string_view contents,
-                         Outlasts outlasts = Outlasts::kPowerCut);
+                         Durability durability = Durability::kSurvivesPowerCut);
 
 // A missing file is a success.
 absl::Status RemoveFile(const std::string& path);

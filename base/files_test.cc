@@ -32,9 +32,9 @@ namespace {
 TEST(ReplaceFile, SyncsTheFolderOnlyForAPowerCut) {
   const ScratchDirectory scratch;
   const int before = synced_folders;
-  ASSERT_OK(ReplaceFile(scratch.Path("a"), "", Outlasts::kKill));
+  ASSERT_OK(ReplaceFile(scratch.Path("a"), "", Durability::kSurvivesKill));
   EXPECT_EQ(synced_folders, before);
-  ASSERT_OK(ReplaceFile(scratch.Path("a"), "", Outlasts::kPowerCut));
+  ASSERT_OK(ReplaceFile(scratch.Path("a"), "", Durability::kSurvivesPowerCut));
   EXPECT_EQ(synced_folders, before + 1);
 }
 

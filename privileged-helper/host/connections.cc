@@ -22,19 +22,19 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
+#include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/host/accounts.h"
 #include "privileged-helper/host/service.h"
-#include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/process/acceptor.h"
-#include "proto/host_helper.pb.h"
 
 namespace drawbridge {
 namespace {
 
-constexpr FedServer::Limits kLimitsOfAConnection = {.request_size = 4096,
-                                                    .calls_per_connection = 4,
-                                                    .threads = 6,
-                                                    .buffers = 1 << 20};
+constexpr PreacceptedServer::Limits kLimitsOfAConnection = {
+    .request_size = 4096,
+    .calls_per_connection = 4,
+    .threads = 6,
+    .buffers = 1 << 20};
 
 constexpr absl::Duration kDirectoryPatience = absl::Seconds(10);
 
@@ -163,7 +163,7 @@ absl::Status HostConnections::Serve(UniqueFd connection, Served* served,
   std::stop_source hung_up;
   HostService service(host_, uid, peer.pid, allowance, std::move(origin),
                       hung_up.get_token());
-  std::optional<FedServer> server;
+  std::optional<PreacceptedServer> server;
   {
     absl::MutexLock lock(&start_mutex_);
     // Users also leave room for root.

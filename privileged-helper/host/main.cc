@@ -29,7 +29,7 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
-#include "privileged-helper/discovery/survey.h"
+#include "inventory/scan.h"
 #include "privileged-helper/host/connections.h"
 #include "privileged-helper/host/policy.h"
 #include "privileged-helper/host/policy_file.h"
@@ -61,7 +61,7 @@ absl::Status CheckConfig(const std::string& path) {
   std::cout << Printable(path) << ": valid, " << policy.rule_count()
             << (policy.rule_count() == 1 ? " rule\n" : " rules\n");
   const absl::StatusOr<std::vector<v1::Device>> devices =
-      SurveyDevices({.origin = v1::Device::HOST});
+      ScanDevices({.origin = v1::Device::HOST});
   if (!devices.ok())
     std::cout << "Note: this machine's devices cannot be listed: "
               << Printable(devices.status().message()) << ".\n";
@@ -114,7 +114,7 @@ absl::Status Run(const Settings& settings) {
       std::unique_ptr<Lender> lender,
       Lender::Start({.journal_directory = settings.state_directory + "/leases",
                      .sysctl_directory = kSysctlFolder,
-                     .survey = {.origin = v1::Device::HOST},
+                     .scan = {.origin = v1::Device::HOST},
                      .manager = &manager},
                     &changes, std::move(passed)));
   CurrentPolicy policy(&changes);

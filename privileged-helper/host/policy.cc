@@ -21,16 +21,16 @@
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "base/children.h"
-#include "base/device_parts.h"
-#include "base/problems.h"
-#include "base/settings_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "privileged-helper/host/accounts.h"
 #include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/children.h"
+#include "rules/device_parts.h"
+#include "rules/problems.h"
+#include "rules/selectors.h"
 
 namespace drawbridge {
 namespace {
@@ -145,8 +145,8 @@ Policy Policy::For(const AccountNames& names) const {
 absl::StatusOr<Terms> Policy::BestTerms(
     const v1::Device* device, const std::vector<v1::Device>& held) const {
   auto worth = [](const Terms& terms) {
-    return std::tuple(terms.link_stays.empty(), terms.rdma_stays.empty(),
-                      terms.is_trusted);
+    return std::tuple(terms.why_link_cannot_move.empty(),
+                      terms.why_rdma_cannot_move.empty(), terms.is_trusted);
   };
   absl::StatusOr<Terms> best = absl::PermissionDeniedError(
       "the host's policy does not lend you that device");
@@ -156,10 +156,11 @@ absl::StatusOr<Terms> Policy::BestTerms(
     if (device == nullptr || !LendsWhole(rule, *device)) continue;
     const Terms terms{
         .is_trusted = rule.trusted(),
-        .link_stays = ForUsers(Note(number, Printable(device->link().name()),
-                                    ShortfallOfLink(rule, *device))),
-        .rdma_stays = ForUsers(Note(number, device->rdma().name(),
-                                    ShortfallOfRdma(rule, *device)))};
+        .why_link_cannot_move =
+            ForUsers(Note(number, Printable(device->link().name()),
+                          ShortfallOfLink(rule, *device))),
+        .why_rdma_cannot_move = ForUsers(Note(number, device->rdma().name(),
+                                              ShortfallOfRdma(rule, *device)))};
     const absl::Status own_quota = CheckQuota(rule, held);
     if (!own_quota.ok() && LendsSomething(terms.Apply(*device))) {
       quota = own_quota;
@@ -176,8 +177,9 @@ absl::StatusOr<Terms> Policy::Admit(const v1::Device* device,
                                     const std::vector<v1::Device>& held) const {
   ASSIGN_OR_RETURN(Terms terms, BestTerms(device, held));
   if (LendsSomething(*device) && !LendsSomething(terms.Apply(*device)))
-    return absl::PermissionDeniedError(
-        terms.link_stays.empty() ? terms.rdma_stays : terms.link_stays);
+    return absl::PermissionDeniedError(terms.why_link_cannot_move.empty()
+                                           ? terms.why_rdma_cannot_move
+                                           : terms.why_link_cannot_move);
   return terms;
 }
 
@@ -244,7 +246,8 @@ std::optional<v1::Device> Policy::Offer(
     offered.set_fixed_mac(
         device.virtual_function() &&
         VfSettingsFor(device, terms->is_trusted).spoof_check());
-    for (const std::string& note : {terms->link_stays, terms->rdma_stays}) {
+    for (const std::string& note :
+         {terms->why_link_cannot_move, terms->why_rdma_cannot_move}) {
       if (!note.empty()) offered.add_policy_notes(note);
     }
     return offered;
@@ -253,7 +256,7 @@ std::optional<v1::Device> Policy::Offer(
   offered.set_over_quota(!held.empty() && BestTerms(&device, {}).ok());
   if (offered.over_quota()) {
     if (CanMoveLink(offered) || !offered.has_link())
-      offered.set_link_stays(std::string(terms.status().message()));
+      offered.set_why_link_cannot_move(std::string(terms.status().message()));
     if (CanMoveRdma(offered))
       offered.mutable_rdma()->set_unusable(
           std::string(terms.status().message()));
@@ -262,7 +265,7 @@ std::optional<v1::Device> Policy::Offer(
   if (offered.child_terms().empty() && offered.policy_notes().empty())
     return std::nullopt;
   if (CanMoveLink(offered) || offered.child_terms().empty())
-    offered.set_link_stays(
+    offered.set_why_link_cannot_move(
         offered.child_terms().empty()
             ? absl::StrJoin(offered.policy_notes(), "; ")
             : "the host lends only children of it; see net.children");

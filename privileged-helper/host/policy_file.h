@@ -6,8 +6,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "base/problems.h"
 #include "proto/settings.pb.h"
+#include "rules/problems.h"
 
 namespace drawbridge {
 

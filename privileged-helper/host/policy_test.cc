@@ -11,13 +11,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "base/device_parts.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/host/policy_file.h"
 #include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
+#include "rules/device_parts.h"
 
 namespace drawbridge {
 namespace {

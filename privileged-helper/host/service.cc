@@ -16,8 +16,6 @@
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "base/children.h"
-#include "base/device_parts.h"
 #include "base/grpc_support.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -28,6 +26,8 @@
 #include "privileged-helper/lending/terms.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
+#include "rules/children.h"
+#include "rules/device_parts.h"
 
 namespace drawbridge {
 namespace {

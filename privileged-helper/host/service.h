@@ -15,14 +15,15 @@
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
 #include "grpcpp/grpcpp.h"
+#include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/host/policy.h"
 #include "privileged-helper/host/rate_limit.h"
 #include "privileged-helper/host/seats.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/lender.h"
-#include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
+#include "proto/host_helper.pb.h"
 
 namespace drawbridge {
 
@@ -41,7 +42,7 @@ struct Allowance {
   // link.
   RateLimit work{500, 4000};
   RateLimit log_lines{5, 100};
-  // Of loans that end in a reset, which keeps the kernel's lock on all links
+  // Of leases that end in a reset, which keeps the kernel's lock on all links
   // busy.
   RateLimit resets{1, 64};
 

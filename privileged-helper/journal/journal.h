@@ -28,8 +28,9 @@ class Journal {
  public:
   // Tells `changes` of each change. Records that a reboot voids need only
   // outlast a kill.
-  explicit Journal(ChangeSignal* changes, Outlasts outlasts = Outlasts::kKill)
-      : changes_(changes), outlasts_(outlasts) {}
+  explicit Journal(ChangeSignal* changes,
+                   Durability durability = Durability::kSurvivesKill)
+      : changes_(changes), durability_(durability) {}
 
   // Loads the folder, and keeps other processes out of it. A record that fails
   // `is_whole` counts as damaged.
@@ -89,7 +90,7 @@ class Journal {
 
   // For progress that a restart can work out again, so that a full disk does
   // not keep a device from coming back.
-  void Note(Record* record) {
+  void SaveBestEffort(Record* record) {
     LogIfError(Write(record), "carrying on from memory");
     Keep(*record);
   }
@@ -97,7 +98,8 @@ class Journal {
   absl::Status Erase(const std::string& key) {
     RETURN_IF_ERROR(RemoveRecord(folder_, key));
     // Nobody would erase again a record that a power cut had brought back.
-    if (outlasts_ == Outlasts::kPowerCut && fdatasync(folder_lock_.get()) != 0)
+    if (durability_ == Durability::kSurvivesPowerCut &&
+        fdatasync(folder_lock_.get()) != 0)
       return ErrnoStatus("journal: sync the folder");
     absl::MutexLock lock(&mutex_);
     records_.erase(key);
@@ -109,7 +111,7 @@ class Journal {
   absl::Status Write(Record* record) {
     record->mutable_header()->set_format_version(kJournalFormatVersion);
     record->mutable_header()->set_boot_id(CurrentBootId());
-    return WriteRecord(folder_, record->header().key(), *record, outlasts_);
+    return WriteRecord(folder_, record->header().key(), *record, durability_);
   }
 
   void Keep(const Record& record) {
@@ -119,7 +121,7 @@ class Journal {
   }
 
   ChangeSignal* changes_;
-  const Outlasts outlasts_;
+  const Durability durability_;
   std::string folder_;
   UniqueFd folder_lock_;
   KeyedMutex key_locks_;

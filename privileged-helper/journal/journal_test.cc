@@ -137,7 +137,7 @@ TEST_F(JournalTest, AnIntentNeedsTheDiskAndProgressDoesNot) {
   v1::LeaseRecord record = Record("a", 1);
   EXPECT_FALSE(journal_->Save(&record).ok());
   EXPECT_THAT(Keys(), IsEmpty());
-  journal_->Note(&record);
+  journal_->SaveBestEffort(&record);
   EXPECT_THAT(Keys(), ElementsAre("a"));
 }
 

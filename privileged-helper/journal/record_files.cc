@@ -87,7 +87,7 @@ const std::string& CurrentBootId() {
 
 absl::Status WriteRecord(const std::string& folder, const std::string& key,
                          const google::protobuf::Message& record,
-                         Outlasts outlasts) {
+                         Durability durability) {
   std::string json;
   if (!google::protobuf::util::MessageToJsonString(record, &json).ok())
     return absl::InternalError("cannot encode a journal record");
@@ -100,8 +100,9 @@ absl::Status WriteRecord(const std::string& folder, const std::string& key,
   const std::string spare = RecordPath(SpareFolder(folder), key);
   RETURN_IF_ERROR(RemoveFile(spare));
   RETURN_IF_ERROR(WithContext(
-      ReplaceFile(RecordPath(folder, key), json, outlasts), "journal"));
-  LogIfError(ReplaceFile(spare, json, Outlasts::kKill), "keep a spare record");
+      ReplaceFile(RecordPath(folder, key), json, durability), "journal"));
+  LogIfError(ReplaceFile(spare, json, Durability::kSurvivesKill),
+             "keep a spare record");
   return absl::OkStatus();
 }
 

@@ -21,7 +21,7 @@ const std::string& CurrentBootId();
 
 absl::Status WriteRecord(const std::string& folder, const std::string& key,
                          const google::protobuf::Message& record,
-                         Outlasts outlasts);
+                         Durability durability);
 absl::Status RemoveRecord(const std::string& folder, const std::string& key);
 
 // Parses each file into `record` and calls `take`, which refuses one that makes

@@ -20,8 +20,8 @@
 #include "base/files.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/netlink/link_changes.h"
-#include "privileged-helper/netlink/socket.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
@@ -107,9 +107,9 @@ BorrowingNodes::Node* BorrowingNodes::Add(uid_t uid, const std::string& name,
   // Before Linux 5.3, its end is seen only with the next other event.
   node.init = UniqueFd(
       static_cast<int>(syscall(SYS_pidfd_open, identity.init_pid(), 0)));
-  if (node.init.valid()) alarm_->RingOn(node.init.get());
+  if (node.init.valid()) timer_->RingOn(node.init.get());
   // It may have died before anything listened.
-  alarm_->Ring();
+  timer_->Ring();
   return &node;
 }
 

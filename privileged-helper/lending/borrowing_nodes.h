@@ -10,9 +10,9 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/lending/alarm.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
+#include "privileged-helper/lending/sweep_timer.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
@@ -32,7 +32,7 @@ struct Caller {
 class BorrowingNodes {
  public:
   // Rings `alarm` when a node's first process ends.
-  explicit BorrowingNodes(Alarm* alarm) : alarm_(alarm) {}
+  explicit BorrowingNodes(SweepTimer* timer) : timer_(timer) {}
 
   // Takes the caller's namespace for that of the node `name`. Nothing if it is
   // our own, or the user has too many.
@@ -68,7 +68,7 @@ class BorrowingNodes {
             const v1::NodeIdentity& identity)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  Alarm* alarm_;
+  SweepTimer* timer_;
   mutable absl::Mutex mutex_;
   std::list<Node> nodes_ ABSL_GUARDED_BY(mutex_);
 };

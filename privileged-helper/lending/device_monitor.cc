@@ -23,11 +23,11 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
-#include "privileged-helper/discovery/device_nodes.h"
-#include "privileged-helper/discovery/survey.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
+#include "inventory/rdma_devices.h"
+#include "inventory/routed_links.h"
+#include "inventory/scan.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
@@ -35,7 +35,7 @@ namespace {
 
 // Only an open device reports its ports' changes.
 constexpr absl::Duration kUnwatchedPortInterval = absl::Seconds(5);
-// About as long as a link's move. A survey during one would contend with it for
+// About as long as a link's move. A scan during one would contend with it for
 // the kernel's lock, and be out of date at once.
 constexpr absl::Duration kSettling = absl::Milliseconds(25);
 // After reading the routes, rest this many times as long. That bounds the cost
@@ -54,21 +54,21 @@ absl::Status DeviceMonitor::Open() {
        RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE, RTNLGRP_TC, RTNLGRP_NSID}));
   node_events_.Add("/dev");
   any_events_ = UniqueFd(epoll_create1(EPOLL_CLOEXEC));
-  for (int fd : {link_events_->fd(), node_events_.fd(), alarm_->fd(),
+  for (int fd : {link_events_->fd(), node_events_.fd(), timer_->fd(),
                  addition_ == nullptr ? -1 : addition_->fd()}) {
     epoll_event interest{.events = EPOLLIN};
     if (fd >= 0 &&
         epoll_ctl(any_events_.get(), EPOLL_CTL_ADD, fd, &interest) != 0)
       return ErrnoStatus("wait for events");
   }
-  surveyed_ = absl::Now();
+  scanned_ = absl::Now();
   return ReadRoutes();
 }
 
 void DeviceMonitor::DrainEvents() {
   const bool has_lost_some =
       link_events_->DrainEvents([this](int type, absl::string_view payload) {
-        if (type == RTM_DELNSID) alarm_->Ring();
+        if (type == RTM_DELNSID) timer_->Ring();
         if (type == RTM_NEWROUTE || type == RTM_DELROUTE) {
           are_routes_stale_ = true;
         } else if (type != RTM_NEWNSID && type != RTM_DELNSID) {
@@ -79,7 +79,7 @@ void DeviceMonitor::DrainEvents() {
           are_routes_stale_ |= routed_.involved.contains(
               FromBytes<ifinfomsg>(payload).ifi_index);
       });
-  if (has_lost_some) alarm_->Ring();
+  if (has_lost_some) timer_->Ring();
   are_routes_stale_ |= has_lost_some;
   // Until ReadRoutes, further events of routes would tell nothing new.
   if (are_routes_stale_) {
@@ -93,7 +93,7 @@ void DeviceMonitor::DrainEvents() {
   is_stale_ |= has_lost_some || poll(&addition, 1, 0) > 0;
 }
 
-absl::Time DeviceMonitor::SurveyTime() const {
+absl::Time DeviceMonitor::ScanTime() const {
   if (is_stale_) return absl::InfinitePast();
   absl::MutexLock lock(&mutex_);
   const bool has_unwatched_port =
@@ -101,7 +101,7 @@ absl::Time DeviceMonitor::SurveyTime() const {
       std::ranges::any_of(devices_, [](const v1::Device& device) {
         return device.has_rdma() && !device.rdma().has_atomics();
       });
-  return has_unwatched_port ? surveyed_ + kUnwatchedPortInterval
+  return has_unwatched_port ? scanned_ + kUnwatchedPortInterval
                             : absl::InfiniteFuture();
 }
 
@@ -110,11 +110,10 @@ absl::Time DeviceMonitor::RoutesTime() const {
 }
 
 void DeviceMonitor::Run(const std::stop_token& stop,
-                        absl::FunctionRef<void()> on_alarm) {
+                        absl::FunctionRef<void()> on_timer) {
   const StopEvent stopped(stop);
   while (!stop.stop_requested()) {
-    const absl::Time due =
-        std::min({SurveyTime(), RoutesTime(), alarm_->due()});
+    const absl::Time due = std::min({ScanTime(), RoutesTime(), timer_->due()});
     stopped.WaitForInput(
         any_events_.get(),
         std::max(absl::ZeroDuration(),
@@ -123,20 +122,20 @@ void DeviceMonitor::Run(const std::stop_token& stop,
     DrainEvents();
     const absl::Time start = absl::Now();
     const bool with_routes = RoutesTime() <= start;
-    if (with_routes || SurveyTime() <= start) {
+    if (with_routes || ScanTime() <= start) {
       const absl::Status status = with_routes ? ReadRoutes() : Refresh();
       LogIfError(status, "list the devices");
-      surveyed_ = absl::Now();
+      scanned_ = absl::Now();
       is_stale_ =
           !status.ok() && SleepUnlessStopped(absl::Milliseconds(100), stop);
       if (with_routes) {
         are_routes_stale_ = !status.ok();
         routes_rest_until_ =
-            surveyed_ +
-            std::max(kLeastRest, kRestAfterRoutes * (surveyed_ - start));
+            scanned_ +
+            std::max(kLeastRest, kRestAfterRoutes * (scanned_ - start));
       }
     }
-    if (alarm_->HasRung()) on_alarm();
+    if (timer_->HasRung()) on_timer();
   }
 }
 
@@ -157,12 +156,12 @@ absl::Status DeviceMonitor::Refresh() {
   // The folder appears with the first RDMA device.
   node_events_.Add(kRdmaNodeFolder);
   ASSIGN_OR_RETURN(std::vector<v1::Device> devices,
-                   SurveyDevices(options_, routed_));
+                   ScanDevices(options_, routed_));
   if (addition_ != nullptr) addition_->AddFacts(&devices);
   absl::MutexLock lock(&mutex_);
   if (!std::ranges::equal(devices, devices_, {}, &v1::Device::SerializeAsString,
                           &v1::Device::SerializeAsString))
-    alarm_->Ring();
+    timer_->Ring();
   devices_ = std::move(devices);
   changes_->Notify();
   return absl::OkStatus();

@@ -16,45 +16,34 @@
 #include "base/folder_watch.h"
 #include "base/sysfs.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/discovery/survey_facts.h"
-#include "privileged-helper/lending/alarm.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
+#include "inventory/routed_links.h"
+#include "inventory/scan_extension.h"
+#include "inventory/scan_facts.h"
+#include "privileged-helper/lending/sweep_timer.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 
-// A further source of facts, with events of its own.
-class SurveyAddition {
- public:
-  virtual ~SurveyAddition() = default;
-
-  // Called for each survey, one at a time.
-  virtual void AddFacts(std::vector<v1::Device>* devices) = 0;
-
-  // Readable when a new survey is due, until AddFacts has run.
-  virtual int fd() const = 0;
-};
-
-// Keeps a survey of this namespace current, from events.
+// Keeps a scan of this namespace current, from events.
 class DeviceMonitor {
  public:
   // `addition` may be null. It rings `alarm` when the devices have changed, or
   // a namespace that it has an id for has ended.
-  DeviceMonitor(SurveyOptions options, SurveyAddition* addition,
-                ChangeSignal* changes, Alarm* alarm)
+  DeviceMonitor(ScanOptions options, ScanExtension* addition,
+                ChangeSignal* changes, SweepTimer* timer)
       : options_(std::move(options)),
         addition_(addition),
         changes_(changes),
-        alarm_(alarm) {}
+        timer_(timer) {}
 
-  // Subscribes, and takes the first survey.
+  // Subscribes, and takes the first scan.
   absl::Status Open();
 
-  // Follows events until stopped, and calls `on_alarm` whenever that has rung.
-  void Run(const std::stop_token& stop, absl::FunctionRef<void()> on_alarm);
+  // Follows events until stopped, and calls `on_timer` whenever that has rung.
+  void Run(const std::stop_token& stop, absl::FunctionRef<void()> on_timer);
 
-  // Takes a survey now, but for the routes.
+  // Takes a scan now, but for the routes.
   absl::Status Refresh();
 
   // Takes one if the device has changed without an event.
@@ -67,14 +56,14 @@ class DeviceMonitor {
  private:
   void DrainEvents();
   absl::Status ReadRoutes();
-  // When the next survey is due, and the next reading of the routes.
-  absl::Time SurveyTime() const;
+  // When the next scan is due, and the next reading of the routes.
+  absl::Time ScanTime() const;
   absl::Time RoutesTime() const;
 
-  const SurveyOptions options_;
-  SurveyAddition* addition_;
+  const ScanOptions options_;
+  ScanExtension* addition_;
   ChangeSignal* changes_;
-  Alarm* alarm_;
+  SweepTimer* timer_;
   std::optional<NetlinkSocket> link_events_;
   FolderWatch node_events_;
   // Readable when any source is.
@@ -82,9 +71,9 @@ class DeviceMonitor {
   // These four belong to the thread of Run.
   bool is_stale_ = false;
   bool are_routes_stale_ = false;
-  absl::Time surveyed_ = absl::InfinitePast();
+  absl::Time scanned_ = absl::InfinitePast();
   absl::Time routes_rest_until_ = absl::InfinitePast();
-  // Keeps an older survey from replacing a newer one. Run changes `routed_`
+  // Keeps an older scan from replacing a newer one. Run changes `routed_`
   // under it.
   absl::Mutex refresh_mutex_;
   RoutedLinks routed_;

@@ -1,6 +1,7 @@
 #include "privileged-helper/lending/device_moves.h"
 
 #include <linux/rtnetlink.h>
+#include <rdma/rdma_netlink.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -11,13 +12,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/rdma.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/lending/link_identity.h"
 #include "privileged-helper/netlink/link_changes.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/rdma.h"
-#include "privileged-helper/netlink/socket.h"
 #include "privileged-helper/restore/link_names.h"
 #include "proto/device.pb.h"
 #include "proto/journal.pb.h"
@@ -31,6 +32,18 @@ absl::StatusOr<bool> HasRdmaDevice(NetlinkSocket* socket,
   return std::ranges::any_of(indexes, [&](const auto& entry) {
     return entry.second == record.rdma_index();
   });
+}
+
+// Needs exclusive mode and real root, and the calling thread, not just the
+// socket, in the namespace that has the device. It ends every use of the
+// device, and may renumber its nodes and remake its IPoIB links.
+absl::Status MoveRdmaDevice(NetlinkSocket* source, uint32_t index,
+                            const NetNamespace& target) {
+  return WithContext(
+      source->Change(RdmaRequest(RDMA_NLDEV_CMD_SET)
+                         .PutU32(RDMA_NLDEV_ATTR_DEV_INDEX, index)
+                         .PutU32(RDMA_NLDEV_NET_NS_FD, target.fd())),
+      "move the RDMA device");
 }
 
 }  // namespace

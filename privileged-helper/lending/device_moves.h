@@ -1,4 +1,4 @@
-// The kernel's steps in a loan of a whole device. None of them keeps a record.
+// The kernel's steps in a lease of a whole device. None of them keeps a record.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MOVES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MOVES_H_
@@ -7,8 +7,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/journal.pb.h"
 

@@ -13,7 +13,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/netlink/net_namespace.h"
+#include "inventory/netlink/net_namespace.h"
 #include "proto/host_helper.pb.h"
 
 namespace drawbridge {

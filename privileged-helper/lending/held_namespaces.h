@@ -12,7 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/netlink/net_namespace.h"
+#include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/process/service_manager.h"
 #include "proto/host_helper.pb.h"
 

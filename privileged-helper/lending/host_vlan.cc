@@ -11,16 +11,16 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "base/children.h"
 #include "base/files.h"
 #include "base/status.h"
-#include "privileged-helper/discovery/link_devices.h"
+#include "inventory/device_facts.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/netlink/link_changes.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
+#include "rules/children.h"
 
 namespace drawbridge {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 #include "proto/host_helper.pb.h"
 
 namespace drawbridge {

@@ -11,15 +11,15 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/children.h"
-#include "base/device_parts.h"
 #include "base/text.h"
+#include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/netlink/link_changes.h"
-#include "privileged-helper/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "rules/children.h"
+#include "rules/device_parts.h"
 
 namespace drawbridge {
 
@@ -54,7 +54,7 @@ void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
   if (record->lease().state() != state)
     record->mutable_lease()->set_since(absl::ToUnixSeconds(absl::Now()));
   record->mutable_lease()->set_state(state);
-  journal->Note(record);
+  journal->SaveBestEffort(record);
 }
 
 void DisownReusedIds(const std::set<uint64_t>& living,
@@ -67,7 +67,7 @@ void DisownReusedIds(const std::set<uint64_t>& living,
        })) {
     v1::LeaseRecord record = journal->Find(key).value();
     record.set_namespace_id(kNoNamespaceId);
-    journal->Note(&record);
+    journal->SaveBestEffort(&record);
   }
 }
 
@@ -86,7 +86,7 @@ absl::Status LendingParts::Hold(const v1::LeaseRecord& record,
   // A node whose own namespace we held could never be seen to die.
   if (!record.has_node() || nodes->HasNamespace(record.namespace_id()))
     return absl::OkStatus();
-  if (HasLostItsNode(record)) alarm->Ring();
+  if (HasLostItsNode(record)) timer->Ring();
   return held->Hold(record.lease().id(), borrower);
 }
 

@@ -8,12 +8,12 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/alarm.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/device_monitor.h"
 #include "privileged-helper/lending/held_namespaces.h"
-#include "privileged-helper/netlink/net_namespace.h"
+#include "privileged-helper/lending/sweep_timer.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
@@ -26,7 +26,7 @@ std::vector<v1::Lease> LeasesOf(const Journal<v1::LeaseRecord>& journal);
 std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
                                      const std::string& lease_id);
 
-// What the snapshots of other loans than `own` know of the routes.
+// What the snapshots of other leases than `own` know of the routes.
 v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
                                 const v1::LeaseRecord& own);
 
@@ -44,12 +44,12 @@ bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key);
 
 absl::Status LostError();
 
-// What the two kinds of loan share.
+// What the two kinds of lease share.
 struct LendingParts {
   DeviceMonitor* monitor;
   BorrowingNodes* nodes;
   HeldNamespaces* held;
-  Alarm* alarm;
+  SweepTimer* timer;
 
   // Holds `borrower` open for the record, if its node is known: only that
   // node's death would make us let go.

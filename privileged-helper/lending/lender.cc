@@ -18,13 +18,12 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "base/children.h"
-#include "base/device_parts.h"
-#include "base/net_settings.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "glog/logging.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/journal/journal.h"
 #include "privileged-helper/journal/record_files.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
@@ -32,12 +31,13 @@
 #include "privileged-helper/lending/link_identity.h"
 #include "privileged-helper/lending/terms.h"
 #include "privileged-helper/netlink/link_changes.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/children.h"
+#include "rules/device_parts.h"
+#include "rules/link_name.h"
 
 namespace drawbridge {
 namespace {
@@ -45,7 +45,7 @@ namespace {
 constexpr char kHasChildren[] = "children of it are lent";
 
 std::string WhyNothingMoves(const v1::Device& device) {
-  if (device.has_link()) return device.link_stays();
+  if (device.has_link()) return device.why_link_cannot_move();
   return device.rdma().exclusive()
              ? device.rdma().unusable()
              : "RDMA is in shared mode, so every namespace has it already";
@@ -68,12 +68,12 @@ v1::LinkSnapshot Addressing(const v1::LinkSnapshot& snapshot) {
 Lender::Lender(const Options& options, ChangeSignal* changes)
     : journal_(changes),
       child_journal_(changes),
-      monitor_(options.survey, options.addition, changes, &alarm_),
+      monitor_(options.scan, options.addition, changes, &timer_),
       held_(options.manager),
-      loans_(&journal_, parts_, options.sysctl_directory),
+      leases_(&journal_, parts_, options.sysctl_directory),
       children_(&child_journal_, parts_, options.sysctl_directory),
-      recall_({&journal_, &loans_, &child_journal_, &children_}, parts_,
-              changes) {}
+      reclaimer_({&journal_, &leases_, &child_journal_, &children_}, parts_,
+                 changes) {}
 
 absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(
     const Options& options, ChangeSignal* changes,
@@ -101,10 +101,10 @@ absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(
   }
   lender->held_.Adopt(std::move(stored), lender->Leases());
   RETURN_IF_ERROR(lender->monitor_.Open());
-  lender->recall_.Sweep();
+  lender->reclaimer_.Sweep();
   lender->thread_ =
       std::jthread([self = lender.get()](const std::stop_token& stop) {
-        self->monitor_.Run(stop, [self] { self->recall_.Sweep(); });
+        self->monitor_.Run(stop, [self] { self->reclaimer_.Sweep(); });
       });
   return lender;
 }
@@ -125,7 +125,7 @@ bool Lender::HasLeaseOf(uid_t uid) const {
 }
 
 std::vector<Lender::Holding> Lender::Holdings() const {
-  // Leases first: one ends only after a survey that shows its link restored.
+  // Leases first: one ends only after a scan that shows its link restored.
   const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::map<std::string, Holding> by_id;
   for (const v1::Lease& lease : leases) {
@@ -143,7 +143,7 @@ std::vector<Lender::Holding> Lender::Holdings() const {
     if (std::ranges::none_of(leases, [&](const v1::Lease& lease) {
           return IsReturnedDevice(lease, device);
         })) {
-      loans_.MarkImmovable(&device);
+      leases_.MarkImmovable(&device);
       const std::string id = device.id();
       by_id.emplace(id, Holding{.device = std::move(device)});
     }
@@ -151,7 +151,7 @@ std::vector<Lender::Holding> Lender::Holdings() const {
   for (const v1::Lease& child : LeasesOf(child_journal_)) {
     if (auto parent = by_id.find(child.device().id());
         parent != by_id.end() && CanMoveLink(parent->second.device))
-      parent->second.device.set_link_stays(kHasChildren);
+      parent->second.device.set_why_link_cannot_move(kHasChildren);
   }
   std::vector<Holding> holdings;
   holdings.reserve(by_id.size());
@@ -168,7 +168,7 @@ std::optional<v1::NodeIdentity> Lender::MeetNode(const Caller& caller,
 }
 
 void Lender::MeetPod(const Caller& caller) {
-  alarm_.RingAt(absl::Now() + absl::Seconds(1));
+  timer_.RingAt(absl::Now() + absl::Seconds(1));
   for (Journal<v1::LeaseRecord>* journal : {&journal_, &child_journal_}) {
     auto is_in_it = [&](const v1::LeaseRecord& record) {
       const v1::Lease& lease = record.lease();
@@ -187,7 +187,7 @@ void Lender::MeetPod(const Caller& caller) {
       if (const auto node = nodes_.Of(caller, record->lease().node());
           node && !record->has_node()) {
         *record->mutable_node() = *node;
-        journal->Note(&*record);
+        journal->SaveBestEffort(&*record);
       }
       LogIfError(parts_.Hold(*record, *caller.origin),
                  DescribeLease(record->lease()));
@@ -195,9 +195,10 @@ void Lender::MeetPod(const Caller& caller) {
   }
 }
 
-absl::StatusOr<Lender::Parent> Lender::AdmittedParent(
-    uid_t uid, const v1::LeaseKey& key, const NetNamespace* target,
-    Admit admit) {
+absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
+                                                  const v1::LeaseKey& key,
+                                                  const NetNamespace* target,
+                                                  Admit admit) {
   const v1::Child& child = key.child();
   std::vector<v1::Device> held;
   bool is_taken = false;
@@ -234,13 +235,13 @@ absl::StatusOr<Lender::Parent> Lender::AdmittedParent(
   return Parent{parent->device, terms};
 }
 
-absl::StatusOr<v1::LeaseRecord> Lender::Admitted(
+absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
     uid_t uid, const v1::LeaseKey& key,
     const std::optional<v1::NodeIdentity>& node, Admit admit) {
   // Nobody sets off the work, or hears the errors, of another's lease.
   std::optional<v1::LeaseRecord> old = journal_.Find(key.device_id());
   if (old && BelongsTo(old->lease(), uid, key)) {
-    ASSIGN_OR_RETURN(old, recall_.Reconciled(*std::move(old)));
+    ASSIGN_OR_RETURN(old, reclaimer_.ReconcileAndGet(*std::move(old)));
     if (old && old->lease().state() == v1::Lease::LOST) return LostError();
     // A change of the policy revokes nothing.
     if (old && old->lease().state() != v1::Lease::RESERVED)
@@ -259,7 +260,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(
     // Another lease's link, home under another name.
     if (device && IsReturnedDevice(lease, *device)) device.reset();
   }
-  if (device) loans_.MarkImmovable(&*device);
+  if (device) leases_.MarkImmovable(&*device);
   ASSIGN_OR_RETURN(const Terms terms, admit(device ? &*device : nullptr, held));
   CHECK(device.has_value());
   if (old && !BelongsTo(old->lease(), uid, key)) {
@@ -285,7 +286,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::Admitted(
   if (old && old->has_node()) *record.mutable_node() = old->node();
   if (node && !record.has_node()) *record.mutable_node() = *node;
   if (!old) RETURN_IF_ERROR(journal_.Save(&record));
-  recall_.WatchReservation(record);
+  reclaimer_.WatchReservation(record);
   return record;
 }
 
@@ -296,18 +297,18 @@ absl::StatusOr<v1::Lease> Lender::Reserve(const Caller& caller,
   auto lock = journal_.Lock(key.device_id());
   if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
-    RETURN_IF_ERROR(AdmittedParent(caller.uid, key, nullptr, admit).status());
+    RETURN_IF_ERROR(AdmitChild(caller.uid, key, nullptr, admit).status());
     return v1::Lease();
   }
   const bool is_renewal = journal_.Find(key.device_id()).has_value();
   ASSIGN_OR_RETURN(v1::LeaseRecord record,
-                   Admitted(caller.uid, key, node, admit));
+                   AdmitAndReserve(caller.uid, key, node, admit));
   const v1::Lease::State state = record.lease().state();
   if (!is_renewal || state == v1::Lease::LENT) return record.lease();
   // A node that has started again takes over what its former self reserved.
   if (node) *record.mutable_node() = *node;
   record.set_stays_reserved(state != v1::Lease::RESERVED);
-  journal_.Note(&record);
+  journal_.SaveBestEffort(&record);
   return record.lease();
 }
 
@@ -320,16 +321,16 @@ absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
   if (with_link && !IsLinkName(request.link_name()))
     return absl::InvalidArgumentError(
         absl::StrCat(Quoted(request.link_name()), " is not a link name"));
-  if (!key.has_child()) recall_.AwaitReturn(caller.uid, key.device_id());
+  if (!key.has_child()) reclaimer_.AwaitReturn(caller.uid, key.device_id());
   auto lock = journal_.Lock(key.device_id());
   if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
     ASSIGN_OR_RETURN(const Parent parent,
-                     AdmittedParent(caller.uid, key, caller.origin, admit));
+                     AdmitChild(caller.uid, key, caller.origin, admit));
     return children_.Lend(caller, request, parent.device,
                           parent.terms.is_trusted);
   }
-  // The first try goes by a survey that can be a moment old, and takes a new
+  // The first try goes by a scan that can be a moment old, and takes a new
   // one.
   absl::StatusOr<v1::Lease> lease =
       LendWhole(caller, request, admit, vf_settings);
@@ -346,11 +347,11 @@ absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
   const bool with_link = !request.link_name().empty();
   ASSIGN_OR_RETURN(
       v1::LeaseRecord record,
-      Admitted(caller.uid, key, nodes_.Of(caller, key.node()), admit));
+      AdmitAndReserve(caller.uid, key, nodes_.Of(caller, key.node()), admit));
   const v1::Lease lease = record.lease();
   if (lease.state() != v1::Lease::RESERVED && lease.state() != v1::Lease::LENT)
     return absl::UnavailableError(
-        absl::StrCat("the device is not yet back from its last loan",
+        absl::StrCat("the device is not yet back from its last lease",
                      lease.problem().empty() ? "" : ": ", lease.problem()));
   if (request.without_ebpf() && record.reset_on_return())
     return absl::PermissionDeniedError(
@@ -359,7 +360,7 @@ absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
   if (with_link && !CanMoveLink(lease.device()))
     return absl::FailedPreconditionError(
         "the device has no link that can be lent: " +
-        lease.device().link_stays());
+        lease.device().why_link_cannot_move());
   if (request.with_rdma() && !CanMoveRdma(lease.device()))
     return absl::FailedPreconditionError(
         "the device has no RDMA device that can be moved");
@@ -367,7 +368,7 @@ absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
     const v1::VfSettings vf =
         vf_settings(lease.device(), !record.reset_on_return());
     RETURN_IF_ERROR(
-        loans_.Send(std::move(record), *caller.origin, request, vf));
+        leases_.Send(std::move(record), *caller.origin, request, vf));
   }
   absl::StatusOr<v1::Lease> lent = absl::FailedPreconditionError(
       "the device is already lent; give it back first");

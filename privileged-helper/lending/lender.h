@@ -20,18 +20,19 @@
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/discovery/survey_facts.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/scan_extension.h"
+#include "inventory/scan_facts.h"
 #include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/alarm.h"
 #include "privileged-helper/lending/borrowing_nodes.h"
-#include "privileged-helper/lending/child_loans.h"
+#include "privileged-helper/lending/child_leases.h"
+#include "privileged-helper/lending/device_leases.h"
 #include "privileged-helper/lending/device_monitor.h"
 #include "privileged-helper/lending/held_namespaces.h"
 #include "privileged-helper/lending/leases.h"
-#include "privileged-helper/lending/loans.h"
-#include "privileged-helper/lending/recall.h"
+#include "privileged-helper/lending/reclaimer.h"
+#include "privileged-helper/lending/sweep_timer.h"
 #include "privileged-helper/lending/terms.h"
-#include "privileged-helper/netlink/net_namespace.h"
 #include "privileged-helper/process/service_manager.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -49,8 +50,8 @@ class Lender {
     std::string journal_directory;
     // Where /proc/sys/net is mounted.
     std::string sysctl_directory;
-    SurveyOptions survey;
-    SurveyAddition* addition = nullptr;
+    ScanOptions scan;
+    ScanExtension* addition = nullptr;
     // Keeps borrowers' namespaces open while we restart.
     const ServiceManager* manager = nullptr;
     // If known: the inodes of all borrowers' namespaces that have outlived our
@@ -100,13 +101,13 @@ class Lender {
   // NotFound unless the lease is the caller's; DataLoss if the link is lost.
   absl::Status GiveBack(const Caller& caller,
                         const v1::GiveBackRequest& request) {
-    return recall_.GiveBack(caller, request);
+    return reclaimer_.GiveBack(caller, request);
   }
 
   // Ends anyone's lease. A lent link is fetched if its namespace is held or is
   // `source`, and otherwise reset, if it can be.
   absl::Status Revoke(const std::string& lease_id, const NetNamespace& source) {
-    return recall_.Revoke(lease_id, source);
+    return reclaimer_.Revoke(lease_id, source);
   }
 
   // Takes the caller's namespace for that of their node `name`.
@@ -122,7 +123,7 @@ class Lender {
 
   // Reservations do not expire until this is set.
   void set_reservation_time(absl::Duration time) {
-    recall_.set_reservation_time(time);
+    reclaimer_.set_reservation_time(time);
   }
 
  private:
@@ -134,10 +135,10 @@ class Lender {
   };
 
   // These need the device's lock.
-  absl::StatusOr<Parent> AdmittedParent(uid_t uid, const v1::LeaseKey& key,
-                                        const NetNamespace* target, Admit admit)
+  absl::StatusOr<Parent> AdmitChild(uid_t uid, const v1::LeaseKey& key,
+                                    const NetNamespace* target, Admit admit)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(admission_mutex_);
-  absl::StatusOr<v1::LeaseRecord> Admitted(
+  absl::StatusOr<v1::LeaseRecord> AdmitAndReserve(
       uid_t uid, const v1::LeaseKey& key,
       const std::optional<v1::NodeIdentity>& node, Admit admit);
   absl::StatusOr<v1::Lease> LendWhole(const Caller& caller,
@@ -146,14 +147,14 @@ class Lender {
 
   Journal<v1::LeaseRecord> journal_;
   Journal<v1::LeaseRecord> child_journal_;
-  Alarm alarm_;
+  SweepTimer timer_;
   DeviceMonitor monitor_;
-  BorrowingNodes nodes_{&alarm_};
+  BorrowingNodes nodes_{&timer_};
   HeldNamespaces held_;
-  const LendingParts parts_{&monitor_, &nodes_, &held_, &alarm_};
-  Loans loans_;
-  ChildLoans children_;
-  Recall recall_;
+  const LendingParts parts_{&monitor_, &nodes_, &held_, &timer_};
+  DeviceLeases leases_;
+  ChildLeases children_;
+  Reclaimer reclaimer_;
   // Makes counting a user's devices and adding one a single step.
   absl::Mutex admission_mutex_;
   std::jthread thread_;

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 

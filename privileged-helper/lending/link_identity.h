@@ -26,7 +26,7 @@ bool IsIpoibChild(const v1::Link& found, int parent, absl::string_view address);
 // The name under which a link comes home, until it has its own again.
 std::string TransitName(const v1::Lease& lease);
 
-// Whether a surveyed `device` is the lease's, come home under any name.
+// Whether a scanned `device` is the lease's, come home under any name.
 bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device);
 
 }  // namespace drawbridge

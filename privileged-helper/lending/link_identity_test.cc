@@ -6,8 +6,7 @@
 #include <string>
 
 #include "gtest/gtest.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
+#include "inventory/netlink/link_queries.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 

@@ -13,13 +13,15 @@ struct Terms {
   // and the VLAN link of a child stays on the host.
   bool is_trusted = true;
   // Why that part is not lent; empty if it is.
-  std::string link_stays;
-  std::string rdma_stays;
+  std::string why_link_cannot_move;
+  std::string why_rdma_cannot_move;
 
   // The device as that borrower sees it.
   v1::Device Apply(v1::Device device) const {
-    if (!link_stays.empty()) device.set_link_stays(link_stays);
-    if (!rdma_stays.empty()) device.mutable_rdma()->set_unusable(rdma_stays);
+    if (!why_link_cannot_move.empty())
+      device.set_why_link_cannot_move(why_link_cannot_move);
+    if (!why_rdma_cannot_move.empty())
+      device.mutable_rdma()->set_unusable(why_rdma_cannot_move);
     return device;
   }
 };

@@ -9,13 +9,14 @@ bool IsAway(v1::Lease::State state) {
          state != v1::Lease::RESTORING;
 }
 
-LoanStep NextLoanStep(v1::Lease::State state, const BorrowerObservation& seen) {
-  if (state == v1::Lease::RESERVED) return LoanStep::kStay;
+LeaseStep NextLeaseStep(v1::Lease::State state,
+                        const BorrowerObservation& seen) {
+  if (state == v1::Lease::RESERVED) return LeaseStep::kStay;
   // A borrower can move a link on, but not an RDMA device.
   return IsAway(state) && seen.namespace_lives &&
                  (seen.has_link || seen.has_rdma_device)
-             ? LoanStep::kMarkLent
-             : LoanStep::kComeHome;
+             ? LeaseStep::kMarkLent
+             : LeaseStep::kComeHome;
 }
 
 SearchStep NextSearchStep(v1::Lease::State state,

@@ -15,8 +15,9 @@ struct BorrowerObservation {
   bool has_link = false;
   bool has_rdma_device = false;
 };
-enum class LoanStep { kStay, kMarkLent, kComeHome };
-LoanStep NextLoanStep(v1::Lease::State state, const BorrowerObservation& seen);
+enum class LeaseStep { kStay, kMarkLent, kComeHome };
+LeaseStep NextLeaseStep(v1::Lease::State state,
+                        const BorrowerObservation& seen);
 
 // A link that is neither with its borrower nor at home.
 struct SearchObservation {

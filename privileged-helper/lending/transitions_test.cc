@@ -32,22 +32,22 @@ TEST(LeaseTransitions, TheTablesKnowEveryState) {
 }
 
 TEST(LeaseTransitions, AWholeDeviceIsLentForAsLongAsItsBorrowerHasAPartOfIt) {
-  const std::vector<std::pair<BorrowerObservation, LoanStep>> table = {
+  const std::vector<std::pair<BorrowerObservation, LeaseStep>> table = {
       // The namespace lives, has the link, has the RDMA device.
-      {{true, true, true}, LoanStep::kMarkLent},
-      {{true, true, false}, LoanStep::kMarkLent},
-      {{true, false, true}, LoanStep::kMarkLent},
-      {{true, false, false}, LoanStep::kComeHome},
-      {{false, false, false}, LoanStep::kComeHome},
-      {{false, true, true}, LoanStep::kComeHome}};
+      {{true, true, true}, LeaseStep::kMarkLent},
+      {{true, true, false}, LeaseStep::kMarkLent},
+      {{true, false, true}, LeaseStep::kMarkLent},
+      {{true, false, false}, LeaseStep::kComeHome},
+      {{false, false, false}, LeaseStep::kComeHome},
+      {{false, true, true}, LeaseStep::kComeHome}};
   for (size_t row = 0; row < table.size(); ++row) {
     SCOPED_TRACE(row);
     const auto& [seen, step] = table[row];
     for (const Lease::State state : kAwayStates)
-      EXPECT_EQ(NextLoanStep(state, seen), step) << state;
-    EXPECT_EQ(NextLoanStep(Lease::RESERVED, seen), LoanStep::kStay);
+      EXPECT_EQ(NextLeaseStep(state, seen), step) << state;
+    EXPECT_EQ(NextLeaseStep(Lease::RESERVED, seen), LeaseStep::kStay);
     for (const Lease::State state : {Lease::RESETTING, Lease::RESTORING})
-      EXPECT_EQ(NextLoanStep(state, seen), LoanStep::kComeHome) << state;
+      EXPECT_EQ(NextLeaseStep(state, seen), LeaseStep::kComeHome) << state;
   }
 }
 

@@ -1,30 +1,51 @@
-// A link's driver settings. `socket` gives only the network namespace.
-
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_ETHTOOL_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NETLINK_ETHTOOL_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "absl/status/status.h"
-#include "privileged-helper/netlink/socket.h"
-#include "proto/net_settings.pb.h"
+#include "absl/status/statusor.h"
+#include "inventory/netlink/socket.h"
 
 namespace drawbridge {
 
-using EthtoolSnapshot = google::protobuf::Map<uint32_t, std::string>;
+// Every ethtool structure starts with its command, and is made of such words.
+using EthtoolWords = std::vector<uint32_t>;
 
-// Fails, naming the setting, before it changes anything that the link lacks.
-absl::Status ApplyEthtool(const NetlinkSocket& socket, const std::string& link,
-                          const v1::NetSettings::Ethtool& wanted);
+// The words of ethtool_get_features_block.
+enum FeatureField {
+  kAvailable,
+  kRequested,
+  kActive,
+  kNeverChanged,
+  kFeatureFields
+};
 
-// Features, private flags, rings, channels, coalescing, pause frames and the
-// message level, as far as the driver has them.
-EthtoolSnapshot TakeEthtoolSnapshot(const NetlinkSocket& socket,
-                                    const std::string& link);
-absl::Status RestoreEthtool(const NetlinkSocket& socket,
-                            const std::string& link,
-                            const EthtoolSnapshot& snapshot);
+inline uint32_t FeatureWord(const EthtoolWords& features, size_t block,
+                            FeatureField field) {
+  return features.at(2 + block * kFeatureFields + field);
+}
+
+// The ethtool ioctl, for one link.
+class Ethtool {
+ public:
+  // `socket` gives only the network namespace, and must outlive this.
+  Ethtool(const NetlinkSocket& socket, std::string link)
+      : fd_(socket.fd()), link_(std::move(link)) {}
+
+  // `words` is padded to `size` bytes for the answer.
+  absl::StatusOr<EthtoolWords> Call(EthtoolWords words, size_t size = 0) const;
+
+  // The answer to ETHTOOL_GFEATURES.
+  absl::StatusOr<EthtoolWords> Features() const;
+
+ private:
+  int fd_;
+  std::string link_;
+};
 
 }  // namespace drawbridge
 

@@ -14,13 +14,13 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "base/children.h"
 #include "base/status.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
 #include "proto/device.pb.h"
+#include "rules/children.h"
 
 namespace drawbridge {
 
@@ -64,7 +64,6 @@ NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
 }
 
 absl::StatusOr<bool> NamespaceLives(NetlinkSocket* socket, int namespace_id) {
-  constexpr int kLoopbackIndex = 1;
   const absl::Status status =
       GetLink(socket, kLoopbackIndex, namespace_id).status();
   if (absl::IsInvalidArgument(status)) return false;

@@ -9,9 +9,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {

@@ -6,7 +6,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/netlink/message.h"
+#include "inventory/netlink/message.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {

@@ -13,9 +13,9 @@
 #include "base/files.h"
 #include "base/status.h"
 #include "base/sysfs.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 #include "proto/journal.pb.h"
 #include "proto/settings.pb.h"
 

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/sysfs.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 #include "proto/journal.pb.h"
 #include "proto/settings.pb.h"
 

@@ -38,7 +38,8 @@ void AcceptConnections(const UniqueFd& listener, const std::stop_token& stop,
   }
 }
 
-FedServer::FedServer(grpc::Service* service, const Limits& limits) {
+PreacceptedServer::PreacceptedServer(grpc::Service* service,
+                                     const Limits& limits) {
   grpc::ServerBuilder builder;
   builder.RegisterService(service);
   builder.SetMaxReceiveMessageSize(limits.request_size);
@@ -55,9 +56,11 @@ FedServer::FedServer(grpc::Service* service, const Limits& limits) {
   CHECK(server_ != nullptr);
 }
 
-FedServer::~FedServer() { server_->Shutdown(std::chrono::system_clock::now()); }
+PreacceptedServer::~PreacceptedServer() {
+  server_->Shutdown(std::chrono::system_clock::now());
+}
 
-void FedServer::AddConnection(UniqueFd connection) {
+void PreacceptedServer::AddConnection(UniqueFd connection) {
   grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
 }
 

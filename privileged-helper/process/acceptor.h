@@ -22,7 +22,7 @@ void AcceptConnections(const UniqueFd& listener, const std::stop_token& stop,
                        absl::FunctionRef<void(UniqueFd, uid_t)> on_connection);
 
 // A server that listens nowhere, and is fed by AddConnection.
-class FedServer {
+class PreacceptedServer {
  public:
   struct Limits {
     int request_size;
@@ -35,9 +35,9 @@ class FedServer {
   };
 
   // `service` must outlive this.
-  FedServer(grpc::Service* service, const Limits& limits);
+  PreacceptedServer(grpc::Service* service, const Limits& limits);
   // Cancels the calls in flight, and waits for their handlers.
-  ~FedServer();
+  ~PreacceptedServer();
 
   void AddConnection(UniqueFd connection);
 

@@ -15,8 +15,8 @@
 #include "absl/strings/string_view.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 
 namespace drawbridge {
 namespace {
@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<std::string>> ListFirewallHooks(
     const std::string& link) {
   std::vector<std::string> hooks;
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_NETFILTER);
-  RETURN_IF_ERROR(PassingFailure(socket.status()));
+  RETURN_IF_ERROR(TransientError(socket.status()));
   if (!socket.ok()) return hooks;
   const absl::string_view name(link.c_str(), link.size() + 1);
   for (const Listing& listing : kListings) {

@@ -14,12 +14,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/status.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/restore/failures.h"
 
 namespace drawbridge {

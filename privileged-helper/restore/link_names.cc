@@ -12,9 +12,10 @@
 #include "absl/strings/string_view.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
+#include "proto/device.pb.h"
 
 namespace drawbridge {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 
 namespace drawbridge {
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "absl/status/status.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/restore/failures.h"
 #include "proto/device.pb.h"
 

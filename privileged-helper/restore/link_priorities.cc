@@ -8,8 +8,8 @@
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 
 namespace drawbridge {
 std::string ReadDcbApplications(NetlinkSocket* socket,

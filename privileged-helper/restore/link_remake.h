@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {

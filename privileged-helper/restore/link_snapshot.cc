@@ -13,15 +13,15 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/status.h"
-#include "privileged-helper/netlink/ebpf_programs.h"
-#include "privileged-helper/netlink/ethtool.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
+#include "privileged-helper/restore/ebpf_programs.h"
 #include "privileged-helper/restore/failures.h"
 #include "privileged-helper/restore/firewall_hooks.h"
 #include "privileged-helper/restore/link_addresses.h"
 #include "privileged-helper/restore/link_attributes.h"
+#include "privileged-helper/restore/link_ethtool.h"
 #include "privileged-helper/restore/link_names.h"
 #include "privileged-helper/restore/link_neighbours.h"
 #include "privileged-helper/restore/link_nexthops.h"
@@ -45,7 +45,7 @@ absl::Status SnapshotFarEnd(NetlinkSocket* socket, v1::LinkSnapshot* snapshot) {
   const absl::StatusOr<std::string> far_end =
       GetLinkPayload(socket, link.S32(IFLA_LINK),
                      is_here ? kThisNamespace : link.S32(IFLA_LINK_NETNSID));
-  if (!far_end.ok()) return PassingFailure(far_end.status());
+  if (!far_end.ok()) return TransientError(far_end.status());
   snapshot->mutable_far_end()->set_link(*far_end);
   snapshot->mutable_far_end()->set_taken_at(snapshot->taken_at());
   return is_here ? SnapshotAddresses(socket, link.S32(IFLA_LINK),

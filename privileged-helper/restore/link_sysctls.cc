@@ -16,7 +16,7 @@
 #include "base/files.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/restore/failures.h"
 #include "proto/device.pb.h"
 
@@ -45,7 +45,7 @@ absl::Status SnapshotSysctls(const std::string& root, const std::string& link,
        {"ipv4/", "ipv6/", "ipv4/neigh/", "ipv6/neigh/", "mpls/"}) {
     const std::string path = SysctlPath(root, link, group);
     const absl::StatusOr<UniqueFd> folder = OpenFile(path, O_PATH);
-    RETURN_IF_ERROR(PassingFailure(folder.status()));
+    RETURN_IF_ERROR(TransientError(folder.status()));
     if (!folder.ok()) continue;
     for (const std::string& name : ListDirectory(path)) {
       if (std::ranges::count(kRounded, name) > 0) continue;

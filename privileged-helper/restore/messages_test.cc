@@ -10,7 +10,7 @@
 #include <string>
 
 #include "gtest/gtest.h"
-#include "privileged-helper/netlink/message.h"
+#include "inventory/netlink/message.h"
 #include "privileged-helper/restore/link_attributes.h"
 #include "privileged-helper/restore/link_priorities.h"
 

@@ -10,8 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "base/addresses.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
 
 namespace drawbridge {
 std::vector<std::string> SplitRoute(absl::string_view route) {

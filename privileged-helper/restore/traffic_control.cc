@@ -5,7 +5,6 @@
 #include <linux/rtnetlink.h>
 #include <linux/tc_act/tc_mirred.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <ranges>
@@ -21,9 +20,10 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/netlink/bpf_calls.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "glog/logging.h"
+#include "inventory/netlink/bpf_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/restore/failures.h"
 #include "proto/device.pb.h"
 

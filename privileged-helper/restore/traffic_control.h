@@ -5,7 +5,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_TRAFFIC_CONTROL_H_
 
 #include "absl/status/status.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/restore/failures.h"
 #include "proto/device.pb.h"
 

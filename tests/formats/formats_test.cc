@@ -16,7 +16,7 @@
 #include "grpcpp/create_channel.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/journal/journal.h"
-#include "privileged-helper/netlink/kept_settings.h"
+#include "privileged-helper/node/network/kept_settings.h"
 #include "proto/akri.grpc.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"

@@ -2,23 +2,25 @@
 // from others'.
 
 #include <array>
+#include <cstddef>
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "base/change_signal.h"
 #include "base/testing/scratch_directory.h"
 #include "glog/logging.h"
-#include "privileged-helper/grants/device_source.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
 #include "privileged-helper/host/policy.h"
 #include "privileged-helper/host/policy_file.h"
 #include "privileged-helper/host/service.h"
 #include "privileged-helper/lending/lender.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/net_namespace.h"
-#include "privileged-helper/netlink/socket.h"
+#include "privileged-helper/node/network/device_source.h"
+#include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "tests/fuzz/choices.h"
 #include "tests/fuzz/links.h"
@@ -135,7 +137,7 @@ class FuzzedHost {
   const std::unique_ptr<Lender> lender_ =
       Lender::Start({.journal_directory = scratch_.Path("leases"),
                      .sysctl_directory = "/proc/sys/net",
-                     .survey = {.origin = v1::Device::HOST}},
+                     .scan = {.origin = v1::Device::HOST}},
                     &changes_)
           .value();
 };

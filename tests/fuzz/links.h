@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/socket.h"
 #include "proto/device.pb.h"
 #include "tests/kernel/process.h"
 

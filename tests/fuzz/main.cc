@@ -46,7 +46,7 @@ void SetUp(const std::string& name, const std::string& corpus) {
   target = new FuzzTarget(makers.at(name)());
   for (size_t i = 0; !corpus.empty() && i < target->seeds.size(); ++i)
     CHECK(ReplaceFile(absl::StrCat(corpus, "/seed-", i), target->seeds[i],
-                      Outlasts::kKill)
+                      Durability::kSurvivesKill)
               .ok());
 }
 

@@ -9,15 +9,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <vector>
 
 #include "base/unique_fd.h"
 #include "glog/logging.h"
-#include "privileged-helper/netlink/bpf_calls.h"
-#include "privileged-helper/netlink/link_queries.h"
-#include "privileged-helper/netlink/message.h"
-#include "privileged-helper/netlink/socket.h"
+#include "inventory/netlink/bpf_queries.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/socket.h"
 
 namespace drawbridge {
 namespace {

@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/grants/device_source.h"
+#include "privileged-helper/host/service.h"
+#include "privileged-helper/node/network/device_source.h"
 #include "proto/host_helper.pb.h"
 #include "tests/kernel/host_fixture.h"
 #include "tests/kernel/process.h"

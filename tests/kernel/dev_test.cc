@@ -48,7 +48,7 @@ class DevTest : public HelperFixture {
   std::string Listed() const {
     return absl::StrJoin(
         Device("nodes").node_pool().entries(), " ",
-        [](std::string* out, const v1::NodePool::Entry& entry) {
+        [](std::string* out, const v1::DeviceNodePool::Entry& entry) {
           absl::StrAppend(out, entry.path(), ">", entry.target());
         });
   }

@@ -2,20 +2,20 @@
 
 #include <stop_token>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/grpc_support.h"
-#include "base/problems.h"
 #include "base/testing/matchers.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
-#include "base/yaml_reader.h"
 #include "proto/device.pb.h"
 #include "proto/helper.grpc.pb.h"
+#include "proto/helper.pb.h"
+#include "rules/problems.h"
+#include "settings/yaml_reader.h"
 #include "tests/kernel/process.h"
 
 namespace drawbridge {

@@ -3,14 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/grants/device_source.h"
+#include "privileged-helper/host/service.h"
+#include "privileged-helper/node/network/device_source.h"
 #include "proto/host_helper.pb.h"
 #include "tests/kernel/chain_fixture.h"
 #include "tests/kernel/host_fixture.h"

@@ -20,7 +20,7 @@
 #include "base/unix_socket.h"
 #include "glog/logging.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/netlink/net_namespace.h"
+#include "inventory/netlink/net_namespace.h"
 
 namespace drawbridge {
 namespace {

@@ -16,7 +16,7 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
-#include "privileged-helper/nri/ttrpc_stream.h"
+#include "privileged-helper/node/nri/ttrpc_stream.h"
 
 namespace drawbridge {
 

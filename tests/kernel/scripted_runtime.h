@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "base/unique_fd.h"
 #include "google/protobuf/message.h"
-#include "privileged-helper/nri/ttrpc_stream.h"
+#include "privileged-helper/node/nri/ttrpc_stream.h"
 #include "proto/nri.pb.h"
 
 namespace drawbridge {

@@ -1,6 +1,7 @@
 """The system's libraries as @system//:NAME, each visible only where it may be used."""
 
 _EVERYONE = "//visibility:public"
+_INVENTORY = "@drawbridge//:inventory_users"
 _PRIVILEGED = "@drawbridge//:privileged"
 _UNPRIVILEGED = "@drawbridge//:unprivileged"
 
@@ -27,13 +28,13 @@ _LIBRARIES = {
     "gtest": (_EVERYONE, ["gmock"], []),
     "gtest_main": (_EVERYONE, ["gmock_main"], []),
     "json": (_UNPRIVILEGED, ["nlohmann_json"], []),
-    "libnl": (_PRIVILEGED, ["libnl-3.0"], []),
+    "libnl": (_INVENTORY, ["libnl-3.0"], []),
     "openssl": (_UNPRIVILEGED, ["openssl"], []),
     "prometheus": (_UNPRIVILEGED, [], ["-lprometheus-cpp-core"]),
     "protobuf": (_EVERYONE, ["protobuf"], []),
     "seccomp": (_PRIVILEGED, ["libseccomp"], []),
     "sodium": (_UNPRIVILEGED, ["libsodium"], []),
-    "verbs": (_PRIVILEGED, ["libibverbs"], []),
+    "verbs": (_INVENTORY, ["libibverbs"], []),
     "yaml": (_EVERYONE, ["yaml-cpp"], []),
 }
 

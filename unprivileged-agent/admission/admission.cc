@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "base/problems.h"
 #include "base/status.h"
 #include "proto/helper.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/admission/claim_rules.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
 #include "unprivileged-agent/admission/extended_resources.h"

@@ -10,8 +10,8 @@
 #include <set>
 #include <string>
 
-#include "base/problems.h"
 #include "proto/settings.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/admission/object_source.h"
 
 namespace drawbridge {

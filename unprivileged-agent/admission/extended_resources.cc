@@ -5,20 +5,18 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
-#include "base/problems.h"
 #include "base/status.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/objects.h"

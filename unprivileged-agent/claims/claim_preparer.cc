@@ -13,12 +13,12 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "base/problems.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/unavailable_device.h"
 #include "proto/helper.pb.h"
 #include "proto/kubelet_dra.pb.h"
+#include "rules/problems.h"
+#include "rules/unavailable_device.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
 #include "unprivileged-agent/claims/claim_users.h"
@@ -36,8 +36,8 @@ constexpr absl::Duration kPatience = absl::Seconds(30);
 // A device can be missing for a moment while a helper restarts.
 constexpr absl::Duration kPatienceForDevice = absl::Seconds(5);
 
-absl::Status Persevere(const std::stop_token& stop,
-                       absl::FunctionRef<absl::Status()> attempt) {
+absl::Status RetryTransient(const std::stop_token& stop,
+                            absl::FunctionRef<absl::Status()> attempt) {
   const absl::Time started = absl::Now();
   Backoff backoff(absl::Milliseconds(25), absl::Seconds(1));
   while (true) {
@@ -195,7 +195,7 @@ absl::StatusOr<dra::PrepareResult> ClaimPreparer::KeepTrying(
     const ObjectRef& claim, const std::stop_token& stop,
     Attempt* attempt) const {
   absl::StatusOr<dra::PrepareResult> result;
-  absl::Status status = Persevere(stop, [&]() -> absl::Status {
+  absl::Status status = RetryTransient(stop, [&]() -> absl::Status {
     attempt->is_unavailable = false;
     // What stands in the way can be a pod that the claim is about to lose.
     if (!attempt->allocation || parts_.family->serves_one_pod()) {
@@ -276,7 +276,7 @@ absl::Status ClaimPreparer::Update(const ObjectRef& claim) {
 absl::Status ClaimPreparer::Unprepare(const ObjectRef& claim,
                                       const std::stop_token& stop) {
   auto lock = parts_.locks->Lock(LockName(KeyOf(claim)));
-  return Persevere(stop, [&] { return End(claim); });
+  return RetryTransient(stop, [&] { return End(claim); });
 }
 
 }  // namespace drawbridge

@@ -21,7 +21,7 @@
 #include "base/files.h"
 #include "base/sysfs.h"
 #include "base/text.h"
-#include "privileged-helper/discovery/survey_facts.h"
+#include "inventory/scan_facts.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
@@ -85,14 +85,14 @@ std::vector<std::string> DefaultRouteLinks(const std::string& sysroot) {
 
 }  // namespace
 
-absl::StatusOr<SurveyFacts> ReadCapturedFacts(const std::string& sysroot) {
+absl::StatusOr<ScanFacts> ReadCapturedFacts(const std::string& sysroot) {
   const Sysfs sysfs(sysroot);
   if (ListDirectory(sysfs.Path("")).empty())
     return absl::NotFoundError(
         Quoted(sysroot) + " is not a captured tree: it holds no sys/ folder");
 
   // A tree can lack the kernel's indexes, so links are numbered afresh.
-  SurveyFacts facts;
+  ScanFacts facts;
   std::map<std::string, int> by_name;
   std::map<int, int> by_kernel_index;
   for (const std::string& name : ListDirectory(sysfs.Path("class/net"))) {

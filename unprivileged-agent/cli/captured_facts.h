@@ -4,13 +4,13 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "privileged-helper/discovery/survey_facts.h"
+#include "inventory/scan_facts.h"
 
 namespace drawbridge {
 
 // What netlink would say, as far as a captured sys/ and proc/ show it. Such a
 // tree is partial, and has no IP addresses.
-absl::StatusOr<SurveyFacts> ReadCapturedFacts(const std::string& sysroot);
+absl::StatusOr<ScanFacts> ReadCapturedFacts(const std::string& sysroot);
 
 }  // namespace drawbridge
 

@@ -14,10 +14,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "base/cdi_files.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "rules/cdi_files.h"
 #include "unprivileged-agent/cli/manifests.h"
 #include "unprivileged-agent/kube/json.h"
 

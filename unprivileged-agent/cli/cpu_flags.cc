@@ -2,9 +2,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/command_line.h"
-#include "base/node_config.h"
-#include "base/problems.h"
 #include "proto/settings.pb.h"
+#include "rules/problems.h"
+#include "settings/node_config.h"
 
 namespace drawbridge {
 

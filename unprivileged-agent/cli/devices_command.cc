@@ -12,13 +12,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/command_line.h"
-#include "base/node_config.h"
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
+#include "settings/node_config.h"
 #include "unprivileged-agent/cli/cpu_flags.h"
 #include "unprivileged-agent/cli/discovery_preview.h"
 #include "unprivileged-agent/cli/machine_devices.h"
@@ -114,7 +114,7 @@ std::string WithheldTable(const v1::DeviceList& list) {
     if (device.has_gpu()) add(device.gpu().nodes(0), "");
     if (device.has_link())
       add(device.link().name(),
-          device.has_children() ? "" : device.link_stays());
+          device.has_children() ? "" : device.why_link_cannot_move());
     if (device.has_rdma()) add(device.rdma().name(), device.rdma().unusable());
   }
   return rows.size() == 1 ? "" : "\nNot offered:\n" + FormatTable(rows);

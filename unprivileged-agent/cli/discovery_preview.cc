@@ -13,17 +13,17 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "base/dev_grant.h"
 #include "base/files.h"
-#include "base/node_config.h"
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "base/text.h"
-#include "base/yaml_reader.h"
-#include "privileged-helper/discovery/allowed_nodes.h"
+#include "inventory/allowed_nodes.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/dev_grant.h"
+#include "settings/node_config.h"
+#include "settings/yaml_reader.h"
 #include "unprivileged-agent/cli/manifests.h"
 #include "unprivileged-agent/dev/built_in_handlers.h"
 #include "unprivileged-agent/dev/configuration.h"
@@ -41,8 +41,8 @@ NodesByPath NodesIn(const std::string& sysroot, const v1::DevConfig& config) {
   NodesByPath nodes;
   if (sysroot.empty()) {
     std::vector<std::string> folders;
-    const v1::NodePool pool = ListAllowedNodes(config, &folders);
-    for (const v1::NodePool::Entry& entry : pool.entries())
+    const v1::DeviceNodePool pool = ListAllowedNodes(config, &folders);
+    for (const v1::DeviceNodePool::Entry& entry : pool.entries())
       nodes[entry.path()] = entry.target();
     return nodes;
   }

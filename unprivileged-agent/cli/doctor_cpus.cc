@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/cpu_set.h"
 #include "base/files.h"
-#include "privileged-helper/discovery/node_cpus.h"
+#include "inventory/node_cpus.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 
 namespace drawbridge {

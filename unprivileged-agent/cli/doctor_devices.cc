@@ -16,23 +16,23 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/device_parts.h"
 #include "base/files.h"
-#include "base/grant_status.h"
-#include "base/net_config.h"
-#include "base/settings_file.h"
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
-#include "privileged-helper/discovery/device_nodes.h"
-#include "privileged-helper/discovery/gpu_devices.h"
-#include "privileged-helper/discovery/survey.h"
-#include "privileged-helper/netlink/rdma.h"
-#include "privileged-helper/netlink/socket.h"
-#include "privileged-helper/verbs/memory_registration.h"
+#include "inventory/device_nodes.h"
+#include "inventory/gpu_devices.h"
+#include "inventory/memory_registration.h"
+#include "inventory/netlink/rdma_queries.h"
+#include "inventory/netlink/socket.h"
+#include "inventory/rdma_devices.h"
+#include "inventory/scan.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/device_parts.h"
+#include "rules/grant_status.h"
+#include "rules/selectors.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/cli/host_client.h"
 
@@ -44,7 +44,7 @@ namespace {
 std::vector<v1::Device> VisibleRdmaDevices(const Patient& patient) {
   const v1::NetConfig& net = patient.config.net();
   std::vector<v1::Device> devices =
-      SurveyDevices({}).value_or(std::vector<v1::Device>());
+      ScanDevices({}).value_or(std::vector<v1::Device>());
   std::erase_if(devices, [&](const v1::Device& device) {
     return !net.enabled() || !device.has_rdma() ||
            AnySelectorMatches(net.exclude(), device) ||
@@ -120,7 +120,7 @@ Diagnosis CheckDevicePermissions(const Patient& patient) {
     if (!device.rdma().verbs_node().empty())
       paths.insert(RdmaNodePath(device.rdma().verbs_node()));
   }
-  for (v1::Device& gpu : SurveyGpus("")) {
+  for (v1::Device& gpu : ScanGpus("")) {
     ApplyGpuRules(patient.config.gpu(), nullptr, &gpu);
     if (patient.config.gpu().enabled() && gpu.withheld().empty())
       paths.insert(gpu.gpu().nodes().begin(), gpu.gpu().nodes().end());

@@ -8,13 +8,13 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/device_parts.h"
 #include "base/status.h"
 #include "base/sysfs.h"
-#include "privileged-helper/discovery/device_nodes.h"
-#include "privileged-helper/discovery/gpu_devices.h"
-#include "privileged-helper/gpu/vendor_cdi.h"
+#include "inventory/device_nodes.h"
+#include "inventory/gpu_devices.h"
 #include "proto/device.pb.h"
+#include "rules/device_parts.h"
+#include "settings/vendor_cdi.h"
 #include "unprivileged-agent/cli/cdi_specs.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/kube/json.h"
@@ -46,7 +46,7 @@ Diagnosis CheckGpuLibraries(const Patient& patient) {
       "/etc/cdi/nvidia.yaml` on the host. On Usernetes, then run "
       "`drawbridge-usernetes add` there; its --cdi-dir takes a spec of your "
       "own";
-  std::vector<v1::Device> gpus = SurveyGpus("");
+  std::vector<v1::Device> gpus = ScanGpus("");
   std::set<std::string> own_nodes;
   for (const v1::Device& gpu : gpus) own_nodes.insert(gpu.gpu().nodes(0));
   const DeviceNodes nodes(Sysfs(), "");

@@ -9,15 +9,16 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/device_parts.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
+#include "rules/device_parts.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/cli/host_client.h"
 #include "unprivileged-agent/cli/machine_devices.h"
@@ -62,7 +63,7 @@ Diagnosis DescribeLoans(const v1::DeviceList& list,
   std::vector<std::string> offers;
   std::string quota;
   for (const v1::Device& device : list.devices()) {
-    if (device.over_quota()) quota = Printable(device.link_stays());
+    if (device.over_quota()) quota = Printable(device.why_link_cannot_move());
     if (std::string offer = DescribeOffer(device);
         !offer.empty() && !held_ids.contains(device.id()))
       offers.push_back(std::move(offer));

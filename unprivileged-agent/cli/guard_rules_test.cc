@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/pod_guard.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "rules/pod_guard.h"
 #include "unprivileged-agent/cli/manifests.h"
 #include "unprivileged-agent/kube/json.h"
 

@@ -19,7 +19,7 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "grpcpp/grpcpp.h"
-#include "privileged-helper/netlink/net_namespace.h"
+#include "inventory/netlink/net_namespace.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
 #include "proto/host_helper.pb.h"

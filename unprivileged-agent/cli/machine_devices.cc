@@ -9,18 +9,18 @@
 #include "absl/status/statusor.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
-#include "base/device_parts.h"
 #include "base/status.h"
 #include "base/sysfs.h"
-#include "privileged-helper/discovery/device_nodes.h"
-#include "privileged-helper/discovery/gpu_devices.h"
-#include "privileged-helper/discovery/node_cpus.h"
-#include "privileged-helper/discovery/node_rules.h"
-#include "privileged-helper/discovery/survey.h"
-#include "privileged-helper/discovery/survey_facts.h"
-#include "privileged-helper/verbs/verbs_probe.h"
+#include "inventory/device_nodes.h"
+#include "inventory/gpu_devices.h"
+#include "inventory/node_cpus.h"
+#include "inventory/node_rules.h"
+#include "inventory/scan.h"
+#include "inventory/scan_facts.h"
+#include "inventory/verbs_probe.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/device_parts.h"
 #include "unprivileged-agent/cli/captured_facts.h"
 #include "unprivileged-agent/cli/host_client.h"
 #include "unprivileged-agent/cpu/cpu_topology.h"
@@ -36,7 +36,7 @@ void LeaveToHost(bool is_known_user, v1::Device* device) {
                                   : "the host's policy does not name you";
   if (!device->has_link() && !CanMoveRdma(*device)) return;
   device->set_origin(v1::Device::HOST);
-  if (CanMoveLink(*device)) device->set_link_stays(why);
+  if (CanMoveLink(*device)) device->set_why_link_cannot_move(why);
   if (CanMoveRdma(*device)) device->mutable_rdma()->set_unusable(why);
 }
 
@@ -45,7 +45,7 @@ absl::StatusOr<v1::DeviceList> NetDevicesHere(const std::string& host_socket,
                                               const std::string& node_name,
                                               const v1::NetConfig& config,
                                               const DeviceNodes& nodes) {
-  ASSIGN_OR_RETURN(std::vector<v1::Device> own, SurveyDevices({}));
+  ASSIGN_OR_RETURN(std::vector<v1::Device> own, ScanDevices({}));
   VerbsProbe().AddFacts(&own);
   const absl::StatusOr<v1::DeviceList> from_host = ListHostDevices(host_socket);
   if (!from_host.ok() && !absl::IsNotFound(from_host.status()))
@@ -72,7 +72,7 @@ absl::StatusOr<v1::DeviceList> NetDevicesHere(const std::string& host_socket,
 
 absl::StatusOr<v1::DeviceList> CapturedNetDevices(const std::string& sysroot,
                                                   const v1::NetConfig& config) {
-  ASSIGN_OR_RETURN(const SurveyFacts facts, ReadCapturedFacts(sysroot));
+  ASSIGN_OR_RETURN(const ScanFacts facts, ReadCapturedFacts(sysroot));
   return NodeInventory(DescribeDevices(facts, {.sysfs = Sysfs(sysroot)}), {},
                        config, nullptr);
 }
@@ -101,7 +101,7 @@ absl::StatusOr<v1::DeviceList> DiscoverDevices(const Machine& machine,
       is_here ? ReadNodeCpus(config.cpu(), kCgroupFolder, kCpuManagerStateFile)
               : DivideCpus(config.cpu(), ReadOnlineCpus(Sysfs(machine.sysroot)),
                            {}));
-  for (v1::Device& gpu : SurveyGpus(machine.sysroot)) {
+  for (v1::Device& gpu : ScanGpus(machine.sysroot)) {
     ApplyGpuRules(config.gpu(), is_here ? &nodes : nullptr, &gpu);
     *list.add_devices() = std::move(gpu);
   }

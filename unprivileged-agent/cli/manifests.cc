@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <iterator>
 #include <map>
 #include <string>
@@ -14,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
-#include "base/problems.h"
 #include "base/status.h"
-#include "base/yaml_reader.h"
+#include "rules/problems.h"
+#include "settings/yaml_reader.h"
 #include "unprivileged-agent/kube/json.h"
 #include "yaml-cpp/yaml.h"
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/problems.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
 

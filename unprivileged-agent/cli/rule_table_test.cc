@@ -3,11 +3,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/node_config.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "proto/settings.pb.h"
+#include "settings/node_config.h"
 #include "unprivileged-agent/admission/admission.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
 #include "unprivileged-agent/admission/pod_cpus.h"

@@ -4,10 +4,10 @@
 
 #include "absl/status/status.h"
 #include "base/command_line.h"
-#include "base/node_config.h"
 #include "base/status.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "settings/node_config.h"
 #include "unprivileged-agent/cli/machine_devices.h"
 #include "unprivileged-agent/cli/topology_tree.h"
 

@@ -14,9 +14,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "base/problems.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/controller/broker_plan.h"
 #include "unprivileged-agent/controller/discovery_plan.h"
 #include "unprivileged-agent/controller/leadership.h"
@@ -25,7 +25,7 @@
 #include "unprivileged-agent/dev/report.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
-#include "unprivileged-agent/kube/mirror.h"
+#include "unprivileged-agent/kube/watch_cache.h"
 
 namespace drawbridge {
 namespace {
@@ -153,12 +153,13 @@ void RunReconciler(ApiClient* api, Leadership* leadership,
                    const std::string& driver, const std::stop_token& stop) {
   ChangeSignal changes;
   // Taking these two for empty would delete what they have made.
-  const Mirror configurations(
+  const WatchCache configurations(
       api, {absl::StrCat(kDrawbridgeApi, "/discoveryconfigurations")}, &changes,
-      Mirror::IfForbidden::kWait);
-  const Mirror reports(api, {absl::StrCat(kDrawbridgeApi, "/discoveryreports")},
-                       &changes, Mirror::IfForbidden::kWait);
-  const Mirror templates(
+      WatchCache::IfForbidden::kWait);
+  const WatchCache reports(api,
+                           {absl::StrCat(kDrawbridgeApi, "/discoveryreports")},
+                           &changes, WatchCache::IfForbidden::kWait);
+  const WatchCache templates(
       api, {absl::StrCat(kDrawbridgeApi, "/brokertemplates")}, &changes);
   const ObjectSync sync(api, leadership);
   // Short enough that a leader with work left renews its Lease in time.

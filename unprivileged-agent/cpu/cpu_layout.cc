@@ -10,12 +10,11 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
 #include "base/cpu_set.h"
-#include "base/node_config.h"
 #include "proto/settings.pb.h"
+#include "settings/node_config.h"
 #include "unprivileged-agent/cpu/cpu_topology.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/topology.h"
-#include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/quantity.h"
 
 namespace drawbridge {

@@ -9,11 +9,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "base/problems.h"
 #include "base/testing/sysfs_tree.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "proto/helper.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/dev/configuration.h"
 #include "unprivileged-agent/dev/finding.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/problems.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/dev/udev_rule.h"
 #include "unprivileged-agent/kube/json.h"
 

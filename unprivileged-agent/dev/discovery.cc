@@ -19,12 +19,12 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
-#include "base/problems.h"
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/dev/built_in_handlers.h"
 #include "unprivileged-agent/dev/configuration.h"
 #include "unprivileged-agent/dev/finding.h"
@@ -35,8 +35,8 @@
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
-#include "unprivileged-agent/kube/mirror.h"
 #include "unprivileged-agent/kube/objects.h"
+#include "unprivileged-agent/kube/watch_cache.h"
 
 namespace drawbridge {
 namespace {
@@ -68,7 +68,7 @@ Discovery::Discovery(Options options, ApiClient* api)
 void Discovery::OnDevices(const v1::DeviceList& list) {
   NodesByPath nodes;
   for (const v1::Device& device : list.devices()) {
-    for (const v1::NodePool::Entry& entry : device.node_pool().entries())
+    for (const v1::DeviceNodePool::Entry& entry : device.node_pool().entries())
       nodes[entry.path()] = entry.target();
   }
   absl::MutexLock lock(&mutex_);
@@ -214,10 +214,10 @@ void Discovery::Run(const std::function<void()>& on_pass,
   if (!options_.handlers_directory.empty())
     LogIfError(handlers_.Listen(),
                "no external discovery handler can register");
-  const Mirror configurations(
+  const WatchCache configurations(
       api_, {absl::StrCat(kDrawbridgeApi, "/discoveryconfigurations")},
       &changes_);
-  const Mirror own_node(
+  const WatchCache own_node(
       api_, {"/api/v1/nodes", "metadata.name=" + options_.node_name},
       &changes_);
   const std::jthread uevents(std::bind_front(FollowUevents, [this] {

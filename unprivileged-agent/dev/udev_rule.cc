@@ -18,9 +18,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
-#include "base/dev_grant.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "rules/dev_grant.h"
 #include "unprivileged-agent/dev/udev_device.h"
 
 namespace drawbridge {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "base/problems.h"
 #include "proto/helper.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/problems.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 

@@ -7,9 +7,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/device_parts.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/device_parts.h"
+#include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/gpu/gpu_family.h"
 
 namespace drawbridge {

@@ -18,10 +18,10 @@
 #include "absl/strings/strip.h"
 #include "base/command_line.h"
 #include "base/files.h"
-#include "base/settings_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/yaml_reader.h"
+#include "settings/settings_file.h"
+#include "settings/yaml_reader.h"
 #include "yaml-cpp/yaml.h"
 
 namespace drawbridge {

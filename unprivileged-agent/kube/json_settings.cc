@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/problems.h"
-#include "base/yaml_reader.h"
+#include "rules/problems.h"
+#include "settings/yaml_reader.h"
 #include "unprivileged-agent/kube/json.h"
 #include "yaml-cpp/yaml.h"
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/problems.h"
 #include "google/protobuf/message.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {

@@ -5,9 +5,9 @@
 
 #include "absl/strings/str_join.h"
 #include "base/addresses.h"
-#include "base/node_config.h"
 #include "gtest/gtest.h"
 #include "proto/settings.pb.h"
+#include "settings/node_config.h"
 
 namespace drawbridge {
 namespace {

@@ -14,7 +14,7 @@
 #include "absl/time/time.h"
 #include "base/addresses.h"
 #include "base/status.h"
-#include "base/yaml_reader.h"
+#include "settings/yaml_reader.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
 #include "yaml-cpp/yaml.h"

@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "base/problems.h"
 #include "base/sysfs.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/problems.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/pci.h"

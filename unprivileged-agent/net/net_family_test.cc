@@ -7,9 +7,6 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "base/net_settings.h"
-#include "base/node_config.h"
-#include "base/problems.h"
 #include "base/sysfs.h"
 #include "base/testing/matchers.h"
 #include "base/testing/scratch_directory.h"
@@ -17,6 +14,9 @@
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/net_settings.h"
+#include "rules/problems.h"
+#include "settings/node_config.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/json.h"
 

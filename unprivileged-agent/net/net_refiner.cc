@@ -13,11 +13,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "base/device_parts.h"
 #include "base/status.h"
-#include "base/unavailable_device.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/device_parts.h"
+#include "rules/unavailable_device.h"
 #include "unprivileged-agent/claims/allocation.h"
 
 namespace drawbridge {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -12,9 +13,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/children.h"
-#include "base/device_parts.h"
 #include "proto/device.pb.h"
+#include "rules/children.h"
+#include "rules/device_parts.h"
 #include "unprivileged-agent/net/seat_order.h"
 
 namespace drawbridge {
@@ -110,7 +111,7 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
   std::vector<Unit> units;
   for (v1::Device& device : *list->mutable_devices()) {
     if (device.over_quota() && !device.has_children())
-      outcome.reached_limits.insert(device.link_stays());
+      outcome.reached_limits.insert(device.why_link_cannot_move());
     AddUnits(&device, &units);
   }
   outcome.limits = outcome.reached_limits;

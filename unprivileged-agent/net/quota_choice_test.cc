@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/children.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
+#include "rules/children.h"
 #include "unprivileged-agent/net/seat_order.h"
 
 namespace drawbridge {

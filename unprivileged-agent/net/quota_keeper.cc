@@ -24,10 +24,9 @@
 #include "unprivileged-agent/admission/waiting_pods.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/devices/offer.h"
-#include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/events.h"
 #include "unprivileged-agent/kube/json.h"
-#include "unprivileged-agent/kube/mirror.h"
+#include "unprivileged-agent/kube/watch_cache.h"
 #include "unprivileged-agent/net/quota_choice.h"
 
 namespace drawbridge {
@@ -159,8 +158,8 @@ bool QuotaKeeper::MindWaitingPods(const std::vector<Json>& unbound,
 }
 
 void QuotaKeeper::Run(const std::stop_token& stop) {
-  const Mirror unbound(parts_.api, {"/api/v1/pods", "spec.nodeName="},
-                       &changes_);
+  const WatchCache unbound(parts_.api, {"/api/v1/pods", "spec.nodeName="},
+                           &changes_);
   absl::Time last_turn = absl::InfinitePast();
   for (uint64_t seen = 0; SleepUnlessStopped(absl::Milliseconds(500), stop);) {
     changes_.Wait(

@@ -15,10 +15,9 @@
 #include "base/status.h"
 #include "unprivileged-agent/admission/waiting_pods.h"
 #include "unprivileged-agent/devices/offer.h"
-#include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
-#include "unprivileged-agent/kube/mirror.h"
 #include "unprivileged-agent/kube/objects.h"
+#include "unprivileged-agent/kube/watch_cache.h"
 
 namespace drawbridge {
 
@@ -53,7 +52,8 @@ absl::StatusOr<bool> ClaimsForAll::WantsAll(const Json& pod) const {
 
 void ClaimsForAll::Run(const std::stop_token& stop) {
   ChangeSignal pod_changes;
-  const Mirror unbound(api_, {"/api/v1/pods", "spec.nodeName="}, &pod_changes);
+  const WatchCache unbound(api_, {"/api/v1/pods", "spec.nodeName="},
+                           &pod_changes);
   // By the pod's uid.
   std::map<std::string, bool> wants_all;
   bool needs_timer = false;

@@ -1,0 +1,28 @@
+// What both the inventory and the lender ask about one device.
+
+#ifndef DRAWBRIDGE_INVENTORY_DEVICE_FACTS_H_
+#define DRAWBRIDGE_INVENTORY_DEVICE_FACTS_H_
+
+#include <string>
+
+#include "base/sysfs.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+inline constexpr char kHasUpperLinks[] = "other links rest on it";
+
+// Whether it is a physical function that has virtual ones now.
+bool HasActiveFunctions(const Sysfs& sysfs, const v1::Device& device);
+
+// The sysfs folder of a device that has been placed; empty for a virtual one.
+std::string HardwareFolder(const v1::Device& device);
+
+// The VLAN link that the host keeps beneath a lease's child.
+std::string HostVlanName(const std::string& lease_id);
+
+bool IsHostVlan(const v1::Link& link);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_INVENTORY_DEVICE_FACTS_H_

@@ -1,0 +1,25 @@
+#ifndef DRAWBRIDGE_INVENTORY_LINK_DEVICES_H_
+#define DRAWBRIDGE_INVENTORY_LINK_DEVICES_H_
+
+#include <vector>
+
+#include "base/addresses.h"
+#include "inventory/scan_facts.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+inline constexpr char kUplink[] = "the uplink, or part of it";
+inline constexpr char kParentOfFunctions[] =
+    "it has virtual functions, whose settings its holder could change";
+
+bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses);
+
+// A device for each link but loopback and those VLAN links.
+// `why_link_cannot_move` is set where it must.
+std::vector<v1::Device> DescribeLinks(const ScanFacts& facts,
+                                      const ScanOptions& options);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_INVENTORY_LINK_DEVICES_H_

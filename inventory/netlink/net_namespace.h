@@ -1,0 +1,76 @@
+#ifndef DRAWBRIDGE_INVENTORY_NETLINK_NET_NAMESPACE_H_
+#define DRAWBRIDGE_INVENTORY_NETLINK_NET_NAMESPACE_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "base/threads.h"
+#include "base/unique_fd.h"
+#include "inventory/netlink/socket.h"
+
+namespace drawbridge {
+
+// An open network namespace. It stays alive as long as this object does.
+class NetNamespace {
+ public:
+  // NotFound also where the path is not a network namespace (any more).
+  static absl::StatusOr<NetNamespace> Open(const std::string& path);
+
+  // Takes a descriptor of one.
+  static absl::StatusOr<NetNamespace> Adopt(UniqueFd fd);
+
+  // The namespace in which the other end of an accepted connection was made.
+  static absl::StatusOr<NetNamespace> OfPeer(const UniqueFd& connection);
+
+  absl::StatusOr<NetNamespace> Duplicate() const;
+
+  int fd() const { return fd_.get(); }
+  uint64_t inode() const { return inode_; }
+
+  // Whether this process lives in it.
+  bool IsOurs() const;
+
+  // Who made the topmost user namespace between ours and this one. Fails if
+  // there is none, as for a namespace that real root made.
+  absl::StatusOr<uid_t> Owner() const;
+
+  // Calls `work` inside the namespace, on a thread that does nothing else. A
+  // socket that it opens belongs there.
+  template <typename Work>
+  std::invoke_result_t<Work> Inside(const Work& work) const {
+    std::optional<std::invoke_result_t<Work>> result;
+    RETURN_IF_ERROR(StartThread([&] {
+                      const absl::Status entered = Enter();
+                      entered.ok() ? result.emplace(work())
+                                   : result.emplace(entered);
+                    }).status());
+    return std::move(result).value();
+  }
+
+  absl::StatusOr<NetlinkSocket> OpenNetlink(
+      int protocol = NETLINK_ROUTE) const {
+    return Inside([protocol] { return NetlinkSocket::Open(protocol); });
+  }
+
+ private:
+  explicit NetNamespace(UniqueFd fd);
+  absl::Status Enter() const;
+
+  UniqueFd fd_;
+  uint64_t inode_;
+};
+
+inline constexpr char kOwnNetNamespace[] = "/proc/self/ns/net";
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_INVENTORY_NETLINK_NET_NAMESPACE_H_

@@ -1,0 +1,34 @@
+// Finds this network namespace's devices. It only reads, and needs no root.
+
+#ifndef DRAWBRIDGE_INVENTORY_SCAN_H_
+#define DRAWBRIDGE_INVENTORY_SCAN_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/sysfs.h"
+#include "inventory/routed_links.h"
+#include "inventory/scan_facts.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+// Every device, sorted by id. The link and the RDMA port at one place in sysfs
+// are one device.
+absl::StatusOr<std::vector<v1::Device>> ScanDevices(const ScanOptions& options);
+
+// The same without reading the routes, of which there can be very many.
+absl::StatusOr<std::vector<v1::Device>> ScanDevices(const ScanOptions& options,
+                                                    const RoutedLinks& routed);
+
+// The same, with netlink's part given.
+std::vector<v1::Device> DescribeDevices(const ScanFacts& facts,
+                                        const ScanOptions& options);
+
+// Whether a scanned device has changed in a way that the kernel sends no event
+// for: its virtual functions, its port's state, or the kernel's own use of it.
+bool HasChangedSilently(const Sysfs& sysfs, const v1::Device& device);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_INVENTORY_SCAN_H_

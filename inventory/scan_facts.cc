@@ -1,0 +1,40 @@
+#include "inventory/scan_facts.h"
+
+#include <filesystem>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "base/sysfs.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+void PlaceDevice(std::filesystem::path parent, const std::string& port,
+                 v1::Device* device) {
+  // A virtio device is its PCI function, under a number that a reset changes.
+  // A USB adapter is not its controller.
+  if (parent.filename().string().starts_with("virtio"))
+    parent = parent.parent_path();
+  device->set_port(Printable(port));
+  device->set_hardware_path(
+      Printable(absl::StrCat(parent.string(), "#", port)));
+  if (!IsPciAddress(parent.filename().string())) return;
+  device->set_pci_address(parent.filename());
+  device->set_id(absl::StrCat("pci/", device->pci_address(),
+                              port.empty() ? "" : "/", device->port()));
+}
+
+void AddPciFacts(const Sysfs& sysfs, v1::Device* device) {
+  const std::string& address = device->pci_address();
+  if (address.empty()) return;
+  device->set_pci_id(Printable(absl::StrReplaceAll(
+      absl::StrCat(sysfs.Read(PciPath(address, "vendor")), ":",
+                   sysfs.Read(PciPath(address, "device"))),
+      {{"0x", ""}})));
+  device->set_driver(
+      Printable(sysfs.LinkTargetName(PciPath(address, "driver"))));
+}
+
+}  // namespace drawbridge

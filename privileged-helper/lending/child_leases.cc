@@ -1,0 +1,225 @@
+#include "privileged-helper/lending/child_leases.h"
+
+#include <linux/if_link.h>
+#include <linux/rtnetlink.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/status.h"
+#include "glog/logging.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/message.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
+#include "privileged-helper/lending/borrowing_nodes.h"
+#include "privileged-helper/lending/host_vlan.h"
+#include "privileged-helper/lending/leases.h"
+#include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/lending/transitions.h"
+#include "privileged-helper/netlink/link_changes.h"
+#include "privileged-helper/restore/link_names.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+#include "rules/children.h"
+
+namespace drawbridge {
+namespace {
+
+absl::Status LostChildError() {
+  return absl::DataLossError(
+      "the child is not where it was lent, and stays charged to its borrower "
+      "until that namespace ends");
+}
+
+// NotFound if it is not where it was lent; InvalidArgument if that has died.
+absl::StatusOr<v1::Link> FindChild(NetlinkSocket* socket,
+                                   const v1::LeaseRecord& record,
+                                   std::optional<int> host_vlan) {
+  const v1::Lease& lease = record.lease();
+  ASSIGN_OR_RETURN(const std::string payload,
+                   GetLinkPayload(socket, lease.lent_index(),
+                                  record.namespace_id(), record.lent_name()));
+  v1::Link link = ParseLink(payload);
+  // A borrower can put a link of their own in its place, but none of our
+  // parent. A macvlan of a macvlan rests on the link below both, and so does an
+  // ipvlan.
+  const v1::Link& parent = lease.device().link();
+  const bool names_parent =
+      Attributes::After<ifinfomsg>(payload).S32(IFLA_LINK) ==
+          host_vlan.value_or(parent.index()) ||
+      (!host_vlan && parent.kind().starts_with(link.kind().substr(0, 4)));
+  const bool tells_namespace = link.kind() == kVlan || link.kind() == kMacvlan;
+  if (link.kind() != (host_vlan ? kMacvlan : lease.child().type()) ||
+      !names_parent || (tells_namespace && !link.leads_elsewhere()))
+    return absl::NotFoundError("another link has taken its place");
+  return link;
+}
+
+absl::StatusOr<ChildObservation> Observe(const absl::Status& found) {
+  if (found.ok()) return ChildObservation::kThere;
+  if (absl::IsNotFound(found)) return ChildObservation::kMissing;
+  if (absl::IsInvalidArgument(found)) return ChildObservation::kNamespaceDied;
+  return found;
+}
+
+}  // namespace
+
+// A namespace has one owner, so this tells users apart too.
+std::string ChildLeases::RecordKey(const v1::LeaseKey& key,
+                                   const NetNamespace& borrower) {
+  return absl::StrCat(key.device_id(), "#", borrower.inode(), "-",
+                      key.child().number());
+}
+
+absl::StatusOr<bool> ChildLeases::DeleteOnArrival(NetlinkSocket* socket,
+                                                  v1::LeaseRecord* record) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Link> links, ListLinks(socket));
+  for (const v1::Link& link : links) {
+    if (!IsIpoibChild(link, record->lease().device().link().index(),
+                      record->child_address()))
+      continue;
+    RETURN_IF_ERROR(socket->Change(LinkRequest(RTM_DELLINK, link.index())));
+    return true;
+  }
+  if (record->lease().state() != v1::Lease::RETURNING)
+    SetState(journal_, record, v1::Lease::RETURNING);
+  const absl::Time limit =
+      absl::FromUnixSeconds(record->lease().since()) + kArrivalTime;
+  parts_.timer->RingAt(limit);
+  return absl::Now() >= limit;
+}
+
+absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLeases::ReconcileAndGet(
+    const std::string& key, bool was_made) {
+  std::optional<v1::LeaseRecord> record = journal_->Find(key);
+  if (!record) return record;
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  v1::Lease* lease = record->mutable_lease();
+  ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
+                   FindHostVlan(&socket, *lease));
+  const absl::StatusOr<v1::Link> link = FindChild(&socket, *record, host_vlan);
+  ASSIGN_OR_RETURN(const ChildObservation seen, Observe(link.status()));
+  const ChildStep step = NextChildStep(lease->state(), seen, was_made);
+  if (step == ChildStep::kMarkLent) {
+    if (lease->state() == v1::Lease::LENT && !record->child_address().empty())
+      return record;
+    lease->set_lent_index(link->index());
+    if (record->child_address().empty()) record->set_child_address(link->mac());
+    SetState(journal_, &*record, v1::Lease::LENT);
+    return record;
+  }
+  parts_.held->Release(*lease);
+  if (seen == ChildObservation::kNamespaceDied &&
+      lease->child().type() == kIpoib) {
+    ASSIGN_OR_RETURN(const bool is_over, DeleteOnArrival(&socket, &*record));
+    if (!is_over) return record;
+  }
+  if (step == ChildStep::kEnd) {
+    if (host_vlan)
+      RETURN_IF_ERROR(socket.Change(LinkRequest(RTM_DELLINK, *host_vlan)));
+    LOG_IF(INFO, lease->state() != v1::Lease::LENDING)
+        << "returned " << DescribeLease(*lease);
+    RETURN_IF_ERROR(journal_->Erase(key));
+    return std::nullopt;
+  }
+  if (lease->state() != v1::Lease::LOST) {
+    LOG(WARNING) << DescribeLease(*lease) << " is no longer where it was lent";
+    SetState(journal_, &*record, v1::Lease::LOST);
+  }
+  return record;
+}
+
+absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
+                                            const v1::LendRequest& request,
+                                            const v1::Device& parent,
+                                            bool is_trusted) {
+  const NetNamespace& target = *caller.origin;
+  const std::string key = RecordKey(request.key(), target);
+  auto lock = journal_->Lock(key);
+  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, ReconcileAndGet(key));
+  if (record && record->lease().state() == v1::Lease::LENT &&
+      record->lease().child().SerializeAsString() ==
+          request.key().child().SerializeAsString())
+    return record->lease();
+  if (record)
+    return absl::FailedPreconditionError(
+        "the child is already lent; give it back first");
+
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  record.emplace().mutable_header()->set_key(key);
+  ASSIGN_OR_RETURN(const int namespace_id, AssignNamespaceId(&socket, target));
+  if (GetLinkByName(&socket, request.link_name(), namespace_id).ok())
+    return absl::AlreadyExistsError("there is already a link named " +
+                                    request.link_name());
+  v1::Lease* lease = record->mutable_lease();
+  *lease = NewLease(caller.uid, request.key(), parent);
+  lease->set_state(v1::Lease::LENDING);
+  lease->set_namespace_inode(target.inode());
+  record->set_namespace_id(namespace_id);
+  // Older kernels refuse a name that is in use here, wherever the link is to
+  // go.
+  const bool is_name_ours = GetLinkByName(&socket, request.link_name()).ok();
+  record->set_lent_name(is_name_ours ? TransitName(*lease)
+                                     : request.link_name());
+  if (const auto node = parts_.nodes->Of(caller, lease->node()))
+    *record->mutable_node() = *node;
+  RETURN_IF_ERROR(journal_->Save(&*record));
+
+  absl::Status made = parts_.Hold(*record, target);
+  if (made.ok() && !is_trusted && lease->child().type() == kVlan) {
+    made = MakeChildOnHostVlan(&socket, *lease, record->lent_name(),
+                               target.fd(), sysctls_);
+  } else if (made.ok()) {
+    made = socket.Change(NewChildRequest(parent.link().index(), lease->child(),
+                                         record->lent_name())
+                             .PutU32(IFLA_NET_NS_FD, target.fd()));
+  }
+  ASSIGN_OR_RETURN(const std::optional<v1::LeaseRecord> lent,
+                   ReconcileAndGet(key, made.ok()));
+  if (lent && lent->lease().state() == v1::Lease::LOST) return LostChildError();
+  if (lent && made.ok() && is_name_ours) {
+    absl::StatusOr<NetlinkSocket> there = target.OpenNetlink();
+    made = there.ok() ? RenameLink(&*there, lent->lease().lent_index(),
+                                   request.link_name())
+                      : there.status();
+    if (!made.ok()) RETURN_IF_ERROR(Delete(key));
+  }
+  // Whatever the kernel's code, it must not read as "there is no such device".
+  if (!made.ok() || !lent)
+    return absl::FailedPreconditionError(
+        absl::StrCat("the kernel refused the ", DescribeChild(lease->child()),
+                     ": ", made.message()));
+  LOG(INFO) << "lent " << DescribeLease(*lease) << " to node " << lease->node();
+  return lent->lease();
+}
+
+absl::Status ChildLeases::Delete(const std::string& key) {
+  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, ReconcileAndGet(key));
+  if (!record || record->lease().state() == v1::Lease::RETURNING)
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
+                   FindHostVlan(&socket, record->lease()));
+  if (record->lease().state() == v1::Lease::LOST && !host_vlan)
+    return LostChildError();
+  SetState(journal_, &*record, v1::Lease::RETURNING);
+  const absl::Status deleted = socket.Change(
+      host_vlan ? LinkRequest(RTM_DELLINK, *host_vlan)
+                : LinkRequest(RTM_DELLINK, record->lease().lent_index())
+                      .PutU32(IFLA_TARGET_NETNSID, record->namespace_id()));
+  ASSIGN_OR_RETURN(record, ReconcileAndGet(key));
+  return record && record->lease().state() != v1::Lease::RETURNING
+             ? absl::FailedPreconditionError(
+                   absl::StrCat("delete the child: ", deleted.message()))
+             : absl::OkStatus();
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,77 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_LEASES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_LEASES_H_
+
+#include <set>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
+#include "privileged-helper/journal/journal.h"
+#include "privileged-helper/lending/leases.h"
+#include "privileged-helper/lending/restorer.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+
+// Moves a lease's device out and home again, writing each step down first. The
+// caller holds the record's lock. Where a lease ends, its record is erased.
+//
+//   RESERVED -> LENDING -> LENT -> RETURNING -> see Restorer
+class DeviceLeases {
+ public:
+  // `sysctls` is where /proc/sys/net is mounted.
+  DeviceLeases(Journal<v1::LeaseRecord>* journal, LendingParts parts,
+               const std::string& sysctls)
+      : journal_(journal),
+        parts_(parts),
+        sysctls_(sysctls),
+        restorer_(journal, parts, sysctls) {}
+
+  // From RESERVED. After a failure, the record says whether part of it has
+  // left.
+  absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
+                    const v1::LendRequest& request, const v1::VfSettings& vf);
+
+  // From LENT: moves the device home, and reconciles. `source` must be the
+  // namespace that it was lent into.
+  absl::Status Fetch(v1::LeaseRecord record, const NetNamespace& source);
+
+  // Brings a record into line with where its link really is. This is also how a
+  // kill at any step is repaired.
+  absl::Status Reconcile(v1::LeaseRecord record);
+
+  // Marks the parts of a device that the kernel has refused to move. It tells
+  // of most only then.
+  void MarkImmovable(v1::Device* device) const;
+
+  Restorer* restorer() { return &restorer_; }
+
+ private:
+  absl::Status Prepare(NetlinkSocket* socket, const NetNamespace& target,
+                       const v1::LendRequest& request, const v1::VfSettings& vf,
+                       v1::LeaseRecord* record);
+  absl::Status Move(NetlinkSocket* socket, const v1::LeaseRecord& record,
+                    const NetNamespace& target);
+  absl::StatusOr<v1::Link> FindLent(NetlinkSocket* socket,
+                                    const v1::LeaseRecord& record) const;
+
+  Journal<v1::LeaseRecord>* journal_;
+  const LendingParts parts_;
+  const std::string sysctls_;
+  Restorer restorer_;
+  mutable absl::Mutex mutex_;
+  // By the link's index, and by the RDMA device's name.
+  std::set<int> immovable_links_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> immovable_rdma_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_LEASES_H_

@@ -1,0 +1,380 @@
+#include "privileged-helper/lending/restorer.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/sysfs.h"
+#include "base/text.h"
+#include "glog/logging.h"
+#include "inventory/device_facts.h"
+#include "inventory/link_devices.h"
+#include "inventory/netlink/link_queries.h"
+#include "inventory/netlink/socket.h"
+#include "privileged-helper/lending/device_moves.h"
+#include "privileged-helper/lending/function_reset.h"
+#include "privileged-helper/lending/leases.h"
+#include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/lending/transitions.h"
+#include "privileged-helper/netlink/virtual_functions.h"
+#include "privileged-helper/restore/ebpf_programs.h"
+#include "privileged-helper/restore/failures.h"
+#include "privileged-helper/restore/link_remake.h"
+#include "privileged-helper/restore/link_snapshot.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+// While a reset runs or udev works, neither of which sends us an event.
+constexpr absl::Duration kGlance = absl::Milliseconds(50);
+// Longer than any healthy driver takes.
+constexpr absl::Duration kResetTime = absl::Seconds(10);
+// Long enough for a card to find its carrier.
+constexpr absl::Duration kRoutesTime = absl::Seconds(30);
+
+bool WasResetCutShort(const Sysfs& sysfs, const v1::LeaseRecord& record) {
+  const std::string& address = record.lease().device().pci_address();
+  return !sysfs.Resolve(PciPath(address)).empty() &&
+         (record.lease().state() == v1::Lease::RESETTING ||
+          sysfs.LinkTargetName(PciPath(address, "driver")).empty());
+}
+
+SearchObservation::Kind KindOf(const v1::Device& device) {
+  using Kind = SearchObservation::Kind;
+  if (!device.hardware_path().empty()) return Kind::kHardware;
+  if (device.link().kind() == "ipoib") return Kind::kIpoibChild;
+  return device.link().kind() == "veth" ? Kind::kVeth : Kind::kOtherVirtual;
+}
+
+// A link arrives with no address, so one that it has is the host's doing.
+bool IsPutToUse(const v1::Device& here, const v1::Device& lent) {
+  return here.why_link_cannot_move() == kUplink ||
+         !here.link().addresses().empty() ||
+         (!here.rdma().kernel_user().empty() &&
+          lent.rdma().kernel_user().empty());
+}
+
+}  // namespace
+
+Restorer::Progress& Restorer::ProgressOf(const v1::LeaseRecord& record) {
+  absl::MutexLock lock(&mutex_);
+  return progress_[record.header().key()];
+}
+
+void Restorer::Expect(const v1::LeaseRecord& record) {
+  ProgressOf(record) = {.programs = HoldPrograms(record.snapshot())};
+}
+
+void Restorer::Forget(const v1::LeaseRecord& record) {
+  absl::MutexLock lock(&mutex_);
+  progress_.erase(record.header().key());
+}
+
+std::optional<v1::Link> Restorer::FindAtHome(
+    const v1::LeaseRecord& record) const {
+  const v1::Lease& lease = record.lease();
+  // In the other states, a kill or a failure can have left a virtual link under
+  // its own name. The index tells it from a new link that has taken that name.
+  const bool is_settled =
+      lease.state() == v1::Lease::LENT || lease.state() == v1::Lease::LOST;
+  std::optional<v1::Link> same_name;
+  for (const v1::Device& device : parts_.monitor->devices()) {
+    if (IsReturnedDevice(lease, device)) return device.link();
+    if (!is_settled && device.hardware_path().empty() &&
+        device.id() == lease.device().id() &&
+        device.link().index() == lease.device().link().index() &&
+        device.link().kind() == lease.device().link().kind())
+      same_name = device.link();
+  }
+  return same_name;
+}
+
+absl::Status Restorer::StartReset(v1::LeaseRecord* record) {
+  const v1::Device& lent = record->lease().device();
+  if (record->pci_driver().empty() || record->lent_name().empty())
+    return absl::FailedPreconditionError("the device cannot be reset");
+  // The host may have put the function to use since it was lent.
+  if (HasActiveFunctions(parts_.monitor->sysfs(), lent) ||
+      std::ranges::any_of(parts_.monitor->devices(),
+                          [&](const v1::Device& here) {
+                            return here.pci_address() == lent.pci_address() &&
+                                   IsPutToUse(here, lent);
+                          }))
+    return absl::FailedPreconditionError(
+        "it is not reset while it serves the host's uplink, virtual functions "
+        "or kernel, or has an address");
+  Progress& progress = ProgressOf(*record);
+  // Saved first, so that a restart binds a function that a kill has left
+  // unbound.
+  record->set_reset_on_return(true);
+  record->clear_rdma_index();
+  SetState(journal_, record, v1::Lease::RESETTING);
+  parts_.held->Release(record->lease());
+  progress.since = absl::Now();
+  parts_.timer->RingAt(progress.since + kGlance);
+  ASSIGN_OR_RETURN(progress.reset, FunctionReset::Start(parts_.monitor->sysfs(),
+                                                        lent.pci_address(),
+                                                        record->pci_driver()));
+  return absl::OkStatus();
+}
+
+bool Restorer::FollowReset(v1::LeaseRecord* record) {
+  Progress& progress = ProgressOf(*record);
+  if (!progress.reset) return true;
+  const std::optional<absl::Status> result = progress.reset->result();
+  if (!result) {
+    const absl::Duration passed = absl::Now() - progress.since;
+    parts_.timer->RingAt(absl::Now() +
+                         std::clamp(passed / 4, kGlance, absl::Seconds(5)));
+    if (passed > kResetTime && record->lease().problem().empty()) {
+      record->mutable_lease()->set_problem(
+          "its driver does not let go; something may have its RDMA device "
+          "open");
+      LOG(WARNING) << DescribeLease(record->lease()) << ": "
+                   << record->lease().problem();
+      journal_->SaveBestEffort(record);
+    }
+    return false;
+  }
+  progress.reset.reset();
+  if (!result->ok()) {
+    RetryLater(record, v1::Lease::RESETTING, result->message());
+    return false;
+  }
+  progress.since = absl::Now();
+  record->set_reset_on_return(false);
+  record->mutable_lease()->clear_problem();
+  SetState(journal_, record, v1::Lease::RETURNING);
+  return true;
+}
+
+bool Restorer::IsDue(const v1::LeaseRecord& record) {
+  const Progress& progress = ProgressOf(record);
+  const std::string& name = record.lease().device().link().name();
+  if (absl::Now() >= progress.retry_at ||
+      (progress.lacks_its_name &&
+       std::ranges::none_of(
+           parts_.monitor->devices(),
+           [&](const v1::Device& here) { return here.link().name() == name; })))
+    return true;
+  parts_.timer->RingAt(progress.retry_at);
+  return false;
+}
+
+// udev names a card's link that has arrived and sets its sysctls, and would
+// undo our work.
+bool Restorer::IsUdevBusy(const v1::LeaseRecord& record, int index) {
+  Progress& progress = ProgressOf(record);
+  progress.arrived = std::min(progress.arrived, absl::Now());
+  if (record.lease().device().hardware_path().empty() ||
+      absl::Now() > progress.arrived + kArrivalTime ||
+      ReadValue("/run/udev/data/n1").empty())
+    return false;
+  const std::string entry = ReadValue(absl::StrCat("/run/udev/data/n", index));
+  return entry.empty() || absl::StrContains(entry, "ID_RENAMING") ||
+         absl::StrContains(entry, "ID_PROCESSING");
+}
+
+absl::Status Restorer::Advance(v1::LeaseRecord record, bool namespace_lives) {
+  parts_.held->Release(record.lease());
+  if (!FollowReset(&record) || !IsDue(record)) return absl::OkStatus();
+  if (!record.has_snapshot()) return Restore(std::move(record), 0);
+  // One that is lost is looked for at each sweep, so events must do.
+  if (record.lease().state() != v1::Lease::LOST)
+    RETURN_IF_ERROR(parts_.monitor->Refresh());
+  const std::optional<v1::Link> home = FindAtHome(record);
+  // What a borrower stacked on the link would outlive the lease, unseen.
+  if (record.reset_on_return() &&
+      (home || WasResetCutShort(parts_.monitor->sysfs(), record))) {
+    if (const absl::Status status = StartReset(&record); !status.ok())
+      RetryLater(&record, v1::Lease::RESTORING, status.message());
+    return absl::OkStatus();
+  }
+  if (!home) return LookFor(std::move(record), namespace_lives);
+  if (!IsUdevBusy(record, home->index()))
+    return Restore(std::move(record), home->index());
+  parts_.timer->RingAt(absl::Now() + kGlance);
+  return absl::OkStatus();
+}
+
+absl::Status Restorer::Restore(v1::LeaseRecord record, int index) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  const absl::Status function =
+      record.has_vf() ? WriteVfState(&socket, record.vf()) : absl::OkStatus();
+  RestoreFailures failures;
+  if (record.has_snapshot()) {
+    // From here on, a restart finds the link under either of its names.
+    v1::Link* link = record.mutable_lease()->mutable_device()->mutable_link();
+    const bool is_renumbered = link->index() != index;
+    link->set_index(index);
+    if (record.lease().state() != v1::Lease::RESTORING &&
+        record.lease().state() != v1::Lease::RETURNING) {
+      SetState(journal_, &record, v1::Lease::RETURNING);
+    } else if (is_renumbered) {
+      journal_->SaveBestEffort(&record);
+    }
+    const std::string transit_name = TransitName(record.lease());
+    // It had none when it was lent, and a borrower's come here by themselves.
+    if (record.lease().device().link().kind() == "ipoib")
+      RETURN_IF_ERROR(DeleteLinksOn(&socket, index));
+    LogIfError(RestoreFarEnd(&socket, index, record.snapshot(), transit_name),
+               DescribeLease(record.lease()));
+    failures = RestoreSnapshot(
+        &socket, index, record.snapshot(), RoutesOfOthers(*journal_, record),
+        transit_name, sysctls_, [&](const std::vector<std::string>& routes) {
+          v1::LeaseRecord with_routes = record;
+          with_routes.mutable_snapshot()->mutable_shared_routes()->Add(
+              routes.begin(), routes.end());
+          return journal_->Save(&with_routes);
+        });
+  }
+  // A parent that has been made anew has forgotten the policy's settings too.
+  (absl::IsNotFound(function) ? failures.others : failures.link).Add(function);
+
+  Progress& progress = ProgressOf(record);
+  const std::string& name = record.lease().device().link().name();
+  const v1::Link named = GetLinkByName(&socket, name).value_or(v1::Link());
+  progress.lacks_its_name = named.name() == name && named.index() != index;
+  if (record.has_snapshot() && failures.link.empty() && named.name() != name)
+    failures.link.Add(absl::AbortedError("another program has renamed it"));
+  if (!failures.link.empty() ||
+      (!failures.routes.empty() &&
+       absl::Now() - progress.first_failure < kRoutesTime)) {
+    RetryLater(
+        &record, v1::Lease::RESTORING,
+        (failures.link.empty() ? failures.routes : failures.link).ToString());
+    return parts_.monitor->Refresh();
+  }
+  for (const Failures& lost : {failures.routes, failures.others}) {
+    LOG_IF(WARNING, !lost.empty())
+        << "not all of " << DescribeLease(record.lease())
+        << " could be restored: " << Printable(lost.ToString());
+  }
+  return Finish(std::move(record));
+}
+
+void Restorer::RetryLater(v1::LeaseRecord* record, v1::Lease::State state,
+                          absl::string_view problem) {
+  Progress& progress = ProgressOf(*record);
+  progress.first_failure = std::min(progress.first_failure, absl::Now());
+  progress.retry_at = absl::Now() + progress.backoff.Next();
+  parts_.timer->RingAt(progress.retry_at);
+  LOG_IF(WARNING, record->lease().problem() != Printable(problem))
+      << DescribeLease(record->lease())
+      << " is not restored yet, and will be tried again: "
+      << Printable(problem);
+  record->mutable_lease()->set_problem(Printable(problem));
+  SetState(journal_, record, state);
+}
+
+absl::Status Restorer::LookFor(v1::LeaseRecord record, bool namespace_lives) {
+  const v1::Device& device = record.lease().device();
+  const bool is_virtual = device.hardware_path().empty();
+  const v1::Lease::State state = record.lease().state();
+  Progress& progress = ProgressOf(record);
+  if (!namespace_lives && progress.since == absl::InfinitePast())
+    progress.since = absl::Now();
+  const SearchObservation seen{
+      .kind = KindOf(device),
+      .namespace_lives = namespace_lives,
+      .is_superseded =
+          is_virtual
+              ? parts_.monitor->Find(device.id()).has_value()
+              : parts_.monitor->sysfs().Resolve(HardwareFolder(device)).empty(),
+      .is_expected = absl::Now() < progress.since + kArrivalTime};
+
+  switch (NextSearchStep(state, seen)) {
+    case SearchStep::kEndAsSuperseded:
+      return End(record, is_virtual ? "a new link has its name"
+                                    : "it has been removed");
+    case SearchStep::kEndAsDeleted:
+      return End(record, "it was deleted or moved on");
+    case SearchStep::kEndAsOverdue:
+      return End(record, "it has not come back");
+    case SearchStep::kRemake:
+      return Remake(std::move(record));
+    case SearchStep::kAwaitArrival:
+      parts_.timer->RingAt(progress.since + kArrivalTime);
+      if (state == v1::Lease::LENT)
+        SetState(journal_, &record, v1::Lease::RETURNING);
+      break;
+    case SearchStep::kMarkLost:
+      if (state == v1::Lease::LOST) break;
+      LOG(WARNING) << DescribeLease(record.lease())
+                   << " is neither where it was lent nor back";
+      record.mutable_lease()->clear_problem();
+      SetState(journal_, &record, v1::Lease::LOST);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Restorer::Remake(v1::LeaseRecord record) {
+  ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
+  const std::string name = TransitName(record.lease());
+  const absl::Status status = RemakeLink(&socket, record.snapshot(), name);
+  if (absl::IsUnimplemented(status) || absl::IsNotFound(status))
+    return End(record, absl::StrCat("it died with its namespace, and ",
+                                    status.message()));
+  if (!status.ok()) {
+    RetryLater(&record, v1::Lease::RESTORING,
+               absl::StrCat("make it again: ", status.message()));
+    return absl::OkStatus();
+  }
+  LOG(INFO) << DescribeLease(record.lease())
+            << " died with its namespace, and is made again";
+  ASSIGN_OR_RETURN(const v1::Link link, GetLinkByName(&socket, name));
+  return Restore(std::move(record), link.index());
+}
+
+absl::Status Restorer::Abandon(v1::LeaseRecord record) {
+  const std::string key = record.header().key();
+  if (record.lease().state() == v1::Lease::RESTORING) {
+    ProgressOf(record).retry_at = absl::InfinitePast();
+    RETURN_IF_ERROR(Advance(std::move(record), /*namespace_lives=*/false));
+  }
+  const std::optional<v1::LeaseRecord> left = journal_->Find(key);
+  if (!left || left->lease().problem().empty() || ProgressOf(*left).reset)
+    return absl::OkStatus();
+  LOG(WARNING) << DescribeLease(left->lease())
+               << " is left as it is: " << left->lease().problem();
+  Forget(*left);
+  return journal_->Erase(key);
+}
+
+absl::Status Restorer::Finish(v1::LeaseRecord record) {
+  RETURN_IF_ERROR(parts_.monitor->Refresh());
+  LOG(INFO) << "returned " << DescribeLease(record.lease());
+  Forget(record);
+  if (!record.stays_reserved()) return journal_->Erase(record.header().key());
+  record.clear_snapshot();
+  record.clear_stays_reserved();
+  record.mutable_lease()->clear_problem();
+  SetState(journal_, &record, v1::Lease::RESERVED);
+  // For the reservation's end.
+  parts_.timer->Ring();
+  return absl::OkStatus();
+}
+
+absl::Status Restorer::End(const v1::LeaseRecord& record,
+                           const std::string& why) {
+  LOG(WARNING) << DescribeLease(record.lease())
+               << " no longer exists, and its lease has ended: " << why;
+  Forget(record);
+  return journal_->Erase(record.header().key());
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,50 @@
+#include "privileged-helper/lending/sweep_timer.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/status.h"
+#include "glog/logging.h"
+
+namespace drawbridge {
+
+SweepTimer::SweepTimer()
+    : events_(epoll_create1(EPOLL_CLOEXEC)),
+      reset_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  epoll_event interest{.events = EPOLLIN};
+  PCHECK(epoll_ctl(fd(), EPOLL_CTL_ADD, reset_.get(), &interest) == 0);
+}
+
+void SweepTimer::RingAt(absl::Time time) {
+  absl::MutexLock lock(&mutex_);
+  if (time >= due_) return;
+  due_ = time;
+  eventfd_write(reset_.get(), 1);
+}
+
+void SweepTimer::RingOn(int fd) const {
+  epoll_event interest{.events = EPOLLIN | EPOLLONESHOT};
+  if (epoll_ctl(events_.get(), EPOLL_CTL_ADD, fd, &interest) != 0)
+    LogIfError(ErrnoStatus("epoll"), "an event will be noticed late");
+}
+
+absl::Time SweepTimer::due() const {
+  absl::MutexLock lock(&mutex_);
+  return due_;
+}
+
+bool SweepTimer::HasRung() {
+  absl::MutexLock lock(&mutex_);
+  eventfd_t count = 0;
+  eventfd_read(reset_.get(), &count);
+  bool has_rung = due_ <= absl::Now();
+  for (epoll_event event{}; epoll_wait(fd(), &event, 1, 0) > 0;)
+    has_rung = true;
+  if (has_rung) due_ = absl::InfiniteFuture();
+  return has_rung;
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,112 @@
+#include "privileged-helper/node/gpu/gpu_grants.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "inventory/gpu_devices.h"
+#include "privileged-helper/node/grants/stationary_family.h"
+#include "proto/device.pb.h"
+#include "proto/helper.pb.h"
+#include "proto/journal.pb.h"
+#include "settings/vendor_cdi.h"
+
+namespace drawbridge {
+
+std::vector<v1::Device> GpuGrants::Devices() const {
+  absl::MutexLock lock(&mutex_);
+  std::vector<v1::Device> devices = devices_;
+  for (v1::Device& device : devices) ApplyGpuRules(config_, &nodes_, &device);
+  return devices;
+}
+
+std::vector<std::string> GpuGrants::Folders() const {
+  std::vector<std::string> folders = {"/dev", "/dev/dri", "/dev/accel"};
+  std::erase_if(folders, [](const std::string& folder) {
+    return ListDirectory(folder).empty();
+  });
+  return folders;
+}
+
+bool GpuGrants::Rescan() {
+  if (!config_.enabled()) return false;
+  absl::MutexLock lock(&mutex_);
+  const std::string before = std::exchange(fingerprint_, GpuFingerprint(""));
+  if (before == fingerprint_) return false;
+  devices_ = ScanGpus("");
+  return true;
+}
+
+absl::StatusOr<std::vector<v1::Device>> GpuGrants::Admit(
+    const v1::GrantRequest& request) {
+  v1::DeviceList present;
+  for (v1::Device& device : Devices())
+    *present.add_devices() = std::move(device);
+  std::vector<v1::Device> devices;
+  for (const v1::DeviceGrant& wanted : request.devices()) {
+    ASSIGN_OR_RETURN(devices.emplace_back(), FindOffered(present, wanted));
+  }
+  return devices;
+}
+
+absl::StatusOr<v1::Gpu> GpuGrants::Present(const v1::Device& granted) const {
+  absl::MutexLock lock(&mutex_);
+  auto device = std::ranges::find(devices_, granted.id(), &v1::Device::id);
+  if (device == devices_.end())
+    return absl::NotFoundError(
+        absl::StrCat("the GPU ", Quoted(granted.id()), " is gone"));
+  return device->gpu();
+}
+
+absl::StatusOr<v1::Attachment> GpuGrants::LookUp(const v1::GrantRecord& record,
+                                                 int index) const {
+  ASSIGN_OR_RETURN(const v1::Gpu gpu, Present(record.devices(index)));
+  v1::Attachment attachment;
+  for (const std::string& path : gpu.nodes()) {
+    absl::StatusOr<v1::DeviceNode> node = nodes_.Find(path);
+    if (!node.ok()) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(node.status().message(), ", which the GPU needs. ",
+                       path.starts_with("/dev/nvidia")
+                           ? "Run `nvidia-modprobe -c 0 -u` and `nvidia-smi` "
+                             "on the host to make it. "
+                           : "",
+                       "A rootless node must be started with it"));
+    }
+    *attachment.add_nodes() = *std::move(node);
+  }
+  for (const std::string& path : gpu.optional_nodes()) {
+    if (absl::StatusOr<v1::DeviceNode> node = nodes_.Find(path); node.ok())
+      *attachment.add_nodes() = *std::move(node);
+  }
+  return attachment;
+}
+
+std::string GpuGrants::VendorCdiDevice(const v1::GrantRecord& record,
+                                       int index) const {
+  const absl::StatusOr<v1::Gpu> gpu = Present(record.devices(index));
+  if (!gpu.ok()) return "";
+  // The vendor's entry would hide the copy behind the node that it stands for.
+  if (std::ranges::any_of(gpu->nodes(), [&](const std::string& path) {
+        return copies_.IsNeeded(record, path);
+      }))
+    return "";
+  std::set<std::string> other_nodes;
+  for (const v1::Device& other : Devices()) {
+    if (other.id() != record.devices(index).id())
+      other_nodes.insert(other.gpu().nodes(0));
+  }
+  return FindVendorCdiDevice(cdi_folders_, config_.cdi_kinds(), *gpu,
+                             other_nodes);
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,152 @@
+// drawbridge-helper: the privileged half of the node's pod.
+
+#include <linux/capability.h>
+
+#include <filesystem>
+#include <functional>
+#include <iostream>
+#include <stop_token>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/command_line.h"
+#include "base/daemon.h"
+#include "base/grpc_support.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "glog/logging.h"
+#include "privileged-helper/node/dhcp/confined_process.h"
+#include "privileged-helper/node/dhcp/dhcp_event.h"
+#include "privileged-helper/node/grants/node_copies.h"
+#include "privileged-helper/node/nri/plugin.h"
+#include "privileged-helper/node/parts.h"
+#include "privileged-helper/node/service.h"
+#include "privileged-helper/process/acceptor.h"
+#include "privileged-helper/process/capabilities.h"
+#include "privileged-helper/process/confinement.h"
+#include "proto/settings.pb.h"
+#include "settings/node_config.h"
+
+namespace drawbridge {
+namespace {
+
+// A full node's pods can all be prepared at once.
+constexpr PreacceptedServer::Limits kLimits = {.request_size = 1 << 20,
+                                               .calls_per_connection = 16,
+                                               .threads = 1024,
+                                               .buffers = 256 << 20};
+
+absl::Status Serve(const HelperSettings& settings, const HelperParts& parts) {
+  ASSIGN_OR_RETURN(const UniqueFd listener,
+                   ListenOnUnixSocket(settings.socket));
+  std::stop_source stopping;
+  HelperService service(parts.grants, parts.changes, stopping.get_token());
+  PreacceptedServer server(&service, kLimits);
+  const std::jthread plugin([&](const std::stop_token& stop) {
+    RunNriPlugin(settings.nri_socket, parts.pod_events, stop);
+  });
+  const std::jthread acceptor([&](const std::stop_token& stop) {
+    AcceptConnections(listener, stop, [&](UniqueFd connection, uid_t uid) {
+      LOG_IF(WARNING, uid != settings.agent_uid)
+          << "refused uid " << uid << " a connection: not the agent's uid";
+      if (uid == settings.agent_uid)
+        server.AddConnection(std::move(connection));
+    });
+  });
+  WaitForStopSignal();
+  stopping.request_stop();
+  return absl::OkStatus();
+}
+
+absl::Status Run(const HelperSettings& settings) {
+  ASSIGN_OR_RETURN(const v1::NodeConfig config,
+                   LoadNodeConfig(settings.config, settings.node_name));
+  std::vector<int> capabilities = {CAP_NET_ADMIN, CAP_SYS_ADMIN, CAP_NET_RAW};
+  const bool copies_nodes = !settings.copies_directory.empty();
+  if (copies_nodes) {
+    capabilities.push_back(CAP_MKNOD);
+    LogIfError(NodeCopies::MakeFolder(settings.copies_directory),
+               "make the folder for copies of device nodes");
+  }
+  ASSIGN_OR_RETURN(
+      const bool can_run_dhcp,
+      KeepOnlyCapabilities(capabilities,
+                           config.net().claim_limits().deny_dhcp()
+                               ? std::vector<int>()
+                               : ConfinedProcess::NeededCapabilities()));
+  RETURN_IF_ERROR(ConfineProcess(
+      {.own = {settings.state_directory, settings.cdi_directory,
+               std::filesystem::absolute(settings.socket).parent_path()},
+       .of_kernel = {settings.sysctl_directory, "/dev"},
+       .for_device_nodes = {settings.copies_directory}},
+      {.sends_packets = true,
+       .runs_dhcp_client = can_run_dhcp,
+       .makes_device_nodes = copies_nodes}));
+  StartGrpc();
+
+  return WithHelperParts(settings, config, can_run_dhcp,
+                         std::bind_front(Serve, settings));
+}
+
+}  // namespace
+
+}  // namespace drawbridge
+
+int main(int argc, char** argv) {
+  if (argc == 2 &&
+      !drawbridge::Environment(drawbridge::kDhcpEventVariable).empty()) {
+    std::cout << drawbridge::DhcpEventLine(argv[1]);
+    return 0;
+  }
+  drawbridge::HelperSettings settings;
+  const drawbridge::CommandLine command{
+      .program = "drawbridge-helper",
+      .usage = "[FLAG...]",
+      .summary =
+          "Lists a node's devices and puts them into pods, for "
+          "drawbridge-agent. Needs\nCAP_NET_ADMIN, CAP_SYS_ADMIN and "
+          "CAP_NET_RAW in the node.",
+      .flags = {
+          {"config", "FILE",
+           "The node configuration. Without it, the defaults apply.",
+           &settings.config},
+          {"node-name", "NAME", "This node's name.", &settings.node_name},
+          {"node-ips", "IP,...",
+           "The node's addresses. Their links are never offered.",
+           &settings.node_ips},
+          {"agent-uid", "UID", "The only user who may connect.",
+           &settings.agent_uid},
+          {"socket", "PATH", "Where to listen for the agent.",
+           &settings.socket},
+          {"host-socket", "PATH",
+           "The host helper's socket, which need not exist.",
+           &settings.host_socket},
+          {"nri-socket", "PATH", "The container runtime's NRI socket.",
+           &settings.nri_socket},
+          {"cdi-dir", "DIR", "Where the container runtime reads CDI specs.",
+           &settings.cdi_directory},
+          {"node-copies-dir", "DIR",
+           "Where in /dev to copy device nodes for pods with hostUsers: false. "
+           "Needs CAP_MKNOD.",
+           &settings.copies_directory},
+          {"state-dir", "DIR", "Where grants and leases are recorded.",
+           &settings.state_directory},
+          {"sysctl-dir", "DIR", "A writable mount of /proc/sys/net.",
+           &settings.sysctl_directory},
+          {"dhcp-client", "PATH", "BusyBox's udhcpc.", &settings.dhcp_client},
+          {"vendor-cdi-dir", "DIR",
+           "A further folder in which GPU vendors' CDI specs may be.",
+           &settings.vendor_cdi_directory},
+          {"cgroup-dir", "DIR", "A mount of the node's /sys/fs/cgroup.",
+           &settings.cgroup_directory},
+          {"cpu-manager-state", "FILE",
+           "The kubelet's file of that name, which need not exist.",
+           &settings.cpu_manager_state},
+      }};
+  drawbridge::ParseOrExit(command, argc, argv);
+  drawbridge::InitDaemon(command.program);
+  return drawbridge::ExitStatus(command, drawbridge::Run(settings));
+}

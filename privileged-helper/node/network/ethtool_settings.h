@@ -1,0 +1,17 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_ETHTOOL_SETTINGS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_ETHTOOL_SETTINGS_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "inventory/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+namespace drawbridge {
+
+// Fails, naming the setting, before it changes anything that the link lacks.
+absl::Status ApplyEthtool(const NetlinkSocket& socket, const std::string& link,
+                          const v1::NetSettings::Ethtool& wanted);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_ETHTOOL_SETTINGS_H_

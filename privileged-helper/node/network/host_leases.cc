@@ -1,0 +1,99 @@
+#include "privileged-helper/node/network/host_leases.h"
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <stop_token>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/status.h"
+#include "glog/logging.h"
+#include "inventory/netlink/net_namespace.h"
+#include "privileged-helper/node/grants/grant_journal.h"
+#include "privileged-helper/node/network/device_source.h"
+#include "privileged-helper/node/network/host_source.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+struct Granted {
+  // By inode: the paths of the pods' namespaces.
+  std::map<uint64_t, std::string> pods;
+  std::set<std::string> device_ids;
+};
+
+Granted ReadGrants(const GrantJournal& grants) {
+  Granted granted;
+  grants.ForEach([&](const v1::GrantRecord& record) {
+    for (const v1::Device& device : record.devices()) {
+      if (device.origin() != v1::Device::HOST) continue;
+      granted.device_ids.insert(device.id());
+      if (record.has_sandbox())
+        granted.pods[record.namespace_inode()] =
+            record.sandbox().namespace_path();
+    }
+  });
+  return granted;
+}
+
+absl::Status CatchUp(HostSource* host, const GrantJournal& grants) {
+  ASSIGN_OR_RETURN(const NetNamespace node,
+                   NetNamespace::Open(kOwnNetNamespace));
+  // Leases first: a grant names its pod before anything is lent to it.
+  ASSIGN_OR_RETURN(const v1::LeaseList list, host->ListLeases(node));
+  const Granted granted = ReadGrants(grants);
+  for (const auto& [inode, path] : granted.pods) {
+    const absl::StatusOr<NetNamespace> pod =
+        NetNamespace::Open(path.empty() ? kOwnNetNamespace : path);
+    if (pod.ok() && pod->inode() == inode)
+      RETURN_IF_ERROR(host->ListLeases(*pod).status());
+  }
+  for (const v1::Lease& lease : list.leases()) {
+    const bool is_stray =
+        lease.state() == v1::Lease::RESERVED
+            ? !granted.device_ids.contains(lease.device().id())
+            : lease.state() == v1::Lease::LENT &&
+                  !granted.pods.contains(lease.namespace_inode());
+    if (lease.node() != host->node() || !is_stray) continue;
+    v1::LeaseKey key = MakeLeaseKey(lease.node(), lease.device().id());
+    if (lease.has_child()) *key.mutable_child() = lease.child();
+    v1::GiveBackRequest request =
+        MakeGiveBackRequest(key, !granted.device_ids.contains(key.device_id()));
+    // Another node of this user can have our name. The host tells the two
+    // apart.
+    request.set_lease_id(lease.id());
+    const absl::Status status = host->GiveBack(request, node);
+    LOG_IF(INFO, status.ok())
+        << "gave back lease " << lease.id() << ", whose pod has ended";
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void KeepHostLeases(HostSource* host, const GrantJournal& grants,
+                    ChangeSignal* changes, const std::stop_token& stop) {
+  int handled = 0;
+  for (uint64_t seen = 0; !stop.stop_requested();) {
+    changes->Wait(&seen, absl::Seconds(5), stop);
+    const int lapses = host->lapses();
+    if (lapses == handled || !host->is_connected()) continue;
+    // Twice, since a grant whose give-back has just failed still names its pod.
+    if (CatchUp(host, grants).ok() &&
+        SleepUnlessStopped(absl::Seconds(1), stop) &&
+        CatchUp(host, grants).ok()) {
+      handled = lapses;
+    } else {
+      SleepUnlessStopped(absl::Seconds(1), stop);
+    }
+  }
+}
+
+}  // namespace drawbridge

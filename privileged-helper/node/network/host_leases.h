@@ -1,0 +1,21 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_HOST_LEASES_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_HOST_LEASES_H_
+
+#include <stop_token>
+
+#include "base/change_signal.h"
+#include "privileged-helper/node/grants/grant_journal.h"
+#include "privileged-helper/node/network/host_source.h"
+
+namespace drawbridge {
+
+// Keeps the host's leases in step with the grants, after each time that the
+// host helper was out of reach: shows it the pods that have its devices, and
+// gives back what pods and claims have left meanwhile. The host holds those
+// pods open, so nothing else would end them. Runs until stopped.
+void KeepHostLeases(HostSource* host, const GrantJournal& grants,
+                    ChangeSignal* changes, const std::stop_token& stop);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_HOST_LEASES_H_

@@ -1,0 +1,156 @@
+#include "privileged-helper/node/network/host_source.h"
+
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "base/addresses.h"
+#include "base/change_signal.h"
+#include "base/grpc_support.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
+#include "glog/logging.h"
+#include "inventory/link_devices.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/node_rules.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.grpc.pb.h"
+#include "proto/host_helper.pb.h"
+
+namespace drawbridge {
+namespace {
+
+using HostStub = v1::HostHelper::Stub;
+
+// Long enough for a driver to be bound again.
+constexpr absl::Duration kCallTimeout = absl::Seconds(20);
+
+// Each call has a connection of its own, since the connection says where a link
+// goes, and keeps that namespace alive.
+template <typename Method, typename Request>
+auto CallHost(absl::StatusOr<UniqueFd> connection, Method method,
+              const Request& request)
+    -> decltype(CallUnary(static_cast<HostStub*>(nullptr), method, request,
+                          kCallTimeout)) {
+  if (!connection.ok())
+    return absl::UnavailableError(absl::StrCat(
+        "the host helper is not running: ", connection.status().message()));
+  HostStub stub(ChannelFromSocket(*std::move(connection)));
+  auto result = CallUnary(&stub, method, request, kCallTimeout);
+  if (!result.ok()) return WithContext(result.status(), "host helper");
+  return result;
+}
+
+}  // namespace
+
+HostSource::HostSource(std::string socket_path, std::string node_name,
+                       std::vector<IpPrefix> node_addresses,
+                       ChangeSignal* changes)
+    : socket_path_(std::move(socket_path)),
+      node_name_(std::move(node_name)),
+      node_addresses_(std::move(node_addresses)),
+      changes_(changes),
+      thread_([this](const std::stop_token& stop) { Watch(stop); }) {
+  absl::MutexLock lock(&mutex_);
+  mutex_.AwaitWithTimeout(absl::Condition(&has_answer_), absl::Seconds(2));
+}
+
+void HostSource::Watch(const std::stop_token& stop) {
+  // Each refused connection costs the host's administrator a log line.
+  Backoff while_refused(absl::Milliseconds(250), absl::Seconds(30));
+  absl::Duration delay;
+  std::string previous;
+  do {
+    absl::StatusOr<UniqueFd> connection = ConnectToUnixSocket(socket_path_);
+    std::string problem =
+        absl::StrCat("no host helper: ", connection.status().message());
+    delay = absl::Milliseconds(500);
+    // A machine that has never had a host helper has no socket either.
+    is_away_ = !connection.ok() &&
+               (lapses_ > 0 || !absl::IsNotFound(connection.status()));
+    if (connection.ok()) {
+      HostStub stub(ChannelFromSocket(*std::move(connection)));
+      v1::WatchDevicesRequest request;
+      request.set_node(node_name_);
+      FollowStream(
+          &stub, &HostStub::WatchDevices, stop,
+          [&](const v1::DeviceList& list) {
+            LOG_IF(INFO, !std::exchange(previous, "").empty())
+                << "connected to the host helper";
+            while_refused.Reset();
+            if (!is_connected_.exchange(true)) {
+              ++lapses_;
+              changes_->Notify();
+            }
+            SetDevices(list);
+          },
+          request)
+          .IgnoreError();
+      is_connected_ = false;
+      problem =
+          "the host helper hung up: it has stopped, or its policy does not "
+          "name this node's user";
+      delay = while_refused.Next();
+    }
+    LOG_IF(INFO, problem != previous && !stop.stop_requested()) << problem;
+    previous = problem;
+    SetDevices({});
+  } while (SleepUnlessStopped(delay, stop));
+}
+
+void HostSource::SetDevices(const v1::DeviceList& list) {
+  absl::MutexLock lock(&mutex_);
+  has_answer_ = true;
+  if (devices_.empty() && list.devices().empty()) return;
+  devices_.assign(list.devices().begin(), list.devices().end());
+  for (v1::Device& device : devices_) {
+    if (HoldsOneOf(device.link(), node_addresses_))
+      device.set_why_link_cannot_move(kUplink);
+  }
+  LeaveToOtherNodes(node_name_, &devices_);
+  changes_->Notify();
+}
+
+std::vector<v1::Device> HostSource::Devices() const {
+  absl::MutexLock lock(&mutex_);
+  return devices_;
+}
+
+absl::Status HostSource::Reserve(const v1::LeaseKey& key) {
+  return CallHost(ConnectToUnixSocket(socket_path_), &HostStub::Reserve, key)
+      .status();
+}
+
+absl::StatusOr<v1::Lease> HostSource::Lend(const v1::LendRequest& request,
+                                           const NetNamespace& pod) {
+  return CallHost(
+      pod.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
+      &HostStub::Lend, request);
+}
+
+absl::Status HostSource::GiveBack(const v1::GiveBackRequest& request,
+                                  const NetNamespace& from) {
+  absl::Status status =
+      CallHost(
+          from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
+          &HostStub::GiveBack, request)
+          .status();
+  if (absl::IsUnavailable(status)) ++lapses_;
+  return status;
+}
+
+absl::StatusOr<v1::LeaseList> HostSource::ListLeases(
+    const NetNamespace& from) const {
+  return CallHost(
+      from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
+      &HostStub::ListLeases, v1::ListLeasesRequest());
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,41 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_LINK_ROUTING_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_LINK_ROUTING_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "inventory/netlink/socket.h"
+#include "proto/net_settings.pb.h"
+
+namespace drawbridge {
+
+// The table of the link's VRF; 0 if it has none.
+uint32_t RouteTableOf(const v1::NetSettings::Interface& interface);
+
+// The table that a route of such a link goes to.
+uint32_t TableOfRoute(const v1::NetSettings::Route& route,
+                      const v1::NetSettings::Interface& interface);
+
+// Adds the routes, rules and neighbours of `settings`, which must have passed
+// CheckNetSettings. Can be repeated. Adds all that it can, and returns the
+// first refusal.
+//
+// `like_dranet` leaves out a route whose destination and metric the pod has a
+// route for, and makes a rule of no priority one of 0, and of no address one
+// for IPv4.
+absl::Status AddRouting(NetlinkSocket* socket, int index,
+                        const v1::NetSettings& settings,
+                        bool like_dranet = false);
+
+// Adds an IPv6 route that the kernel takes away after `seconds`, or gives it
+// that much time anew.
+absl::Status RenewRoute(NetlinkSocket* socket, int index,
+                        const v1::NetSettings::Route& route, uint32_t seconds);
+
+// Takes the routes of `settings` away, as far as they are there.
+void RemoveRoutes(NetlinkSocket* socket, int index,
+                  const v1::NetSettings& settings);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NODE_NETWORK_LINK_ROUTING_H_

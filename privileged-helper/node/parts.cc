@@ -1,0 +1,120 @@
+#include "privileged-helper/node/parts.h"
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "base/addresses.h"
+#include "base/change_signal.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "inventory/verbs_probe.h"
+#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/node/cpu/cpu_grants.h"
+#include "privileged-helper/node/cpu/cpu_pinning.h"
+#include "privileged-helper/node/dev/dev_grants.h"
+#include "privileged-helper/node/gpu/gpu_grants.h"
+#include "privileged-helper/node/grants/attachments.h"
+#include "privileged-helper/node/grants/cdi_specs.h"
+#include "privileged-helper/node/grants/grant_journal.h"
+#include "privileged-helper/node/grants/grant_registry.h"
+#include "privileged-helper/node/grants/node_copies.h"
+#include "privileged-helper/node/grants/pod_events.h"
+#include "privileged-helper/node/grants/sandbox_namespaces.h"
+#include "privileged-helper/node/grants/sandbox_table.h"
+#include "privileged-helper/node/grants/stationary_family.h"
+#include "privileged-helper/node/network/host_leases.h"
+#include "privileged-helper/node/network/host_source.h"
+#include "privileged-helper/node/network/node_source.h"
+#include "privileged-helper/node/network/pod_devices.h"
+#include "privileged-helper/node/network/pod_links.h"
+#include "proto/helper.pb.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+namespace {
+
+absl::StatusOr<Lender::Options> LenderOptions(const HelperSettings& settings) {
+  Lender::Options options{
+      .journal_directory = settings.state_directory + "/leases",
+      .sysctl_directory = settings.sysctl_directory};
+  for (absl::string_view text :
+       absl::StrSplit(settings.node_ips, ',', absl::SkipEmpty())) {
+    std::optional<IpPrefix> address = ParseIpAddress(text);
+    if (!address)
+      return absl::InvalidArgumentError(
+          absl::StrCat("--node-ips: ", Quoted(text), " is not an IP address"));
+    options.scan.node_addresses.push_back(*address);
+  }
+  return options;
+}
+
+}  // namespace
+
+absl::Status WithHelperParts(
+    const HelperSettings& settings, const v1::NodeConfig& config,
+    bool can_run_dhcp,
+    absl::FunctionRef<absl::Status(const HelperParts&)> serve) {
+  ASSIGN_OR_RETURN(Lender::Options lender_options, LenderOptions(settings));
+  ChangeSignal changes;
+  GrantJournal journal(&changes, Durability::kSurvivesPowerCut);
+  RETURN_IF_ERROR(
+      journal.Open(settings.state_directory + "/grants", IsWholeGrant));
+  CdiSpecs specs(settings.cdi_directory, settings.copies_directory);
+  RETURN_IF_ERROR(specs.Open());
+  VerbsProbe verbs;
+  lender_options.addition = &verbs;
+  ASSIGN_OR_RETURN(lender_options.living_namespaces, LivingNamespaces(journal));
+  ASSIGN_OR_RETURN(std::unique_ptr<Lender> lender,
+                   Lender::Start(lender_options, &changes));
+  NodeSource node_source(std::move(lender));
+  HostSource host_source(settings.host_socket, settings.node_name,
+                         lender_options.scan.node_addresses, &changes);
+  PodLinks links({.sysctls = settings.sysctl_directory,
+                  .dhcp_program = can_run_dhcp ? settings.dhcp_client : "",
+                  .always_keeps_routes = config.net().always_keep_routes(),
+                  .dranet_routing = config.net().dranet_routing(),
+                  .probe_time = absl::Milliseconds(
+                      config.net().address_probe_milliseconds())});
+  PodDevices devices(config.net(), &node_source, &host_source, &links);
+  CpuGrants cpus(
+      {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
+      &journal, &changes);
+  GpuGrants gpus(config.gpu(),
+                 {settings.vendor_cdi_directory, settings.cdi_directory},
+                 NodeCopies(settings.copies_directory));
+  DevGrants discovered(config.dev(), &journal);
+  const StationaryFamilies stationary = {{v1::FAMILY_DEV, &discovered},
+                                         {v1::FAMILY_CPU, &cpus},
+                                         {v1::FAMILY_GPU, &gpus}};
+  SandboxTable sandboxes;
+  Attachments attachments(&journal, &devices, stationary, &specs, &sandboxes,
+                          &changes);
+  RETURN_IF_ERROR(attachments.Recover());
+  GrantRegistry grants(config, &journal, &devices, stationary, &attachments);
+  CpuPinning pinning(&cpus, &journal,
+                     settings.state_directory + "/cpus-pinned.json");
+  PodEvents pod_events(&journal, &attachments, &specs, &sandboxes, &pinning);
+
+  const std::jthread upkeep(
+      [&](const std::stop_token& stop) { attachments.Run(stop); });
+  const std::jthread host_leases([&](const std::stop_token& stop) {
+    KeepHostLeases(&host_source, journal, &changes, stop);
+  });
+  const std::jthread rescans([&](const std::stop_token& stop) {
+    WatchStationaryFamilies(stationary, &changes, stop);
+  });
+  return serve({&grants, &changes, &pod_events});
+}
+
+}  // namespace drawbridge

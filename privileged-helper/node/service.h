@@ -1,0 +1,57 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NODE_SERVICE_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_NODE_SERVICE_H_
+
+#include <stop_token>
+#include <utility>
+
+#include "base/change_signal.h"
+#include "base/grpc_support.h"
+#include "grpcpp/grpcpp.h"
+#include "privileged-helper/node/grants/grant_registry.h"
+#include "proto/device.pb.h"
+#include "proto/helper.grpc.pb.h"
+#include "proto/helper.pb.h"
+
+namespace drawbridge {
+
+// The helper's calls. Only the agent's connections reach them.
+class HelperService final : public v1::Helper::Service {
+ public:
+  // `stop` ends the watches.
+  HelperService(GrantRegistry* grants, ChangeSignal* changes,
+                std::stop_token stop)
+      : grants_(grants), changes_(changes), stop_(std::move(stop)) {}
+
+  grpc::Status WatchDevices(
+      grpc::ServerContext* context, const v1::WatchDevicesRequest*,
+      grpc::ServerWriter<v1::DeviceList>* writer) override {
+    return StreamChanges(context, writer, changes_, stop_,
+                         [this] { return grants_->Devices(); });
+  }
+
+  grpc::Status Grant(grpc::ServerContext*, const v1::GrantRequest* request,
+                     v1::GrantResponse* response) override {
+    return ReplyWith(grants_->Grant(*request), response);
+  }
+
+  grpc::Status Revoke(grpc::ServerContext*, const v1::GrantKey* key,
+                      v1::RevokeResponse*) override {
+    return ToGrpcStatus(grants_->Revoke(*key));
+  }
+
+  grpc::Status WatchGrants(grpc::ServerContext* context,
+                           const v1::WatchGrantsRequest*,
+                           grpc::ServerWriter<v1::GrantList>* writer) override {
+    return StreamChanges(context, writer, changes_, stop_,
+                         [this] { return grants_->Grants(); });
+  }
+
+ private:
+  GrantRegistry* grants_;
+  ChangeSignal* changes_;
+  std::stop_token stop_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_NODE_SERVICE_H_

@@ -1,0 +1,24 @@
+#include "rules/link_name.h"
+
+#include <net/if.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/string_view.h"
+
+namespace drawbridge {
+
+bool IsLinkName(absl::string_view name) {
+  // The last two are folders of /proc/sys/net, so the kernel refuses them.
+  return !name.empty() && name.size() < IFNAMSIZ && name != "." &&
+         name != ".." && name != "all" && name != "default" &&
+         std::ranges::all_of(
+             name,
+             [](char c) {
+               return absl::ascii_isalnum(c) || absl::StrContains("-_.", c);
+             });
+}
+
+}  // namespace drawbridge
