@@ -111,8 +111,8 @@ absl::Status MakeDirectories(const std::string& path, mode_t mode) {
     std::filesystem::permissions(
         path, static_cast<std::filesystem::perms>(mode), error);
   }
-  return absl::ErrnoToStatus(error.value(),
-                             absl::StrCat("make the folder ", Printable(path)));
+  return ErrnoStatus(absl::StrCat("make the folder ", Printable(path)),
+                     error.value());
 }
 
 absl::StatusOr<std::vector<std::string>> ReadDirectory(
@@ -123,8 +123,8 @@ absl::StatusOr<std::vector<std::string>> ReadDirectory(
        entry != end; entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
-  RETURN_IF_ERROR(absl::ErrnoToStatus(error.value(),
-                                      absl::StrCat("list ", Printable(path))));
+  RETURN_IF_ERROR(
+      ErrnoStatus(absl::StrCat("list ", Printable(path)), error.value()));
   std::ranges::sort(names);
   return names;
 }

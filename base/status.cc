@@ -1,7 +1,5 @@
 #include "base/status.h"
 
-#include <cerrno>
-
 #include "absl/status/status.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
@@ -10,8 +8,25 @@
 
 namespace drawbridge {
 
-absl::Status ErrnoStatus(absl::string_view action) {
-  return absl::ErrnoToStatus(errno, action);
+namespace {
+
+constexpr char kSystemError[] = "drawbridge.dra/system-error";
+
+}  // namespace
+
+absl::Status ErrnoStatus(absl::string_view action, int error) {
+  return AsSystemError(absl::ErrnoToStatus(error, action));
+}
+
+absl::Status AsSystemError(absl::Status status) {
+  status.SetPayload(kSystemError, absl::Cord());
+  return status;
+}
+
+absl::Status WithoutSystemCode(const absl::Status& status) {
+  return status.GetPayload(kSystemError) && !absl::IsUnavailable(status)
+             ? absl::InternalError(status.message())
+             : status;
 }
 
 absl::Status WithContext(const absl::Status& status,

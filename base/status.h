@@ -5,6 +5,7 @@
 #ifndef DRAWBRIDGE_BASE_STATUS_H_
 #define DRAWBRIDGE_BASE_STATUS_H_
 
+#include <cerrno>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -12,8 +13,16 @@
 
 namespace drawbridge {
 
-// The current errno, as the failure of `action`.
-absl::Status ErrnoStatus(absl::string_view action);
+// An errno, as the failure of `action`. Its code follows from the errno.
+absl::Status ErrnoStatus(absl::string_view action, int error = errno);
+
+// Marks a failure as the kernel's own, as ErrnoStatus does.
+absl::Status AsSystemError(absl::Status status);
+
+// The code of a failure that leaves a helper is its verdict, as the .proto
+// files list them. So a system error becomes Internal, unless it is
+// Unavailable.
+absl::Status WithoutSystemCode(const absl::Status& status);
 
 // `status` with "context: " before its message. OK stays OK.
 absl::Status WithContext(const absl::Status& status, absl::string_view context);

@@ -10,14 +10,14 @@
 
 namespace drawbridge {
 
-bool HasActiveFunctions(const Sysfs& sysfs, const v1::Device& device) {
+bool HasActiveFunctions(const Sysfs& sysfs, const v1::NetDevice& device) {
   if (device.pci_address().empty()) return false;
   const std::string count =
       sysfs.Read(PciPath(device.pci_address(), "sriov_numvfs"));
   return !count.empty() && count != "0";
 }
 
-std::string HardwareFolder(const v1::Device& device) {
+std::string HardwareFolder(const v1::NetDevice& device) {
   return device.hardware_path().substr(0, device.hardware_path().rfind('#'));
 }
 

@@ -30,7 +30,7 @@ namespace {
 
 constexpr char kNvidiaFolder[] = "/proc/driver/nvidia/gpus";
 
-using GpusByPlace = std::map<std::string, v1::Device>;
+using GpusByPlace = std::map<std::string, v1::Gpu>;
 
 // The number in a name such as "renderD128"; empty for "card0-DP-1".
 std::string NumberAfter(absl::string_view prefix, absl::string_view name) {
@@ -50,10 +50,9 @@ void AddNvidiaGpu(const std::string& folder, const std::string& address,
         Printable(absl::StripAsciiWhitespace(line.substr(colon + 1)));
   }
   if (NumberAfter("", facts["Device Minor"]).empty()) return;
-  v1::Device& device = (*gpus)[address];
+  v1::Gpu* gpu = &(*gpus)[address];
   if (facts["GPU Excluded"] == "Yes")
-    device.set_withheld("NVIDIA's driver excludes it");
-  v1::Gpu* gpu = device.mutable_gpu();
+    gpu->set_withheld("NVIDIA's driver excludes it");
   gpu->set_model(facts["Model"]);
   // Until the GPU is first opened, the driver can show question marks.
   if (!absl::StrContains(facts["GPU UUID"], '?'))
@@ -105,7 +104,7 @@ std::map<std::string, std::set<std::string>> NodeNames(const Sysfs& sysfs) {
 
 }  // namespace
 
-std::vector<v1::Device> ScanGpus(const std::string& root) {
+std::vector<v1::Gpu> ScanGpus(const std::string& root) {
   const Sysfs sysfs(root);
   GpusByPlace gpus;
   for (const std::string& address : ListDirectory(root + kNvidiaFolder)) {
@@ -114,22 +113,20 @@ std::vector<v1::Device> ScanGpus(const std::string& root) {
                    absl::AsciiStrToLower(address), &gpus);
   }
   for (const auto& [place, names] : NodeNames(sysfs)) {
-    for (const std::string& name : names)
-      AddNode(name, gpus[place].mutable_gpu());
+    for (const std::string& name : names) AddNode(name, &gpus[place]);
   }
 
-  std::vector<v1::Device> devices;
+  std::vector<v1::Gpu> devices;
   for (auto& [place, device] : gpus) {
     // A server's console chip has a card node, and nothing to compute with.
-    if (device.gpu().nodes().empty()) continue;
+    if (device.nodes().empty()) continue;
     device.set_id("gpu/" + Printable(place));
     if (IsPciAddress(place)) device.set_pci_address(place);
     AddPciFacts(sysfs, &device);
     // ROCm needs it, and a kernel for graphics alone does not have it.
     if (sysfs.Read(PciPath(place, "vendor")) == "0x1002") {
-      v1::Gpu* gpu = device.mutable_gpu();
-      *(sysfs.Resolve("class/kfd").empty() ? gpu->add_optional_nodes()
-                                           : gpu->add_nodes()) = "/dev/kfd";
+      *(sysfs.Resolve("class/kfd").empty() ? device.add_optional_nodes()
+                                           : device.add_nodes()) = "/dev/kfd";
     }
     devices.push_back(std::move(device));
   }
@@ -150,15 +147,17 @@ std::string GpuFingerprint(const std::string& root) {
 }
 
 void ApplyGpuRules(const v1::GpuConfig& config, const DeviceNodes* nodes,
-                   v1::Device* device) {
+                   v1::Gpu* device) {
   if (config.shares() > 1) device->set_shares(config.shares());
-  for (int i = 0; nodes != nullptr && i < device->gpu().nodes_size(); ++i) {
-    if (const absl::Status status =
-            nodes->Find(device->gpu().nodes(i)).status();
+  for (int i = 0; nodes != nullptr && i < device->nodes_size(); ++i) {
+    if (const absl::Status status = nodes->Find(device->nodes(i)).status();
         absl::IsPermissionDenied(status))
       device->set_withheld(std::string(status.message()));
   }
-  if (AnySelectorMatches(config.exclude(), *device))
+  if (AnySelectorMatches(config.exclude(),
+                         {.pci_address = device->pci_address(),
+                          .pci_id = device->pci_id(),
+                          .driver = device->driver()}))
     device->set_withheld("matches gpu.exclude");
   if (!config.enabled()) device->set_withheld("gpu.enabled is false");
 }

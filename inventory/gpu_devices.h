@@ -14,7 +14,7 @@
 namespace drawbridge {
 
 // Sorted by id. It can wake a sleeping NVIDIA GPU.
-std::vector<v1::Device> ScanGpus(const std::string& root);
+std::vector<v1::Gpu> ScanGpus(const std::string& root);
 
 // Changes whenever a GPU comes or goes, and wakes none.
 std::string GpuFingerprint(const std::string& root);
@@ -23,7 +23,7 @@ std::string GpuFingerprint(const std::string& root);
 // only missing withholds nothing, since NVIDIA's appear on first use. Device
 // nodes are not checked if `nodes` is null.
 void ApplyGpuRules(const v1::GpuConfig& config, const DeviceNodes* nodes,
-                   v1::Device* device);
+                   v1::Gpu* device);
 
 }  // namespace drawbridge
 

@@ -69,7 +69,7 @@ std::string PortOf(const Sysfs& sysfs, const std::string& folder,
   return is_further_port ? port_name : "";
 }
 
-void AddHardwareFacts(const Sysfs& sysfs, v1::Device* device) {
+void AddHardwareFacts(const Sysfs& sysfs, v1::NetDevice* device) {
   const v1::Link& link = device->link();
   if (link.lower_index() != 0 ||
       (link.kind() == "ipoib" && link.leads_elsewhere()))
@@ -81,6 +81,7 @@ void AddHardwareFacts(const Sysfs& sysfs, v1::Device* device) {
                                     ? ""
                                     : sysfs.Read(folder + "/phys_port_name");
   if (IsRepresentor(sysfs, folder, port_name)) {
+    device->set_representor(true);
     device->set_why_link_cannot_move(kRepresentor);
   } else if (parent.empty()) {
     if (link.kind().empty())
@@ -99,8 +100,10 @@ void AddHardwareFacts(const Sysfs& sysfs, v1::Device* device) {
         !sysfs.LinkTargetName(PciPath(device->pci_address(), "physfn"))
              .empty());
     const bool is_parent = HasActiveFunctions(sysfs, *device);
+    device->set_parent_of_functions(is_parent);
     if (is_parent && device->why_link_cannot_move().empty())
-      device->set_why_link_cannot_move(kParentOfFunctions);
+      device->set_why_link_cannot_move(
+          "it has virtual functions, whose settings its holder could change");
     device->set_resettable(
         !device->pci_address().empty() && device->port().empty() &&
         ListDirectory(sysfs.Path(parent + "/net")).size() == 1 && !is_parent);
@@ -125,18 +128,18 @@ absl::string_view WhyInUse(const v1::Link& link,
 }
 
 // The port of a card's switch that leads to the wire stays with the others.
-void KeepSwitchUplinks(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
-  auto switch_of = [&](const v1::Device& device) {
+void KeepSwitchUplinks(const Sysfs& sysfs,
+                       std::vector<v1::NetDevice>* devices) {
+  auto switch_of = [&](const v1::NetDevice& device) {
     return sysfs.Read(
         absl::StrCat("class/net/", device.link().name(), "/phys_switch_id"));
   };
   std::set<std::string> switches;
-  for (const v1::Device& device : *devices) {
-    if (device.why_link_cannot_move() == kRepresentor)
-      switches.insert(switch_of(device));
+  for (const v1::NetDevice& device : *devices) {
+    if (device.representor()) switches.insert(switch_of(device));
   }
   switches.erase("");
-  for (v1::Device& device : *devices) {
+  for (v1::NetDevice& device : *devices) {
     if (!switches.empty() && CanMoveLink(device) &&
         switches.contains(switch_of(device)))
       device.set_why_link_cannot_move(
@@ -154,36 +157,41 @@ bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses) {
   });
 }
 
-std::vector<v1::Device> DescribeLinks(const ScanFacts& facts,
-                                      const ScanOptions& options) {
+void MarkAsUplink(v1::NetDevice* device) {
+  device->set_uplink(true);
+  device->set_why_link_cannot_move("the uplink, or part of it");
+}
+
+std::vector<v1::NetDevice> DescribeLinks(const ScanFacts& facts,
+                                         const ScanOptions& options) {
   const std::set<int> uplinks = UplinkParts(facts, options);
   std::set<int> lower_links;
   for (const v1::Link& link : facts.links)
     lower_links.insert(link.lower_index());
 
-  std::vector<v1::Device> devices;
+  std::vector<v1::NetDevice> devices;
   std::set<std::string> parents_of_uplinks;
   for (const v1::Link& link : facts.links) {
     if (link.hardware_type() == ARPHRD_LOOPBACK || IsHostVlan(link)) continue;
-    v1::Device& device = devices.emplace_back();
+    v1::NetDevice& device = devices.emplace_back();
     device.set_origin(options.origin);
     *device.mutable_link() = link;
     device.set_id(absl::StrCat(
-        options.origin == v1::Device::HOST ? "host-link/" : "link/",
+        options.origin == v1::NetDevice::HOST ? "host-link/" : "link/",
         absl::CHexEscape(link.name())));
     device.set_why_link_cannot_move(
         std::string(WhyInUse(link, lower_links, facts)));
     AddHardwareFacts(options.sysfs, &device);
     if (!uplinks.contains(link.index())) continue;
-    device.set_why_link_cannot_move(kUplink);
+    MarkAsUplink(&device);
     if (!device.pci_address().empty())
       parents_of_uplinks.insert(options.sysfs.LinkTargetName(
           PciPath(device.pci_address(), "physfn")));
   }
-  for (v1::Device& device : devices) {
+  for (v1::NetDevice& device : devices) {
     if (!device.pci_address().empty() &&
         parents_of_uplinks.contains(device.pci_address()))
-      device.set_why_link_cannot_move(kUplink);
+      MarkAsUplink(&device);
   }
   KeepSwitchUplinks(options.sysfs, &devices);
   return devices;

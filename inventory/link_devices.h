@@ -9,16 +9,14 @@
 
 namespace drawbridge {
 
-inline constexpr char kUplink[] = "the uplink, or part of it";
-inline constexpr char kParentOfFunctions[] =
-    "it has virtual functions, whose settings its holder could change";
+void MarkAsUplink(v1::NetDevice* device);
 
 bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses);
 
 // A device for each link but loopback and those VLAN links.
 // `why_link_cannot_move` is set where it must.
-std::vector<v1::Device> DescribeLinks(const ScanFacts& facts,
-                                      const ScanOptions& options);
+std::vector<v1::NetDevice> DescribeLinks(const ScanFacts& facts,
+                                         const ScanOptions& options);
 
 }  // namespace drawbridge
 

@@ -62,14 +62,13 @@ NodeCpus ReadNodeCpus(const v1::CpuConfig& config,
   return cpus;
 }
 
-v1::Device CpuPoolDevice(const NodeCpus& cpus) {
-  v1::Device device;
-  device.set_id("cpus");
-  device.set_withheld(cpus.Explanation());
-  device.mutable_cpu_pool()->set_cpus(FormatCpuList(cpus.offered));
-  device.mutable_cpu_pool()->set_memory_nodes(FormatCpuList(cpus.memory_nodes));
-  device.mutable_cpu_pool()->set_has_spare(!cpus.spare.empty());
-  return device;
+v1::CpuPool ToCpuPool(const NodeCpus& cpus) {
+  v1::CpuPool pool;
+  pool.set_withheld(cpus.Explanation());
+  pool.set_cpus(FormatCpuList(cpus.offered));
+  pool.set_memory_nodes(FormatCpuList(cpus.memory_nodes));
+  pool.set_has_spare(!cpus.spare.empty());
+  return pool;
 }
 
 }  // namespace drawbridge

@@ -48,8 +48,8 @@ NodeCpus ReadNodeCpus(const v1::CpuConfig& config,
                       const std::string& cgroup_folder,
                       const std::string& manager_state_file);
 
-// The one device that stands for them all, as yet with no holdings.
-v1::Device CpuPoolDevice(const NodeCpus& cpus);
+// Those CPUs as the agent is told of them, as yet with no assignments.
+v1::CpuPool ToCpuPool(const NodeCpus& cpus);
 
 }  // namespace drawbridge
 

@@ -31,9 +31,9 @@ constexpr std::array kCniNames = {"antrea*", "azv*",    "cali*", "cilium_*",
                                   "gke*",    "kube-*",  "lxc*",  "nodelocaldns",
                                   "ovn*",    "tmp*",    "veth*", "weave*"};
 
-bool LooksLikeCniLink(const v1::Device& device) {
+bool LooksLikeCniLink(const v1::NetDevice& device) {
   const v1::Link& link = device.link();
-  if (device.origin() != v1::Device::NODE || !device.hardware_path().empty())
+  if (device.origin() != v1::NetDevice::NODE || !device.hardware_path().empty())
     return false;
   return (link.kind() == "veth" && link.leads_elsewhere()) ||
          std::ranges::find(kOrdinaryKinds, link.kind()) ==
@@ -44,14 +44,14 @@ bool LooksLikeCniLink(const v1::Device& device) {
 }
 
 // Whether the operator has said that pods may take it, though it is in use.
-bool IsSelectedInUse(const v1::NetConfig& config, const v1::Device& device) {
+bool IsSelectedInUse(const v1::NetConfig& config, const v1::NetDevice& device) {
   return AnySelectorMatches(config.addressed(), device) ||
          (config.rdma().move_addressed_ipoib() &&
           (device.link().kind() == "ipoib" ||
            device.rdma().has_addressed_ipoib()));
 }
 
-bool MustKeepIpoib(const v1::NetConfig& config, const v1::Device& device) {
+bool MustKeepIpoib(const v1::NetConfig& config, const v1::NetDevice& device) {
   const bool is_addressed =
       device.rdma().has_addressed_ipoib() ||
       (device.link().kind() == "ipoib" && !device.link().addresses().empty());
@@ -59,20 +59,20 @@ bool MustKeepIpoib(const v1::NetConfig& config, const v1::Device& device) {
 }
 
 // For the host's devices, its policy decides. `use` may be empty.
-std::string WhyNodeKeeps(const v1::NetConfig& config, const v1::Device& device,
-                         const std::string& use) {
+std::string WhyNodeKeeps(const v1::NetConfig& config,
+                         const v1::NetDevice& device, const std::string& use) {
   const bool is_named =
       std::ranges::count(config.include(), device.link().name(),
                          &v1::DeviceSelector::name) > 0 &&
       device.has_link();
-  if (use.empty() || device.origin() != v1::Device::NODE || is_named ||
+  if (use.empty() || device.origin() != v1::NetDevice::NODE || is_named ||
       IsSelectedInUse(config, device))
     return "";
   return use + "; to offer it, select it in net.addressed";
 }
 
 std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
-                              const v1::Device& device,
+                              const v1::NetDevice& device,
                               const DeviceNodes* nodes) {
   const v1::Rdma& rdma = device.rdma();
   if (rdma.exclusive() && MustKeepIpoib(config, device))
@@ -89,7 +89,7 @@ std::string WhyRdmaIsUnusable(const v1::NetConfig& config,
 }
 
 std::string WhyLinkCannotMove(const v1::NetConfig& config,
-                              const v1::Device& device) {
+                              const v1::NetDevice& device) {
   if (device.has_children()) return "it is offered as children";
   if (device.shares() > 0) return "the device is shared";
   if (device.has_rdma() && config.verbs_only()) return "net.verbsOnly is set";
@@ -102,7 +102,7 @@ std::string WhyLinkCannotMove(const v1::NetConfig& config,
 
 // Offers as many of the rule's children as the host lends. Says why, if none.
 std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
-                          v1::Device* device) {
+                          v1::NetDevice* device) {
   if (std::string why = WhyNoChildren(*device, rule.type()); !why.empty())
     return why;
   v1::Children* children = device->mutable_children();
@@ -110,7 +110,7 @@ std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
   children->set_p_key(rule.p_key());
   v1::Child child = ChildOf(*device, 0);
   auto is_lent = [&] {
-    return device->origin() == v1::Device::NODE ||
+    return device->origin() == v1::NetDevice::NODE ||
            std::ranges::any_of(device->child_terms(),
                                [&](const v1::ChildTerms& terms) {
                                  return TermsAllow(terms, child);
@@ -132,8 +132,8 @@ std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
 }
 
 void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
-                    const std::map<std::string, v1::Device>& all,
-                    v1::Device* device) {
+                    const std::map<std::string, v1::NetDevice>& all,
+                    v1::NetDevice* device) {
   auto child_rule = std::ranges::find_if(
       config.children(), [&](const v1::NetConfig::ChildRule& rule) {
         return device->has_link() &&
@@ -181,9 +181,9 @@ void ApplyNodeRules(const v1::NetConfig& config, const DeviceNodes* nodes,
 }  // namespace
 
 void LeaveToOtherNodes(const std::string& own_node,
-                       std::vector<v1::Device>* from_host) {
+                       std::vector<v1::NetDevice>* from_host) {
   std::map<uint32_t, uint32_t> held_by_rule;
-  for (v1::Device& device : *from_host) {
+  for (v1::NetDevice& device : *from_host) {
     if (device.holder_node().empty() || device.holder_node() == own_node)
       continue;
     for (const v1::Quota& quota : device.quotas()) ++held_by_rule[quota.rule()];
@@ -193,7 +193,7 @@ void LeaveToOtherNodes(const std::string& own_node,
     device.set_why_link_cannot_move(why);
     if (CanMoveRdma(device)) device.mutable_rdma()->set_unusable(why);
   }
-  for (v1::Device& device : *from_host) {
+  for (v1::NetDevice& device : *from_host) {
     for (v1::Quota& quota : *device.mutable_quotas()) {
       if (quota.has_max_devices())
         quota.set_max_devices(
@@ -203,15 +203,15 @@ void LeaveToOtherNodes(const std::string& own_node,
   }
 }
 
-v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
-                             const std::vector<v1::Device>& from_host,
-                             const v1::NetConfig& config,
-                             const DeviceNodes* nodes) {
-  std::map<std::string, v1::Device> by_id;
-  for (const v1::Device& device : own) by_id[device.id()] = device;
-  for (v1::Device device : from_host) {
+v1::NetDeviceList NodeInventory(const std::vector<v1::NetDevice>& own,
+                                const std::vector<v1::NetDevice>& from_host,
+                                const v1::NetConfig& config,
+                                const DeviceNodes* nodes) {
+  std::map<std::string, v1::NetDevice> by_id;
+  for (const v1::NetDevice& device : own) by_id[device.id()] = device;
+  for (v1::NetDevice device : from_host) {
     // In shared mode the node's own view of a port counts, and is the fresher.
-    v1::Device& known = by_id[device.id()];
+    v1::NetDevice& known = by_id[device.id()];
     if (known.has_rdma() && !device.rdma().exclusive()) {
       known.mutable_rdma()->set_has_addressed_ipoib(
           device.rdma().has_addressed_ipoib());
@@ -219,7 +219,7 @@ v1::DeviceList NodeInventory(const std::vector<v1::Device>& own,
     }
     known = std::move(device);
   }
-  v1::DeviceList list;
+  v1::NetDeviceList list;
   for (const auto& [id, device] : by_id)
     ApplyNodeRules(config, nodes, by_id, &(*list.add_devices() = device));
   return list;

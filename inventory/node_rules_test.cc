@@ -19,9 +19,9 @@ namespace {
 
 using ::testing::HasSubstr;
 
-v1::Device Virtual(const std::string& name, const std::string& kind,
-                   bool leads_elsewhere = false) {
-  v1::Device device;
+v1::NetDevice Virtual(const std::string& name, const std::string& kind,
+                      bool leads_elsewhere = false) {
+  v1::NetDevice device;
   device.set_id("link/" + name);
   device.mutable_link()->set_name(name);
   device.mutable_link()->set_kind(kind);
@@ -30,8 +30,8 @@ v1::Device Virtual(const std::string& name, const std::string& kind,
 }
 
 // A card's port, with a link of `kind` unless that is "none".
-v1::Device Card(const std::string& kind) {
-  v1::Device device = Virtual("ib0", kind);
+v1::NetDevice Card(const std::string& kind) {
+  v1::NetDevice device = Virtual("ib0", kind);
   if (kind == "none") device.clear_link();
   device.set_id("pci/0000:82:00.0");
   device.set_hardware_path("devices/pci0000:80/0000:82:00.0#");
@@ -40,24 +40,25 @@ v1::Device Card(const std::string& kind) {
   return device;
 }
 
-v1::DeviceList Inventory(const std::vector<v1::Device>& own,
-                         const std::vector<v1::Device>& from_host,
-                         const std::string& config = "",
-                         const DeviceNodes* nodes = nullptr) {
+v1::NetDeviceList Inventory(const std::vector<v1::NetDevice>& own,
+                            const std::vector<v1::NetDevice>& from_host,
+                            const std::string& config = "",
+                            const DeviceNodes* nodes = nullptr) {
   return NodeInventory(own, from_host,
                        ParseNodeConfig(config, "", "node")->net(), nodes);
 }
 
-v1::Device Ruled(const v1::Device& device, const std::string& config = "") {
+v1::NetDevice Ruled(const v1::NetDevice& device,
+                    const std::string& config = "") {
   return Inventory({device}, {}, config).devices(0);
 }
 
-bool IsOffered(const v1::Device& device, const std::string& config = "") {
+bool IsOffered(const v1::NetDevice& device, const std::string& config = "") {
   return Ruled(device, config).withheld().empty();
 }
 
 TEST(NodeRules, PublishesOnlyWhatIsIncluded) {
-  v1::Device card = Card("ipoib");
+  v1::NetDevice card = Card("ipoib");
   card.set_pci_id("15b3:101b");
   card.set_driver("mlx5_core");
   card.mutable_rdma()->set_link_layer("InfiniBand");
@@ -73,8 +74,8 @@ TEST(NodeRules, PublishesOnlyWhatIsIncluded) {
 }
 
 TEST(NodeRules, OffersOnlyTheChildrenThatTheHostLends) {
-  v1::Device link = Virtual("trunk", "bond");
-  link.set_origin(v1::Device::HOST);
+  v1::NetDevice link = Virtual("trunk", "bond");
+  link.set_origin(v1::NetDevice::HOST);
   link.mutable_link()->set_hardware_type(1);
   link.set_why_link_cannot_move("the uplink");
   auto ruled = [&](const std::string& rule) {
@@ -102,7 +103,7 @@ TEST(NodeRules, OffersOnlyTheChildrenThatTheHostLends) {
 }
 
 TEST(NodeRules, KeepsTheCnisLinks) {
-  for (const v1::Device& device :
+  for (const v1::NetDevice& device :
        {Virtual("x1234", "veth", true), Virtual("cali12ab", "veth"),
         Virtual("flannel.1", "vxlan"), Virtual("kube-ipvs0", "dummy"),
         Virtual("wg0", "wireguard")}) {
@@ -115,38 +116,38 @@ TEST(NodeRules, KeepsTheCnisLinks) {
 }
 
 TEST(NodeRules, AHostsLinkIsNotThisNodesCnis) {
-  v1::Device device = Virtual("veth0", "veth", true);
-  device.set_origin(v1::Device::HOST);
+  v1::NetDevice device = Virtual("veth0", "veth", true);
+  device.set_origin(v1::NetDevice::HOST);
   EXPECT_TRUE(IsOffered(device));
   EXPECT_FALSE(IsOffered(device, "net: {exclude: [{name: 'veth*'}]}"));
   EXPECT_FALSE(IsOffered(device, "net: {enabled: false}"));
 }
 
 TEST(NodeRules, NothingBringsBackTheUplinkButItsRdmaIsOffered) {
-  v1::Device device = Virtual("eth0", "veth", true);
-  device.set_why_link_cannot_move(kUplink);
+  v1::NetDevice device = Virtual("eth0", "veth", true);
+  MarkAsUplink(&device);
   EXPECT_FALSE(IsOffered(device, "net: {notCni: [{name: eth0}]}"));
-  v1::Device card = Card("");
+  v1::NetDevice card = Card("");
   card.set_why_link_cannot_move(kUplink);
   EXPECT_TRUE(IsOffered(card));
   EXPECT_FALSE(CanMoveLink(Ruled(card)));
 }
 
 TEST(NodeRules, WhatTheNodeAndTheHostBothSeeIsOneDevice) {
-  v1::Device own = Card("none");
+  v1::NetDevice own = Card("none");
   own.mutable_rdma()->set_port_state("DOWN");
-  v1::Device hosts = Card("");
-  hosts.set_origin(v1::Device::HOST);
-  const v1::DeviceList list = Inventory({own}, {hosts});
+  v1::NetDevice hosts = Card("");
+  hosts.set_origin(v1::NetDevice::HOST);
+  const v1::NetDeviceList list = Inventory({own}, {hosts});
   ASSERT_EQ(list.devices_size(), 1);
   EXPECT_TRUE(CanMoveLink(list.devices(0)));
-  EXPECT_EQ(list.devices(0).origin(), v1::Device::HOST);
+  EXPECT_EQ(list.devices(0).origin(), v1::NetDevice::HOST);
   EXPECT_EQ(list.devices(0).rdma().port_state(), "DOWN");
 }
 
 TEST(NodeRules, AnIpoibLinkWithAnAddressStaysUnlessTheOperatorSaysOtherwise) {
   const std::string move_it = "net: {rdma: {moveAddressedIpoib: true}}";
-  v1::Device card = Card("ipoib");
+  v1::NetDevice card = Card("ipoib");
   EXPECT_TRUE(CanMoveLink(Ruled(card)));
   card.mutable_link()->add_addresses("192.0.2.1/24");
   EXPECT_TRUE(IsOffered(card));
@@ -158,7 +159,7 @@ TEST(NodeRules, AnIpoibLinkWithAnAddressStaysUnlessTheOperatorSaysOtherwise) {
 }
 
 TEST(NodeRules, ItsOwnAddressedLinksAreOfferedOnlyWhereSelected) {
-  v1::Device link = Virtual("eno1", "dummy");
+  v1::NetDevice link = Virtual("eno1", "dummy");
   link.mutable_link()->add_addresses("192.0.2.1/24");
   for (const char* config : {"", "net: {include: [{name: 'eno*'}]}",
                              "net: {addressed: [{name: eno2}]}",
@@ -167,12 +168,12 @@ TEST(NodeRules, ItsOwnAddressedLinksAreOfferedOnlyWhereSelected) {
         << config;
   EXPECT_TRUE(IsOffered(link, "net: {addressed: [{name: 'eno*'}]}"));
   EXPECT_TRUE(IsOffered(link, "net: {include: [{name: eno1}]}"));
-  link.set_origin(v1::Device::HOST);
+  link.set_origin(v1::NetDevice::HOST);
   EXPECT_TRUE(IsOffered(link));
 }
 
 TEST(NodeRules, ACardThatTheKernelUsesGivesOnlySharedVerbs) {
-  v1::Device card = Card("");
+  v1::NetDevice card = Card("");
   card.mutable_rdma()->set_kernel_user("nvme_rdma");
   EXPECT_TRUE(IsOffered(card));
   EXPECT_FALSE(CanMoveLink(Ruled(card)));
@@ -188,7 +189,7 @@ TEST(NodeRules, VerbsOnlyAndSharingKeepTheLink) {
   EXPECT_TRUE(IsOffered(Virtual("test0", "veth"), "net: {verbsOnly: true}"));
   const std::string shared =
       "net: {shares: [{devices: [{rdmaDevice: 'mlx5_*'}], count: 8}]}";
-  v1::Device card = Card("");
+  v1::NetDevice card = Card("");
   EXPECT_EQ(Ruled(card, shared).shares(), 8U);
   EXPECT_FALSE(CanMoveLink(Ruled(card, shared)));
   card.mutable_rdma()->set_exclusive(true);
@@ -200,7 +201,8 @@ TEST(NodeRules, RdmaWithoutItsNodeIsNotOfferedButItsLinkIs) {
   const DeviceNodes nodes(Sysfs(root.path()), root.path());
   EXPECT_EQ(Inventory({Card("none")}, {}, "", &nodes).devices(0).withheld(),
             "there is no device node /dev/infiniband/uverbs0");
-  const v1::Device with_link = Inventory({Card("")}, {}, "", &nodes).devices(0);
+  const v1::NetDevice with_link =
+      Inventory({Card("")}, {}, "", &nodes).devices(0);
   EXPECT_EQ(with_link.withheld(), "");
   EXPECT_FALSE(HasUsableRdma(with_link));
 }

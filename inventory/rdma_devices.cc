@@ -92,7 +92,7 @@ std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
   return Printable(state.substr(state.rfind(' ') + 1));
 }
 
-bool CanEndRdmaUse(const Sysfs& sysfs, const v1::Device& device) {
+bool CanEndRdmaUse(const Sysfs& sysfs, const v1::NetDevice& device) {
   // The kernel does not tell which drivers have disassociate_ucontext. By its
   // source, these lack it up to Linux 7.3, and soft-RoCE up to at least 6.12.
   // The names are those of the PCI function's driver.
@@ -131,10 +131,10 @@ std::vector<std::string> RdmaNodeNames(const Sysfs& sysfs,
   return nodes;
 }
 
-std::vector<v1::Device> DescribeRdmaPorts(const ScanFacts& facts,
-                                          const ScanOptions& options) {
+std::vector<v1::NetDevice> DescribeRdmaPorts(const ScanFacts& facts,
+                                             const ScanOptions& options) {
   const Sysfs& sysfs = options.sysfs;
-  std::vector<v1::Device> devices;
+  std::vector<v1::NetDevice> devices;
   std::set<std::string> taken_parents;
   std::map<std::string, std::string> verbs_nodes = VerbsNodes(sysfs);
   for (const std::string& name :
@@ -148,7 +148,7 @@ std::vector<v1::Device> DescribeRdmaPorts(const ScanFacts& facts,
         IsSoftwareRdma(sysfs, name) ? "" : sysfs.Resolve(folder + "/device");
     const bool is_first_on_parent = taken_parents.insert(parent).second;
     for (uint32_t port : PortsOf(sysfs, folder)) {
-      v1::Device& device = devices.emplace_back();
+      v1::NetDevice& device = devices.emplace_back();
       device.set_origin(options.origin);
       *device.mutable_rdma() = ReadPort(sysfs, name, port);
       device.mutable_rdma()->set_exclusive(facts.rdma_is_exclusive);

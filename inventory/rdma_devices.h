@@ -16,8 +16,8 @@ inline constexpr char kRdmaNodeFolder[] = "/dev/infiniband";
 
 // A device for each port of each RDMA device in sysfs. In exclusive mode, where
 // the ports can only move together, it is one for the first port.
-std::vector<v1::Device> DescribeRdmaPorts(const ScanFacts& facts,
-                                          const ScanOptions& options);
+std::vector<v1::NetDevice> DescribeRdmaPorts(const ScanFacts& facts,
+                                             const ScanOptions& options);
 
 // "ACTIVE", "DOWN" and so on.
 std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
@@ -25,7 +25,7 @@ std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
 
 // Whether the kernel can take the RDMA device from programs that have it open.
 // If not, it refuses a move, and a reset waits for those programs.
-bool CanEndRdmaUse(const Sysfs& sysfs, const v1::Device& device);
+bool CanEndRdmaUse(const Sysfs& sysfs, const v1::NetDevice& device);
 
 // Whether the device `name` is made in software, on top of a link.
 bool IsSoftwareRdma(const Sysfs& sysfs, const std::string& name);

@@ -61,10 +61,10 @@ absl::StatusOr<std::string> KernelUserOf(const v1::Rdma& rdma) {
 }
 
 // Links that nothing tells apart could not be recognised on their return.
-void SetAsideTwins(std::vector<v1::Device>* links) {
+void SetAsideTwins(std::vector<v1::NetDevice>* links) {
   std::map<std::string, int> counts;
-  for (const v1::Device& link : *links) ++counts[link.hardware_path()];
-  for (v1::Device& link : *links) {
+  for (const v1::NetDevice& link : *links) ++counts[link.hardware_path()];
+  for (v1::NetDevice& link : *links) {
     if (link.hardware_path().empty() || counts[link.hardware_path()] == 1)
       continue;
     link.set_id(
@@ -77,7 +77,7 @@ void SetAsideTwins(std::vector<v1::Device>* links) {
 }
 
 // Moving an RDMA device remakes the IPoIB links of all its ports.
-void WeighIpoibLink(const v1::Device& link,
+void WeighIpoibLink(const v1::NetDevice& link,
                     const std::vector<v1::Link>& all_links, v1::Rdma* rdma) {
   for (const v1::Link& other : all_links) {
     const bool belongs = other.index() == link.link().index() ||
@@ -93,9 +93,9 @@ void WeighIpoibLink(const v1::Device& link,
 
 // Moves the port's own link out of `links` and into `port`.
 void JoinLink(const ScanFacts& facts, const Sysfs& sysfs,
-              std::vector<v1::Device>* links, v1::Device* port) {
+              std::vector<v1::NetDevice>* links, v1::NetDevice* port) {
   if (port->hardware_path().empty()) return;
-  for (v1::Device& link : *links) {
+  for (v1::NetDevice& link : *links) {
     if (HardwareFolder(link) != HardwareFolder(*port) ||
         link.link().kind() != "ipoib")
       continue;
@@ -103,7 +103,7 @@ void JoinLink(const ScanFacts& facts, const Sysfs& sysfs,
       WeighIpoibLink(link, facts.links, port->mutable_rdma());
   }
   auto own = std::ranges::find(*links, port->hardware_path(),
-                               &v1::Device::hardware_path);
+                               &v1::NetDevice::hardware_path);
   // Some drivers number a function's only link after its port on the card.
   const std::string folder = HardwareFolder(*port);
   if (own == links->end() && port->port().empty() &&
@@ -116,19 +116,22 @@ void JoinLink(const ScanFacts& facts, const Sysfs& sysfs,
   if (own == links->end()) return;
   *port->mutable_link() = own->link();
   port->set_why_link_cannot_move(own->why_link_cannot_move());
+  port->set_uplink(own->uplink());
+  port->set_representor(own->representor());
+  port->set_parent_of_functions(own->parent_of_functions());
   port->set_resettable(own->resettable());
   port->set_virtual_function(own->virtual_function());
   links->erase(own);
 }
 
 // For each link, by its index: the links that it rests on directly.
-using Supports = std::map<int, std::vector<const v1::Device*>>;
+using Supports = std::map<int, std::vector<const v1::NetDevice*>>;
 
 void CollectBeneath(const Supports& supports, int index,
-                    std::vector<const v1::Device*>* beneath) {
+                    std::vector<const v1::NetDevice*>* beneath) {
   auto found = supports.find(index);
   if (found == supports.end()) return;
-  for (const v1::Device* device : found->second) {
+  for (const v1::NetDevice* device : found->second) {
     if (std::ranges::count(*beneath, device) > 0) continue;
     beneath->push_back(device);
     CollectBeneath(supports, device->link().index(), beneath);
@@ -137,10 +140,11 @@ void CollectBeneath(const Supports& supports, int index,
 
 // A child of a bond or a VLAN has the topology and the RDMA device of the
 // hardware below it, and its addresses depend on that RDMA device.
-void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
-  std::map<int, const v1::Device*> by_index;
+void AddWhatLiesBeneath(const Sysfs& sysfs,
+                        std::vector<v1::NetDevice>* devices) {
+  std::map<int, const v1::NetDevice*> by_index;
   std::map<std::string, std::string> software_rdma_by_link;
-  for (const v1::Device& device : *devices) {
+  for (const v1::NetDevice& device : *devices) {
     if (device.has_link()) by_index[device.link().index()] = &device;
     if (device.has_rdma() && !device.has_link())
       software_rdma_by_link[sysfs.Read(absl::StrCat(
@@ -155,12 +159,12 @@ void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
   }
   // By a software RDMA device's id, or a card's folder.
   std::map<std::string, std::string> addressed_links;
-  for (v1::Device& device : *devices) {
+  for (v1::NetDevice& device : *devices) {
     if (!device.has_link()) continue;
-    std::vector<const v1::Device*> beneath = {&device};
+    std::vector<const v1::NetDevice*> beneath = {&device};
     CollectBeneath(supports, device.link().index(), &beneath);
     std::map<std::string, std::string> function_by_numa_node;
-    for (const v1::Device* one : beneath) {
+    for (const v1::NetDevice* one : beneath) {
       if (!device.link().addresses().empty()) {
         for (const std::string& key :
              {HardwareFolder(*one), software_rdma_by_link[one->link().name()]})
@@ -178,7 +182,7 @@ void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
     if (device.hardware_path().empty() && function_by_numa_node.size() == 1)
       device.set_near_pci_address(function_by_numa_node.begin()->second);
   }
-  for (v1::Device& device : *devices) {
+  for (v1::NetDevice& device : *devices) {
     if (device.has_rdma())
       device.mutable_rdma()->set_addressed_link(
           addressed_links[device.hardware_path().empty()
@@ -189,22 +193,22 @@ void AddWhatLiesBeneath(const Sysfs& sysfs, std::vector<v1::Device>* devices) {
 
 }  // namespace
 
-std::vector<v1::Device> DescribeDevices(const ScanFacts& facts,
-                                        const ScanOptions& options) {
-  std::vector<v1::Device> links = DescribeLinks(facts, options);
+std::vector<v1::NetDevice> DescribeDevices(const ScanFacts& facts,
+                                           const ScanOptions& options) {
+  std::vector<v1::NetDevice> links = DescribeLinks(facts, options);
   SetAsideTwins(&links);
-  std::vector<v1::Device> devices = DescribeRdmaPorts(facts, options);
-  for (v1::Device& port : devices)
+  std::vector<v1::NetDevice> devices = DescribeRdmaPorts(facts, options);
+  for (v1::NetDevice& port : devices)
     JoinLink(facts, options.sysfs, &links, &port);
-  for (v1::Device& link : links) {
+  for (v1::NetDevice& link : links) {
     if (facts.rdma_is_exclusive && link.link().kind() == "ipoib" &&
         !link.port().empty())
       link.set_why_link_cannot_move(
           "it is remade whenever its RDMA device moves");
     devices.push_back(std::move(link));
   }
-  std::ranges::sort(devices, {}, &v1::Device::id);
-  for (v1::Device& device : devices) {
+  std::ranges::sort(devices, {}, &v1::NetDevice::id);
+  for (v1::NetDevice& device : devices) {
     AddPciFacts(options.sysfs, &device);
     if (!device.has_rdma() || CanEndRdmaUse(options.sysfs, device)) continue;
     device.set_resettable(false);
@@ -215,15 +219,15 @@ std::vector<v1::Device> DescribeDevices(const ScanFacts& facts,
   return devices;
 }
 
-absl::StatusOr<std::vector<v1::Device>> ScanDevices(
+absl::StatusOr<std::vector<v1::NetDevice>> ScanDevices(
     const ScanOptions& options) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   ASSIGN_OR_RETURN(const RoutedLinks routed, ListRoutedLinks(&socket));
   return ScanDevices(options, routed);
 }
 
-absl::StatusOr<std::vector<v1::Device>> ScanDevices(const ScanOptions& options,
-                                                    const RoutedLinks& routed) {
+absl::StatusOr<std::vector<v1::NetDevice>> ScanDevices(
+    const ScanOptions& options, const RoutedLinks& routed) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   ScanFacts facts;
   ASSIGN_OR_RETURN(facts.links, ListLinks(&socket));
@@ -241,10 +245,9 @@ absl::StatusOr<std::vector<v1::Device>> ScanDevices(const ScanOptions& options,
   return DescribeDevices(facts, options);
 }
 
-bool HasChangedSilently(const Sysfs& sysfs, const v1::Device& device) {
-  if ((CanMoveLink(device) ||
-       device.why_link_cannot_move() == kParentOfFunctions) &&
-      CanMoveLink(device) == HasActiveFunctions(sysfs, device))
+bool HasChangedSilently(const Sysfs& sysfs, const v1::NetDevice& device) {
+  if (device.has_link() &&
+      device.parent_of_functions() != HasActiveFunctions(sysfs, device))
     return true;
   const v1::Rdma& rdma = device.rdma();
   return device.has_rdma() &&

@@ -15,19 +15,20 @@ namespace drawbridge {
 
 // Every device, sorted by id. The link and the RDMA port at one place in sysfs
 // are one device.
-absl::StatusOr<std::vector<v1::Device>> ScanDevices(const ScanOptions& options);
+absl::StatusOr<std::vector<v1::NetDevice>> ScanDevices(
+    const ScanOptions& options);
 
 // The same without reading the routes, of which there can be very many.
-absl::StatusOr<std::vector<v1::Device>> ScanDevices(const ScanOptions& options,
-                                                    const RoutedLinks& routed);
+absl::StatusOr<std::vector<v1::NetDevice>> ScanDevices(
+    const ScanOptions& options, const RoutedLinks& routed);
 
 // The same, with netlink's part given.
-std::vector<v1::Device> DescribeDevices(const ScanFacts& facts,
-                                        const ScanOptions& options);
+std::vector<v1::NetDevice> DescribeDevices(const ScanFacts& facts,
+                                           const ScanOptions& options);
 
 // Whether a scanned device has changed in a way that the kernel sends no event
 // for: its virtual functions, its port's state, or the kernel's own use of it.
-bool HasChangedSilently(const Sysfs& sysfs, const v1::Device& device);
+bool HasChangedSilently(const Sysfs& sysfs, const v1::NetDevice& device);
 
 }  // namespace drawbridge
 

@@ -12,7 +12,7 @@ class ScanExtension {
   virtual ~ScanExtension() = default;
 
   // Called for each scan, one at a time.
-  virtual void AddFacts(std::vector<v1::Device>* devices) = 0;
+  virtual void AddFacts(std::vector<v1::NetDevice>* devices) = 0;
 
   // Readable when a new scan is due, until AddFacts has run.
   virtual int fd() const = 0;

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
@@ -12,7 +11,7 @@
 namespace drawbridge {
 
 void PlaceDevice(std::filesystem::path parent, const std::string& port,
-                 v1::Device* device) {
+                 v1::NetDevice* device) {
   // A virtio device is its PCI function, under a number that a reset changes.
   // A USB adapter is not its controller.
   if (parent.filename().string().starts_with("virtio"))
@@ -24,17 +23,6 @@ void PlaceDevice(std::filesystem::path parent, const std::string& port,
   device->set_pci_address(parent.filename());
   device->set_id(absl::StrCat("pci/", device->pci_address(),
                               port.empty() ? "" : "/", device->port()));
-}
-
-void AddPciFacts(const Sysfs& sysfs, v1::Device* device) {
-  const std::string& address = device->pci_address();
-  if (address.empty()) return;
-  device->set_pci_id(Printable(absl::StrReplaceAll(
-      absl::StrCat(sysfs.Read(PciPath(address, "vendor")), ":",
-                   sysfs.Read(PciPath(address, "device"))),
-      {{"0x", ""}})));
-  device->set_driver(
-      Printable(sysfs.LinkTargetName(PciPath(address, "driver"))));
 }
 
 }  // namespace drawbridge

@@ -7,14 +7,17 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "base/addresses.h"
 #include "base/sysfs.h"
+#include "base/text.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 
 struct ScanOptions {
-  v1::Device::Origin origin = v1::Device::NODE;
+  v1::NetDevice::Origin origin = v1::NetDevice::NODE;
   // Must have been mounted from the namespace that is scanned.
   Sysfs sysfs = Sysfs();
   // Links that hold one of these count as uplinks, with or without a route.
@@ -36,10 +39,20 @@ struct ScanFacts {
 // Records that `device` is port `port` of the hardware in the sysfs folder
 // `parent`. The first port is "".
 void PlaceDevice(std::filesystem::path parent, const std::string& port,
-                 v1::Device* device);
+                 v1::NetDevice* device);
 
 // Fills in the ids and the driver of a device that is a PCI function.
-void AddPciFacts(const Sysfs& sysfs, v1::Device* device);
+template <typename NetDeviceOrGpu>
+void AddPciFacts(const Sysfs& sysfs, NetDeviceOrGpu* device) {
+  const std::string& address = device->pci_address();
+  if (address.empty()) return;
+  device->set_pci_id(Printable(absl::StrReplaceAll(
+      absl::StrCat(sysfs.Read(PciPath(address, "vendor")), ":",
+                   sysfs.Read(PciPath(address, "device"))),
+      {{"0x", ""}})));
+  device->set_driver(
+      Printable(sysfs.LinkTargetName(PciPath(address, "driver"))));
+}
 
 }  // namespace drawbridge
 

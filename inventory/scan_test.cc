@@ -40,7 +40,7 @@ class SurveyTest : public ::testing::Test {
     return AddLink(name, "");
   }
 
-  std::vector<v1::Device> Describe(
+  std::vector<v1::NetDevice> Describe(
       const std::set<int>& uplinks = {},
       std::vector<IpPrefix> node_addresses = {}) const {
     return DescribeDevices({.links = links_,
@@ -51,9 +51,9 @@ class SurveyTest : public ::testing::Test {
   }
 
   static std::vector<std::string> Offered(
-      const std::vector<v1::Device>& devices) {
+      const std::vector<v1::NetDevice>& devices) {
     std::vector<std::string> names;
-    for (const v1::Device& device : devices) {
+    for (const v1::NetDevice& device : devices) {
       if (device.why_link_cannot_move().empty())
         names.push_back(device.link().name());
     }
@@ -71,9 +71,9 @@ TEST_F(SurveyTest, WithholdsAllThatTheUplinkRestsOn) {
   AddLink("bond0", "bond");
   AddLink("bond0.7", "vlan").set_lower_index(3);
   AddHardware("fast0", "pci0000:00/0000:00:03.0");
-  const std::vector<v1::Device> devices = Describe({4});
+  const std::vector<v1::NetDevice> devices = Describe({4});
   EXPECT_THAT(Offered(devices), ElementsAre("fast0"));
-  for (const v1::Device& device : devices)
+  for (const v1::NetDevice& device : devices)
     EXPECT_EQ(device.why_link_cannot_move(), device.link().name() == "fast0"
                                                  ? ""
                                                  : "the uplink, or part of it");
@@ -101,7 +101,7 @@ TEST_F(SurveyTest, KnowsHardwareByWhereItSits) {
   AddHardware("c", "pci0000:00/0000:00:02.0/virtio3");
   AddHardware("d", "pci0000:00/0000:00:14.0/usb1/1-1/1-1:1.0");
   std::vector<std::pair<std::string, bool>> resettable;
-  for (const v1::Device& device : Describe())
+  for (const v1::NetDevice& device : Describe())
     resettable.emplace_back(device.id(), device.resettable());
   EXPECT_THAT(resettable, ElementsAre(Pair("link/d", false),
                                       Pair("pci/0000:00:01.0", false),
@@ -112,7 +112,7 @@ TEST_F(SurveyTest, KnowsHardwareByWhereItSits) {
 TEST_F(SurveyTest, LinksThatNothingTellsApartAreBothListedAndBothStay) {
   AddHardware("a", "pci0000:00/0000:00:01.0");
   AddHardware("b", "pci0000:00/0000:00:01.0");
-  const std::vector<v1::Device> devices = Describe();
+  const std::vector<v1::NetDevice> devices = Describe();
   ASSERT_EQ(devices.size(), 2U);
   EXPECT_NE(devices[0].id(), devices[1].id());
   EXPECT_THAT(Offered(devices), ElementsAre());
@@ -162,7 +162,7 @@ TEST_F(SurveyTest, AnRdmaDeviceKnowsOfAnAddressOnALinkAboveIt) {
   vlan.set_lower_index(3);
   vlan.add_addresses("192.0.2.1/24");
   std::vector<std::string> addressed;
-  for (const v1::Device& device : Describe()) {
+  for (const v1::NetDevice& device : Describe()) {
     if (device.has_rdma()) addressed.push_back(device.rdma().addressed_link());
   }
   EXPECT_THAT(addressed, ElementsAre("storage", ""));

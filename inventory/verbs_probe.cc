@@ -68,9 +68,9 @@ VerbsProbe::VerbsProbe() : events_(epoll_create1(EPOLL_CLOEXEC)) {
   PCHECK(events_.valid());
 }
 
-void VerbsProbe::AddFacts(std::vector<v1::Device>* devices) {
+void VerbsProbe::AddFacts(std::vector<v1::NetDevice>* devices) {
   std::set<std::string> names;
-  for (const v1::Device& device : *devices) {
+  for (const v1::NetDevice& device : *devices) {
     // libibverbs waits seconds for a node that it cannot open.
     const std::string node = RdmaNodePath(device.rdma().verbs_node());
     if (!device.rdma().verbs_node().empty() &&
@@ -82,7 +82,7 @@ void VerbsProbe::AddFacts(std::vector<v1::Device>* devices) {
     return !names.contains(entry.first) || !IsStillThere(entry.second.get());
   });
   if (contexts_.size() < names.size()) OpenNew(names);
-  for (v1::Device& device : *devices) {
+  for (v1::NetDevice& device : *devices) {
     if (auto open = contexts_.find(device.rdma().name());
         open != contexts_.end())
       Ask(open->second.get(), device.mutable_rdma());

@@ -20,7 +20,7 @@ class VerbsProbe final : public ScanExtension {
  public:
   VerbsProbe();
 
-  void AddFacts(std::vector<v1::Device>* devices) override;
+  void AddFacts(std::vector<v1::NetDevice>* devices) override;
   int fd() const override { return events_.get(); }
 
  private:

@@ -33,7 +33,7 @@ bool TermsAllow(const v1::ChildTerms& terms, const v1::Child& child) {
          });
 }
 
-v1::Child ChildOf(const v1::Device& device, uint32_t number) {
+v1::Child ChildOf(const v1::NetDevice& device, uint32_t number) {
   const v1::Children& children = device.children();
   v1::Child child;
   child.set_type(children.type());
@@ -44,11 +44,12 @@ v1::Child ChildOf(const v1::Device& device, uint32_t number) {
   return child;
 }
 
-std::string WhyNoChildren(const v1::Device& device, const std::string& type) {
+std::string WhyNoChildren(const v1::NetDevice& device,
+                          const std::string& type) {
   if (!device.has_link()) return "it has no link";
   if (device.link().master_index() != 0)
     return "a member of a bridge, bond or VRF";
-  if (device.why_link_cannot_move() == kRepresentor) return kRepresentor;
+  if (device.representor()) return kRepresentor;
   if (device.link().hardware_type() !=
       (type == kIpoib ? ARPHRD_INFINIBAND : ARPHRD_ETHER))
     return absl::StrCat("this kind of link can have no ", type, " children");

@@ -28,10 +28,10 @@ std::set<int> VlanIdsIn(const VlanRanges& ranges);
 bool TermsAllow(const v1::ChildTerms& terms, const v1::Child& child);
 
 // The child that stands for share `number` of a device that has children.
-v1::Child ChildOf(const v1::Device& device, uint32_t number);
+v1::Child ChildOf(const v1::NetDevice& device, uint32_t number);
 
 // Why the device cannot have children of that type; empty if it can.
-std::string WhyNoChildren(const v1::Device& device, const std::string& type);
+std::string WhyNoChildren(const v1::NetDevice& device, const std::string& type);
 
 // "macvlan child 3" or "VLAN 100", for messages.
 std::string DescribeChild(const v1::Child& child);

@@ -14,25 +14,25 @@ inline constexpr char kRepresentor[] = "a representor";
 inline constexpr char kRdmaCannotMove[] =
     "its driver cannot move it between namespaces, as exclusive mode needs";
 
-inline bool CanMoveLink(const v1::Device& device) {
+inline bool CanMoveLink(const v1::NetDevice& device) {
   return device.has_link() && device.why_link_cannot_move().empty();
 }
 
 // A pod gets the link itself, or a child of it.
-inline bool ComesWithLink(const v1::Device& device) {
+inline bool ComesWithLink(const v1::NetDevice& device) {
   return CanMoveLink(device) || device.has_children();
 }
 
-inline bool HasUsableRdma(const v1::Device& device) {
+inline bool HasUsableRdma(const v1::NetDevice& device) {
   return device.has_rdma() && device.rdma().unusable().empty();
 }
 
-inline bool CanMoveRdma(const v1::Device& device) {
+inline bool CanMoveRdma(const v1::NetDevice& device) {
   return HasUsableRdma(device) && device.rdma().exclusive();
 }
 
 // The sign that the machine itself needs the RDMA device; empty if none.
-inline std::string OwnUseOfRdma(const v1::Device& device) {
+inline std::string OwnUseOfRdma(const v1::NetDevice& device) {
   const v1::Rdma& rdma = device.rdma();
   if (!rdma.kernel_user().empty())
     return "the kernel's " + rdma.kernel_user() + " uses it";
@@ -40,7 +40,7 @@ inline std::string OwnUseOfRdma(const v1::Device& device) {
 }
 
 // The same for the link.
-inline std::string OwnUseOfLink(const v1::Device& device) {
+inline std::string OwnUseOfLink(const v1::NetDevice& device) {
   if (!device.link().addresses().empty()) return "it has an address";
   return device.rdma().kernel_user().empty() ? "" : OwnUseOfRdma(device);
 }
@@ -52,7 +52,7 @@ inline bool HasNvidiaNode(const v1::Gpu& gpu) {
 }
 
 // "mlx5_0" or "lab0", for messages.
-inline std::string KernelName(const v1::Device& device) {
+inline std::string KernelName(const v1::NetDevice& device) {
   return Printable(device.has_rdma() ? device.rdma().name()
                                      : device.link().name());
 }

@@ -5,7 +5,6 @@
 
 #include "absl/status/status.h"
 #include "base/text.h"
-#include "proto/device.pb.h"
 
 namespace drawbridge {
 
@@ -25,10 +24,10 @@ inline bool RefusalMeansUnavailable(const absl::Status& refusal) {
          absl::IsAborted(refusal);
 }
 
-// The failure of a claim whose device `id` is not on offer in `list`.
-inline absl::Status AbsentDeviceError(const v1::DeviceList& list,
+// The failure of a claim whose device `id` is not on offer.
+inline absl::Status AbsentDeviceError(bool host_is_away,
                                       const std::string& id) {
-  if (list.host_is_away())
+  if (host_is_away)
     return absl::UnavailableError(
         "the host helper is not running, so nobody can tell where " +
         Quoted(id) + " is");

@@ -64,16 +64,16 @@ absl::Status Outcome(const nlmsghdr* last) {
     if (!explanation.empty())
       absl::StrAppend(&message, " (", Printable(explanation), ")");
   }
-  return {absl::ErrnoToStatusCode(error), message};
+  return AsSystemError({absl::ErrnoToStatusCode(error), message});
 }
 
 absl::Status LibnlStatus(int result) {
   if (result >= 0) return absl::OkStatus();
   const bool is_lasting = result == -NLE_PROTO_MISMATCH ||
                           result == -NLE_PERM || result == -NLE_NOACCESS;
-  return {is_lasting ? absl::StatusCode::kFailedPrecondition
-                     : absl::StatusCode::kUnavailable,
-          absl::StrCat("netlink: ", nl_geterror(result))};
+  return AsSystemError({is_lasting ? absl::StatusCode::kFailedPrecondition
+                                   : absl::StatusCode::kUnavailable,
+                        absl::StrCat("netlink: ", nl_geterror(result))});
 }
 
 }  // namespace

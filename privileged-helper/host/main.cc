@@ -60,13 +60,13 @@ absl::Status CheckConfig(const std::string& path) {
   const Policy policy(file.settings);
   std::cout << Printable(path) << ": valid, " << policy.rule_count()
             << (policy.rule_count() == 1 ? " rule\n" : " rules\n");
-  const absl::StatusOr<std::vector<v1::Device>> devices =
-      ScanDevices({.origin = v1::Device::HOST});
+  const absl::StatusOr<std::vector<v1::NetDevice>> devices =
+      ScanDevices({.origin = v1::NetDevice::HOST});
   if (!devices.ok())
     std::cout << "Note: this machine's devices cannot be listed: "
               << Printable(devices.status().message()) << ".\n";
   for (const std::string& note :
-       policy.Notes(devices.value_or(std::vector<v1::Device>())))
+       policy.Notes(devices.value_or(std::vector<v1::NetDevice>())))
     std::cout << "Note: " << note << ".\n";
   return absl::OkStatus();
 }
@@ -114,7 +114,7 @@ absl::Status Run(const Settings& settings) {
       std::unique_ptr<Lender> lender,
       Lender::Start({.journal_directory = settings.state_directory + "/leases",
                      .sysctl_directory = kSysctlFolder,
-                     .scan = {.origin = v1::Device::HOST},
+                     .scan = {.origin = v1::NetDevice::HOST},
                      .manager = &manager},
                     &changes, std::move(passed)));
   CurrentPolicy policy(&changes);
@@ -122,7 +122,7 @@ absl::Status Run(const Settings& settings) {
     const Policy next(file.settings);
     lender->set_reservation_time(next.reservation_time());
     policy.Set(next);
-    std::vector<v1::Device> devices;
+    std::vector<v1::NetDevice> devices;
     for (Lender::Holding& holding : lender->Holdings())
       devices.push_back(std::move(holding.device));
     for (const std::string& note : next.Notes(devices)) LOG(WARNING) << note;

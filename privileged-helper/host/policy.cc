@@ -37,8 +37,9 @@ namespace {
 
 using Rule = v1::HostPolicy::Rule;
 
-absl::Status CheckQuota(const Rule& rule, const std::vector<v1::Device>& held) {
-  auto is_covered = [&](const v1::Device& one) {
+absl::Status CheckQuota(const Rule& rule,
+                        const std::vector<v1::NetDevice>& held) {
+  auto is_covered = [&](const v1::NetDevice& one) {
     return AnySelectorMatches(rule.devices(), one);
   };
   if (!rule.has_max_devices() ||
@@ -50,7 +51,7 @@ absl::Status CheckQuota(const Rule& rule, const std::vector<v1::Device>& held) {
                    rule.max_devices(), " of these devices"));
 }
 
-bool LendsWhole(const Rule& rule, const v1::Device& device) {
+bool LendsWhole(const Rule& rule, const v1::NetDevice& device) {
   return !rule.has_children() && AnySelectorMatches(rule.devices(), device);
 }
 
@@ -71,7 +72,7 @@ std::string Shortfall(const Rule& rule, const std::string& why_trusted,
   return fields.empty() ? "" : "only with " + absl::StrJoin(fields, " and ");
 }
 
-std::string ShortfallOfLink(const Rule& rule, const v1::Device& device) {
+std::string ShortfallOfLink(const Rule& rule, const v1::NetDevice& device) {
   if (!CanMoveLink(device)) return "";
   std::string why_trusted;
   if (!device.resettable()) why_trusted = "it cannot be reset between users";
@@ -80,7 +81,7 @@ std::string ShortfallOfLink(const Rule& rule, const v1::Device& device) {
 }
 
 // Moving an RDMA device ends every use of it, so that needs no trust.
-std::string ShortfallOfRdma(const Rule& rule, const v1::Device& device) {
+std::string ShortfallOfRdma(const Rule& rule, const v1::NetDevice& device) {
   return CanMoveRdma(device) ? Shortfall(rule, "", OwnUseOfRdma(device)) : "";
 }
 
@@ -101,7 +102,7 @@ std::string ForUsers(const std::string& note) {
   return note.empty() ? "" : "in the host's policy, " + note;
 }
 
-bool LendsSomething(const v1::Device& device) {
+bool LendsSomething(const v1::NetDevice& device) {
   return CanMoveLink(device) || CanMoveRdma(device);
 }
 
@@ -143,7 +144,7 @@ Policy Policy::For(const AccountNames& names) const {
 }
 
 absl::StatusOr<Terms> Policy::BestTerms(
-    const v1::Device* device, const std::vector<v1::Device>& held) const {
+    const v1::NetDevice* device, const std::vector<v1::NetDevice>& held) const {
   auto worth = [](const Terms& terms) {
     return std::tuple(terms.why_link_cannot_move.empty(),
                       terms.why_rdma_cannot_move.empty(), terms.is_trusted);
@@ -173,8 +174,8 @@ absl::StatusOr<Terms> Policy::BestTerms(
   return best;
 }
 
-absl::StatusOr<Terms> Policy::Admit(const v1::Device* device,
-                                    const std::vector<v1::Device>& held) const {
+absl::StatusOr<Terms> Policy::Admit(
+    const v1::NetDevice* device, const std::vector<v1::NetDevice>& held) const {
   ASSIGN_OR_RETURN(Terms terms, BestTerms(device, held));
   if (LendsSomething(*device) && !LendsSomething(terms.Apply(*device)))
     return absl::PermissionDeniedError(terms.why_link_cannot_move.empty()
@@ -184,8 +185,8 @@ absl::StatusOr<Terms> Policy::Admit(const v1::Device* device,
 }
 
 absl::StatusOr<Terms> Policy::AdmitChild(
-    const v1::Child& child, const v1::Device* parent,
-    const std::vector<v1::Device>& held) const {
+    const v1::Child& child, const v1::NetDevice* parent,
+    const std::vector<v1::NetDevice>& held) const {
   absl::Status refusal = absl::PermissionDeniedError(
       absl::StrCat("the host's policy does not lend you the ",
                    DescribeChild(child), " of that device"));
@@ -206,7 +207,7 @@ absl::StatusOr<Terms> Policy::AdmitChild(
   return *best;
 }
 
-void Policy::AddChildTerms(v1::Device* device) const {
+void Policy::AddChildTerms(v1::NetDevice* device) const {
   std::map<std::string, int> refused;
   std::set<std::string> lent;
   for (const int number : rules_) {
@@ -237,10 +238,10 @@ void Policy::AddChildTerms(v1::Device* device) const {
   }
 }
 
-std::optional<v1::Device> Policy::Offer(
-    const v1::Device& device, const std::vector<v1::Device>& held) const {
+std::optional<v1::NetDevice> Policy::Offer(
+    const v1::NetDevice& device, const std::vector<v1::NetDevice>& held) const {
   const absl::StatusOr<Terms> terms = BestTerms(&device, held);
-  v1::Device offered = terms.ok() ? terms->Apply(device) : device;
+  v1::NetDevice offered = terms.ok() ? terms->Apply(device) : device;
   AddChildTerms(&offered);
   if (terms.ok()) {
     offered.set_fixed_mac(
@@ -273,7 +274,8 @@ std::optional<v1::Device> Policy::Offer(
   return offered;
 }
 
-void Policy::AddQuotas(const v1::Device& device, v1::Device* shown) const {
+void Policy::AddQuotas(const v1::NetDevice& device,
+                       v1::NetDevice* shown) const {
   for (const int number : rules_) {
     const Rule& rule = settings_->rules(number);
     if (!LendsWhole(rule, device)) continue;
@@ -286,7 +288,7 @@ void Policy::AddQuotas(const v1::Device& device, v1::Device* shown) const {
   }
 }
 
-v1::VfSettings Policy::VfSettingsFor(const v1::Device& device,
+v1::VfSettings Policy::VfSettingsFor(const v1::NetDevice& device,
                                      bool is_trusted) const {
   v1::VfSettings settings;
   for (const Rule& rule : std::views::reverse(settings_->rules())) {
@@ -299,7 +301,7 @@ v1::VfSettings Policy::VfSettingsFor(const v1::Device& device,
 }
 
 std::vector<std::string> Policy::Notes(
-    const std::vector<v1::Device>& devices) const {
+    const std::vector<v1::NetDevice>& devices) const {
   std::vector<std::string> notes;
   for (const int number : rules_) {
     const Rule& rule = settings_->rules(number);
@@ -312,7 +314,7 @@ std::vector<std::string> Policy::Notes(
       notes.push_back(Note(number, "functions without the spoof check",
                            "only with `trusted: true`"));
     std::map<std::string, std::vector<std::string>> names_by_shortfall;
-    for (const v1::Device& device : devices) {
+    for (const v1::NetDevice& device : devices) {
       if (!LendsWhole(rule, device)) continue;
       names_by_shortfall[ShortfallOfLink(rule, device)].push_back(
           Printable(device.link().name()));

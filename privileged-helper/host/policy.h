@@ -35,40 +35,43 @@ class Policy {
   // Whether any rule lets a user who has `held` borrow `device` as well, and on
   // the best terms of any one rule. An unknown device (null) and one that no
   // rule matches get the same answer.
-  absl::StatusOr<Terms> Admit(const v1::Device* device,
-                              const std::vector<v1::Device>& held) const;
+  absl::StatusOr<Terms> Admit(const v1::NetDevice* device,
+                              const std::vector<v1::NetDevice>& held) const;
 
   // The same for a child of `parent`, where `held` has the parent of each
   // child.
-  absl::StatusOr<Terms> AdmitChild(const v1::Child& child,
-                                   const v1::Device* parent,
-                                   const std::vector<v1::Device>& held) const;
+  absl::StatusOr<Terms> AdmitChild(
+      const v1::Child& child, const v1::NetDevice* parent,
+      const std::vector<v1::NetDevice>& held) const;
 
   // A free device as such a user sees it, with the children that they may have
   // and why a rule of theirs lends no more. Nothing if it is not their
   // business.
-  std::optional<v1::Device> Offer(const v1::Device& device,
-                                  const std::vector<v1::Device>& held) const;
+  std::optional<v1::NetDevice> Offer(
+      const v1::NetDevice& device,
+      const std::vector<v1::NetDevice>& held) const;
 
   // Tells in `shown` how the rules count `device`.
-  void AddQuotas(const v1::Device& device, v1::Device* shown) const;
+  void AddQuotas(const v1::NetDevice& device, v1::NetDevice* shown) const;
 
   // From every rule that matches the device, whomever it names; the first to
   // have a setting wins. Without trust, the spoof check is on regardless.
-  v1::VfSettings VfSettingsFor(const v1::Device& device, bool is_trusted) const;
+  v1::VfSettings VfSettingsFor(const v1::NetDevice& device,
+                               bool is_trusted) const;
 
   // For the administrator: each rule that lends less of `devices` than it
   // matches, and the field that would change that.
-  std::vector<std::string> Notes(const std::vector<v1::Device>& devices) const;
+  std::vector<std::string> Notes(
+      const std::vector<v1::NetDevice>& devices) const;
 
   bool is_empty() const { return rules_.empty(); }
   int rule_count() const { return static_cast<int>(rules_.size()); }
   absl::Duration reservation_time() const;
 
  private:
-  absl::StatusOr<Terms> BestTerms(const v1::Device* device,
-                                  const std::vector<v1::Device>& held) const;
-  void AddChildTerms(v1::Device* device) const;
+  absl::StatusOr<Terms> BestTerms(const v1::NetDevice* device,
+                                  const std::vector<v1::NetDevice>& held) const;
+  void AddChildTerms(v1::NetDevice* device) const;
 
   std::shared_ptr<const v1::HostPolicy> settings_;
   // The numbers of those that apply.

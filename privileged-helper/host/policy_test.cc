@@ -28,23 +28,23 @@ using ::testing::IsEmpty;
 
 constexpr auto kDenied = absl::StatusCode::kPermissionDenied;
 
-v1::Device Link(const std::string& name) {
-  v1::Device device;
+v1::NetDevice Link(const std::string& name) {
+  v1::NetDevice device;
   device.mutable_link()->set_name(name);
   device.mutable_link()->set_hardware_type(ARPHRD_ETHER);
   return device;
 }
 
-v1::Device Function(bool is_virtual) {
-  v1::Device device = Link("ens1");
+v1::NetDevice Function(bool is_virtual) {
+  v1::NetDevice device = Link("ens1");
   device.set_pci_address("0000:3b:02.1");
   device.set_resettable(true);
   device.set_virtual_function(is_virtual);
   return device;
 }
 
-v1::Device ExclusiveCard() {
-  v1::Device card = Function(/*is_virtual=*/false);
+v1::NetDevice ExclusiveCard() {
+  v1::NetDevice card = Function(/*is_virtual=*/false);
   card.mutable_rdma()->set_name("mlx5_0");
   card.mutable_rdma()->set_exclusive(true);
   return card;
@@ -68,8 +68,8 @@ Policy Rules(const std::vector<std::string>& fields) {
   return For(1, text);
 }
 
-absl::StatusOr<Terms> Ask(const Policy& policy, const v1::Device& device,
-                          const std::vector<v1::Device>& held = {}) {
+absl::StatusOr<Terms> Ask(const Policy& policy, const v1::NetDevice& device,
+                          const std::vector<v1::NetDevice>& held = {}) {
   return policy.Admit(&device, held);
 }
 
@@ -103,13 +103,13 @@ TEST(Policy, KnowsAccountsAndGroupsByNameAndSkipsUnknownOnes) {
 }
 
 TEST(Policy, WithoutTrustOnlyAVirtualFunctionThatCanBeReset) {
-  v1::Device function = Function(true);
+  v1::NetDevice function = Function(true);
   EXPECT_FALSE(Ask(Rules({""}), function)->is_trusted);
   EXPECT_TRUE(Ask(Rules({"", "trusted: true"}), function)->is_trusted);
   function.set_resettable(false);
   EXPECT_THAT(Ask(Rules({""}), function),
               FailsWith(kDenied, "cannot be reset"));
-  for (const v1::Device& device : {Function(false), Link("lab0")}) {
+  for (const v1::NetDevice& device : {Function(false), Link("lab0")}) {
     EXPECT_THAT(Ask(Rules({""}), device),
                 FailsWith(kDenied, "not a virtual function"));
     EXPECT_OK(Ask(Rules({"trusted: true"}), device));
@@ -117,8 +117,8 @@ TEST(Policy, WithoutTrustOnlyAVirtualFunctionThatCanBeReset) {
 }
 
 TEST(Policy, WithoutTrustAnExclusiveRdmaDeviceComesWithoutItsLink) {
-  v1::Device card = ExclusiveCard();
-  const v1::Device lent = Ask(Rules({""}), card)->Apply(card);
+  v1::NetDevice card = ExclusiveCard();
+  const v1::NetDevice lent = Ask(Rules({""}), card)->Apply(card);
   EXPECT_FALSE(CanMoveLink(lent));
   EXPECT_TRUE(CanMoveRdma(lent));
   card.mutable_rdma()->set_exclusive(false);
@@ -126,17 +126,17 @@ TEST(Policy, WithoutTrustAnExclusiveRdmaDeviceComesWithoutItsLink) {
 }
 
 TEST(Policy, WhatTheHostUsesNeedsAddressedInTheRuleThatLendsIt) {
-  v1::Device addressed = ExclusiveCard();
+  v1::NetDevice addressed = ExclusiveCard();
   addressed.mutable_link()->add_addresses("192.0.2.1/24");
   addressed.mutable_rdma()->set_addressed_link("ens1");
-  v1::Device used = ExclusiveCard();
+  v1::NetDevice used = ExclusiveCard();
   used.mutable_rdma()->set_kernel_user("ko2iblnd");
-  for (const v1::Device& card : {addressed, used}) {
+  for (const v1::NetDevice& card : {addressed, used}) {
     EXPECT_THAT(Ask(Rules({"trusted: true"}), card),
                 FailsWith(kDenied, "`addressed: true`"));
     EXPECT_TRUE(CanMoveLink(
         Ask(Rules({"trusted: true, addressed: true"}), card)->Apply(card)));
-    const v1::Device half =
+    const v1::NetDevice half =
         Ask(Rules({"trusted: true", "addressed: true"}), card)->Apply(card);
     EXPECT_TRUE(CanMoveRdma(half));
     EXPECT_FALSE(CanMoveLink(half));
@@ -152,7 +152,7 @@ TEST(Policy, AChildIsTrustedIfOneOfItsRulesIs) {
   const std::string plain = "children: {types: [vlan], vlanIds: [7, 8]}";
   const std::string trusted =
       "children: {types: [vlan], vlanIds: [8]}, trusted: true";
-  const v1::Device parent = Link("bond0");
+  const v1::NetDevice parent = Link("bond0");
   v1::Child child;
   child.set_type("vlan");
   for (const Policy& policy :
@@ -168,7 +168,7 @@ TEST(Policy, WithoutTrustOnlyVlanAndIpoibChildren) {
   const std::string all =
       "children: {types: [macvlan, ipvlan, vlan, ipoib], vlanIds: [7], pKeys: "
       "[7]}";
-  const v1::Device parent = Link("bond0");
+  const v1::NetDevice parent = Link("bond0");
   v1::Child child;
   child.set_vlan_id(7);
   child.set_p_key(7);
@@ -178,7 +178,7 @@ TEST(Policy, WithoutTrustOnlyVlanAndIpoibChildren) {
     EXPECT_EQ(Rules({all}).AdmitChild(child, &parent, {}).ok(),
               type == "vlan" || type == "ipoib");
   }
-  const v1::Device offered = Rules({all}).Offer(parent, {}).value();
+  const v1::NetDevice offered = Rules({all}).Offer(parent, {}).value();
   EXPECT_THAT(offered.child_terms(0).types(), ElementsAre("vlan", "ipoib"));
   EXPECT_EQ(offered.policy_notes_size(), 2);
   EXPECT_THAT(
@@ -190,7 +190,7 @@ TEST(Policy, AFunctionHasTheSettingsOfEveryRuleWhomeverItNames) {
   const Policy policy = For(2, R"(rules:
 - {users: [1], devices: [{name: ens1}], virtualFunctions: {vlan: 42}}
 - {users: [2], devices: [{name: ens1}], virtualFunctions: {vlan: 43, spoofCheck: false}})");
-  v1::Device function = Function(true);
+  v1::NetDevice function = Function(true);
   EXPECT_EQ(policy.VfSettingsFor(function, /*is_trusted=*/true).vlan(), 42);
   EXPECT_FALSE(
       policy.VfSettingsFor(function, /*is_trusted=*/true).spoof_check());
@@ -212,7 +212,8 @@ TEST(Policy, AQuotaCountsTheDevicesOfItsRule) {
   EXPECT_OK(Ask(policy, Link("lab1"), {Link("other")}));
   EXPECT_THAT(Ask(policy, Link("lab1"), {Link("lab0")}),
               FailsWith(kDenied, "at most 1"));
-  const v1::Device shown = policy.Offer(Link("lab1"), {Link("lab0")}).value();
+  const v1::NetDevice shown =
+      policy.Offer(Link("lab1"), {Link("lab0")}).value();
   EXPECT_TRUE(shown.over_quota());
   EXPECT_FALSE(CanMoveLink(shown));
   EXPECT_FALSE(policy.Offer(Link("other"), {Link("lab0")}).has_value());

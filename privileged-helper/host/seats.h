@@ -10,7 +10,7 @@
 namespace drawbridge {
 
 // Gives each node that watches the lowest number that no other has; see
-// Device.seat. Safe from any thread.
+// NetDevice.seat. Safe from any thread.
 class Seats {
  public:
   uint32_t Take() {

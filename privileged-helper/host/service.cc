@@ -44,8 +44,8 @@ absl::Status CheckKey(const v1::LeaseKey& key) {
 }
 
 auto AdmissionOf(const Policy& policy, const v1::LeaseKey& key) {
-  return [&](const v1::Device* device,
-             const std::vector<v1::Device>& held) -> absl::StatusOr<Terms> {
+  return [&](const v1::NetDevice* device,
+             const std::vector<v1::NetDevice>& held) -> absl::StatusOr<Terms> {
     if (held.size() >= kMaxLeasesOfAKind)
       return absl::PermissionDeniedError(
           absl::StrCat("nobody may hold more than ", kMaxLeasesOfAKind,
@@ -86,21 +86,21 @@ absl::Status HostService::CheckOrigin() const {
   return absl::OkStatus();
 }
 
-v1::DeviceList HostService::VisibleDevices() const {
+v1::NetDeviceList HostService::VisibleDevices() const {
   const Policy policy = host_.policy->For(uid_);
   const std::vector<Lender::Holding> holdings = host_.lender->Holdings();
-  std::vector<v1::Device> held;
+  std::vector<v1::NetDevice> held;
   for (const Lender::Holding& holding : holdings) {
     if (holding.holder == uid_) held.push_back(holding.device);
   }
-  v1::DeviceList list;
+  v1::NetDeviceList list;
   const std::vector<v1::Lease> leases = host_.lender->Leases();
   for (const auto& [device, holder, holder_node] : holdings) {
     // In shared mode, a node finds an RDMA device that has no link by itself.
     if ((!device.has_link() && !device.rdma().exclusive()) ||
         (holder && holder != uid_))
       continue;
-    std::optional<v1::Device> shown =
+    std::optional<v1::NetDevice> shown =
         holder ? device : policy.Offer(device, held);
     if (!shown) continue;
     shown->set_holder_node(holder_node);
@@ -115,7 +115,7 @@ v1::DeviceList HostService::VisibleDevices() const {
   return list;
 }
 
-v1::DeviceList HostService::SharedView() const {
+v1::NetDeviceList HostService::SharedView() const {
   absl::MutexLock lock(&allowance_->view_mutex);
   if (host_.changes->Wait(&allowance_->view_changes, absl::ZeroDuration()))
     allowance_->view = VisibleDevices();
@@ -124,7 +124,7 @@ v1::DeviceList HostService::SharedView() const {
 
 grpc::Status HostService::WatchDevices(
     grpc::ServerContext* context, const v1::WatchDevicesRequest* request,
-    grpc::ServerWriter<v1::DeviceList>* writer) {
+    grpc::ServerWriter<v1::NetDeviceList>* writer) {
   if (const absl::Status status = CheckRate(); !status.ok())
     return ToGrpcStatus(status);
   const bool is_node = IsDnsSubdomain(request->node()) && CheckOrigin().ok();
@@ -141,9 +141,9 @@ grpc::Status HostService::WatchDevices(
   return StreamChanges(
       context, writer, host_.changes, stop_,
       [&] {
-        v1::DeviceList list = SharedView();
+        v1::NetDeviceList list = SharedView();
         awaited.clear();
-        for (v1::Device& device : *list.mutable_devices()) {
+        for (v1::NetDevice& device : *list.mutable_devices()) {
           device.set_seat(seat);
           if (!device.rdma().kernel_user().empty() ||
               (CanMoveRdma(device) && device.rdma().port_state() != "ACTIVE"))
@@ -175,8 +175,8 @@ grpc::Status HostService::Lend(grpc::ServerContext*,
     RETURN_IF_ERROR(CheckOrigin());
     const Policy policy = host_.policy->FreshlyFor(uid_);
     auto admit =
-        [&](const v1::Device* device,
-            const std::vector<v1::Device>& held) -> absl::StatusOr<Terms> {
+        [&](const v1::NetDevice* device,
+            const std::vector<v1::NetDevice>& held) -> absl::StatusOr<Terms> {
       ASSIGN_OR_RETURN(Terms terms,
                        AdmissionOf(policy, request->key())(device, held));
       if (!terms.is_trusted && !request->key().has_child() &&

@@ -49,7 +49,7 @@ struct Allowance {
   // What the user's watches send, worked out once for each change.
   absl::Mutex view_mutex;
   uint64_t view_changes ABSL_GUARDED_BY(view_mutex) = 0;
-  v1::DeviceList view ABSL_GUARDED_BY(view_mutex);
+  v1::NetDeviceList view ABSL_GUARDED_BY(view_mutex);
 };
 
 // The host helper's calls, for one connection. Who is calling, and from which
@@ -68,7 +68,7 @@ class HostService final : public v1::HostHelper::Service {
 
   grpc::Status WatchDevices(
       grpc::ServerContext* context, const v1::WatchDevicesRequest* request,
-      grpc::ServerWriter<v1::DeviceList>* writer) override;
+      grpc::ServerWriter<v1::NetDeviceList>* writer) override;
   grpc::Status Reserve(grpc::ServerContext* context, const v1::LeaseKey* key,
                        v1::Lease* lease) override;
   grpc::Status Lend(grpc::ServerContext* context,
@@ -85,8 +85,8 @@ class HostService final : public v1::HostHelper::Service {
 
  private:
   Caller caller() const { return {uid_, pid_, &origin_}; }
-  v1::DeviceList VisibleDevices() const;
-  v1::DeviceList SharedView() const;
+  v1::NetDeviceList VisibleDevices() const;
+  v1::NetDeviceList SharedView() const;
   absl::Status CheckOrigin() const;
   absl::Status CheckRate() const;
 

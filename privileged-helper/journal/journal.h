@@ -11,6 +11,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
 #include "base/files.h"
@@ -32,10 +33,10 @@ class Journal {
                    Durability durability = Durability::kSurvivesKill)
       : changes_(changes), durability_(durability) {}
 
-  // Loads the folder, and keeps other processes out of it. A record that fails
-  // `is_whole` counts as damaged.
-  absl::Status Open(const std::string& folder,
-                    bool (*is_whole)(const Record&) = nullptr) {
+  virtual ~Journal() = default;
+
+  // Loads the folder, and keeps other processes out of it.
+  absl::Status Open(const std::string& folder) {
     // Each record would seem to be from before a reboot.
     if (CurrentBootId().empty())
       return absl::FailedPreconditionError("cannot read the kernel's boot id");
@@ -44,7 +45,7 @@ class Journal {
     ASSIGN_OR_RETURN(folder_lock_, LockDirectory(folder));
     Record record;
     return ReadRecords(folder, &record, [&] {
-      if (is_whole != nullptr && !is_whole(record)) return false;
+      if (!Decode(&record)) return false;
       Keep(record);
       return true;
     });
@@ -107,11 +108,20 @@ class Journal {
     return absl::OkStatus();
   }
 
+ protected:
+  // For a record that is stored in another shape than it is used in. One that
+  // Decode refuses counts as damaged.
+  virtual bool Decode(Record* /*record*/) const { return true; }
+  virtual absl::StatusOr<std::string> Encode(const Record& record) const {
+    return EncodeRecord(record);
+  }
+
  private:
   absl::Status Write(Record* record) {
     record->mutable_header()->set_format_version(kJournalFormatVersion);
     record->mutable_header()->set_boot_id(CurrentBootId());
-    return WriteRecord(folder_, record->header().key(), *record, durability_);
+    ASSIGN_OR_RETURN(const std::string json, Encode(*record));
+    return WriteRecord(folder_, record->header().key(), json, durability_);
   }
 
   void Keep(const Record& record) {

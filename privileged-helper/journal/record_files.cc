@@ -85,9 +85,8 @@ const std::string& CurrentBootId() {
   return *kBootId;
 }
 
-absl::Status WriteRecord(const std::string& folder, const std::string& key,
-                         const google::protobuf::Message& record,
-                         Durability durability) {
+absl::StatusOr<std::string> EncodeRecord(
+    const google::protobuf::Message& record) {
   std::string json;
   if (!google::protobuf::util::MessageToJsonString(record, &json).ok())
     return absl::InternalError("cannot encode a journal record");
@@ -96,6 +95,11 @@ absl::Status WriteRecord(const std::string& folder, const std::string& key,
     return absl::FailedPreconditionError(
         absl::StrCat("the journal's record would be over its limit of ",
                      kMaxRecordSize, " bytes"));
+  return json;
+}
+
+absl::Status WriteRecord(const std::string& folder, const std::string& key,
+                         const std::string& json, Durability durability) {
   // No spare is better than one that is out of date.
   const std::string spare = RecordPath(SpareFolder(folder), key);
   RETURN_IF_ERROR(RemoveFile(spare));

@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/files.h"
 #include "google/protobuf/message.h"
 
@@ -19,9 +20,11 @@ inline constexpr uint32_t kJournalFormatVersion = 1;
 // Differs after each reboot.
 const std::string& CurrentBootId();
 
+absl::StatusOr<std::string> EncodeRecord(
+    const google::protobuf::Message& record);
+
 absl::Status WriteRecord(const std::string& folder, const std::string& key,
-                         const google::protobuf::Message& record,
-                         Durability durability);
+                         const std::string& json, Durability durability);
 absl::Status RemoveRecord(const std::string& folder, const std::string& key);
 
 // Parses each file into `record` and calls `take`, which refuses one that makes

@@ -139,7 +139,7 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLeases::ReconcileAndGet(
 
 absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
                                             const v1::LendRequest& request,
-                                            const v1::Device& parent,
+                                            const v1::NetDevice& parent,
                                             bool is_trusted) {
   const NetNamespace& target = *caller.origin;
   const std::string key = RecordKey(request.key(), target);

@@ -30,7 +30,7 @@ class ChildLeases {
   // The request must have been admitted.
   absl::StatusOr<v1::Lease> Lend(const Caller& caller,
                                  const v1::LendRequest& request,
-                                 const v1::Device& parent, bool is_trusted);
+                                 const v1::NetDevice& parent, bool is_trusted);
 
   // The record's key, if the child was lent into `borrower`.
   static std::string RecordKey(const v1::LeaseKey& key,

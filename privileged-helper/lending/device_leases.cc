@@ -73,7 +73,7 @@ absl::Status DeviceLeases::Prepare(NetlinkSocket* socket,
                                    const v1::LendRequest& request,
                                    const v1::VfSettings& vf,
                                    v1::LeaseRecord* record) {
-  const v1::Device& device = record->lease().device();
+  const v1::NetDevice& device = record->lease().device();
   const bool with_link = !request.link_name().empty();
   ASSIGN_OR_RETURN(const int namespace_id, AssignNamespaceId(socket, target));
   record->set_namespace_id(namespace_id);
@@ -121,7 +121,7 @@ absl::Status DeviceLeases::Prepare(NetlinkSocket* socket,
 absl::Status DeviceLeases::Move(NetlinkSocket* socket,
                                 const v1::LeaseRecord& record,
                                 const NetNamespace& target) {
-  const v1::Device& device = record.lease().device();
+  const v1::NetDevice& device = record.lease().device();
   std::optional<v1::Link> link = device.link();
   if (record.has_rdma_index()) {
     const absl::Status status = SendRdmaDevice(record, target);
@@ -143,7 +143,7 @@ absl::Status DeviceLeases::Move(NetlinkSocket* socket,
   return status;
 }
 
-void DeviceLeases::MarkImmovable(v1::Device* device) const {
+void DeviceLeases::MarkImmovable(v1::NetDevice* device) const {
   journal_->ForEach([&](const v1::LeaseRecord& record) {
     if (!device->has_link() ||
         record.lease().device().link().lower_index() != device->link().index())

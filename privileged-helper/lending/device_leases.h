@@ -49,7 +49,7 @@ class DeviceLeases {
 
   // Marks the parts of a device that the kernel has refused to move. It tells
   // of most only then.
-  void MarkImmovable(v1::Device* device) const;
+  void MarkImmovable(v1::NetDevice* device) const;
 
   Restorer* restorer() { return &restorer_; }
 

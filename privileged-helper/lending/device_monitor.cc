@@ -98,7 +98,7 @@ absl::Time DeviceMonitor::ScanTime() const {
   absl::MutexLock lock(&mutex_);
   const bool has_unwatched_port =
       addition_ != nullptr &&
-      std::ranges::any_of(devices_, [](const v1::Device& device) {
+      std::ranges::any_of(devices_, [](const v1::NetDevice& device) {
         return device.has_rdma() && !device.rdma().has_atomics();
       });
   return has_unwatched_port ? scanned_ + kUnwatchedPortInterval
@@ -155,12 +155,13 @@ absl::Status DeviceMonitor::Refresh() {
   absl::MutexLock one_at_a_time(&refresh_mutex_);
   // The folder appears with the first RDMA device.
   node_events_.Add(kRdmaNodeFolder);
-  ASSIGN_OR_RETURN(std::vector<v1::Device> devices,
+  ASSIGN_OR_RETURN(std::vector<v1::NetDevice> devices,
                    ScanDevices(options_, routed_));
   if (addition_ != nullptr) addition_->AddFacts(&devices);
   absl::MutexLock lock(&mutex_);
-  if (!std::ranges::equal(devices, devices_, {}, &v1::Device::SerializeAsString,
-                          &v1::Device::SerializeAsString))
+  if (!std::ranges::equal(devices, devices_, {},
+                          &v1::NetDevice::SerializeAsString,
+                          &v1::NetDevice::SerializeAsString))
     timer_->Ring();
   devices_ = std::move(devices);
   changes_->Notify();
@@ -168,19 +169,19 @@ absl::Status DeviceMonitor::Refresh() {
 }
 
 void DeviceMonitor::Recheck(const std::string& id) {
-  if (const std::optional<v1::Device> device = Find(id);
+  if (const std::optional<v1::NetDevice> device = Find(id);
       device && HasChangedSilently(sysfs(), *device))
     LogIfError(Refresh(), "list the devices");
 }
 
-std::vector<v1::Device> DeviceMonitor::devices() const {
+std::vector<v1::NetDevice> DeviceMonitor::devices() const {
   absl::MutexLock lock(&mutex_);
   return devices_;
 }
 
-std::optional<v1::Device> DeviceMonitor::Find(const std::string& id) const {
+std::optional<v1::NetDevice> DeviceMonitor::Find(const std::string& id) const {
   absl::MutexLock lock(&mutex_);
-  auto found = std::ranges::find(devices_, id, &v1::Device::id);
+  auto found = std::ranges::find(devices_, id, &v1::NetDevice::id);
   return found == devices_.end() ? std::nullopt : std::optional(*found);
 }
 

@@ -49,8 +49,8 @@ class DeviceMonitor {
   // Takes one if the device has changed without an event.
   void Recheck(const std::string& id);
 
-  std::vector<v1::Device> devices() const;
-  std::optional<v1::Device> Find(const std::string& id) const;
+  std::vector<v1::NetDevice> devices() const;
+  std::optional<v1::NetDevice> Find(const std::string& id) const;
   const Sysfs& sysfs() const { return options_.sysfs; }
 
  private:
@@ -78,7 +78,7 @@ class DeviceMonitor {
   absl::Mutex refresh_mutex_;
   RoutedLinks routed_;
   mutable absl::Mutex mutex_;
-  std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);
+  std::vector<v1::NetDevice> devices_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

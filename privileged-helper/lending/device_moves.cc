@@ -62,7 +62,7 @@ absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
   ASSIGN_OR_RETURN(const NetNamespace home,
                    NetNamespace::Open(kOwnNetNamespace));
   ASSIGN_OR_RETURN(const int own_id, AssignNamespaceId(socket, home));
-  const v1::Device& device = record.lease().device();
+  const v1::NetDevice& device = record.lease().device();
   const std::string& lent = record.snapshot().link();
   if (expected.ok() &&
       IsLentLink(device, lent, *expected, own_id, far_end_may_have_moved))

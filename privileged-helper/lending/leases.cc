@@ -91,7 +91,7 @@ absl::Status LendingParts::Hold(const v1::LeaseRecord& record,
 }
 
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,
-                   const v1::Device& device) {
+                   const v1::NetDevice& device) {
   v1::Lease lease;
   lease.set_id(
       absl::StrFormat("%08x", absl::Uniform<uint32_t>(absl::BitGen())));

@@ -67,7 +67,7 @@ inline constexpr absl::Duration kArrivalTime = absl::Seconds(15);
 
 // A lease as it starts, with an id of its own.
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,
-                   const v1::Device& device);
+                   const v1::NetDevice& device);
 
 // "lab0 (uid 1000, lease 5f0c1a2b)", for the log.
 std::string DescribeLease(const v1::Lease& lease);

@@ -44,7 +44,7 @@ namespace {
 
 constexpr char kHasChildren[] = "children of it are lent";
 
-std::string WhyNothingMoves(const v1::Device& device) {
+std::string WhyNothingMoves(const v1::NetDevice& device) {
   if (device.has_link()) return device.why_link_cannot_move();
   return device.rdma().exclusive()
              ? device.rdma().unusable()
@@ -136,7 +136,7 @@ std::vector<Lender::Holding> Lender::Holdings() const {
     if (!lease.problem().empty())
       holding.device.set_withheld("it is not restored yet: " + lease.problem());
   }
-  for (v1::Device& device : monitor_.devices()) {
+  for (v1::NetDevice& device : monitor_.devices()) {
     // In shared mode, an RDMA port stays here while its link is away.
     if (device.has_rdma() && by_id.contains(device.id()))
       *by_id[device.id()].device.mutable_rdma() = device.rdma();
@@ -200,7 +200,7 @@ absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
                                                   const NetNamespace* target,
                                                   Admit admit) {
   const v1::Child& child = key.child();
-  std::vector<v1::Device> held;
+  std::vector<v1::NetDevice> held;
   bool is_taken = false;
   for (const v1::Lease& lease : LeasesOf(child_journal_)) {
     const bool is_sibling = lease.device().id() == key.device_id();
@@ -250,8 +250,8 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
   monitor_.Recheck(key.device_id());
 
   absl::MutexLock lock(&admission_mutex_);
-  std::vector<v1::Device> held;
-  std::optional<v1::Device> device = monitor_.Find(key.device_id());
+  std::vector<v1::NetDevice> held;
+  std::optional<v1::NetDevice> device = monitor_.Find(key.device_id());
   if (old && old->lease().state() != v1::Lease::RESERVED)
     device = old->lease().device();
   for (const v1::Lease& lease : LeasesOf(journal_)) {

@@ -63,13 +63,13 @@ class Lender {
   // an unknown id it gets null, and must refuse. Where a child is wanted, these
   // are the parents of children.
   using Admit = absl::FunctionRef<absl::StatusOr<Terms>(
-      const v1::Device* device, const std::vector<v1::Device>& held)>;
+      const v1::NetDevice* device, const std::vector<v1::NetDevice>& held)>;
 
   using VfSettingsOf =
-      absl::FunctionRef<v1::VfSettings(const v1::Device&, bool is_trusted)>;
+      absl::FunctionRef<v1::VfSettings(const v1::NetDevice&, bool is_trusted)>;
 
   struct Holding {
-    v1::Device device;
+    v1::NetDevice device;
     // Unset while the device is free.
     std::optional<uid_t> holder;
     std::string holder_node;
@@ -130,7 +130,7 @@ class Lender {
   Lender(const Options& options, ChangeSignal* changes);
 
   struct Parent {
-    v1::Device device;
+    v1::NetDevice device;
     Terms terms;
   };
 

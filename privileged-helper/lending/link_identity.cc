@@ -13,7 +13,7 @@
 
 namespace drawbridge {
 
-bool IsLentLink(const v1::Device& device, absl::string_view lent,
+bool IsLentLink(const v1::NetDevice& device, absl::string_view lent,
                 absl::string_view found, int own_id, bool may_have_moved) {
   const v1::Link link = ParseLink(found);
   if (link.kind() != device.link().kind()) return false;
@@ -64,7 +64,7 @@ bool IsIpoibChild(const v1::Link& found, int parent,
 
 std::string TransitName(const v1::Lease& lease) { return "dbr" + lease.id(); }
 
-bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device) {
+bool IsReturnedDevice(const v1::Lease& lease, const v1::NetDevice& device) {
   const v1::Link& lent = lease.device().link();
   if (!device.has_link() ||
       device.hardware_path() != lease.device().hardware_path())

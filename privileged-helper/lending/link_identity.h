@@ -15,7 +15,7 @@ namespace drawbridge {
 // Whether a link in a borrower's namespace is the one that was lent. Both are
 // payloads of RTM_NEWLINK, as we see them. `own_id` is our id for our own
 // namespace. The far end of a veth says nothing if it `may_have_moved`.
-bool IsLentLink(const v1::Device& device, absl::string_view lent,
+bool IsLentLink(const v1::NetDevice& device, absl::string_view lent,
                 absl::string_view found, int own_id, bool may_have_moved);
 
 // Whether `found` is the IPoIB child of the link `parent` that was made with
@@ -27,7 +27,7 @@ bool IsIpoibChild(const v1::Link& found, int parent, absl::string_view address);
 std::string TransitName(const v1::Lease& lease);
 
 // Whether a scanned `device` is the lease's, come home under any name.
-bool IsReturnedDevice(const v1::Lease& lease, const v1::Device& device);
+bool IsReturnedDevice(const v1::Lease& lease, const v1::NetDevice& device);
 
 }  // namespace drawbridge
 

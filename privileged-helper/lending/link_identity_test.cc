@@ -21,7 +21,7 @@ std::string Hardware(const std::string& parent, const std::string& permanent) {
 }
 
 TEST(IsLentLink, HardwareGoesByItsFunctionAndItsPort) {
-  v1::Device device;
+  v1::NetDevice device;
   device.set_hardware_path("devices/0000:3b:00.0#");
   auto is_lent = [&](const std::string& found) {
     return IsLentLink(device, Hardware("0000:3b:00.0", "AAAAAA"), found, 1,
@@ -43,7 +43,7 @@ TEST(IsReturnedDevice, APartitionLinkGoesByItsQueuePairUnderAnyName) {
   lent->set_kind("ipoib");
   lent->set_lower_index(4);
   lent->set_mac("80:00:00:48:" + subnet + "00:02:c9:03:00:00:00:01");
-  v1::Device found = lease.device();
+  v1::NetDevice found = lease.device();
   found.mutable_link()->set_name("dev7");
   // In another mode, and with a GUID of the borrower's.
   found.mutable_link()->set_mac("00:00:00:48:" + subnet +

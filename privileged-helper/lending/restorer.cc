@@ -19,7 +19,6 @@
 #include "base/text.h"
 #include "glog/logging.h"
 #include "inventory/device_facts.h"
-#include "inventory/link_devices.h"
 #include "inventory/netlink/link_queries.h"
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/lending/device_moves.h"
@@ -53,7 +52,7 @@ bool WasResetCutShort(const Sysfs& sysfs, const v1::LeaseRecord& record) {
           sysfs.LinkTargetName(PciPath(address, "driver")).empty());
 }
 
-SearchObservation::Kind KindOf(const v1::Device& device) {
+SearchObservation::Kind KindOf(const v1::NetDevice& device) {
   using Kind = SearchObservation::Kind;
   if (!device.hardware_path().empty()) return Kind::kHardware;
   if (device.link().kind() == "ipoib") return Kind::kIpoibChild;
@@ -61,9 +60,8 @@ SearchObservation::Kind KindOf(const v1::Device& device) {
 }
 
 // A link arrives with no address, so one that it has is the host's doing.
-bool IsPutToUse(const v1::Device& here, const v1::Device& lent) {
-  return here.why_link_cannot_move() == kUplink ||
-         !here.link().addresses().empty() ||
+bool IsPutToUse(const v1::NetDevice& here, const v1::NetDevice& lent) {
+  return here.uplink() || !here.link().addresses().empty() ||
          (!here.rdma().kernel_user().empty() &&
           lent.rdma().kernel_user().empty());
 }
@@ -92,7 +90,7 @@ std::optional<v1::Link> Restorer::FindAtHome(
   const bool is_settled =
       lease.state() == v1::Lease::LENT || lease.state() == v1::Lease::LOST;
   std::optional<v1::Link> same_name;
-  for (const v1::Device& device : parts_.monitor->devices()) {
+  for (const v1::NetDevice& device : parts_.monitor->devices()) {
     if (IsReturnedDevice(lease, device)) return device.link();
     if (!is_settled && device.hardware_path().empty() &&
         device.id() == lease.device().id() &&
@@ -104,13 +102,13 @@ std::optional<v1::Link> Restorer::FindAtHome(
 }
 
 absl::Status Restorer::StartReset(v1::LeaseRecord* record) {
-  const v1::Device& lent = record->lease().device();
+  const v1::NetDevice& lent = record->lease().device();
   if (record->pci_driver().empty() || record->lent_name().empty())
     return absl::FailedPreconditionError("the device cannot be reset");
   // The host may have put the function to use since it was lent.
   if (HasActiveFunctions(parts_.monitor->sysfs(), lent) ||
       std::ranges::any_of(parts_.monitor->devices(),
-                          [&](const v1::Device& here) {
+                          [&](const v1::NetDevice& here) {
                             return here.pci_address() == lent.pci_address() &&
                                    IsPutToUse(here, lent);
                           }))
@@ -167,9 +165,10 @@ bool Restorer::IsDue(const v1::LeaseRecord& record) {
   const std::string& name = record.lease().device().link().name();
   if (absl::Now() >= progress.retry_at ||
       (progress.lacks_its_name &&
-       std::ranges::none_of(
-           parts_.monitor->devices(),
-           [&](const v1::Device& here) { return here.link().name() == name; })))
+       std::ranges::none_of(parts_.monitor->devices(),
+                            [&](const v1::NetDevice& here) {
+                              return here.link().name() == name;
+                            })))
     return true;
   parts_.timer->RingAt(progress.retry_at);
   return false;
@@ -282,7 +281,7 @@ void Restorer::RetryLater(v1::LeaseRecord* record, v1::Lease::State state,
 }
 
 absl::Status Restorer::LookFor(v1::LeaseRecord record, bool namespace_lives) {
-  const v1::Device& device = record.lease().device();
+  const v1::NetDevice& device = record.lease().device();
   const bool is_virtual = device.hardware_path().empty();
   const v1::Lease::State state = record.lease().state();
   Progress& progress = ProgressOf(record);

@@ -17,7 +17,7 @@ struct Terms {
   std::string why_rdma_cannot_move;
 
   // The device as that borrower sees it.
-  v1::Device Apply(v1::Device device) const {
+  v1::NetDevice Apply(v1::NetDevice device) const {
     if (!why_link_cannot_move.empty())
       device.set_why_link_cannot_move(why_link_cannot_move);
     if (!why_rdma_cannot_move.empty())

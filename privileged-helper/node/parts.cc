@@ -15,7 +15,6 @@
 #include "absl/time/time.h"
 #include "base/addresses.h"
 #include "base/change_signal.h"
-#include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "inventory/verbs_probe.h"
@@ -67,9 +66,8 @@ absl::Status WithHelperParts(
     absl::FunctionRef<absl::Status(const HelperParts&)> serve) {
   ASSIGN_OR_RETURN(Lender::Options lender_options, LenderOptions(settings));
   ChangeSignal changes;
-  GrantJournal journal(&changes, Durability::kSurvivesPowerCut);
-  RETURN_IF_ERROR(
-      journal.Open(settings.state_directory + "/grants", IsWholeGrant));
+  GrantJournal journal(&changes);
+  RETURN_IF_ERROR(journal.Open(settings.state_directory + "/grants"));
   CdiSpecs specs(settings.cdi_directory, settings.copies_directory);
   RETURN_IF_ERROR(specs.Open());
   VerbsProbe verbs;
@@ -92,7 +90,7 @@ absl::Status WithHelperParts(
       &journal, &changes);
   GpuGrants gpus(config.gpu(),
                  {settings.vendor_cdi_directory, settings.cdi_directory},
-                 NodeCopies(settings.copies_directory));
+                 NodeCopies(settings.copies_directory), &journal);
   DevGrants discovered(config.dev(), &journal);
   const StationaryFamilies stationary = {{v1::FAMILY_DEV, &discovered},
                                          {v1::FAMILY_CPU, &cpus},

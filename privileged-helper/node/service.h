@@ -4,13 +4,17 @@
 #include <stop_token>
 #include <utility>
 
+#include "absl/status/statusor.h"
 #include "base/change_signal.h"
 #include "base/grpc_support.h"
+#include "base/status.h"
 #include "grpcpp/grpcpp.h"
 #include "privileged-helper/node/grants/grant_registry.h"
 #include "proto/device.pb.h"
+#include "proto/flat_device.pb.h"
 #include "proto/helper.grpc.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/flat_device.h"
 
 namespace drawbridge {
 
@@ -26,17 +30,19 @@ class HelperService final : public v1::Helper::Service {
       grpc::ServerContext* context, const v1::WatchDevicesRequest*,
       grpc::ServerWriter<v1::DeviceList>* writer) override {
     return StreamChanges(context, writer, changes_, stop_,
-                         [this] { return grants_->Devices(); });
+                         [this] { return Flatten(grants_->Devices()); });
   }
 
   grpc::Status Grant(grpc::ServerContext*, const v1::GrantRequest* request,
                      v1::GrantResponse* response) override {
-    return ReplyWith(grants_->Grant(*request), response);
+    const absl::StatusOr<v1::GrantResponse> granted = grants_->Grant(*request);
+    if (granted.ok()) *response = *granted;
+    return ToGrpcStatus(WithoutSystemCode(granted.status()));
   }
 
   grpc::Status Revoke(grpc::ServerContext*, const v1::GrantKey* key,
                       v1::RevokeResponse*) override {
-    return ToGrpcStatus(grants_->Revoke(*key));
+    return ToGrpcStatus(WithoutSystemCode(grants_->Revoke(*key)));
   }
 
   grpc::Status WatchGrants(grpc::ServerContext* context,

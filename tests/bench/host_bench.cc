@@ -49,8 +49,9 @@ class Host {
     CHECK(Eventually([&] { return ConnectToUnixSocket(socket_).ok(); }));
     watch_ = std::jthread([this](const std::stop_token& stop) {
       Stub stub(ChannelFromSocket(ConnectAs(kUser, node_.pid(), socket_)));
-      FollowStream(&stub, &Stub::WatchDevices, stop, [](const v1::DeviceList&) {
-      }).IgnoreError();
+      FollowStream(&stub, &Stub::WatchDevices, stop,
+                   [](const v1::NetDeviceList&) {})
+          .IgnoreError();
     });
   }
 

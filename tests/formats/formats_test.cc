@@ -16,6 +16,8 @@
 #include "grpcpp/create_channel.h"
 #include "gtest/gtest.h"
 #include "privileged-helper/journal/journal.h"
+#include "privileged-helper/journal/record_files.h"
+#include "privileged-helper/node/grants/grant_journal.h"
 #include "privileged-helper/node/network/kept_settings.h"
 #include "proto/akri.grpc.pb.h"
 #include "proto/host_helper.pb.h"
@@ -37,27 +39,30 @@ class FormatsTest : public ::testing::Test {
                           std::filesystem::copy_options::recursive);
   }
 
-  // Opens a journal, and requires that nothing of any file is lost on the way.
-  template <typename Record>
+  // Opens a journal, and requires that nothing of any file is lost when it is
+  // written again.
+  template <typename Record, typename RecordJournal = Journal<Record>>
   std::vector<Record> OpenWhole(const std::string& folder) {
+    auto contents = [&] {
+      std::set<Json> files;
+      for (const std::string& name : ListDirectory(scratch_.Path(folder)))
+        files.insert(
+            ParseJson(ReadValue(scratch_.Path(absl::StrCat(folder, "/", name))))
+                .value());
+      return files;
+    };
     std::set<Json> stored;
-    for (const std::string& name : ListDirectory(scratch_.Path(folder)))
-      stored.insert(
-          ParseJson(ReadValue(scratch_.Path(absl::StrCat(folder, "/", name))))
-              .value());
+    for (Json file : contents()) {
+      file["header"]["bootId"] = CurrentBootId();
+      stored.insert(file);
+    }
     ChangeSignal changes;
-    Journal<Record> journal(&changes);
+    RecordJournal journal(&changes);
     EXPECT_OK(journal.Open(scratch_.Path(folder)));
     std::vector<Record> records;
-    std::set<Json> read;
-    journal.ForEach([&](const Record& record) {
-      std::string json;
-      EXPECT_TRUE(
-          google::protobuf::util::MessageToJsonString(record, &json).ok());
-      read.insert(ParseJson(json).value());
-      records.push_back(record);
-    });
-    EXPECT_EQ(read, stored);
+    journal.ForEach([&](const Record& record) { records.push_back(record); });
+    for (Record& record : records) EXPECT_OK(journal.Save(&record));
+    EXPECT_EQ(contents(), stored);
     return records;
   }
 
@@ -79,7 +84,7 @@ TEST_F(FormatsTest, LeasesOfVersion1) {
 
 TEST_F(FormatsTest, GrantsAndTheirNotesOfVersion1) {
   const std::vector<v1::GrantRecord> grants =
-      OpenWhole<v1::GrantRecord>("grants");
+      OpenWhole<v1::GrantRecord, GrantJournal>("grants");
   ASSERT_EQ(grants.size(), 5U);
   for (const v1::GrantRecord& grant : grants) {
     const Allocation note = FromGrantNote(grant.request().note()).value();

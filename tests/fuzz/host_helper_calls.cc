@@ -137,7 +137,7 @@ class FuzzedHost {
   const std::unique_ptr<Lender> lender_ =
       Lender::Start({.journal_directory = scratch_.Path("leases"),
                      .sysctl_directory = "/proc/sys/net",
-                     .scan = {.origin = v1::Device::HOST}},
+                     .scan = {.origin = v1::NetDevice::HOST}},
                     &changes_)
           .value();
 };

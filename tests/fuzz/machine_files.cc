@@ -74,8 +74,7 @@ void ReadMachine(const std::string& root) {
       ParseNodeConfig("{gpu: {enabled: true}, topology: {numaList: true}}", "",
                       "")
           .value();
-  const v1::DeviceList list =
-      DiscoverDevices({.sysroot = root}, config).value();
+  const v1::Inventory list = DiscoverDevices({.sysroot = root}, config).value();
   for (const auto& family : AllFamilies(config, root)) {
     DeviceNames names;
     // Whatever the files say, the API server must be able to read it.
@@ -126,7 +125,7 @@ void ReadJournal(const std::string& folder) {
   ChangeSignal changes;
   const absl::Status status =
       folder.ends_with("grants")
-          ? GrantJournal(&changes).Open(folder, IsWholeGrant)
+          ? GrantJournal(&changes).Open(folder)
           : Journal<v1::LeaseRecord>(&changes).Open(folder);
   CHECK(status.ok() ||
         absl::StrContains(status.message(), "has format version"))

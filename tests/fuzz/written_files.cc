@@ -40,8 +40,8 @@ bool IsAccepted(const absl::Status& status) {
   return status.ok();
 }
 
-v1::Device SomeLink() {
-  v1::Device device;
+v1::NetDevice SomeLink() {
+  v1::NetDevice device;
   device.set_id("link/lab0");
   device.set_pci_address("0000:81:10.0");
   device.mutable_link()->set_name("lab0");
@@ -63,7 +63,7 @@ FuzzTarget PolicyTarget() {
             ParsePolicyFile(input, "policy");
         if (!IsAccepted(file.status())) return;
         const Policy policy(file->settings);
-        const v1::Device device = SomeLink();
+        const v1::NetDevice device = SomeLink();
         v1::Child child;
         child.set_type("vlan");
         child.set_vlan_id(100);
@@ -99,7 +99,8 @@ FuzzTarget NodeConfigTarget() {
                 return ++tries == 3;
               });
             }
-            const v1::DeviceList list =
+            v1::Inventory list;
+            *list.mutable_net() =
                 NodeInventory({SomeLink()}, {}, config->net(), nullptr);
             for (const auto& family : AllFamilies(*config, "/absent")) {
               DeviceNames names;

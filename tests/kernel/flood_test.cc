@@ -67,7 +67,7 @@ class FloodTest : public HostHelperTest {
 
   struct Watch {
     grpc::ClientContext context;
-    std::unique_ptr<grpc::ClientReader<v1::DeviceList>> reader;
+    std::unique_ptr<grpc::ClientReader<v1::NetDeviceList>> reader;
   };
 
   // As many connections as a user may have, each with as many calls.
@@ -79,7 +79,7 @@ class FloodTest : public HostHelperTest {
         watch.context.set_deadline(
             absl::ToChronoTime(absl::Now() + absl::Minutes(10)));
         watch.reader = stub.WatchDevices(&watch.context, {});
-        if (v1::DeviceList first; !watch.reader->Read(&first)) return false;
+        if (v1::NetDeviceList first; !watch.reader->Read(&first)) return false;
       }
     }
     return true;

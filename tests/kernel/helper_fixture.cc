@@ -12,6 +12,7 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "proto/device.pb.h"
+#include "proto/flat_device.pb.h"
 #include "proto/helper.grpc.pb.h"
 #include "proto/helper.pb.h"
 #include "rules/problems.h"
@@ -99,15 +100,15 @@ v1::GrantList HelperFixture::Grants() const {
   return FirstOfStream(&stub, &HelperStub::WatchGrants, kCallLimit).value();
 }
 
-v1::Device HelperFixture::Device(const std::string& id) const {
+v1::FlatDevice HelperFixture::Device(const std::string& id) const {
   HelperStub stub(
       ChannelFromSocket(ConnectAs(kAgent, 0, scratch_.Path("socket"))));
   std::stop_source first_is_enough;
-  v1::Device found;
+  v1::FlatDevice found;
   FollowStream(&stub, &HelperStub::WatchDevices, first_is_enough.get_token(),
                [&](const v1::DeviceList& list) {
                  first_is_enough.request_stop();
-                 for (const v1::Device& device : list.devices()) {
+                 for (const v1::FlatDevice& device : list.devices()) {
                    if (device.id() == id) found = device;
                  }
                })

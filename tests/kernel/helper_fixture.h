@@ -10,7 +10,7 @@
 #include "base/testing/scratch_directory.h"
 #include "base/unique_fd.h"
 #include "gtest/gtest.h"
-#include "proto/device.pb.h"
+#include "proto/flat_device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/nri.pb.h"
 #include "tests/kernel/process.h"
@@ -40,7 +40,7 @@ class HelperFixture : public ::testing::Test {
   v1::GrantList Grants() const;
 
   // Empty unless it is on offer.
-  v1::Device Device(const std::string& id) const;
+  v1::FlatDevice Device(const std::string& id) const;
 
   nri::EventRequest PodEvent() const {
     return SandboxEvent("pod", pod_.path());

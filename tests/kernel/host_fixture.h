@@ -95,9 +95,9 @@ class Client {
     std::stop_source first_is_enough;
     std::vector<std::string> names;
     FollowStream(&stub, &Stub::WatchDevices, first_is_enough.get_token(),
-                 [&](const v1::DeviceList& list) {
+                 [&](const v1::NetDeviceList& list) {
                    if (!first_is_enough.request_stop()) return;
-                   for (const v1::Device& device : list.devices()) {
+                   for (const v1::NetDevice& device : list.devices()) {
                      if (CanMoveLink(device))
                        names.push_back(device.link().name());
                    }

@@ -29,12 +29,12 @@
 #include "settings/node_config.h"
 #include "unprivileged-agent/agent/driver.h"
 #include "unprivileged-agent/agent/retired_drivers.h"
+#include "unprivileged-agent/agent/served_families.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/grant_reaper.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/claims/node_pods.h"
 #include "unprivileged-agent/dev/discovery.h"
-#include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -175,7 +175,7 @@ absl::Status RunAgent(const AgentSettings& settings,
                              .kubelet_root = settings.kubelet_root,
                              .stop = stop};
   std::vector<std::unique_ptr<Driver>> started;
-  for (std::unique_ptr<DeviceFamily>& family : EnabledFamilies(config)) {
+  for (ServedFamily& family : ServedFamilies(context)) {
     ASSIGN_OR_RETURN(started.emplace_back(),
                      Driver::Start(std::move(family), context));
   }
@@ -188,17 +188,16 @@ absl::Status RunAgent(const AgentSettings& settings,
   GrantReaper reaper({&api, &helper, &pods, &locks,
                       [&](v1::Family family, const ObjectRef& claim) {
                         drivers.ForEach([&](Driver& driver) {
-                          if (driver.family() == family) driver.Prepare(claim);
+                          if (driver.family().id() == family)
+                            driver.Prepare(claim);
                         });
                       }},
                      settings.node_name);
   const std::jthread discovering([&] {
     // The agent finds these devices itself, so its own passes publish them.
-    v1::DeviceList all_nodes;
-    all_nodes.add_devices()->mutable_node_pool();
     auto publish = [&] {
       drivers.ForEach([&](Driver& driver) {
-        if (driver.family() == v1::FAMILY_DEV) driver.OnDevices(all_nodes);
+        if (!driver.family().is_in_inventory()) driver.OnDevices({});
       });
     };
     if (config.dev().enabled()) discovery.Run(publish, stop);
@@ -213,10 +212,10 @@ absl::Status RunAgent(const AgentSettings& settings,
         stop);
   });
   helper.FollowDevices(
-      [&](const v1::DeviceList& list) {
+      [&](const v1::Inventory& list) {
         discovery.OnDevices(list);
         drivers.ForEach([&](Driver& driver) {
-          if (driver.family() != v1::FAMILY_DEV) driver.OnDevices(list);
+          if (driver.family().is_in_inventory()) driver.OnDevices(list);
         });
       },
       stop);

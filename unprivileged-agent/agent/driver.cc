@@ -19,20 +19,14 @@
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "rules/grant_status.h"
+#include "unprivileged-agent/agent/served_families.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/device_metadata.h"
-#include "unprivileged-agent/claims/grant_refiner.h"
-#include "unprivileged-agent/cpu/cpu_family.h"
-#include "unprivileged-agent/cpu/cpu_refiner.h"
-#include "unprivileged-agent/dev/dev_family.h"
-#include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
-#include "unprivileged-agent/gpu/gpu_refiner.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/health_board.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
-#include "unprivileged-agent/net/net_refiner.h"
 #include "unprivileged-agent/net/quota_keeper.h"
 #include "unprivileged-agent/net/unnamed_children.h"
 #include "unprivileged-agent/slices/gate_probe.h"
@@ -40,36 +34,10 @@
 
 namespace drawbridge {
 
-namespace {
-
-// Gives the family what it needs of the cluster, and returns its refiner, if
-// any.
-std::unique_ptr<GrantRefiner> Connect(DeviceFamily* family,
-                                      const AgentContext& context) {
-  if (family->id() == v1::FAMILY_NET) {
-    return std::make_unique<NetRefiner>(context.config->net(), context.helper,
-                                        context.api, context.name_space,
-                                        context.node_name);
-  }
-  if (auto* dev = dynamic_cast<DevFamily*>(family)) {
-    dev->set_discovery(context.discovery);
-    return std::make_unique<DevRefiner>(context.discovery, context.helper);
-  }
-  if (family->id() == v1::FAMILY_GPU)
-    return std::make_unique<GpuRefiner>(context.helper);
-  const auto* cpus = dynamic_cast<const CpuFamily*>(family);
-  if (cpus == nullptr) return nullptr;
-  return std::make_unique<CpuRefiner>(*context.config, cpus, context.api,
-                                      context.helper);
-}
-
-}  // namespace
-
-Driver::Driver(std::unique_ptr<DeviceFamily> family,
-               const AgentContext& context)
+Driver::Driver(ServedFamily served, const AgentContext& context)
     : context_(context),
-      family_(std::move(family)),
-      refiner_(Connect(family_.get(), context)),
+      family_(std::move(served.family)),
+      refiner_(std::move(served.refiner)),
       numa_(context.config->topology(), Sysfs()),
       probe_(context.api,
              {.driver = family_->driver_name(), .node_name = context.node_name},
@@ -93,9 +61,13 @@ Driver::Driver(std::unique_ptr<DeviceFamily> family,
       updater_(family_->id(), context.pods, &preparer_),
       health_(context.node_name) {
   family_->UseFieldsIf(std::bind_front(&GateProbe::Keeps, &probe_));
-  if (family_->id() == v1::FAMILY_NET)
+  if (served.has_quotas)
     quota_.emplace(QuotaKeeper::Parts{context.api, context.pods, &names_,
-                                      std::bind_front(&Driver::Publish, this)},
+                                      [this](const v1::NetDeviceList& offered) {
+                                        v1::Inventory inventory;
+                                        *inventory.mutable_net() = offered;
+                                        Publish(inventory);
+                                      }},
                    family_->driver_name(), context.node_name);
 }
 
@@ -105,8 +77,8 @@ Driver::~Driver() {
 }
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
-    std::unique_ptr<DeviceFamily> family, const AgentContext& context) {
-  auto driver = absl::WrapUnique(new Driver(std::move(family), context));
+    ServedFamily served, const AgentContext& context) {
+  auto driver = absl::WrapUnique(new Driver(std::move(served), context));
   const std::string name = driver->family_->driver_name();
   RETURN_IF_ERROR(driver->names_.Open(absl::StrCat(
       PluginDirectory(context.kubelet_root), "/", name, kNamesSuffix)));
@@ -120,7 +92,7 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
   return driver;
 }
 
-void Driver::OnDevices(const v1::DeviceList& list) {
+void Driver::OnDevices(const v1::Inventory& list) {
   absl::MutexLock lock(&offering_);
   Take(list);
 }
@@ -129,15 +101,14 @@ void Driver::AskForGatesAgain() {
   absl::MutexLock lock(&offering_);
   if (is_ending_ || !probe_.Forget()) return;
   // A helper that is away sends its list when it is back.
-  if (const absl::StatusOr<v1::DeviceList> list =
-          context_.helper->ListDevices();
+  if (const absl::StatusOr<v1::Inventory> list = context_.helper->ListDevices();
       list.ok())
     Take(*list);
 }
 
-void Driver::Take(const v1::DeviceList& list) {
+void Driver::Take(const v1::Inventory& list) {
   if (quota_) {
-    quota_->OnDevices(list);
+    quota_->OnDevices(list.net());
   } else {
     Publish(list);
   }
@@ -148,11 +119,12 @@ void Driver::Prepare(const ObjectRef& claim) {
              "prepare the claim " + claim.name + " again");
 }
 
-void Driver::Publish(const v1::DeviceList& list) {
+void Driver::Publish(const v1::Inventory& list) {
   if (!family_->is_ready()) return;
   std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
   // It fails if the helper has gone, which will then send another list.
-  if (!WithholdUnnamedChildren(list, names_, *context_.helper, &offers).ok())
+  if (!WithholdUnnamedChildren(list.net(), names_, *context_.helper, &offers)
+           .ok())
     return;
   const std::string why = family_->WhyNoOffers(list);
   LOG_IF(WARNING, std::exchange(why_no_offers_, why) != why && !why.empty())

@@ -3,33 +3,26 @@
 
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "base/keyed_mutex.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
-#include "proto/settings.pb.h"
+#include "unprivileged-agent/agent/served_families.h"
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/claim_binder.h"
 #include "unprivileged-agent/claims/claim_preparer.h"
 #include "unprivileged-agent/claims/claim_reporter.h"
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/grant_updater.h"
-#include "unprivileged-agent/claims/helper_client.h"
-#include "unprivileged-agent/claims/node_pods.h"
-#include "unprivileged-agent/dev/discovery.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/topology.h"
-#include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kubelet/health_board.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
-#include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/net/quota_keeper.h"
 #include "unprivileged-agent/slices/gate_probe.h"
 #include "unprivileged-agent/slices/slice_publisher.h"
@@ -40,36 +33,18 @@ namespace drawbridge {
 // plugin's folder.
 inline constexpr char kNamesSuffix[] = ".names.json";
 
-// What the drivers of one agent share.
-struct AgentContext {
-  const v1::NodeConfig* config;
-  ApiClient* api;
-  const HelperClient* helper;
-  NodePods* pods;
-  const Discovery* discovery;
-  Metrics* metrics;
-  // See ClaimPreparer.
-  KeyedMutex* locks;
-  std::string node_name;
-  // Drawbridge's own.
-  std::string name_space;
-  std::string kubelet_root;
-  // Requested as the agent begins to stop.
-  std::stop_token stop;
-};
-
 // One family, served as one DRA driver.
 class Driver {
  public:
   static absl::StatusOr<std::unique_ptr<Driver>> Start(
-      std::unique_ptr<DeviceFamily> family, const AgentContext& context);
+      ServedFamily served, const AgentContext& context);
 
   ~Driver();
 
-  v1::Family family() const { return family_->id(); }
+  const DeviceFamily& family() const { return *family_; }
 
   // One call at a time.
-  void OnDevices(const v1::DeviceList& list);
+  void OnDevices(const v1::Inventory& list);
   void OnGrants(const v1::GrantList& list);
 
   // Ahead of the kubelet.
@@ -82,12 +57,11 @@ class Driver {
   void UpdateMetrics() const;
 
  private:
-  Driver(std::unique_ptr<DeviceFamily> family, const AgentContext& context);
+  Driver(ServedFamily served, const AgentContext& context);
 
   void AskForGatesAgain();
-  void Take(const v1::DeviceList& list)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(offering_);
-  void Publish(const v1::DeviceList& list);
+  void Take(const v1::Inventory& list) ABSL_EXCLUSIVE_LOCKS_REQUIRED(offering_);
+  void Publish(const v1::Inventory& list);
 
   const AgentContext context_;
   std::unique_ptr<DeviceFamily> family_;

@@ -19,8 +19,10 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "proto/device.pb.h"
+#include "proto/flat_device.pb.h"
 #include "proto/helper.grpc.pb.h"
 #include "proto/helper.pb.h"
+#include "rules/flat_device.h"
 
 namespace drawbridge {
 namespace {
@@ -72,9 +74,12 @@ absl::Status HelperClient::Revoke(const v1::GrantKey& key) const {
       .status();
 }
 
-absl::StatusOr<v1::DeviceList> HelperClient::ListDevices() const {
+absl::StatusOr<v1::Inventory> HelperClient::ListDevices() const {
   ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
-  return FirstOfStream(stub.get(), &HelperStub::WatchDevices, kHelperTimeout);
+  ASSIGN_OR_RETURN(
+      const v1::DeviceList list,
+      FirstOfStream(stub.get(), &HelperStub::WatchDevices, kHelperTimeout));
+  return Unflatten(list);
 }
 
 absl::StatusOr<v1::GrantList> HelperClient::ListGrants() const {
@@ -92,13 +97,13 @@ absl::StatusOr<std::optional<v1::GrantStatus>> HelperClient::FindGrant(
 }
 
 void HelperClient::FollowDevices(
-    const std::function<void(const v1::DeviceList&)>& on_list,
+    const std::function<void(const v1::Inventory&)>& on_list,
     const std::stop_token& stop) {
   KeepFollowing(socket_path_, stop, [&](HelperStub* stub) {
     absl::Cleanup disconnected = [this] { is_connected_ = false; };
     return FollowStream(stub, &HelperStub::WatchDevices, stop,
                         [&](const v1::DeviceList& list) {
-                          on_list(list);
+                          on_list(Unflatten(list));
                           is_connected_ = true;
                         });
   });

@@ -32,13 +32,13 @@ class HelperClient {
   absl::Status Revoke(const v1::GrantKey& key) const;
 
   // As they are now, with every grant that has been answered.
-  absl::StatusOr<v1::DeviceList> ListDevices() const;
+  absl::StatusOr<v1::Inventory> ListDevices() const;
   absl::StatusOr<v1::GrantList> ListGrants() const;
   absl::StatusOr<std::optional<v1::GrantStatus>> FindGrant(
       const v1::GrantKey& key) const;
 
   // These run until stopped, over any number of the helper's restarts.
-  void FollowDevices(const std::function<void(const v1::DeviceList&)>& on_list,
+  void FollowDevices(const std::function<void(const v1::Inventory&)>& on_list,
                      const std::stop_token& stop);
   void FollowGrants(const std::function<void(const v1::GrantList&)>& on_list,
                     const std::stop_token& stop) const;

@@ -45,7 +45,8 @@ class CapturedTreeTest : public ::testing::Test {
         ParseNodeConfig(config_text, "", "node")->net();
     const Sysfs sysfs(tree_.path());
     DeviceNames names;
-    const v1::DeviceList list =
+    v1::Inventory list;
+    *list.mutable_net() =
         NodeInventory(DescribeDevices(ReadCapturedFacts(tree_.path()).value(),
                                       {.sysfs = sysfs}),
                       {}, config, nullptr);

@@ -16,7 +16,6 @@
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
-#include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "settings/node_config.h"
 #include "unprivileged-agent/cli/cpu_flags.h"
@@ -100,22 +99,22 @@ std::string OfferedTable(const std::string& driver,
   return absl::StrCat(driver, " would publish:\n", FormatTable(rows));
 }
 
-std::string WithheldTable(const v1::DeviceList& list) {
+std::string WithheldTable(const v1::Inventory& list) {
   std::vector<TableRow> rows = {{"DEVICE", "PART", "WHY"}};
-  for (const v1::Device& device : list.devices()) {
+  for (const v1::NetDevice& device : list.net().devices()) {
     auto add = [&](const std::string& part, const std::string& own_reason) {
       const std::string& why =
           own_reason.empty() ? device.withheld() : own_reason;
-      if (!why.empty())
-        rows.push_back(
-            {device.has_gpu() ? GpuDeviceName(device) : NetDeviceName(device),
-             part, why});
+      if (!why.empty()) rows.push_back({NetDeviceName(device), part, why});
     };
-    if (device.has_gpu()) add(device.gpu().nodes(0), "");
     if (device.has_link())
       add(device.link().name(),
           device.has_children() ? "" : device.why_link_cannot_move());
     if (device.has_rdma()) add(device.rdma().name(), device.rdma().unusable());
+  }
+  for (const v1::Gpu& gpu : list.gpus()) {
+    if (!gpu.withheld().empty())
+      rows.push_back({GpuDeviceName(gpu), gpu.nodes(0), gpu.withheld()});
   }
   return rows.size() == 1 ? "" : "\nNot offered:\n" + FormatTable(rows);
 }
@@ -129,7 +128,7 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
                        ? *files.config
                        : LoadNodeConfig("", settings.machine.node_name));
   settings.cpu.ApplyTo(config.mutable_cpu());
-  ASSIGN_OR_RETURN(const v1::DeviceList list,
+  ASSIGN_OR_RETURN(const v1::Inventory list,
                    DiscoverDevices(settings.machine, config));
   const NumaRules numa(config.topology(), Sysfs(settings.machine.sysroot));
   std::vector<std::string> tables;
@@ -138,7 +137,7 @@ absl::Status PrintDevices(const DevicesSettings& settings) {
        EnabledFamilies(config, settings.machine.sysroot)) {
     DeviceNames names;
     std::vector<Offer> offers = NamedOffers(*family, list, &names, numa);
-    if (family->id() == v1::FAMILY_DEV) {
+    if (!family->is_in_inventory()) {
       if (files.configurations.empty()) continue;
       ASSIGN_OR_RETURN(
           offers,

@@ -41,11 +41,11 @@ namespace {
 
 // Those that this network namespace sees, and the configuration does not rule
 // out.
-std::vector<v1::Device> VisibleRdmaDevices(const Patient& patient) {
+std::vector<v1::NetDevice> VisibleRdmaDevices(const Patient& patient) {
   const v1::NetConfig& net = patient.config.net();
-  std::vector<v1::Device> devices =
-      ScanDevices({}).value_or(std::vector<v1::Device>());
-  std::erase_if(devices, [&](const v1::Device& device) {
+  std::vector<v1::NetDevice> devices =
+      ScanDevices({}).value_or(std::vector<v1::NetDevice>());
+  std::erase_if(devices, [&](const v1::NetDevice& device) {
     return !net.enabled() || !device.has_rdma() ||
            AnySelectorMatches(net.exclude(), device) ||
            !IsIncluded(net, device);
@@ -103,8 +103,8 @@ Diagnosis CheckRdmaMode(const Patient& patient) {
   if (!IsInExclusiveMode())
     return Diagnosis::Ok(
         "shared: every pod that claims a device can use it at once");
-  const v1::DeviceList lent =
-      ListHostDevices(patient.host_socket).value_or(v1::DeviceList());
+  const v1::NetDeviceList lent =
+      ListHostDevices(patient.host_socket).value_or(v1::NetDeviceList());
   if (patient.is_real_root || std::ranges::any_of(lent.devices(), CanMoveRdma))
     return Diagnosis::Ok(
         "exclusive: a device moves into the pod that claims it");
@@ -116,14 +116,14 @@ Diagnosis CheckRdmaMode(const Patient& patient) {
 
 Diagnosis CheckDevicePermissions(const Patient& patient) {
   std::set<std::string> paths;
-  for (const v1::Device& device : VisibleRdmaDevices(patient)) {
+  for (const v1::NetDevice& device : VisibleRdmaDevices(patient)) {
     if (!device.rdma().verbs_node().empty())
       paths.insert(RdmaNodePath(device.rdma().verbs_node()));
   }
-  for (v1::Device& gpu : ScanGpus("")) {
+  for (v1::Gpu& gpu : ScanGpus("")) {
     ApplyGpuRules(patient.config.gpu(), nullptr, &gpu);
     if (patient.config.gpu().enabled() && gpu.withheld().empty())
-      paths.insert(gpu.gpu().nodes().begin(), gpu.gpu().nodes().end());
+      paths.insert(gpu.nodes().begin(), gpu.nodes().end());
   }
   // Those of other jobs are not offered, and are no fault.
   std::erase_if(paths, IsDeniedToJob);
@@ -163,7 +163,7 @@ Diagnosis CheckDevicePermissions(const Patient& patient) {
 }
 
 Diagnosis CheckMemlock(const Patient& patient) {
-  const std::vector<v1::Device> devices = VisibleRdmaDevices(patient);
+  const std::vector<v1::NetDevice> devices = VisibleRdmaDevices(patient);
   const bool has_hidden_device = patient.config.net().enabled() &&
                                  MachineHasVerbs() && IsInExclusiveMode();
   if (devices.empty() && !has_hidden_device)
@@ -175,7 +175,7 @@ Diagnosis CheckMemlock(const Patient& patient) {
   absl::Status status = absl::NotFoundError("");
   std::string done =
       "locked 256 MiB; no RDMA device can be opened from here to register it";
-  for (const v1::Device& device : devices) {
+  for (const v1::NetDevice& device : devices) {
     // libibverbs waits seconds for a node that it cannot open.
     if (!DeviceNodes(Sysfs(), "")
              .Find(RdmaNodePath(device.rdma().verbs_node()))

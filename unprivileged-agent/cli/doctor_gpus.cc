@@ -46,25 +46,25 @@ Diagnosis CheckGpuLibraries(const Patient& patient) {
       "/etc/cdi/nvidia.yaml` on the host. On Usernetes, then run "
       "`drawbridge-usernetes add` there; its --cdi-dir takes a spec of your "
       "own";
-  std::vector<v1::Device> gpus = ScanGpus("");
+  std::vector<v1::Gpu> gpus = ScanGpus("");
   std::set<std::string> own_nodes;
-  for (const v1::Device& gpu : gpus) own_nodes.insert(gpu.gpu().nodes(0));
+  for (const v1::Gpu& gpu : gpus) own_nodes.insert(gpu.nodes(0));
   const DeviceNodes nodes(Sysfs(), "");
   const std::vector<CdiSpec> specs =
       WithoutOverriddenDevices(ReadCdiSpecs(DefaultCdiFolders()));
   std::vector<std::string> entries;
   std::vector<std::string> lacking;
-  for (v1::Device& gpu : gpus) {
+  for (v1::Gpu& gpu : gpus) {
     ApplyGpuRules(patient.config.gpu(), &nodes, &gpu);
     if (!gpu.withheld().empty()) continue;
     std::set<std::string> other_nodes = own_nodes;
-    other_nodes.erase(gpu.gpu().nodes(0));
-    const std::string entry = FindVendorCdiDevice(
-        DefaultCdiFolders(), patient.config.gpu().cdi_kinds(), gpu.gpu(),
-        other_nodes);
+    other_nodes.erase(gpu.nodes(0));
+    const std::string entry =
+        FindVendorCdiDevice(DefaultCdiFolders(),
+                            patient.config.gpu().cdi_kinds(), gpu, other_nodes);
     if (entry.empty()) {
       // Other vendors' libraries come with a pod's image.
-      if (HasNvidiaNode(gpu.gpu())) lacking.push_back(gpu.gpu().nodes(0));
+      if (HasNvidiaNode(gpu)) lacking.push_back(gpu.nodes(0));
     } else if (const absl::Status status = CheckFilesOfEntry(specs, entry);
                !status.ok()) {
       return Diagnosis::Failed(std::string(status.message()), fix);

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/files.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -26,7 +27,7 @@
 namespace drawbridge {
 namespace {
 
-std::string DescribeOffer(const v1::Device& device) {
+std::string DescribeOffer(const v1::NetDevice& device) {
   std::vector<std::string> ways;
   if (CanMoveLink(device) || CanMoveRdma(device)) ways.emplace_back("whole");
   for (const v1::ChildTerms& terms : device.child_terms())
@@ -37,10 +38,10 @@ std::string DescribeOffer(const v1::Device& device) {
 }
 
 // The first few, each once.
-std::vector<std::string> PolicyNotes(const v1::DeviceList& list) {
+std::vector<std::string> PolicyNotes(const v1::NetDeviceList& list) {
   constexpr size_t kMaxNotes = 4;
   std::vector<std::string> notes;
-  for (const v1::Device& device : list.devices()) {
+  for (const v1::NetDevice& device : list.devices()) {
     for (const std::string& note : device.policy_notes()) {
       if (notes.size() < kMaxNotes &&
           std::ranges::count(notes, Printable(note)) == 0)
@@ -51,7 +52,7 @@ std::vector<std::string> PolicyNotes(const v1::DeviceList& list) {
 }
 
 // What the caller holds, and may borrow besides.
-Diagnosis DescribeLoans(const v1::DeviceList& list,
+Diagnosis DescribeLoans(const v1::NetDeviceList& list,
                         const v1::LeaseList& leases) {
   std::set<std::string> held;
   std::set<std::string> held_ids;
@@ -62,7 +63,7 @@ Diagnosis DescribeLoans(const v1::DeviceList& list,
   }
   std::vector<std::string> offers;
   std::string quota;
-  for (const v1::Device& device : list.devices()) {
+  for (const v1::NetDevice& device : list.devices()) {
     if (device.over_quota()) quota = Printable(device.why_link_cannot_move());
     if (std::string offer = DescribeOffer(device);
         !offer.empty() && !held_ids.contains(device.id()))
@@ -106,14 +107,17 @@ Diagnosis CheckNetworkManager(const Patient& patient) {
     return Diagnosis::Skipped("run this on the host to see it");
   // What the caller may borrow; or for root, what a node of this machine would
   // offer.
-  const absl::StatusOr<v1::DeviceList> list =
-      patient.is_real_root
-          ? DiscoverDevices({.host_socket = patient.host_socket},
-                            patient.config)
-          : ListHostDevices(patient.host_socket);
+  auto as_node = [&]() -> absl::StatusOr<v1::NetDeviceList> {
+    ASSIGN_OR_RETURN(
+        const v1::Inventory inventory,
+        DiscoverDevices({.host_socket = patient.host_socket}, patient.config));
+    return inventory.net();
+  };
+  const absl::StatusOr<v1::NetDeviceList> list =
+      patient.is_real_root ? as_node() : ListHostDevices(patient.host_socket);
   if (!list.ok()) return Diagnosis::Skipped("no link is offered");
   std::vector<std::string> names;
-  for (const v1::Device& device : list->devices()) {
+  for (const v1::NetDevice& device : list->devices()) {
     if (CanMoveLink(device) && device.withheld().empty() &&
         IsManaged(device.link()))
       names.push_back(Printable(device.link().name()));
@@ -133,7 +137,7 @@ Diagnosis CheckNetworkManager(const Patient& patient) {
 Diagnosis CheckHostHelper(const Patient& patient) {
   if (!patient.needs_host_helper())
     return Diagnosis::Skipped("a rootful node needs none");
-  const absl::StatusOr<v1::DeviceList> list =
+  const absl::StatusOr<v1::NetDeviceList> list =
       ListHostDevices(patient.host_socket);
   if (std::error_code error;
       !std::filesystem::exists(patient.host_socket, error) && !error)

@@ -59,10 +59,11 @@ std::optional<NetNamespace> FindNamespace(uint64_t inode) {
 
 }  // namespace
 
-absl::StatusOr<v1::DeviceList> ListHostDevices(const std::string& socket_path) {
+absl::StatusOr<v1::NetDeviceList> ListHostDevices(
+    const std::string& socket_path) {
   ASSIGN_OR_RETURN(std::unique_ptr<HostStub> stub,
                    StubOn(ConnectToUnixSocket(socket_path)));
-  absl::StatusOr<v1::DeviceList> list =
+  absl::StatusOr<v1::NetDeviceList> list =
       FirstOfStream(stub.get(), &HostStub::WatchDevices, kTimeout);
   RETURN_IF_ERROR(Explained(list.status()));
   return list;

@@ -12,7 +12,8 @@
 
 namespace drawbridge {
 
-absl::StatusOr<v1::DeviceList> ListHostDevices(const std::string& socket_path);
+absl::StatusOr<v1::NetDeviceList> ListHostDevices(
+    const std::string& socket_path);
 absl::StatusOr<v1::LeaseList> ListHostLeases(const std::string& socket_path);
 
 // The host helper takes links only from where its caller is, so this calls from

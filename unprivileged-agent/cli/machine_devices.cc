@@ -30,48 +30,49 @@ namespace drawbridge {
 namespace {
 
 // A user's node has none of the host's links as its own.
-void LeaveToHost(bool is_known_user, v1::Device* device) {
+void LeaveToHost(bool is_known_user, v1::NetDevice* device) {
   const char* why = is_known_user ? "the host's policy does not lend it to "
                                     "you, or another user has reserved it"
                                   : "the host's policy does not name you";
   if (!device->has_link() && !CanMoveRdma(*device)) return;
-  device->set_origin(v1::Device::HOST);
+  device->set_origin(v1::NetDevice::HOST);
   if (CanMoveLink(*device)) device->set_why_link_cannot_move(why);
   if (CanMoveRdma(*device)) device->mutable_rdma()->set_unusable(why);
 }
 
 // This namespace's devices, and those that a host helper would lend the caller.
-absl::StatusOr<v1::DeviceList> NetDevicesHere(const std::string& host_socket,
-                                              const std::string& node_name,
-                                              const v1::NetConfig& config,
-                                              const DeviceNodes& nodes) {
-  ASSIGN_OR_RETURN(std::vector<v1::Device> own, ScanDevices({}));
+absl::StatusOr<v1::NetDeviceList> NetDevicesHere(const std::string& host_socket,
+                                                 const std::string& node_name,
+                                                 const v1::NetConfig& config,
+                                                 const DeviceNodes& nodes) {
+  ASSIGN_OR_RETURN(std::vector<v1::NetDevice> own, ScanDevices({}));
   VerbsProbe().AddFacts(&own);
-  const absl::StatusOr<v1::DeviceList> from_host = ListHostDevices(host_socket);
+  const absl::StatusOr<v1::NetDeviceList> from_host =
+      ListHostDevices(host_socket);
   if (!from_host.ok() && !absl::IsNotFound(from_host.status()))
     std::cerr << "Note: " << from_host.status().message() << ".\n";
-  const v1::DeviceList lent = from_host.value_or(v1::DeviceList());
+  const v1::NetDeviceList lent = from_host.value_or(v1::NetDeviceList());
   // On the host itself, both see the same virtual link, under different ids.
-  for (const v1::Device& device : lent.devices()) {
-    std::erase_if(own, [&](const v1::Device& one) {
+  for (const v1::NetDevice& device : lent.devices()) {
+    std::erase_if(own, [&](const v1::NetDevice& one) {
       return !one.has_rdma() && one.link().name() == device.link().name() &&
              one.link().mac() == device.link().mac();
     });
   }
-  std::vector<v1::Device> from_list(lent.devices().begin(),
-                                    lent.devices().end());
+  std::vector<v1::NetDevice> from_list(lent.devices().begin(),
+                                       lent.devices().end());
   if (IsInUserNamespace()) {
     LeaveToOtherNodes(node_name, &from_list);
   } else if (geteuid() != 0 && !absl::IsNotFound(from_host.status())) {
-    for (v1::Device& device : own) LeaveToHost(from_host.ok(), &device);
+    for (v1::NetDevice& device : own) LeaveToHost(from_host.ok(), &device);
   }
-  v1::DeviceList list = NodeInventory(own, from_list, config, &nodes);
+  v1::NetDeviceList list = NodeInventory(own, from_list, config, &nodes);
   QuotaChoice().Apply(&list);
   return list;
 }
 
-absl::StatusOr<v1::DeviceList> CapturedNetDevices(const std::string& sysroot,
-                                                  const v1::NetConfig& config) {
+absl::StatusOr<v1::NetDeviceList> CapturedNetDevices(
+    const std::string& sysroot, const v1::NetConfig& config) {
   ASSIGN_OR_RETURN(const ScanFacts facts, ReadCapturedFacts(sysroot));
   return NodeInventory(DescribeDevices(facts, {.sysfs = Sysfs(sysroot)}), {},
                        config, nullptr);
@@ -88,22 +89,23 @@ std::vector<Flag> Machine::Flags() {
        &host_socket}};
 }
 
-absl::StatusOr<v1::DeviceList> DiscoverDevices(const Machine& machine,
-                                               const v1::NodeConfig& config) {
+absl::StatusOr<v1::Inventory> DiscoverDevices(const Machine& machine,
+                                              const v1::NodeConfig& config) {
   const bool is_here = machine.sysroot.empty();
   const DeviceNodes nodes(Sysfs(), "");
-  ASSIGN_OR_RETURN(v1::DeviceList list,
+  v1::Inventory list;
+  ASSIGN_OR_RETURN(*list.mutable_net(),
                    is_here
                        ? NetDevicesHere(machine.host_socket, machine.node_name,
                                         config.net(), nodes)
                        : CapturedNetDevices(machine.sysroot, config.net()));
-  *list.add_devices() = CpuPoolDevice(
+  *list.mutable_cpus() = ToCpuPool(
       is_here ? ReadNodeCpus(config.cpu(), kCgroupFolder, kCpuManagerStateFile)
               : DivideCpus(config.cpu(), ReadOnlineCpus(Sysfs(machine.sysroot)),
                            {}));
-  for (v1::Device& gpu : ScanGpus(machine.sysroot)) {
+  for (v1::Gpu& gpu : ScanGpus(machine.sysroot)) {
     ApplyGpuRules(config.gpu(), is_here ? &nodes : nullptr, &gpu);
-    *list.add_devices() = std::move(gpu);
+    *list.add_gpus() = std::move(gpu);
   }
   return list;
 }

@@ -25,8 +25,8 @@ struct Machine {
 
 // What the helper would find there, with the caller's own rights: every
 // family's devices, also those that are withheld.
-absl::StatusOr<v1::DeviceList> DiscoverDevices(const Machine& machine,
-                                               const v1::NodeConfig& config);
+absl::StatusOr<v1::Inventory> DiscoverDevices(const Machine& machine,
+                                              const v1::NodeConfig& config);
 
 }  // namespace drawbridge
 

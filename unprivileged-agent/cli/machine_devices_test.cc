@@ -49,7 +49,7 @@ class MachineTest : public ::testing::Test {
                 "580.178.04  Release\n");
   }
 
-  v1::DeviceList Devices(const std::string& config = "") const {
+  v1::Inventory Devices(const std::string& config = "") const {
     return DiscoverDevices({.sysroot = tree_.path()},
                            ParseNodeConfig(config, "", "").value())
         .value();
@@ -75,9 +75,8 @@ class MachineTest : public ::testing::Test {
   }
 
   std::string NodesOf(const std::string& id) const {
-    const v1::DeviceList list = Devices();
-    const v1::Gpu& gpu =
-        std::ranges::find(list.devices(), id, &v1::Device::id)->gpu();
+    const v1::Inventory list = Devices();
+    const v1::Gpu& gpu = *std::ranges::find(list.gpus(), id, &v1::Gpu::id);
     return absl::StrCat(absl::StrJoin(gpu.nodes(), " "), " + ",
                         absl::StrJoin(gpu.optional_nodes(), " "));
   }

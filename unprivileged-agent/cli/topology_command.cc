@@ -16,7 +16,7 @@ namespace {
 
 absl::Status PrintTopology(const Machine& machine) {
   ASSIGN_OR_RETURN(const v1::NodeConfig defaults, LoadNodeConfig("", ""));
-  ASSIGN_OR_RETURN(const v1::DeviceList devices,
+  ASSIGN_OR_RETURN(const v1::Inventory devices,
                    DiscoverDevices(machine, defaults));
   std::cout << DrawTopology(machine.sysroot, devices);
   return absl::OkStatus();

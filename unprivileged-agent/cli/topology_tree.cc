@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -85,40 +86,40 @@ using DeviceLabels =
     std::map<int64_t, std::map<std::string, std::vector<Branch>>>;
 
 DeviceLabels LabelDevices(const std::string& sysroot,
-                          const v1::DeviceList& devices) {
+                          const v1::Inventory& devices) {
   const GpuFamily gpus(v1::GpuConfig(), sysroot);
   const Sysfs sysfs(sysroot);
   const PciNames pci_names;
   DeviceLabels labels;
-  for (const v1::Device& device : devices.devices()) {
-    std::vector<Attribute> attributes;
-    std::string label;
-    if (device.has_gpu()) {
-      attributes = gpus.Describe(device).front().attributes;
-      label =
-          absl::StrCat(device.gpu().is_accelerator() ? "accelerator " : "GPU ",
-                       GpuDeviceName(device), ": ",
-                       JoinKnown({ValueOf<std::string>(attributes, "model"),
-                                  device.gpu().nodes(0)}));
-    } else if (device.has_link() || device.has_rdma()) {
-      attributes = NetAttributes(device, sysfs, pci_names);
-      // A virtual link is nowhere in the machine.
-      if (ValueOf<std::string>(attributes, kPcieRootAttribute).empty())
-        continue;
-      const v1::Rdma& rdma = device.rdma();
-      label = absl::StrCat(
-          "NIC ", NetDeviceName(device), ": ",
-          JoinKnown({device.link().name(), rdma.name(), rdma.link_layer(),
-                     rdma.rate_gbps() > 0
-                         ? absl::StrCat(rdma.rate_gbps(), " Gb/s")
-                         : "",
-                     ValueOf<std::string>(attributes, "pciDevice")}));
-    } else {
-      continue;
-    }
+  auto add = [&](const std::vector<Attribute>& attributes,
+                 const std::string& label) {
     labels[ValueOf<int64_t>(attributes, kNumaNodeAttribute, -1)]
           [ValueOf<std::string>(attributes, kPcieRootAttribute, "unknown")]
               .push_back({label});
+  };
+  for (const v1::NetDevice& device : devices.net().devices()) {
+    const std::vector<Attribute> attributes =
+        NetAttributes(device, sysfs, pci_names);
+    // A virtual link is nowhere in the machine.
+    if (ValueOf<std::string>(attributes, kPcieRootAttribute).empty()) continue;
+    const v1::Rdma& rdma = device.rdma();
+    add(attributes,
+        absl::StrCat(
+            "NIC ", NetDeviceName(device), ": ",
+            JoinKnown({device.link().name(), rdma.name(), rdma.link_layer(),
+                       rdma.rate_gbps() > 0
+                           ? absl::StrCat(rdma.rate_gbps(), " Gb/s")
+                           : "",
+                       ValueOf<std::string>(attributes, "pciDevice")})));
+  }
+  for (const v1::Gpu& gpu : devices.gpus()) {
+    const std::vector<Attribute> attributes =
+        gpus.Describe(gpu).front().attributes;
+    add(attributes,
+        absl::StrCat(gpu.is_accelerator() ? "accelerator " : "GPU ",
+                     GpuDeviceName(gpu), ": ",
+                     JoinKnown({ValueOf<std::string>(attributes, "model"),
+                                gpu.nodes(0)})));
   }
   return labels;
 }
@@ -126,7 +127,7 @@ DeviceLabels LabelDevices(const std::string& sysroot,
 }  // namespace
 
 std::string DrawTopology(const std::string& sysroot,
-                         const v1::DeviceList& devices) {
+                         const v1::Inventory& devices) {
   const Sysfs sysfs(sysroot);
   const CpuTopology topology = ReadCpuTopology(sysfs);
   const CpuSet online = topology.Online();

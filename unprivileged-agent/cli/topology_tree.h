@@ -10,7 +10,7 @@ namespace drawbridge {
 // The machine as a tree: NUMA nodes, their CPUs and PCIe roots, and below those
 // the NICs and GPUs among `devices`, whether or not they are withheld.
 std::string DrawTopology(const std::string& sysroot,
-                         const v1::DeviceList& devices);
+                         const v1::Inventory& devices);
 
 }  // namespace drawbridge
 

@@ -5,7 +5,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/status.h"
@@ -14,6 +13,21 @@
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
+namespace {
+
+constexpr char kLedByAnother[] = "drawbridge.dra/led-by-another";
+
+absl::Status LedByAnotherError() {
+  absl::Status status = absl::UnavailableError("another replica leads");
+  status.SetPayload(kLedByAnother, absl::Cord());
+  return status;
+}
+
+}  // namespace
+
+bool IsLedByAnother(const absl::Status& status) {
+  return status.GetPayload(kLedByAnother).has_value();
+}
 
 Leadership::Leadership(ApiClient* api, const std::string& name_space,
                        std::string identity)
@@ -35,8 +49,7 @@ absl::Status Leadership::Lead() {
     if (const std::string version = TextAt(lease, "metadata.resourceVersion");
         std::exchange(waiting_for_, version) != version)
       waiting_since_ = now;
-    if (now - waiting_since_ < kPatience)
-      return absl::UnavailableError(kAnotherLeads);
+    if (now - waiting_since_ < kPatience) return LedByAnotherError();
   }
   lease["spec"] = {{"holderIdentity", identity_},
                    {"leaseDurationSeconds", absl::ToInt64Seconds(kPatience)},
@@ -45,7 +58,7 @@ absl::Status Leadership::Lead() {
   const absl::Status status = (stored.ok() ? api_->Replace(Path(), lease)
                                            : api_->Create(collection_, lease))
                                   .status();
-  if (absl::IsAborted(status)) return absl::UnavailableError(kAnotherLeads);
+  if (absl::IsAborted(status)) return LedByAnotherError();
   RETURN_IF_ERROR(status);
   LOG_IF(INFO, holder != identity_) << "this replica now leads";
   renewed_ = now;

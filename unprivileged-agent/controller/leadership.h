@@ -10,7 +10,8 @@
 
 namespace drawbridge {
 
-inline constexpr char kAnotherLeads[] = "another replica leads";
+// Whether a change has failed only because another replica leads.
+bool IsLedByAnother(const absl::Status& status);
 
 // Lets one replica at a time change the cluster, through a Lease. The holder
 // renews it only when it has something to write, so an idle cluster sees no

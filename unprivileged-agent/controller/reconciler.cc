@@ -10,7 +10,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
@@ -174,8 +173,7 @@ void RunReconciler(ApiClient* api, Leadership* leadership,
     if (!objects || !of_nodes || !of_brokers) continue;
     const absl::Status status =
         Reconcile(sync, driver, *objects, *of_nodes, *of_brokers);
-    if (std::exchange(previous, status) != status &&
-        !absl::StrContains(status.message(), kAnotherLeads) &&
+    if (std::exchange(previous, status) != status && !IsLedByAnother(status) &&
         !stop.stop_requested())
       LogIfError(status, "discovery");
     if (status.ok()) {

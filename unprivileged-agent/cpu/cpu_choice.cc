@@ -116,8 +116,8 @@ absl::StatusOr<std::vector<v1::CpuGrant>> ChooseCpus(
     const std::vector<CpuDevice>& layout, const v1::CpuPool& pool,
     const std::vector<AllocatedDevice>& allocated) {
   CpuSet held;
-  for (const v1::CpuPool::Holding& holding : pool.holdings())
-    AddAll(CpusIn(holding.grant().cpus()), &held);
+  for (const v1::CpuPool::Assignment& assignment : pool.assignments())
+    AddAll(CpusIn(assignment.grant().cpus()), &held);
 
   // Requests that name their CPUs go first, so that no other takes those.
   std::vector<size_t> order(allocated.size());

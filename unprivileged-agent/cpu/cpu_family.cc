@@ -52,41 +52,39 @@ std::shared_ptr<const CpuTopology> CpuFamily::Topology() const {
 }
 
 absl::StatusOr<std::vector<CpuDevice>> CpuFamily::Layout(
-    const v1::Device& pool) const {
+    const v1::CpuPool& pool) const {
   if (!pool.withheld().empty())
     return absl::FailedPreconditionError(pool.withheld());
   std::vector<CpuDevice> devices =
-      LayOutCpus(config_, *Topology(), CpusIn(pool.cpu_pool().cpus()));
+      LayOutCpus(config_, *Topology(), CpusIn(pool.cpus()));
   if (devices.empty())
     return absl::FailedPreconditionError(
         "no whole core is both allowed and not reserved");
   const bool is_taken_whole =
       config_.mode() != kGroupedMode && config_.mode() != kIndividualMode;
-  if (is_taken_whole && !pool.cpu_pool().has_spare() &&
-      devices.front().cpus == CpusIn(pool.cpu_pool().cpus()))
+  if (is_taken_whole && !pool.has_spare() &&
+      devices.front().cpus == CpusIn(pool.cpus()))
     return absl::FailedPreconditionError(
         "its one device would leave no CPU for the other containers; reserve "
         "one, or choose a mode with smaller devices");
-  for (const v1::CpuPool::Holding& holding : pool.cpu_pool().holdings()) {
+  for (const v1::CpuPool::Assignment& assignment : pool.assignments()) {
     auto device =
-        std::ranges::find(devices, holding.device_id(), &CpuDevice::id);
+        std::ranges::find(devices, assignment.device_id(), &CpuDevice::id);
     if (device != devices.end() &&
-        std::ranges::includes(device->cpus, CpusIn(holding.grant().cpus())))
+        std::ranges::includes(device->cpus, CpusIn(assignment.grant().cpus())))
       continue;
     return absl::FailedPreconditionError(
-        absl::StrCat("the claim with uid ", holding.claim_uid(),
-                     " holds the CPUs ", holding.grant().cpus(),
+        absl::StrCat("the claim with uid ", assignment.claim_uid(),
+                     " holds the CPUs ", assignment.grant().cpus(),
                      " under another mode or set of CPUs; the present ones "
                      "take effect when such claims have ended"));
   }
   return devices;
 }
 
-std::string CpuFamily::WhyNoOffers(const v1::DeviceList& list) const {
-  auto pool = std::ranges::find_if(list.devices(), &v1::Device::has_cpu_pool);
-  return pool == list.devices().end()
-             ? ""
-             : std::string(Layout(*pool).status().message());
+std::string CpuFamily::WhyNoOffers(const v1::Inventory& list) const {
+  return list.has_cpus() ? std::string(Layout(list.cpus()).status().message())
+                         : "";
 }
 
 Json CpuFamily::Mapping(const CpuDevice& device) const {
@@ -104,12 +102,12 @@ Json CpuFamily::Mapping(const CpuDevice& device) const {
   return {{kMappingField, {{"cpu", {{"mapping", mapping}}}}}};
 }
 
-std::vector<Offer> CpuFamily::Describe(const v1::Device& device) const {
-  if (!device.has_cpu_pool()) return {};
+std::vector<Offer> CpuFamily::Offers(const v1::Inventory& inventory) const {
+  if (!inventory.has_cpus()) return {};
   const std::shared_ptr<const CpuTopology> topology = Topology();
   std::vector<Offer> offers;
   for (const CpuDevice& one :
-       Layout(device).value_or(std::vector<CpuDevice>())) {
+       Layout(inventory.cpus()).value_or(std::vector<CpuDevice>())) {
     // A CPU may have come online between the two looks.
     if (!std::ranges::all_of(
             one.cpus, [&](int cpu) { return topology->cpus.contains(cpu); }))

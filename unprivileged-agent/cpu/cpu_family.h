@@ -34,9 +34,11 @@ class CpuFamily final : public DeviceFamily {
 
   v1::Family id() const override { return v1::FAMILY_CPU; }
   std::string driver_name() const override { return config_.driver_name(); }
+  bool is_enabled() const override { return config_.enabled(); }
+  bool offers_cpus() const override { return true; }
   bool serves_one_pod() const override { return true; }
-  std::string WhyNoOffers(const v1::DeviceList& list) const override;
-  std::vector<Offer> Describe(const v1::Device& device) const override;
+  std::string WhyNoOffers(const v1::Inventory& list) const override;
+  std::vector<Offer> Offers(const v1::Inventory& inventory) const override;
   void ReadConfig(const Json& parameters, const std::string& path,
                   v1::DeviceGrant* grant, Problems* problems) const override;
   Json DeviceStatus(const v1::Attachment& attachment) const override;
@@ -46,7 +48,7 @@ class CpuFamily final : public DeviceFamily {
 
   // The devices that stand for the helper's pool. There are none while a claim
   // holds CPUs that they would not account for.
-  absl::StatusOr<std::vector<CpuDevice>> Layout(const v1::Device& pool) const;
+  absl::StatusOr<std::vector<CpuDevice>> Layout(const v1::CpuPool& pool) const;
 
  private:
   // The device's field that has the scheduler count it, in the cluster's shape.

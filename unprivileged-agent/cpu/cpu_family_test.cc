@@ -33,8 +33,8 @@ class CpuFamilyTest : public ::testing::Test {
  protected:
   CpuFamilyTest() {
     tree_.AddCpus({.sockets = 2, .caches = 2, .cores = 2});
-    pool_.mutable_cpu_pool()->set_cpus("0-15");
-    pool_.mutable_cpu_pool()->set_memory_nodes("0-1");
+    pool_.set_cpus("0-15");
+    pool_.set_memory_nodes("0-1");
   }
 
   static v1::CpuConfig Config(const std::string& text) {
@@ -43,8 +43,10 @@ class CpuFamilyTest : public ::testing::Test {
   }
 
   std::vector<Json> Published(const std::string& config) const {
+    v1::Inventory inventory;
+    *inventory.mutable_cpus() = pool_;
     return SliceDevices(
-        CpuFamily(Config(config), Sysfs(tree_.path())).Describe(pool_),
+        CpuFamily(Config(config), Sysfs(tree_.path())).Offers(inventory),
         "dra.cpu");
   }
 
@@ -59,9 +61,9 @@ class CpuFamilyTest : public ::testing::Test {
   }
 
   void Hold(const std::string& device, const std::string& cpus) {
-    v1::CpuPool::Holding* holding = pool_.mutable_cpu_pool()->add_holdings();
-    holding->set_device_id("cpus/" + device);
-    holding->mutable_grant()->set_cpus(cpus);
+    v1::CpuPool::Assignment* assignment = pool_.add_assignments();
+    assignment->set_device_id("cpus/" + device);
+    assignment->mutable_grant()->set_cpus(cpus);
   }
 
   static AllocatedDevice Share(const std::string& device,
@@ -79,7 +81,7 @@ class CpuFamilyTest : public ::testing::Test {
     const CpuFamily family(Config(config), Sysfs(tree_.path()));
     const absl::StatusOr<std::vector<v1::CpuGrant>> grants =
         ChooseCpus(Config(config), *family.Topology(),
-                   family.Layout(pool_).value(), pool_.cpu_pool(), devices);
+                   family.Layout(pool_).value(), pool_, devices);
     if (!grants.ok()) return grants.status().ToString();
     return absl::StrJoin(
         *grants, " ", [](std::string* out, const v1::CpuGrant& grant) {
@@ -88,7 +90,7 @@ class CpuFamilyTest : public ::testing::Test {
   }
 
   SysfsTree tree_;
-  v1::Device pool_;
+  v1::CpuPool pool_;
 };
 
 TEST_F(CpuFamilyTest, PublishesACpuAsDraDriverCpuDoes) {
@@ -130,7 +132,7 @@ TEST_F(CpuFamilyTest, FindsAPcieRootBelowAPlatformDevice) {
 }
 
 TEST_F(CpuFamilyTest, DividesWhatIsOfferedByMode) {
-  pool_.mutable_cpu_pool()->set_cpus("1-2,8-10");
+  pool_.set_cpus("1-2,8-10");
   EXPECT_EQ(Layout(""),
             "cpudev000=8 cpudev001=1 cpudev002=9 cpudev003=2 cpudev004=10");
   EXPECT_EQ(Layout("mode: grouped"), "cpudevnuma000=1-2,8-10");
@@ -140,7 +142,7 @@ TEST_F(CpuFamilyTest, DividesWhatIsOfferedByMode) {
             "cpudevcore000=8 cpudevcore001=1,9 cpudevcore002=2,10");
   EXPECT_EQ(Layout("mode: cache"), "cpudevcache000=1,8-9 cpudevcache002=2,10");
   EXPECT_THAT(Layout("mode: numanode"), HasSubstr("would leave no CPU"));
-  pool_.mutable_cpu_pool()->set_has_spare(true);
+  pool_.set_has_spare(true);
   EXPECT_EQ(Layout("mode: numanode"), "cpudevnode000=1-2,8-10");
 }
 
@@ -148,7 +150,7 @@ TEST_F(CpuFamilyTest, OffersNothingNewUnderAClaimOfAnotherLayout) {
   Hold("cpudev001", "8");
   EXPECT_THAT(Published(""), SizeIs(16));
   EXPECT_THAT(Published("mode: core"), IsEmpty());
-  pool_.mutable_cpu_pool()->set_cpus("1-15");
+  pool_.set_cpus("1-15");
   EXPECT_THAT(Layout(""), HasSubstr("holds the CPUs 8 under another mode"));
 }
 
@@ -162,7 +164,7 @@ TEST_F(CpuFamilyTest, ChoosesAroundOtherClaimsAndBindsMemoryOnRequest) {
               StartsWith("ABORTED: other claims hold the CPUs 4,12"));
   EXPECT_THAT(Choose("mode: grouped", {Share("cpudevnuma001", "1500m")}),
               HasSubstr("whole number"));
-  pool_.mutable_cpu_pool()->set_memory_nodes("0");
+  pool_.set_memory_nodes("0");
   EXPECT_THAT(Choose("mode: grouped",
                      {Share("cpudevnuma001", "2", {{"bindMemory", true}})}),
               HasSubstr("no memory on the NUMA node 1"));

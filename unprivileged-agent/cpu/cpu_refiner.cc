@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -95,16 +96,14 @@ absl::Status CpuRefiner::ApplyRules(const Allocation& allocation,
 absl::Status CpuRefiner::Refine(const Allocation& allocation,
                                 v1::GrantRequest* request,
                                 std::string* warning) {
-  ASSIGN_OR_RETURN(const v1::DeviceList list, helper_->ListDevices());
-  auto pool = std::ranges::find_if(list.devices(), &v1::Device::has_cpu_pool);
-  if (pool == list.devices().end())
-    return absl::FailedPreconditionError("the helper knows of no CPUs");
+  ASSIGN_OR_RETURN(const v1::Inventory list, helper_->ListDevices());
+  const v1::CpuPool& pool = list.cpus();
   std::vector<v1::CpuGrant> grants;
-  for (const v1::CpuPool::Holding& holding : pool->cpu_pool().holdings()) {
-    if (holding.claim_uid() == allocation.claim.uid)
-      grants.push_back(holding.grant());
+  for (const v1::CpuPool::Assignment& assignment : pool.assignments()) {
+    if (assignment.claim_uid() == allocation.claim.uid)
+      grants.push_back(assignment.grant());
   }
-  const absl::StatusOr<std::vector<CpuDevice>> layout = family_->Layout(*pool);
+  const absl::StatusOr<std::vector<CpuDevice>> layout = family_->Layout(pool);
   if (grants.empty())
     RETURN_IF_ERROR(WithContext(layout.status(), "this node offers no CPUs"));
   // A pod that is running keeps its CPUs, whatever the rules have become.
@@ -121,7 +120,7 @@ absl::Status CpuRefiner::Refine(const Allocation& allocation,
       return device.admin_access;
     });
     ASSIGN_OR_RETURN(grants, ChooseCpus(config_.cpu(), *family_->Topology(),
-                                        *layout, pool->cpu_pool(), devices));
+                                        *layout, pool, devices));
   }
   if (std::cmp_not_equal(grants.size(), request->devices_size()))
     return absl::AbortedError(

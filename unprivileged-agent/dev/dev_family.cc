@@ -18,9 +18,8 @@
 
 namespace drawbridge {
 
-std::vector<Offer> DevFamily::Describe(const v1::Device& device) const {
-  return device.has_node_pool() && discovery_ != nullptr ? discovery_->Offers()
-                                                         : std::vector<Offer>();
+std::vector<Offer> DevFamily::Offers(const v1::Inventory& /*inventory*/) const {
+  return discovery_ == nullptr ? std::vector<Offer>() : discovery_->Offers();
 }
 
 std::optional<DeviceRef> DevFamily::FindInSharedPool(

@@ -22,23 +22,24 @@ namespace drawbridge {
 // Devices that DiscoveryConfigurations find.
 class DevFamily final : public DeviceFamily {
  public:
-  explicit DevFamily(v1::DevConfig config) : config_(std::move(config)) {}
-
-  // Where its devices come from. Without this, it has none.
-  void set_discovery(const Discovery* discovery) { discovery_ = discovery; }
+  // Without `discovery`, it has no devices.
+  explicit DevFamily(v1::DevConfig config, const Discovery* discovery = nullptr)
+      : config_(std::move(config)), discovery_(discovery) {}
 
   v1::Family id() const override { return v1::FAMILY_DEV; }
   std::string driver_name() const override { return config_.driver_name(); }
+  bool is_enabled() const override { return config_.enabled(); }
+  bool is_in_inventory() const override { return false; }
   bool is_ready() const override {
     return discovery_ == nullptr || discovery_->has_result();
   }
-  std::vector<Offer> Describe(const v1::Device& device) const override;
+  std::vector<Offer> Offers(const v1::Inventory& inventory) const override;
   std::optional<DeviceRef> FindInSharedPool(
       const std::string& pool, const std::string& name) const override;
 
  private:
   const v1::DevConfig config_;
-  const Discovery* discovery_ = nullptr;
+  const Discovery* discovery_;
 };
 
 // Gives a grant its device's nodes, mounts and variables.

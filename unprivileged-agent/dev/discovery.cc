@@ -65,12 +65,10 @@ Discovery::Discovery(Options options, ApiClient* api)
       handlers_(options_.handlers_directory, options_.handlers_file,
                 &changes_) {}
 
-void Discovery::OnDevices(const v1::DeviceList& list) {
+void Discovery::OnDevices(const v1::Inventory& list) {
   NodesByPath nodes;
-  for (const v1::Device& device : list.devices()) {
-    for (const v1::DeviceNodePool::Entry& entry : device.node_pool().entries())
-      nodes[entry.path()] = entry.target();
-  }
+  for (const v1::DeviceNodePool::Entry& entry : list.nodes().entries())
+    nodes[entry.path()] = entry.target();
   absl::MutexLock lock(&mutex_);
   if (std::exchange(nodes_, nodes) == nodes) return;
   needs_rescan_ = true;

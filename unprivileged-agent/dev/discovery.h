@@ -12,7 +12,6 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
-#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "proto/akri.pb.h"
@@ -48,7 +47,7 @@ class Discovery {
   // Until stopped. Calls `on_pass` whenever the offers may have changed.
   void Run(const std::function<void()>& on_pass, const std::stop_token& stop);
 
-  void OnDevices(const v1::DeviceList& list);
+  void OnDevices(const v1::Inventory& list);
   void OnGrants(const v1::GrantList& list);
 
   // Until then, to publish would withdraw devices that are still there.

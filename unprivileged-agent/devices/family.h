@@ -27,6 +27,14 @@ class DeviceFamily {
 
   virtual v1::Family id() const = 0;
   virtual std::string driver_name() const = 0;
+  virtual bool is_enabled() const = 0;
+
+  // Whether its devices are in the helper's inventory. If not, the agent finds
+  // them itself.
+  virtual bool is_in_inventory() const { return true; }
+
+  // Whether its devices are CPUs, which NumaRules treats apart.
+  virtual bool offers_cpus() const { return false; }
 
   // Whether a claim serves only the first of the pods that it is reserved for.
   virtual bool serves_one_pod() const { return false; }
@@ -44,16 +52,16 @@ class DeviceFamily {
   }
 
   // Why the family has nothing at all to offer, if that needs saying.
-  virtual std::string WhyNoOffers(const v1::DeviceList& /*list*/) const {
+  virtual std::string WhyNoOffers(const v1::Inventory& /*list*/) const {
     return "";
   }
 
-  // What stands for the device in slices; nothing if it is another family's.
-  virtual std::vector<Offer> Describe(const v1::Device& device) const = 0;
+  // What stands in slices for its devices, but for those that are withheld.
+  virtual std::vector<Offer> Offers(const v1::Inventory& inventory) const = 0;
 
   // Puts offers, which are sorted by name, in the order for the scheduler to
   // try them in.
-  virtual void Arrange(const v1::DeviceList& /*list*/,
+  virtual void Arrange(const v1::Inventory& /*list*/,
                        std::vector<Offer>* /*offers*/) const {}
 
   // Reads one opaque configuration over `grant`. Later ones win, field by

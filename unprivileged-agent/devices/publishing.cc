@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "proto/device.pb.h"
-#include "proto/helper.pb.h"
 #include "unprivileged-agent/devices/device_names.h"
 #include "unprivileged-agent/devices/family.h"
 #include "unprivileged-agent/devices/offer.h"
@@ -16,15 +14,10 @@
 namespace drawbridge {
 
 std::vector<Offer> NamedOffers(const DeviceFamily& family,
-                               const v1::DeviceList& list, DeviceNames* names,
+                               const v1::Inventory& list, DeviceNames* names,
                                const NumaRules& numa) {
-  std::vector<Offer> offers;
-  for (const v1::Device& device : list.devices()) {
-    if (!device.withheld().empty()) continue;
-    for (Offer& offer : family.Describe(device))
-      offers.push_back(std::move(offer));
-  }
-  numa.Apply(family.id() == v1::FAMILY_CPU, &offers);
+  std::vector<Offer> offers = family.Offers(list);
+  numa.Apply(family.offers_cpus(), &offers);
   names->Assign(&offers);
   std::ranges::sort(offers, {}, &Offer::name);
   family.Arrange(list, &offers);

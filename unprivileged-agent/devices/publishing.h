@@ -16,7 +16,7 @@ namespace drawbridge {
 // The family's offers for what `list` does not withhold, with their final
 // names.
 std::vector<Offer> NamedOffers(const DeviceFamily& family,
-                               const v1::DeviceList& list, DeviceNames* names,
+                               const v1::Inventory& list, DeviceNames* names,
                                const NumaRules& numa = {});
 
 // The entries of spec.devices.

@@ -1,12 +1,10 @@
 #include "unprivileged-agent/families/families.h"
 
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
 
 #include "base/sysfs.h"
-#include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 #include "unprivileged-agent/cpu/cpu_family.h"
 #include "unprivileged-agent/dev/dev_family.h"
@@ -28,14 +26,9 @@ DeviceFamilies AllFamilies(const v1::NodeConfig& config,
 
 DeviceFamilies EnabledFamilies(const v1::NodeConfig& config,
                                const std::string& sysroot) {
-  const std::map<v1::Family, bool> is_enabled = {
-      {v1::FAMILY_NET, config.net().enabled()},
-      {v1::FAMILY_CPU, config.cpu().enabled()},
-      {v1::FAMILY_GPU, config.gpu().enabled()},
-      {v1::FAMILY_DEV, config.dev().enabled()}};
   DeviceFamilies families = AllFamilies(config, sysroot);
-  std::erase_if(families, [&](const std::unique_ptr<DeviceFamily>& family) {
-    return !is_enabled.at(family->id());
+  std::erase_if(families, [](const std::unique_ptr<DeviceFamily>& family) {
+    return !family->is_enabled();
   });
   return families;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,7 +34,7 @@ std::string VendorOf(const v1::Gpu& gpu, const std::string& vendor_id) {
 
 }  // namespace
 
-std::string GpuDeviceName(const v1::Device& device) {
+std::string GpuDeviceName(const v1::Gpu& device) {
   return device.pci_address().empty()
              ? absl::StrCat("accel-", absl::StripPrefix(device.id(), "gpu/"))
              : PciDeviceName(device.pci_address());
@@ -70,17 +71,25 @@ int64_t GpuFamily::MemorySize(const std::string& address) const {
   return 0;
 }
 
-std::vector<Offer> GpuFamily::Describe(const v1::Device& device) const {
-  if (device.gpu().nodes().empty()) return {};
-  const v1::Gpu& gpu = device.gpu();
-  const std::string& address = device.pci_address();
+std::vector<Offer> GpuFamily::Offers(const v1::Inventory& inventory) const {
+  std::vector<Offer> offers;
+  for (const v1::Gpu& device : inventory.gpus()) {
+    if (device.withheld().empty())
+      std::ranges::move(Describe(device), std::back_inserter(offers));
+  }
+  return offers;
+}
+
+std::vector<Offer> GpuFamily::Describe(const v1::Gpu& gpu) const {
+  if (gpu.nodes().empty()) return {};
+  const std::string& address = gpu.pci_address();
   const PciFunction function = ReadPciFunction(sysfs_, address);
   const PciNames::Names names =
       pci_names_.Find(function.vendor_id, function.device_id);
-  Offer offer{.device = {device.id()},
-              .name = GpuDeviceName(device),
+  Offer offer{.device = {gpu.id()},
+              .name = GpuDeviceName(gpu),
               .attributes = PciTopology(sysfs_, address),
-              .trouble = device.missing() ? "the device is gone" : ""};
+              .trouble = gpu.missing() ? "the device is gone" : ""};
   // The first of `values` that is known.
   auto add = [&](const char* name, const std::vector<std::string>& values) {
     if (auto known = std::ranges::find_if_not(values, &std::string::empty);
@@ -102,7 +111,7 @@ std::vector<Offer> GpuFamily::Describe(const v1::Device& device) const {
     offer.attributes.push_back({"driverVersion", *version});
   if (const int64_t bytes = MemorySize(address); bytes > 0)
     offer.capacity["memory"] = BytesQuantity(bytes);
-  return InShares(offer, device.shares());
+  return InShares(offer, gpu.shares());
 }
 
 }  // namespace drawbridge

@@ -28,7 +28,10 @@ class GpuFamily final : public DeviceFamily {
 
   v1::Family id() const override { return v1::FAMILY_GPU; }
   std::string driver_name() const override { return config_.driver_name(); }
-  std::vector<Offer> Describe(const v1::Device& device) const override;
+  bool is_enabled() const override { return config_.enabled(); }
+  std::vector<Offer> Offers(const v1::Inventory& inventory) const override;
+  // The offers for one device.
+  std::vector<Offer> Describe(const v1::Gpu& gpu) const;
 
  private:
   std::optional<SemanticVersion> DriverVersion(const std::string& driver) const;
@@ -41,7 +44,7 @@ class GpuFamily final : public DeviceFamily {
 };
 
 // By its PCI address; or by the kernel's name for an accelerator that has none.
-std::string GpuDeviceName(const v1::Device& device);
+std::string GpuDeviceName(const v1::Gpu& device);
 
 }  // namespace drawbridge
 

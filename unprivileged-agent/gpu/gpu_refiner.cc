@@ -24,9 +24,9 @@ std::optional<GrantRefiner::Warning> GpuRefiner::Review(
   }
   if (without_entry.empty()) return std::nullopt;
   std::vector<std::string> names;
-  const v1::DeviceList list = helper_->ListDevices().value_or(v1::DeviceList());
-  for (const v1::Device& device : list.devices()) {
-    if (without_entry.contains(device.id()) && HasNvidiaNode(device.gpu()))
+  const v1::Inventory list = helper_->ListDevices().value_or(v1::Inventory());
+  for (const v1::Gpu& device : list.gpus()) {
+    if (without_entry.contains(device.id()) && HasNvidiaNode(device))
       names.push_back(GpuDeviceName(device));
   }
   if (names.empty()) return std::nullopt;

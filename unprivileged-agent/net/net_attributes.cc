@@ -82,7 +82,7 @@ class AttributeList {
 
 // What hangs below a PCI function, such as a subfunction, is as near to the
 // CPUs as that is, but does not have its address.
-std::vector<Attribute> TopologyOf(const v1::Device& device,
+std::vector<Attribute> TopologyOf(const v1::NetDevice& device,
                                   const Sysfs& sysfs) {
   if (!device.pci_address().empty())
     return PciTopology(sysfs, device.pci_address());
@@ -97,14 +97,14 @@ std::vector<Attribute> TopologyOf(const v1::Device& device,
   return attributes;
 }
 
-std::string TypeOf(const v1::Device& device) {
+std::string TypeOf(const v1::NetDevice& device) {
   if (device.has_children()) return device.children().type();
   if (CanMoveLink(device))
     return device.link().kind().empty() ? "device" : device.link().kind();
   return device.rdma().link_layer() == "InfiniBand" ? "infiniband" : "rdma";
 }
 
-void AddRdma(const v1::Device& device, AttributeList* list) {
+void AddRdma(const v1::NetDevice& device, AttributeList* list) {
   const v1::Rdma& rdma = device.rdma();
   list->Text("rdmaDevice", rdma.name());
   list->Add({"verbsOnly", !ComesWithLink(device)});
@@ -166,7 +166,7 @@ void AddRdmaDetails(const v1::Rdma& rdma, AttributeList* list) {
 
 }  // namespace
 
-std::string NetDeviceName(const v1::Device& device) {
+std::string NetDeviceName(const v1::NetDevice& device) {
   const std::string port = device.port().empty() ? "" : "-" + device.port();
   if (!device.pci_address().empty())
     return PciDeviceName(device.pci_address()) + port;
@@ -181,14 +181,14 @@ std::string NetDeviceName(const v1::Device& device) {
              : "net-" + Base32(device.link().name());
 }
 
-std::vector<Attribute> NetAttributes(const v1::Device& device,
+std::vector<Attribute> NetAttributes(const v1::NetDevice& device,
                                      const Sysfs& sysfs,
                                      const PciNames& pci_names) {
   const bool has_link = CanMoveLink(device);
   const bool has_rdma = HasUsableRdma(device);
   const PciFunction function = ReadPciFunction(sysfs, device.pci_address());
   AttributeList list(TopologyOf(device, sysfs));
-  list.Text("origin", device.origin() == v1::Device::HOST ? "host" : "node");
+  list.Text("origin", device.origin() == v1::NetDevice::HOST ? "host" : "node");
   list.Text("type", TypeOf(device));
   list.Add({"rdma", has_rdma});
   list.Add({"virtual", device.hardware_path().empty()});

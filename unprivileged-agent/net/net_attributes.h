@@ -13,10 +13,10 @@ namespace drawbridge {
 
 // DraNet's scheme: "pci-0000-8a-00-0"; else the kernel's name, or "net-" or
 // "rdma-" and its base32 if that is no DNS label.
-std::string NetDeviceName(const v1::Device& device);
+std::string NetDeviceName(const v1::NetDevice& device);
 
 // Only of the parts that a pod can have.
-std::vector<Attribute> NetAttributes(const v1::Device& device,
+std::vector<Attribute> NetAttributes(const v1::NetDevice& device,
                                      const Sysfs& sysfs,
                                      const PciNames& pci_names);
 

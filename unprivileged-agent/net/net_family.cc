@@ -96,7 +96,7 @@ void SettleAddressing(const v1::NetSettings::Interface& written, bool has_dhcp,
     merged->mutable_interface()->clear_addressing();
 }
 
-std::string DeviceTrouble(const v1::Device& device) {
+std::string DeviceTrouble(const v1::NetDevice& device) {
   if (device.missing()) return "the device is gone";
   // A pod brings a whole link up, but not a child's parent.
   if (device.link().no_carrier() &&
@@ -111,7 +111,7 @@ std::string DeviceTrouble(const v1::Device& device) {
 
 // Each is a device of its own, with any feature gates. A request for several
 // would never get several shares of one device.
-std::vector<Offer> ChildOffers(const v1::Device& device, Offer parent) {
+std::vector<Offer> ChildOffers(const v1::NetDevice& device, Offer parent) {
   const v1::Children& children = device.children();
   if (children.type() == kIpoib)
     parent.attributes.push_back(
@@ -136,8 +136,16 @@ std::vector<Offer> ChildOffers(const v1::Device& device, Offer parent) {
 
 }  // namespace
 
-std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
-  if (!device.has_link() && !device.has_rdma()) return {};
+std::vector<Offer> NetFamily::Offers(const v1::Inventory& inventory) const {
+  std::vector<Offer> offers;
+  for (const v1::NetDevice& device : inventory.net().devices()) {
+    if (device.withheld().empty())
+      std::ranges::move(Describe(device), std::back_inserter(offers));
+  }
+  return offers;
+}
+
+std::vector<Offer> NetFamily::Describe(const v1::NetDevice& device) const {
   Offer whole{.device = {device.id()},
               .name = NetDeviceName(device),
               .attributes = NetAttributes(device, sysfs_, pci_names_),
@@ -155,17 +163,18 @@ std::vector<Offer> NetFamily::Describe(const v1::Device& device) const {
                             Json::array({kReservedCondition})},
                            {"bindingFailureConditions",
                             Json::array({kUnavailableCondition})}};
-      config_.binding_conditions() && device.origin() == v1::Device::HOST &&
+      config_.binding_conditions() && device.origin() == v1::NetDevice::HOST &&
       (CanMoveLink(device) || CanMoveRdma(device)) && Keeps(fields))
     whole.fields.update(fields);
   return InShares(whole, device.shares());
 }
 
-void NetFamily::Arrange(const v1::DeviceList& list,
+void NetFamily::Arrange(const v1::Inventory& inventory,
                         std::vector<Offer>* offers) const {
+  const v1::NetDeviceList& list = inventory.net();
   std::set<std::string> contended;
-  for (const v1::Device& device : list.devices()) {
-    if (device.origin() == v1::Device::HOST &&
+  for (const v1::NetDevice& device : list.devices()) {
+    if (device.origin() == v1::NetDevice::HOST &&
         (device.shares() == 0 || device.children().type() == kVlan))
       contended.insert(device.id());
   }

@@ -26,11 +26,14 @@ class NetFamily final : public DeviceFamily {
 
   v1::Family id() const override { return v1::FAMILY_NET; }
   std::string driver_name() const override { return config_.driver_name(); }
+  bool is_enabled() const override { return config_.enabled(); }
   bool serves_every_container() const override {
     return config_.every_container();
   }
-  std::vector<Offer> Describe(const v1::Device& device) const override;
-  void Arrange(const v1::DeviceList& list,
+  std::vector<Offer> Offers(const v1::Inventory& inventory) const override;
+  // The offers for one device.
+  std::vector<Offer> Describe(const v1::NetDevice& device) const;
+  void Arrange(const v1::Inventory& inventory,
                std::vector<Offer>* offers) const override;
   void ReadConfig(const Json& parameters, const std::string& path,
                   v1::DeviceGrant* grant, Problems* problems) const override;

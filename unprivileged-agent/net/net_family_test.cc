@@ -33,7 +33,7 @@ class NetFamilyTest : public ::testing::Test {
     return {ParseNodeConfig(config, "", "node")->net(), Sysfs(tree_.path())};
   }
 
-  Json Published(const v1::Device& device) const {
+  Json Published(const v1::NetDevice& device) const {
     return SliceDevice(Family().Describe(device).at(0), "d");
   }
 
@@ -53,7 +53,7 @@ TEST_F(NetFamilyTest, NamesLinksAsDraNetDoes) {
                                           {"eth0.100", "net-mv2gqmbogeyda"},
                                           {"dummy_0", "net-mr2w23lzl4ya"},
                                           {"ib0.8001", "net-nfrdalrygaydc"}}) {
-    v1::Device device;
+    v1::NetDevice device;
     device.mutable_link()->set_name(link);
     EXPECT_EQ(Published(device)["name"], name);
   }
@@ -63,7 +63,7 @@ TEST_F(NetFamilyTest, PublishesTopologyWhereItIsKnown) {
   const std::string folder = "sys/devices/pci0000:80/0000:80:01.0/0000:8a:00.0";
   tree_.Write(folder + "/numa_node", "1\n");
   tree_.Symlink("sys/bus/pci/devices/0000:8a:00.0", tree_.Path(folder));
-  v1::Device device;
+  v1::NetDevice device;
   device.mutable_link()->set_name("ens1");
   device.set_pci_address("0000:8a:00.0");
   Json published = Published(device);
@@ -82,7 +82,7 @@ TEST_F(NetFamilyTest, PublishesTopologyWhereItIsKnown) {
 }
 
 TEST_F(NetFamilyTest, APortThatIsDownIsTaintedUnlessThePodWouldBringItUp) {
-  v1::Device device;
+  v1::NetDevice device;
   device.mutable_rdma()->set_name("rxe0");
   device.mutable_rdma()->set_port_state("ACTIVE");
   EXPECT_FALSE(Published(device).contains("taints"));

@@ -25,7 +25,7 @@ namespace {
 
 using Shares = std::set<std::pair<std::string, uint32_t>>;
 
-absl::Status ChooseChild(const v1::Device& parent, Shares* taken,
+absl::Status ChooseChild(const v1::NetDevice& parent, Shares* taken,
                          v1::DeviceGrant* grant) {
   for (uint32_t share = 1; share <= parent.shares(); ++share) {
     if (!taken->emplace(parent.id(), share).second) continue;
@@ -75,12 +75,13 @@ absl::Status NetRefiner::Choose(const ObjectRef& claim,
   }
   if (request->update_only() || !chooses) return absl::OkStatus();
 
-  ASSIGN_OR_RETURN(const v1::DeviceList list, helper_->ListDevices());
+  ASSIGN_OR_RETURN(const v1::Inventory inventory, helper_->ListDevices());
+  const v1::NetDeviceList& list = inventory.net();
   for (v1::DeviceGrant& grant : *request->mutable_devices()) {
-    auto device =
-        std::ranges::find(list.devices(), grant.device_id(), &v1::Device::id);
+    auto device = std::ranges::find(list.devices(), grant.device_id(),
+                                    &v1::NetDevice::id);
     if (device == list.devices().end())
-      return AbsentDeviceError(list, grant.device_id());
+      return AbsentDeviceError(list.host_is_away(), grant.device_id());
     if (device->has_children() && grant.share() == 0)
       RETURN_IF_ERROR(ChooseChild(*device, &taken, &grant));
   }

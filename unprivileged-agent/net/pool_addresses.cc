@@ -42,7 +42,7 @@ bool WantsAddress(const v1::DeviceGrant& grant) {
   return !ChoosesAddresses(grant.net()) && !grant.net().verbs_only();
 }
 
-bool CanCarry(const v1::DeviceGrant& grant, const v1::Device& device,
+bool CanCarry(const v1::DeviceGrant& grant, const v1::NetDevice& device,
               int family) {
   const v1::NetSettings::Interface& interface = grant.net().interface();
   return family == AF_INET ||
@@ -66,7 +66,7 @@ absl::Status CheckOutside(const std::vector<AddressRange>& ranges,
 
 // The bytes of the addresses of the node's links and its grants, and of those
 // that the claim takes for somebody else's.
-std::set<std::string> KnownAddresses(const v1::DeviceList& devices,
+std::set<std::string> KnownAddresses(const v1::NetDeviceList& devices,
                                      const v1::GrantList& grants,
                                      const v1::GrantRequest& request) {
   std::set<std::string> known;
@@ -75,7 +75,7 @@ std::set<std::string> KnownAddresses(const v1::DeviceList& devices,
             ParseIpAddress(text.substr(0, text.find('/'))))
       known.insert(address->bytes);
   };
-  for (const v1::Device& device : devices.devices())
+  for (const v1::NetDevice& device : devices.devices())
     std::ranges::for_each(device.link().addresses(), add);
   for (const v1::GrantStatus& grant : grants.grants()) {
     for (const v1::DeviceGrant& device : grant.devices())
@@ -111,7 +111,7 @@ PoolAddresses::PoolAddresses(v1::NetConfig config, const HelperClient* helper,
   keeper_ = std::jthread([this](const std::stop_token& stop) { Keep(stop); });
 }
 
-std::vector<AddressRange> PoolAddresses::RangesOf(const v1::Device& device,
+std::vector<AddressRange> PoolAddresses::RangesOf(const v1::NetDevice& device,
                                                   int family) const {
   std::vector<AddressRange> ranges;
   for (const v1::NetConfig::AddressPool& pool : config_.address_pools()) {
@@ -124,14 +124,14 @@ std::vector<AddressRange> PoolAddresses::RangesOf(const v1::Device& device,
 }
 
 absl::Status PoolAddresses::Assign(const ObjectRef& claim,
-                                   const v1::DeviceList& devices,
+                                   const v1::NetDeviceList& devices,
                                    const v1::GrantList& grants,
                                    v1::GrantRequest* request) {
   std::vector<AddressBook::Want> wants;
   for (int i = 0; i < request->devices_size(); ++i) {
     const v1::DeviceGrant& grant = request->devices(i);
-    const v1::Device& device = *std::ranges::find(
-        devices.devices(), grant.device_id(), &v1::Device::id);
+    const v1::NetDevice& device = *std::ranges::find(
+        devices.devices(), grant.device_id(), &v1::NetDevice::id);
     for (const int family : {AF_INET, AF_INET6}) {
       std::vector<AddressRange> ranges = RangesOf(device, family);
       RETURN_IF_ERROR(CheckOutside(ranges, grant));
@@ -171,9 +171,10 @@ absl::Status PoolAddresses::Repeat(const ObjectRef& claim,
       const IpPrefix address = ParseIpPrefix(text).value();
       if (address.Address() != existing.address_in_use()) continue;
       book_.Shun(address);
-      ASSIGN_OR_RETURN(const v1::DeviceList devices, helper_->ListDevices());
+      ASSIGN_OR_RETURN(const v1::Inventory inventory, helper_->ListDevices());
+      const v1::NetDeviceList& devices = inventory.net();
       const auto device = std::ranges::find(
-          devices.devices(), before.device_id(), &v1::Device::id);
+          devices.devices(), before.device_id(), &v1::NetDevice::id);
       if (device == devices.devices().end() ||
           RangesOf(*device, address.family).empty())
         continue;

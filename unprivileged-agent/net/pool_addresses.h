@@ -30,7 +30,7 @@ class PoolAddresses {
                 const std::string& node_name);
 
   // For a new grant. `devices` has each of its devices.
-  absl::Status Assign(const ObjectRef& claim, const v1::DeviceList& devices,
+  absl::Status Assign(const ObjectRef& claim, const v1::NetDeviceList& devices,
                       const v1::GrantList& grants, v1::GrantRequest* request);
 
   // For the repeat of `existing`: the same addresses, but for one that was
@@ -45,7 +45,7 @@ class PoolAddresses {
   void Free(const std::string& claim_uid);
 
  private:
-  std::vector<AddressRange> RangesOf(const v1::Device& device,
+  std::vector<AddressRange> RangesOf(const v1::NetDevice& device,
                                      int family) const;
   absl::StatusOr<std::vector<AddressBook::Holding>> Holdings() const;
   void Keep(const std::stop_token& stop);

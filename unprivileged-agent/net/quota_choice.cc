@@ -32,7 +32,7 @@ struct Limit {
 
 // One thing that a claim can have.
 struct Unit {
-  v1::Device* device = nullptr;
+  v1::NetDevice* device = nullptr;
   uint32_t share = 0;
   bool is_held = false;
   std::vector<Limit> limits;
@@ -68,7 +68,7 @@ std::string DescribeLimit(const Unit& unit) {
       unit.share == 0 ? " of these devices" : " of these children");
 }
 
-void AddUnits(v1::Device* device, std::vector<Unit>* units) {
+void AddUnits(v1::NetDevice* device, std::vector<Unit>* units) {
   auto is_granted = [&](uint32_t share) {
     return std::ranges::count(device->granted_shares(), share) > 0;
   };
@@ -106,10 +106,10 @@ void AddUnits(v1::Device* device, std::vector<Unit>* units) {
 
 }  // namespace
 
-QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
+QuotaChoice::Outcome QuotaChoice::Apply(v1::NetDeviceList* list) {
   Outcome outcome;
   std::vector<Unit> units;
-  for (v1::Device& device : *list->mutable_devices()) {
+  for (v1::NetDevice& device : *list->mutable_devices()) {
     if (device.over_quota() && !device.has_children())
       outcome.reached_limits.insert(device.why_link_cannot_move());
     AddUnits(&device, &units);
@@ -136,7 +136,7 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::DeviceList* list) {
   Counts of_held;
   Counts counts;
   // One for each device, since its units are alike.
-  std::map<const v1::Device*, const Unit*> offered;
+  std::map<const v1::NetDevice*, const Unit*> offered;
   for (const Unit& unit : units) {
     Counts more = counts;
     Count(unit, &more);

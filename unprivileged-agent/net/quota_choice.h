@@ -32,7 +32,7 @@ class QuotaChoice {
   };
 
   // Withholds the rest, and the VLANs that other users have.
-  Outcome Apply(v1::DeviceList* list);
+  Outcome Apply(v1::NetDeviceList* list);
 
   // Has the next choice give others their turn. `kept` stay on offer.
   void Turn(std::set<Key> kept);

@@ -24,7 +24,7 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-void AddQuota(uint32_t rule, uint32_t most, v1::Device* device) {
+void AddQuota(uint32_t rule, uint32_t most, v1::NetDevice* device) {
   v1::Quota* quota = device->add_quotas();
   quota->set_rule(rule);
   quota->set_max_devices(most);
@@ -32,12 +32,12 @@ void AddQuota(uint32_t rule, uint32_t most, v1::Device* device) {
 }
 
 // The host's links "0", "1" and so on.
-v1::DeviceList Links(int count, uint32_t most, uint32_t seat = 0) {
-  v1::DeviceList list;
+v1::NetDeviceList Links(int count, uint32_t most, uint32_t seat = 0) {
+  v1::NetDeviceList list;
   for (int i = 0; i < count; ++i) {
-    v1::Device* device = list.add_devices();
+    v1::NetDevice* device = list.add_devices();
     device->set_id(absl::StrCat(i));
-    device->set_origin(v1::Device::HOST);
+    device->set_origin(v1::NetDevice::HOST);
     device->set_seat(seat);
     device->mutable_link()->set_name(device->id());
     AddQuota(0, most, device);
@@ -45,10 +45,10 @@ v1::DeviceList Links(int count, uint32_t most, uint32_t seat = 0) {
   return list;
 }
 
-std::vector<std::string> Offered(QuotaChoice* choice, v1::DeviceList list) {
+std::vector<std::string> Offered(QuotaChoice* choice, v1::NetDeviceList list) {
   choice->Apply(&list);
   std::vector<std::string> ids;
-  for (const v1::Device& device : list.devices()) {
+  for (const v1::NetDevice& device : list.devices()) {
     if (device.withheld().empty()) ids.push_back(device.id());
   }
   return ids;
@@ -56,7 +56,7 @@ std::vector<std::string> Offered(QuotaChoice* choice, v1::DeviceList list) {
 
 TEST(QuotaChoice, WhatIsHeldCountsAndAChoiceStays) {
   QuotaChoice choice;
-  v1::DeviceList list = Links(4, 2);
+  v1::NetDeviceList list = Links(4, 2);
   EXPECT_THAT(Offered(&choice, list), ElementsAre("0", "1"));
   list.mutable_devices(3)->add_granted_shares(0);
   EXPECT_THAT(Offered(&choice, list), ElementsAre("0", "3"));
@@ -65,7 +65,7 @@ TEST(QuotaChoice, WhatIsHeldCountsAndAChoiceStays) {
 }
 
 TEST(QuotaChoice, SaysWhetherATurnCouldHelp) {
-  v1::DeviceList list = Links(3, 1);
+  v1::NetDeviceList list = Links(3, 1);
   const QuotaChoice::Outcome free = QuotaChoice().Apply(&list);
   EXPECT_THAT(free.awaiting_turn, SizeIs(2));
   EXPECT_THAT(free.reached_limits, IsEmpty());
@@ -94,13 +94,13 @@ TEST(QuotaChoice, EveryPairHasItsTurnAndWhatIsAllocatedStays) {
 }
 
 TEST(QuotaChoice, AChildCountsUntilTheHostHasTakenItBack) {
-  v1::DeviceList held = Links(1, 0);
-  v1::Device* parent = held.mutable_devices(0);
+  v1::NetDeviceList held = Links(1, 0);
+  v1::NetDevice* parent = held.mutable_devices(0);
   parent->mutable_children()->set_type(kMacvlan);
   parent->set_shares(3);
   parent->set_max_children(1);
   parent->add_granted_shares(1);
-  v1::DeviceList lost = held;
+  v1::NetDeviceList lost = held;
   lost.mutable_devices(0)->add_lost_shares(1);
   QuotaChoice().Apply(&held);
   EXPECT_THAT(held.devices(0).children().withheld_shares(), ElementsAre(2, 3));
@@ -111,8 +111,8 @@ TEST(QuotaChoice, AChildCountsUntilTheHostHasTakenItBack) {
 TEST(QuotaChoice, ATurnChangesNothingAmongChildrenThatAreAlike) {
   QuotaChoice choice;
   for (int turn = 0; turn < 4; ++turn, choice.Turn({})) {
-    v1::DeviceList list = Links(1, 0);
-    v1::Device* parent = list.mutable_devices(0);
+    v1::NetDeviceList list = Links(1, 0);
+    v1::NetDevice* parent = list.mutable_devices(0);
     parent->mutable_children()->set_type(kMacvlan);
     parent->set_shares(4);
     parent->set_max_children(2);
@@ -123,18 +123,18 @@ TEST(QuotaChoice, ATurnChangesNothingAmongChildrenThatAreAlike) {
 }
 
 TEST(QuotaChoice, ChildrenAreDividedAmongParentsAndAnotherUsersVlanIsLeftOut) {
-  v1::DeviceList list = Links(2, 0);
-  for (v1::Device& device : *list.mutable_devices()) {
+  v1::NetDeviceList list = Links(2, 0);
+  for (v1::NetDevice& device : *list.mutable_devices()) {
     device.mutable_children()->set_type(kMacvlan);
     device.set_shares(3);
     device.set_max_children(4);
   }
   QuotaChoice().Apply(&list);
-  for (const v1::Device& device : list.devices())
+  for (const v1::NetDevice& device : list.devices())
     EXPECT_THAT(device.children().withheld_shares(), ElementsAre(3));
 
   list = Links(1, 0);
-  v1::Device* trunk = list.mutable_devices(0);
+  v1::NetDevice* trunk = list.mutable_devices(0);
   trunk->mutable_children()->set_type(kVlan);
   for (const int id : {100, 101}) trunk->mutable_children()->add_vlan_ids(id);
   trunk->set_shares(2);
@@ -150,8 +150,8 @@ TEST(QuotaChoice, WithAnyRulesTheHostWouldLendEachOfferAsTheLast) {
         static_cast<uint32_t>(1 + random() % 3),
         static_cast<uint32_t>(1 + random() % 3),
         static_cast<uint32_t>(1 + random() % 6)};
-    v1::DeviceList list = Links(8, 0, random() % 8);
-    for (v1::Device& device : *list.mutable_devices()) {
+    v1::NetDeviceList list = Links(8, 0, random() % 8);
+    for (v1::NetDevice& device : *list.mutable_devices()) {
       device.clear_quotas();
       const auto rules = 1 + random() % 7;
       for (uint32_t rule = 0; rule < most.size(); ++rule) {
@@ -161,14 +161,14 @@ TEST(QuotaChoice, WithAnyRulesTheHostWouldLendEachOfferAsTheLast) {
     QuotaChoice().Apply(&list);
     std::array<uint32_t, 3> counts{};
     auto offered =
-        list.devices() | std::views::filter([](const v1::Device& device) {
+        list.devices() | std::views::filter([](const v1::NetDevice& device) {
           return device.withheld().empty();
         });
     ASSERT_FALSE(offered.empty()) << round;
-    for (const v1::Device& device : offered) {
+    for (const v1::NetDevice& device : offered) {
       for (const v1::Quota& quota : device.quotas()) ++counts[quota.rule()];
     }
-    for (const v1::Device& device : offered)
+    for (const v1::NetDevice& device : offered)
       ASSERT_TRUE(std::ranges::any_of(device.quotas(),
                                       [&](const v1::Quota& quota) {
                                         return counts[quota.rule()] <=

@@ -56,11 +56,11 @@ std::set<std::string> LimitsInTheWay(const QuotaChoice::Outcome& outcome,
 
 }  // namespace
 
-void QuotaKeeper::OnDevices(const v1::DeviceList& list) {
+void QuotaKeeper::OnDevices(const v1::NetDeviceList& list) {
   absl::MutexLock lock(&mutex_);
   if (outcome_.limits.empty() &&
-      std::ranges::none_of(list.devices(), [](const v1::Device& device) {
-        return device.origin() == v1::Device::HOST;
+      std::ranges::none_of(list.devices(), [](const v1::NetDevice& device) {
+        return device.origin() == v1::NetDevice::HOST;
       })) {
     parts_.publish(list);
     return;
@@ -76,7 +76,7 @@ void QuotaKeeper::OnDevices(const v1::DeviceList& list) {
 }
 
 void QuotaKeeper::Publish() {
-  v1::DeviceList offered = list_;
+  v1::NetDeviceList offered = list_;
   outcome_ = choice_.Apply(&offered);
   parts_.publish(offered);
 }

@@ -35,7 +35,7 @@ class QuotaKeeper {
     const NodePods* pods;
     const DeviceNames* names;
     // Gets each list with the choice applied, one at a time.
-    std::function<void(const v1::DeviceList&)> publish;
+    std::function<void(const v1::NetDeviceList&)> publish;
   };
 
   QuotaKeeper(Parts parts, std::string driver, std::string node_name)
@@ -43,7 +43,7 @@ class QuotaKeeper {
         driver_(std::move(driver)),
         node_name_(std::move(node_name)) {}
 
-  void OnDevices(const v1::DeviceList& list);
+  void OnDevices(const v1::NetDeviceList& list);
 
  private:
   struct Waiting {
@@ -68,7 +68,7 @@ class QuotaKeeper {
 
   ChangeSignal changes_;
   absl::Mutex mutex_;
-  v1::DeviceList list_ ABSL_GUARDED_BY(mutex_);
+  v1::NetDeviceList list_ ABSL_GUARDED_BY(mutex_);
   QuotaChoice choice_ ABSL_GUARDED_BY(mutex_);
   QuotaChoice::Outcome outcome_ ABSL_GUARDED_BY(mutex_);
 

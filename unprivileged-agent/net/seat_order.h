@@ -14,9 +14,9 @@ namespace drawbridge {
 // order of its own.
 
 // A device that is granted still shows the seat of that time.
-inline uint32_t SeatOf(const v1::DeviceList& list) {
-  for (const v1::Device& device : list.devices()) {
-    if (device.origin() == v1::Device::HOST &&
+inline uint32_t SeatOf(const v1::NetDeviceList& list) {
+  for (const v1::NetDevice& device : list.devices()) {
+    if (device.origin() == v1::NetDevice::HOST &&
         (device.granted_shares().empty() || device.has_children()))
       return device.seat();
   }

@@ -15,11 +15,11 @@
 
 namespace drawbridge {
 
-absl::Status WithholdUnnamedChildren(const v1::DeviceList& list,
+absl::Status WithholdUnnamedChildren(const v1::NetDeviceList& list,
                                      const DeviceNames& names,
                                      const HelperClient& helper,
                                      std::vector<Offer>* offers) {
-  if (std::ranges::none_of(list.devices(), [&](const v1::Device& device) {
+  if (std::ranges::none_of(list.devices(), [&](const v1::NetDevice& device) {
         return device.has_children() && !device.granted_shares().empty() &&
                names.Knows({device.id()});
       }))

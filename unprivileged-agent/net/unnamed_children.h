@@ -14,7 +14,7 @@ namespace drawbridge {
 // Removes the offers of children that a claim holds under their parent's name,
 // as release 0.1.0 gave them out with consumable capacity. The scheduler counts
 // by name, and would give them out again.
-absl::Status WithholdUnnamedChildren(const v1::DeviceList& list,
+absl::Status WithholdUnnamedChildren(const v1::NetDeviceList& list,
                                      const DeviceNames& names,
                                      const HelperClient& helper,
                                      std::vector<Offer>* offers);

@@ -54,18 +54,18 @@ bool CpuGrants::Rescan() {
   return before != cpus_;
 }
 
-std::vector<v1::Device> CpuGrants::Devices() const {
-  v1::Device device = CpuPoolDevice(cpus());
+void CpuGrants::List(v1::Inventory* inventory) const {
+  *inventory->mutable_cpus() = ToCpuPool(cpus());
   journal_->ForEach([&](const v1::GrantRecord& record) {
     for (const v1::DeviceGrant& held : record.request().devices()) {
       if (!held.has_cpu()) continue;
-      v1::CpuPool::Holding* holding = device.mutable_cpu_pool()->add_holdings();
-      holding->set_claim_uid(record.request().key().claim_uid());
-      holding->set_device_id(held.device_id());
-      *holding->mutable_grant() = held.cpu();
+      v1::CpuPool::Assignment* assignment =
+          inventory->mutable_cpus()->add_assignments();
+      assignment->set_claim_uid(record.request().key().claim_uid());
+      assignment->set_device_id(held.device_id());
+      *assignment->mutable_grant() = held.cpu();
     }
   });
-  return {device};
 }
 
 absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
@@ -76,6 +76,7 @@ absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
     return absl::FailedPreconditionError("this node offers no CPUs: " +
                                          node.Explanation());
 
+  std::vector<v1::Device> devices;
   CpuSet wanted;
   for (const v1::DeviceGrant& device : request.devices()) {
     ASSIGN_OR_RETURN(const CpuSet more, ParseCpuList(device.cpu().cpus()));
@@ -94,16 +95,19 @@ absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
     RETURN_IF_ERROR(CheckOwn("CPUs", more, node.offered));
     RETURN_IF_ERROR(CheckOwn("memory nodes", memory_nodes, node.memory_nodes));
     AddAll(more, &wanted);
+    *devices.emplace_back().mutable_cpus() = device.cpu();
   }
 
   CpuSet left = Without(node.offered, wanted);
-  const v1::Device pool = Devices().front();
-  for (const v1::CpuPool::Holding& holding : pool.cpu_pool().holdings()) {
-    const CpuSet held = CpusIn(holding.grant().cpus());
+  v1::Inventory inventory;
+  List(&inventory);
+  for (const v1::CpuPool::Assignment& assignment :
+       inventory.cpus().assignments()) {
+    const CpuSet held = CpusIn(assignment.grant().cpus());
     if (const CpuSet both = Intersection(held, wanted); !both.empty())
       return absl::AbortedError(absl::StrCat(
           "the CPUs ", FormatCpuList(both),
-          " are still held by the claim with uid ", holding.claim_uid()));
+          " are still held by the claim with uid ", assignment.claim_uid()));
     left = Without(left, held);
   }
   if (left.empty() && node.spare.empty()) {
@@ -111,13 +115,13 @@ absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
         "this claim would take the node's last CPU, and leave none for the "
         "other containers; ask for fewer, or set cpu.reservedCpus");
   }
-  return std::vector<v1::Device>(request.devices_size());
+  return devices;
 }
 
 absl::StatusOr<v1::Attachment> CpuGrants::LookUp(const v1::GrantRecord& record,
                                                  int index) const {
   v1::Attachment attachment;
-  *attachment.mutable_cpu() = record.request().devices(index).cpu();
+  *attachment.mutable_cpu() = record.granted(index).cpus();
   absl::MutexLock lock(&mutex_);
   if (const CpuSet gone = Without(CpusIn(attachment.cpu().cpus()), cpus_.all);
       !gone.empty())

@@ -35,7 +35,7 @@ class CpuGrants final : public StationaryFamily {
     Rescan();
   }
 
-  std::vector<v1::Device> Devices() const override;
+  void List(v1::Inventory* inventory) const override;
   bool Rescan() override;
   absl::StatusOr<std::vector<v1::Device>> Admit(
       const v1::GrantRequest& request) override;

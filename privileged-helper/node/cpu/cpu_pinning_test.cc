@@ -56,7 +56,7 @@ class CpuPinningTest : public ::testing::Test {
       device->set_device_id("cpus/group");
       device->mutable_cpu()->set_cpus(cpus);
       device->mutable_cpu()->set_memory_nodes(memory_nodes);
-      record.add_devices();
+      *record.add_granted()->mutable_cpus() = device->cpu();
     }
     RETURN_IF_ERROR(grants_->Admit(*request).status());
     record.mutable_header()->set_key(claim);

@@ -40,12 +40,9 @@ std::string HardwareBehind(const v1::Attachment& attachment) {
 
 }  // namespace
 
-std::vector<v1::Device> DevGrants::Devices() const {
-  v1::Device device;
-  device.set_id("nodes");
+void DevGrants::List(v1::Inventory* inventory) const {
   absl::MutexLock lock(&mutex_);
-  *device.mutable_node_pool() = pool_;
-  return {device};
+  *inventory->mutable_nodes() = pool_;
 }
 
 std::vector<std::string> DevGrants::Folders() const {
@@ -91,7 +88,7 @@ absl::StatusOr<std::vector<v1::Device>> DevGrants::Admit(
       return absl::AbortedError(
           absl::StrCat("the device has a capacity of ", wanted.dev().capacity(),
                        ", and other claims still hold it"));
-    devices.emplace_back().set_hardware_path(HardwareBehind(attachment));
+    devices.emplace_back().set_hardware(HardwareBehind(attachment));
   }
   return devices;
 }
@@ -100,7 +97,7 @@ absl::StatusOr<v1::Attachment> DevGrants::LookUp(const v1::GrantRecord& record,
                                                  int index) const {
   ASSIGN_OR_RETURN(v1::Attachment attachment,
                    Check(record.request().devices(index).dev()));
-  if (HardwareBehind(attachment) != record.devices(index).hardware_path())
+  if (HardwareBehind(attachment) != record.granted(index).hardware())
     return absl::NotFoundError(
         "the device has moved, or another has taken its node");
   return attachment;

@@ -26,7 +26,7 @@ class DevGrants final : public StationaryFamily {
     Rescan();
   }
 
-  std::vector<v1::Device> Devices() const override;
+  void List(v1::Inventory* inventory) const override;
   std::vector<std::string> Folders() const override;
   bool Rescan() override;
   absl::StatusOr<std::vector<v1::Device>> Admit(

@@ -1,6 +1,7 @@
 #include "privileged-helper/node/gpu/gpu_grants.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -14,19 +15,39 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "inventory/gpu_devices.h"
-#include "privileged-helper/node/grants/stationary_family.h"
+#include "privileged-helper/node/grants/offered_device.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
+#include "rules/grant_status.h"
 #include "settings/vendor_cdi.h"
 
 namespace drawbridge {
 
-std::vector<v1::Device> GpuGrants::Devices() const {
+std::vector<v1::Gpu> GpuGrants::Devices() const {
   absl::MutexLock lock(&mutex_);
-  std::vector<v1::Device> devices = devices_;
-  for (v1::Device& device : devices) ApplyGpuRules(config_, &nodes_, &device);
+  std::vector<v1::Gpu> devices = devices_;
+  for (v1::Gpu& device : devices) ApplyGpuRules(config_, &nodes_, &device);
   return devices;
+}
+
+void GpuGrants::List(v1::Inventory* inventory) const {
+  std::map<std::string, v1::Gpu> by_id;
+  for (const v1::Gpu& gpu : Devices()) {
+    if (gpu.withheld().empty()) by_id[gpu.id()] = gpu;
+  }
+  // A GPU that is granted whole appears as it was, but for its health.
+  journal_->ForEach([&](const v1::GrantRecord& record) {
+    for (int i = 0; i < record.granted_size(); ++i) {
+      const v1::Gpu& gpu = record.granted(i).gpu();
+      if (!record.granted(i).has_gpu() || gpu.shares() > 0) continue;
+      by_id[gpu.id()] = gpu;
+      by_id[gpu.id()].set_missing(record.status().state() ==
+                                      v1::GrantStatus::ATTACHED &&
+                                  IsLost(record.status(), i));
+    }
+  });
+  for (auto& [id, gpu] : by_id) *inventory->add_gpus() = std::move(gpu);
 }
 
 std::vector<std::string> GpuGrants::Folders() const {
@@ -48,28 +69,27 @@ bool GpuGrants::Rescan() {
 
 absl::StatusOr<std::vector<v1::Device>> GpuGrants::Admit(
     const v1::GrantRequest& request) {
-  v1::DeviceList present;
-  for (v1::Device& device : Devices())
-    *present.add_devices() = std::move(device);
+  const std::vector<v1::Gpu> present = Devices();
   std::vector<v1::Device> devices;
   for (const v1::DeviceGrant& wanted : request.devices()) {
-    ASSIGN_OR_RETURN(devices.emplace_back(), FindOffered(present, wanted));
+    ASSIGN_OR_RETURN(*devices.emplace_back().mutable_gpu(),
+                     FindOffered(present, wanted));
   }
   return devices;
 }
 
-absl::StatusOr<v1::Gpu> GpuGrants::Present(const v1::Device& granted) const {
+absl::StatusOr<v1::Gpu> GpuGrants::Present(const v1::Gpu& granted) const {
   absl::MutexLock lock(&mutex_);
-  auto device = std::ranges::find(devices_, granted.id(), &v1::Device::id);
+  auto device = std::ranges::find(devices_, granted.id(), &v1::Gpu::id);
   if (device == devices_.end())
     return absl::NotFoundError(
         absl::StrCat("the GPU ", Quoted(granted.id()), " is gone"));
-  return device->gpu();
+  return *device;
 }
 
 absl::StatusOr<v1::Attachment> GpuGrants::LookUp(const v1::GrantRecord& record,
                                                  int index) const {
-  ASSIGN_OR_RETURN(const v1::Gpu gpu, Present(record.devices(index)));
+  ASSIGN_OR_RETURN(const v1::Gpu gpu, Present(record.granted(index).gpu()));
   v1::Attachment attachment;
   for (const std::string& path : gpu.nodes()) {
     absl::StatusOr<v1::DeviceNode> node = nodes_.Find(path);
@@ -93,7 +113,7 @@ absl::StatusOr<v1::Attachment> GpuGrants::LookUp(const v1::GrantRecord& record,
 
 std::string GpuGrants::VendorCdiDevice(const v1::GrantRecord& record,
                                        int index) const {
-  const absl::StatusOr<v1::Gpu> gpu = Present(record.devices(index));
+  const absl::StatusOr<v1::Gpu> gpu = Present(record.granted(index).gpu());
   if (!gpu.ok()) return "";
   // The vendor's entry would hide the copy behind the node that it stands for.
   if (std::ranges::any_of(gpu->nodes(), [&](const std::string& path) {
@@ -101,9 +121,9 @@ std::string GpuGrants::VendorCdiDevice(const v1::GrantRecord& record,
       }))
     return "";
   std::set<std::string> other_nodes;
-  for (const v1::Device& other : Devices()) {
-    if (other.id() != record.devices(index).id())
-      other_nodes.insert(other.gpu().nodes(0));
+  for (const v1::Gpu& other : Devices()) {
+    if (other.id() != record.granted(index).gpu().id())
+      other_nodes.insert(other.nodes(0));
   }
   return FindVendorCdiDevice(cdi_folders_, config_.cdi_kinds(), *gpu,
                              other_nodes);

@@ -10,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/sysfs.h"
 #include "inventory/device_nodes.h"
+#include "privileged-helper/node/grants/grant_journal.h"
 #include "privileged-helper/node/grants/node_copies.h"
 #include "privileged-helper/node/grants/stationary_family.h"
 #include "proto/device.pb.h"
@@ -24,14 +25,15 @@ class GpuGrants final : public StationaryFamily {
  public:
   // Vendors' specs are looked for in `cdi_folders`.
   GpuGrants(v1::GpuConfig config, std::vector<std::string> cdi_folders,
-            NodeCopies copies)
+            NodeCopies copies, const GrantJournal* journal)
       : config_(std::move(config)),
         cdi_folders_(std::move(cdi_folders)),
-        copies_(std::move(copies)) {
+        copies_(std::move(copies)),
+        journal_(journal) {
     Rescan();
   }
 
-  std::vector<v1::Device> Devices() const override;
+  void List(v1::Inventory* inventory) const override;
   std::vector<std::string> Folders() const override;
   bool Rescan() override;
   absl::StatusOr<std::vector<v1::Device>> Admit(
@@ -42,16 +44,19 @@ class GpuGrants final : public StationaryFamily {
                               int index) const override;
 
  private:
+  // Also those that are withheld.
+  std::vector<v1::Gpu> Devices() const;
   // The granted GPU as it is now: its nodes' numbers can change.
-  absl::StatusOr<v1::Gpu> Present(const v1::Device& granted) const;
+  absl::StatusOr<v1::Gpu> Present(const v1::Gpu& granted) const;
 
   const v1::GpuConfig config_;
   const std::vector<std::string> cdi_folders_;
   const NodeCopies copies_;
+  const GrantJournal* journal_;
   const DeviceNodes nodes_{Sysfs(), ""};
   mutable absl::Mutex mutex_;
   std::string fingerprint_ ABSL_GUARDED_BY(mutex_);
-  std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);
+  std::vector<v1::Gpu> devices_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

@@ -172,7 +172,7 @@ absl::Status Attachments::LookUp(v1::GrantRecord* record) {
     return status;
   }
   AttachmentList found;
-  for (int i = 0; i < record->devices_size(); ++i) {
+  for (int i = 0; i < record->granted_size(); ++i) {
     ASSIGN_OR_RETURN(*found.Add(), stationary->second->LookUp(*record, i));
   }
   *attachments = std::move(found);
@@ -249,7 +249,8 @@ absl::Status Attachments::AttachToFirst(
     if (absl::Now() < LiveState(record->header().key()).refused_until &&
         sandbox.pod_uid() == record->status().pod_uid())
       return absl::InvalidArgumentError(record->status().error());
-    absl::Status status = Attach(record, sandbox, *std::move(pod));
+    absl::Status status =
+        WithoutSystemCode(Attach(record, sandbox, *std::move(pod)));
     if (!status.ok()) Undo(record, sandbox.pod_uid(), status);
     return status;
   }

@@ -121,8 +121,8 @@ cdi::Spec CdiSpecs::SpecOf(const v1::GrantRecord& record) const {
       parts.push_back("rdma=" + RdmaPortName(attachment.rdma()));
     if (attachment.has_cpu())
       parts.push_back("cpus=" + attachment.cpu().cpus());
-    if (record.devices(i).has_gpu())
-      parts.push_back("gpu=" + record.devices(i).pci_address());
+    if (record.granted(i).has_gpu())
+      parts.push_back("gpu=" + record.granted(i).gpu().pci_address());
     AddAll(CpusIn(attachment.cpu().cpus()), &cpus);
     cdi::ContainerEdits* edits = device->mutable_container_edits();
     *edits = DeviceEdits(record, i);
@@ -188,7 +188,7 @@ std::set<int> NamedDevices(const v1::GrantRecord& record,
     if (int number = 0;
         absl::ConsumePrefix(&variable, prefix) &&
         absl::SimpleAtoi(variable.substr(0, variable.find('=')), &number) &&
-        number >= 0 && number < record.devices_size())
+        number >= 0 && number < record.granted_size())
       numbers.insert(number);
   }
   return numbers;

@@ -27,7 +27,7 @@ namespace {
 
 // Unset if the pod gets the link itself.
 absl::StatusOr<std::optional<v1::Child>> ChooseChild(
-    const v1::Device& device, const v1::DeviceGrant& wanted) {
+    const v1::NetDevice& device, const v1::DeviceGrant& wanted) {
   const std::string& type = wanted.net().interface().type();
   if (device.has_children()) {
     if (type.empty() ||
@@ -42,7 +42,7 @@ absl::StatusOr<std::optional<v1::Child>> ChooseChild(
   child.set_type(kIpvlan);
   child.set_number(1);
   std::string why = WhyNoChildren(device, kIpvlan);
-  if (why.empty() && device.origin() == v1::Device::HOST &&
+  if (why.empty() && device.origin() == v1::NetDevice::HOST &&
       std::ranges::none_of(device.child_terms(),
                            [&](const v1::ChildTerms& terms) {
                              return TermsAllow(terms, child);
@@ -53,7 +53,7 @@ absl::StatusOr<std::optional<v1::Child>> ChooseChild(
 }
 
 // A child does not hear its parent, so no probe would tell.
-absl::Status CheckAgainstParent(const v1::Device& parent,
+absl::Status CheckAgainstParent(const v1::NetDevice& parent,
                                 const v1::NetSettings& settings) {
   for (const IpPrefix& address :
        ParseIpPrefixes(settings.interface().addresses())) {
@@ -68,7 +68,7 @@ absl::Status CheckAgainstParent(const v1::Device& parent,
 
 }  // namespace
 
-absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
+absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::NetDevice& device,
                                         const v1::DeviceGrant& wanted) {
   const v1::NetSettings& settings = wanted.net();
   v1::DeviceUse use;
@@ -117,7 +117,8 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
 }
 
 bool MovesRdma(const v1::GrantRecord& record, int index) {
-  return record.uses(index).rdma() && record.devices(index).rdma().exclusive();
+  return record.uses(index).rdma() &&
+         record.granted(index).net().rdma().exclusive();
 }
 
 bool MovesDevice(const v1::GrantRecord& record, int index) {

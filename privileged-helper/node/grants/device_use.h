@@ -11,7 +11,7 @@
 namespace drawbridge {
 
 // Fails, naming the field, if `wanted` asks for a part that the device lacks.
-absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::Device& device,
+absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::NetDevice& device,
                                         const v1::DeviceGrant& wanted);
 
 bool MovesRdma(const v1::GrantRecord& record, int index);

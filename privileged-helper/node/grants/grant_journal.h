@@ -4,16 +4,26 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/status/statusor.h"
+#include "base/change_signal.h"
+#include "base/files.h"
 #include "privileged-helper/journal/journal.h"
 #include "proto/journal.pb.h"
 
 namespace drawbridge {
 
-using GrantJournal = Journal<v1::GrantRecord>;
+// The grants, which survive a power cut. In every record, the lists have one
+// entry for each device, and the addresses parse.
+class GrantJournal final : public Journal<v1::GrantRecord> {
+ public:
+  explicit GrantJournal(ChangeSignal* changes)
+      : Journal(changes, Durability::kSurvivesPowerCut) {}
 
-// What all other code relies on: a record's lists have one entry for each
-// device, and its addresses parse.
-bool IsWholeGrant(const v1::GrantRecord& record);
+ private:
+  bool Decode(v1::GrantRecord* record) const override;
+  absl::StatusOr<std::string> Encode(
+      const v1::GrantRecord& record) const override;
+};
 
 inline bool IsFor(const v1::GrantRecord& record, const std::string& pod_uid) {
   return std::ranges::count(record.request().pod_uids(), pod_uid) > 0;

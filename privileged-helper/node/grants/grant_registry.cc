@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,12 +22,12 @@
 #include "privileged-helper/node/grants/device_use.h"
 #include "privileged-helper/node/grants/memlock.h"
 #include "privileged-helper/node/grants/metadata_files.h"
-#include "privileged-helper/node/grants/stationary_family.h"
+#include "privileged-helper/node/grants/offered_device.h"
 #include "privileged-helper/node/grants/transitions.h"
+#include "privileged-helper/node/network/granted_devices.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
-#include "rules/grant_status.h"
 #include "rules/net_settings.h"
 #include "rules/problems.h"
 
@@ -50,62 +49,11 @@ absl::Status CheckGrantKey(const v1::GrantKey& key) {
 
 }  // namespace
 
-v1::DeviceList GrantRegistry::Devices() const {
-  std::map<std::string, v1::Device> by_id;
-  v1::DeviceList inventory = devices_->Inventory();
-  for (v1::Device& device : *inventory.mutable_devices()) {
-    // The agent tells users of their quota.
-    if (device.withheld().empty() || device.over_quota())
-      by_id[device.id()].Swap(&device);
-  }
-  for (const auto& [id, family] : stationary_) {
-    // The agent tells the operator why there are no CPUs.
-    for (const v1::Device& device : family->Devices()) {
-      if (device.withheld().empty() || device.has_cpu_pool())
-        by_id[device.id()] = device;
-    }
-  }
-  // A granted device appears as it was, but for its health.
-  journal_->ForEach([&](const v1::GrantRecord& record) {
-    const v1::GrantStatus& status = record.status();
-    const bool is_attached = status.state() == v1::GrantStatus::ATTACHED;
-    for (int i = 0; i < record.devices_size(); ++i) {
-      // The free shares of a device must follow the device, and not this grant.
-      // One with no id is of the agent's making.
-      if (auto shared = by_id.find(record.devices(i).id());
-          shared != by_id.end() && shared->second.has_children()) {
-        const uint32_t share = record.request().devices(i).share();
-        shared->second.add_granted_shares(share);
-        if (IsUnavailable(status, i)) shared->second.add_lost_shares(share);
-      }
-      if (record.devices(i).shares() > 0 || record.devices(i).id().empty())
-        continue;
-      v1::Device& device = by_id[record.devices(i).id()];
-      const std::string port_state =
-          is_attached ? status.attachments(i).rdma().port_state()
-                      : device.rdma().port_state();
-      v1::Device now = std::exchange(device, record.devices(i));
-      if (!now.quotas().empty())
-        device.mutable_quotas()->Swap(now.mutable_quotas());
-      // What stays on the host, or is back there, counts against no quota.
-      if (!MovesDevice(record, i) || record.uses(i).has_child() ||
-          IsUnavailable(status, i))
-        device.clear_quotas();
-      device.add_granted_shares(0);
-      if (device.has_rdma() && !port_state.empty())
-        device.mutable_rdma()->set_port_state(port_state);
-      if (is_attached && record.uses(i).link()) {
-        device.mutable_link()->set_up(true);
-        device.mutable_link()->set_no_carrier(
-            status.attachments(i).link().no_carrier());
-      }
-      device.set_missing(is_attached && IsLost(status, i));
-    }
-  });
-  v1::DeviceList list;
-  list.set_host_is_away(inventory.host_is_away());
-  for (auto& [id, device] : by_id) *list.add_devices() = std::move(device);
-  return list;
+v1::Inventory GrantRegistry::Devices() const {
+  v1::Inventory inventory;
+  *inventory.mutable_net() = WithGrants(devices_->Inventory(), *journal_);
+  for (const auto& [id, family] : stationary_) family->List(&inventory);
+  return inventory;
 }
 
 v1::GrantList GrantRegistry::Grants() const {
@@ -196,16 +144,18 @@ absl::Status GrantRegistry::Admit(v1::GrantRecord* record) const {
     ASSIGN_OR_RETURN(const std::vector<v1::Device> devices,
                      stationary->second->Admit(request));
     for (const v1::Device& device : devices) {
-      *record->add_devices() = device;
+      *record->add_granted() = device;
       record->add_uses();
     }
     return absl::OkStatus();
   }
-  const v1::DeviceList inventory = devices_->Inventory();
+  const v1::NetDeviceList inventory = devices_->Inventory();
   for (const v1::DeviceGrant& wanted : request.devices()) {
-    ASSIGN_OR_RETURN(const v1::Device device, FindOffered(inventory, wanted));
+    ASSIGN_OR_RETURN(
+        const v1::NetDevice device,
+        FindOffered(inventory.devices(), wanted, inventory.host_is_away()));
     ASSIGN_OR_RETURN(*record->add_uses(), ChooseUse(device, wanted));
-    *record->add_devices() = device;
+    *record->add_granted()->mutable_net() = device;
   }
   return absl::OkStatus();
 }
@@ -261,7 +211,7 @@ absl::Status GrantRegistry::Repeat(const v1::GrantRequest& request,
   if (request.key().family() == v1::FAMILY_NET && !record->has_sandbox() &&
       attachments_->IsInUse(*record) == false) {
     v1::GrantRecord anew = *record;
-    anew.clear_devices();
+    anew.clear_granted();
     anew.clear_uses();
     if (Admit(&anew).ok() &&
         std::ranges::equal(anew.uses(), record->uses(),

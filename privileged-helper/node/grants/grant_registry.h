@@ -38,7 +38,7 @@ class GrantRegistry {
         attachments_(attachments) {}
 
   // What is on offer, and what is granted whether or not it can be seen now.
-  v1::DeviceList Devices() const;
+  v1::Inventory Devices() const;
   v1::GrantList Grants() const;
 
   // Aborted if another grant has one of the devices, which may soon change.

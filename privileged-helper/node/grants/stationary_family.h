@@ -20,10 +20,10 @@ class StationaryFamily {
  public:
   virtual ~StationaryFamily() = default;
 
-  // Also those that are withheld.
-  virtual std::vector<v1::Device> Devices() const = 0;
+  // Adds what is on offer, and what is granted whether or not it is there now.
+  virtual void List(v1::Inventory* inventory) const = 0;
 
-  // Those in which a change calls for a rescan.
+  // The folders in which a change calls for a rescan.
   virtual std::vector<std::string> Folders() const { return {}; }
 
   // Looks at the machine again, and says whether anything has changed.
@@ -51,10 +51,6 @@ using StationaryFamilies = std::map<v1::Family, StationaryFamily*>;
 void WatchStationaryFamilies(const StationaryFamilies& families,
                              ChangeSignal* changes,
                              const std::stop_token& stop);
-
-// The device that `wanted` names, if it is on offer in that many shares.
-absl::StatusOr<v1::Device> FindOffered(const v1::DeviceList& list,
-                                       const v1::DeviceGrant& wanted);
 
 }  // namespace drawbridge
 

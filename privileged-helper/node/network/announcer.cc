@@ -86,7 +86,7 @@ void Announcer::AnnounceReturn(const v1::GrantRecord& record,
   Wire wire;
   for (int i = 0; i < record.status().attachments_size(); ++i) {
     const v1::Link& in_pod = record.status().attachments(i).link();
-    const v1::Link& at_home = record.devices(i).link();
+    const v1::Link& at_home = record.granted(i).net().link();
     if (in_pod.index() != 0 && !record.uses(i).has_child() &&
         in_pod.mac() != at_home.mac())
       wire.Announce(pod, socket,

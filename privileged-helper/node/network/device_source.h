@@ -18,7 +18,7 @@ class DeviceSource {
   virtual ~DeviceSource() = default;
 
   // Also those that this node has reserved or borrowed.
-  virtual std::vector<v1::Device> Devices() const = 0;
+  virtual std::vector<v1::NetDevice> Devices() const = 0;
 
   // Whether it has devices that it cannot list just now.
   virtual bool is_away() const { return false; }

@@ -32,8 +32,9 @@ struct Granted {
 Granted ReadGrants(const GrantJournal& grants) {
   Granted granted;
   grants.ForEach([&](const v1::GrantRecord& record) {
-    for (const v1::Device& device : record.devices()) {
-      if (device.origin() != v1::Device::HOST) continue;
+    for (const v1::Device& one : record.granted()) {
+      const v1::NetDevice& device = one.net();
+      if (device.origin() != v1::NetDevice::HOST) continue;
       granted.device_ids.insert(device.id());
       if (record.has_sandbox())
         granted.pods[record.namespace_inode()] =

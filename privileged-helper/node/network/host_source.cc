@@ -81,7 +81,7 @@ void HostSource::Watch(const std::stop_token& stop) {
       request.set_node(node_name_);
       FollowStream(
           &stub, &HostStub::WatchDevices, stop,
-          [&](const v1::DeviceList& list) {
+          [&](const v1::NetDeviceList& list) {
             LOG_IF(INFO, !std::exchange(previous, "").empty())
                 << "connected to the host helper";
             while_refused.Reset();
@@ -105,20 +105,19 @@ void HostSource::Watch(const std::stop_token& stop) {
   } while (SleepUnlessStopped(delay, stop));
 }
 
-void HostSource::SetDevices(const v1::DeviceList& list) {
+void HostSource::SetDevices(const v1::NetDeviceList& list) {
   absl::MutexLock lock(&mutex_);
   has_answer_ = true;
   if (devices_.empty() && list.devices().empty()) return;
   devices_.assign(list.devices().begin(), list.devices().end());
-  for (v1::Device& device : devices_) {
-    if (HoldsOneOf(device.link(), node_addresses_))
-      device.set_why_link_cannot_move(kUplink);
+  for (v1::NetDevice& device : devices_) {
+    if (HoldsOneOf(device.link(), node_addresses_)) MarkAsUplink(&device);
   }
   LeaveToOtherNodes(node_name_, &devices_);
   changes_->Notify();
 }
 
-std::vector<v1::Device> HostSource::Devices() const {
+std::vector<v1::NetDevice> HostSource::Devices() const {
   absl::MutexLock lock(&mutex_);
   return devices_;
 }

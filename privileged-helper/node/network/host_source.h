@@ -30,7 +30,7 @@ class HostSource final : public DeviceSource {
   HostSource(std::string socket_path, std::string node_name,
              std::vector<IpPrefix> node_addresses, ChangeSignal* changes);
 
-  std::vector<v1::Device> Devices() const override;
+  std::vector<v1::NetDevice> Devices() const override;
   bool is_away() const override { return is_away_; }
   std::string node() const override { return node_name_; }
   absl::Status Reserve(const v1::LeaseKey& key) override;
@@ -49,7 +49,7 @@ class HostSource final : public DeviceSource {
 
  private:
   void Watch(const std::stop_token& stop);
-  void SetDevices(const v1::DeviceList& list);
+  void SetDevices(const v1::NetDeviceList& list);
 
   const std::string socket_path_;
   const std::string node_name_;
@@ -60,7 +60,7 @@ class HostSource final : public DeviceSource {
   std::atomic<bool> is_away_ = false;
   mutable absl::Mutex mutex_;
   bool has_answer_ ABSL_GUARDED_BY(mutex_) = false;
-  std::vector<v1::Device> devices_ ABSL_GUARDED_BY(mutex_);
+  std::vector<v1::NetDevice> devices_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

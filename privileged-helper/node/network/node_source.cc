@@ -20,16 +20,16 @@ namespace {
 constexpr uid_t kSelf = 0;
 
 // The grant has already been checked against the node configuration.
-absl::StatusOr<Terms> AdmitIfPresent(const v1::Device* device,
-                                     const std::vector<v1::Device>&) {
+absl::StatusOr<Terms> AdmitIfPresent(const v1::NetDevice* device,
+                                     const std::vector<v1::NetDevice>&) {
   if (device == nullptr) return absl::NotFoundError("the device is gone");
   return Terms();
 }
 
 }  // namespace
 
-std::vector<v1::Device> NodeSource::Devices() const {
-  std::vector<v1::Device> devices;
+std::vector<v1::NetDevice> NodeSource::Devices() const {
+  std::vector<v1::NetDevice> devices;
   for (Lender::Holding& holding : lender_->Holdings())
     devices.push_back(std::move(holding.device));
   return devices;
@@ -45,7 +45,7 @@ absl::StatusOr<v1::Lease> NodeSource::Lend(const v1::LendRequest& request,
                                            const NetNamespace& pod) {
   return lender_->Lend(
       {kSelf, 0, &pod}, request, AdmitIfPresent,
-      [](const v1::Device&, bool) { return v1::VfSettings(); });
+      [](const v1::NetDevice&, bool) { return v1::VfSettings(); });
 }
 
 absl::Status NodeSource::GiveBack(const v1::GiveBackRequest& request,

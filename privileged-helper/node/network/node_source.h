@@ -22,7 +22,7 @@ class NodeSource final : public DeviceSource {
   explicit NodeSource(std::unique_ptr<Lender> lender)
       : lender_(std::move(lender)) {}
 
-  std::vector<v1::Device> Devices() const override;
+  std::vector<v1::NetDevice> Devices() const override;
   std::string node() const override { return "local"; }
   absl::Status Reserve(const v1::LeaseKey& key) override;
   absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,

@@ -36,7 +36,7 @@
 namespace drawbridge {
 namespace {
 
-absl::Status About(const v1::Device& device, const absl::Status& status) {
+absl::Status About(const v1::NetDevice& device, const absl::Status& status) {
   return WithContext(status,
                      absl::StrCat(device.has_rdma() ? "device " : "link ",
                                   KernelName(device)));
@@ -47,13 +47,13 @@ absl::StatusOr<std::vector<std::string>> ChooseNames(
     const v1::GrantRecord& record, const std::vector<v1::Link>& present,
     std::set<std::string> taken) {
   for (const v1::Link& link : present) taken.insert(link.name());
-  std::vector<std::string> names(record.devices_size());
-  for (int i = 0; i < record.devices_size(); ++i) {
+  std::vector<std::string> names(record.granted_size());
+  for (int i = 0; i < record.granted_size(); ++i) {
     if (!record.uses(i).link()) continue;
     std::string& name = names[i] =
         record.request().devices(i).net().interface().name();
     if (name.empty()) {
-      name = record.devices(i).link().name();
+      name = record.granted(i).net().link().name();
       for (int number = 1; !IsLinkName(name) || taken.contains(name); ++number)
         name = absl::StrCat("net", number);
     } else if (std::ranges::find(present, name, &v1::Link::name) !=
@@ -95,15 +95,15 @@ bool IsOutOfOurHands(const absl::Status& status) {
 }  // namespace
 
 v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
-  v1::LeaseKey key = MakeLeaseKey(SourceOf(record.devices(index))->node(),
-                                  record.devices(index).id());
+  v1::LeaseKey key = MakeLeaseKey(SourceOf(record.granted(index).net())->node(),
+                                  record.granted(index).net().id());
   if (record.uses(index).has_child())
     *key.mutable_child() = record.uses(index).child();
   return key;
 }
 
-v1::DeviceList PodDevices::Inventory() const {
-  v1::DeviceList list =
+v1::NetDeviceList PodDevices::Inventory() const {
+  v1::NetDeviceList list =
       NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
   list.set_host_is_away(host_->is_away());
   return list;
@@ -111,8 +111,8 @@ v1::DeviceList PodDevices::Inventory() const {
 
 absl::Status PodDevices::Reserve(const v1::GrantRecord& record) {
   RETURN_IF_ERROR(links_->Check(record));
-  for (int i = 0; i < record.devices_size(); ++i) {
-    const v1::Device& device = record.devices(i);
+  for (int i = 0; i < record.granted_size(); ++i) {
+    const v1::NetDevice& device = record.granted(i).net();
     if (MovesDevice(record, i))
       RETURN_IF_ERROR(
           About(device, SourceOf(device)->Reserve(KeyOf(record, i))));
@@ -150,17 +150,17 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
   const absl::Cleanup release = [&] { ReleaseNames(record); };
   const PodLinks::Target target{&pod, &socket, std::move(is_running)};
 
-  std::vector<v1::Link> links(record.devices_size());
+  std::vector<v1::Link> links(record.granted_size());
   AttachmentList attachments;
-  while (attachments.size() < record.devices_size()) attachments.Add();
-  for (int i = 0; i < record.devices_size(); ++i) {
-    const v1::Device& device = record.devices(i);
+  while (attachments.size() < record.granted_size()) attachments.Add();
+  for (int i = 0; i < record.granted_size(); ++i) {
+    const v1::NetDevice& device = record.granted(i).net();
     // A pod on the node's network already sees the node's own RDMA device.
     if (!MovesDevice(record, i) ||
-        (pod.IsOurs() && device.origin() == v1::Device::NODE))
+        (pod.IsOurs() && device.origin() == v1::NetDevice::NODE))
       continue;
     if (record.uses(i).has_child() && !device.has_children() &&
-        device.origin() == v1::Device::NODE)
+        device.origin() == v1::NetDevice::NODE)
       RETURN_IF_ERROR(About(device, BringUpParent(device.link())));
     v1::LendRequest request =
         MakeLendRequest(KeyOf(record, i), names[i], MovesRdma(record, i));
@@ -185,7 +185,7 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
   }
 
   RETURN_IF_ERROR(FillInAddresses(&socket, &links, /*with_tentative=*/false));
-  for (int i = 0; i < record.devices_size(); ++i) {
+  for (int i = 0; i < record.granted_size(); ++i) {
     if (links[i].index() != 0)
       *attachments[i].mutable_link() = std::move(links[i]);
   }
@@ -193,7 +193,7 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
 }
 
 absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
-    const v1::Device& device, const NetNamespace* pod) const {
+    const v1::NetDevice& device, const NetNamespace* pod) const {
   if (device.rdma().exclusive() && pod != nullptr) {
     ASSIGN_OR_RETURN(NetlinkSocket socket, pod->OpenNetlink(NETLINK_RDMA));
     ASSIGN_OR_RETURN(
@@ -206,7 +206,7 @@ absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
   // A card that is plugged in again can have another name, and its name or its
   // place can pass to another card.
   std::optional<v1::Rdma> found;
-  for (const v1::Device& present : node_->Devices()) {
+  for (const v1::NetDevice& present : node_->Devices()) {
     const v1::Rdma& rdma = present.rdma();
     if (rdma.node_guid() != device.rdma().node_guid() ||
         rdma.port() != device.rdma().port())
@@ -223,11 +223,11 @@ absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
 absl::Status PodDevices::LookUpRdma(const v1::GrantRecord& record,
                                     const NetNamespace* pod,
                                     AttachmentList* attachments) const {
-  while (attachments->size() < record.devices_size()) attachments->Add();
-  for (int i = 0; i < record.devices_size(); ++i) {
+  while (attachments->size() < record.granted_size()) attachments->Add();
+  for (int i = 0; i < record.granted_size(); ++i) {
     if (!record.uses(i).rdma()) continue;
     v1::Attachment* attachment = attachments->Mutable(i);
-    absl::StatusOr<v1::Rdma> port = PresentPort(record.devices(i), pod);
+    absl::StatusOr<v1::Rdma> port = PresentPort(record.granted(i).net(), pod);
     attachment->set_missing(!port.ok());
     ASSIGN_OR_RETURN(*attachment->mutable_rdma(), std::move(port));
     ASSIGN_OR_RETURN(const std::vector<v1::DeviceNode> nodes,
@@ -245,9 +245,9 @@ absl::Status PodDevices::Detach(const v1::GrantRecord& record,
   ASSIGN_OR_RETURN(const NetNamespace node,
                    NetNamespace::Open(kOwnNetNamespace));
   absl::Status result;
-  for (int i = 0; i < record.devices_size(); ++i) {
+  for (int i = 0; i < record.granted_size(); ++i) {
     if (!MovesDevice(record, i)) continue;
-    const v1::Device& device = record.devices(i);
+    const v1::NetDevice& device = record.granted(i).net();
     const absl::Status status = SourceOf(device)->GiveBack(
         MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/false),
         pod != nullptr ? *pod : node);
@@ -265,13 +265,13 @@ absl::Status PodDevices::Release(const v1::GrantRecord& record) {
   ASSIGN_OR_RETURN(const NetNamespace node,
                    NetNamespace::Open(kOwnNetNamespace));
   absl::Status result;
-  for (int i = 0; i < record.devices_size(); ++i) {
+  for (int i = 0; i < record.granted_size(); ++i) {
     // A child has no reservation.
     if (!MovesDevice(record, i) || record.uses(i).has_child()) continue;
-    const v1::Device& device = record.devices(i);
+    const v1::NetDevice& device = record.granted(i).net();
     const absl::Status status = SourceOf(device)->GiveBack(
         MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/true), node);
-    if (absl::IsUnavailable(status) && device.origin() == v1::Device::HOST) {
+    if (absl::IsUnavailable(status) && device.origin() == v1::NetDevice::HOST) {
       LogIfError(About(device, status),
                  "leaving a reservation until the host helper is back");
     } else if (!IsOutOfOurHands(status)) {

@@ -42,7 +42,7 @@ class PodDevices {
       : config_(std::move(config)), node_(node), host_(host), links_(links) {}
 
   // The devices of both sources, also those that are withheld.
-  v1::DeviceList Inventory() const;
+  v1::NetDeviceList Inventory() const;
 
   absl::Status Reserve(const v1::GrantRecord& record);
 
@@ -70,11 +70,11 @@ class PodDevices {
   absl::Status Release(const v1::GrantRecord& record);
 
  private:
-  DeviceSource* SourceOf(const v1::Device& device) const {
-    return device.origin() == v1::Device::HOST ? host_ : node_;
+  DeviceSource* SourceOf(const v1::NetDevice& device) const {
+    return device.origin() == v1::NetDevice::HOST ? host_ : node_;
   }
   v1::LeaseKey KeyOf(const v1::GrantRecord& record, int index) const;
-  absl::StatusOr<v1::Rdma> PresentPort(const v1::Device& device,
+  absl::StatusOr<v1::Rdma> PresentPort(const v1::NetDevice& device,
                                        const NetNamespace* pod) const;
 
   // Keeps the names from the pod's other grants until ReleaseNames.

@@ -47,8 +47,8 @@ namespace {
 constexpr absl::Duration kServerPatience = absl::Seconds(15);
 constexpr absl::Duration kCarrierPatience = absl::Seconds(10);
 
-// The same settings would be refused again, whatever the kernel's code.
-absl::Status AsInvalid(const absl::Status& status) {
+// The verdict on settings that the kernel has refused, and would refuse again.
+absl::Status AsBadSettings(const absl::Status& status) {
   return status.ok() ? status : absl::InvalidArgumentError(status.message());
 }
 
@@ -110,7 +110,7 @@ PodRouting PodLinks::RoutingOf(const v1::GrantRecord& record, int index,
   // A cloud lists the addresses of all of a node's cards as the node's.
   if (!record.uses(index).has_child()) {
     for (const IpPrefix& own :
-         ParseIpPrefixes(record.devices(index).link().addresses()))
+         ParseIpPrefixes(record.granted(index).net().link().addresses()))
       std::erase_if(ranges, [&](const IpPrefix& range) {
         return range.bytes == own.bytes && range.Last().bytes == own.bytes;
       });
@@ -200,7 +200,7 @@ absl::Status PodLinks::AwaitRouter(const v1::GrantRecord& record, int index,
                             record.request().devices(index).net().interface());
   });
   if (has_address) return absl::OkStatus();
-  RETURN_IF_ERROR(AsInvalid(WithContext(refusal, "interface.addressing")));
+  RETURN_IF_ERROR(AsBadSettings(WithContext(refusal, "interface.addressing")));
   return absl::DeadlineExceededError(
       "interface.addressing: no router has given an address that the link can "
       "use");
@@ -222,9 +222,9 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
     RETURN_IF_ERROR(routing.LimitUnasked(socket, addresses));
   for (const IpPrefix& address : asked) addresses.push_back({address});
   RETURN_IF_ERROR(HearRouters(record, index, link, target));
-  RETURN_IF_ERROR(
-      AsInvalid(SetUpLink({target.pod, socket, link, name, options_.sysctls},
-                          settings, NeedsIpv6(settings, addresses))));
+  RETURN_IF_ERROR(AsBadSettings(
+      SetUpLink({target.pod, socket, link, name, options_.sysctls}, settings,
+                NeedsIpv6(settings, addresses))));
 
   // Usually the probe runs while the runtime gets ready for the first
   // container. After a conflict, the link must not answer for the address even
@@ -243,7 +243,7 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
     if (absl::IsAlreadyExists(status))
       return AddressConflictError(address.local,
                                   "another ipvlan link of the same parent");
-    RETURN_IF_ERROR(AsInvalid(WithContext(
+    RETURN_IF_ERROR(AsBadSettings(WithContext(
         status, "the kernel refused the address " + address.local.ToString())));
   }
   if (settings.interface().dhcp())
@@ -256,7 +256,7 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
         routing.AddUnasked(socket,
                            KeptRouting(lease.at_home(), settings, addresses)),
         absl::StrCat("not all of the host's routing for ", name, " is kept"));
-  RETURN_IF_ERROR(AsInvalid(routing.AddAsked(socket, settings)));
+  RETURN_IF_ERROR(AsBadSettings(routing.AddAsked(socket, settings)));
   return awaits_probe;
 }
 
