@@ -63,10 +63,10 @@ test-sanitizers:
 	@tools/setup build lab test sanitizers
 	@tools/test asan tsan
 
-# make fuzz [EACH=600] [TARGETS="policy helper"] [SEED=1]
+# make fuzz [EACH=600] [TARGETS="policy helper"] [SEED=1] [RUNS=1000000]
 fuzz:
 	@tools/setup build sanitizers
-	@DRAWBRIDGE_FUZZ_SECONDS=$(or $(EACH),600) DRAWBRIDGE_FUZZ_TARGETS="$(TARGETS)" DRAWBRIDGE_SEED=$(SEED) tools/test fuzz
+	@DRAWBRIDGE_FUZZ_SECONDS=$(or $(EACH),600) DRAWBRIDGE_FUZZ_RUNS=$(RUNS) DRAWBRIDGE_FUZZ_TARGETS="$(TARGETS)" DRAWBRIDGE_SEED=$(SEED) tools/test fuzz
 
 # Against a cluster that has Drawbridge: make test-cluster KUBECONFIG=FILE
 test-cluster:

@@ -3,17 +3,9 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
-#include <functional>
-#include <stop_token>
-#include <string>
-#include <thread>
 
-#include "absl/status/status.h"
-#include "absl/strings/ascii.h"
 #include "absl/synchronization/mutex.h"
-#include "base/files.h"
 #include "glog/logging.h"
 
 namespace drawbridge {
@@ -50,31 +42,6 @@ DaemonSignal WaitForSignal() {
 
 void WaitForStopSignal() {
   while (WaitForSignal() != DaemonSignal::kStop) continue;
-}
-
-absl::Status RunUntilSignalled(
-    const std::function<absl::Status(const std::stop_token&)>& work) {
-  absl::Status status;
-  std::jthread worker([&](const std::stop_token& stop) {
-    status = work(stop);
-    kill(getpid(), SIGTERM);  // Wakes the main thread after a failure.
-  });
-  WaitForStopSignal();
-  worker.request_stop();
-  worker.join();
-  return status;
-}
-
-std::string DefaultNodeName() {
-  std::array<char, 256> name = {};
-  gethostname(name.data(), name.size() - 1);
-  return absl::AsciiStrToLower(name.data());
-}
-
-bool IsInUserNamespace() {
-  static const bool kMapsEveryUid =
-      ReadValue("/proc/self/uid_map").ends_with(" 4294967295");
-  return !kMapsEveryUid;
 }
 
 }  // namespace drawbridge

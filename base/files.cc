@@ -106,13 +106,20 @@ absl::Status RemoveFile(const std::string& path) {
 }
 
 absl::Status MakeDirectories(const std::string& path, mode_t mode) {
+  const std::string action = absl::StrCat("make the folder ", Printable(path));
   std::error_code error;
-  if (std::filesystem::create_directories(path, error)) {
-    std::filesystem::permissions(
-        path, static_cast<std::filesystem::perms>(mode), error);
-  }
-  return ErrnoStatus(absl::StrCat("make the folder ", Printable(path)),
-                     error.value());
+  const std::filesystem::path folder =
+      std::filesystem::absolute(path + "/", error).parent_path();
+  if (std::filesystem::is_directory(folder, error)) return absl::OkStatus();
+  std::filesystem::create_directories(folder.parent_path(), error);
+  if (error) return ErrnoStatus(action, error.value());
+  // Only a mode that is open to others can need chmod, which the root process
+  // gives up.
+  if (mkdir(folder.c_str(), mode) == 0
+          ? (mode & 077) == 0 || chmod(folder.c_str(), mode) == 0
+          : errno == EEXIST && std::filesystem::is_directory(folder, error))
+    return absl::OkStatus();
+  return ErrnoStatus(action);
 }
 
 absl::StatusOr<std::vector<std::string>> ReadDirectory(

@@ -26,19 +26,9 @@ namespace drawbridge {
 // again with each short connection. It starts threads.
 void StartGrpc();
 
-// What the host helper tells a user who is over their rate.
-inline constexpr char kTooManyRequests[] = "too many requests";
-
 // The two kinds of status have the same codes.
 grpc::Status ToGrpcStatus(const absl::Status& status);
 absl::Status FromGrpcStatus(const grpc::Status& status);
-
-template <typename Response>
-grpc::Status ReplyWith(absl::StatusOr<Response> result, Response* response) {
-  if (!result.ok()) return ToGrpcStatus(result.status());
-  *response = *std::move(result);
-  return grpc::Status::OK;
-}
 
 // A channel on a connected socket. It never reconnects.
 std::shared_ptr<grpc::Channel> ChannelFromSocket(UniqueFd connection);

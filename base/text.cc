@@ -44,6 +44,10 @@ std::string Quoted(absl::string_view text) {
                       text.size() > kMaxShown ? "...\"" : "\"");
 }
 
+std::string ItemPath(absl::string_view list, size_t index) {
+  return absl::StrCat(list, "[", index, "]");
+}
+
 bool GlobMatches(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }

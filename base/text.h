@@ -3,6 +3,7 @@
 #ifndef DRAWBRIDGE_BASE_TEXT_H_
 #define DRAWBRIDGE_BASE_TEXT_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -16,6 +17,9 @@ std::string Printable(absl::string_view text);
 
 // Printable, in double quotes, and cut if very long.
 std::string Quoted(absl::string_view text);
+
+// "list[index]".
+std::string ItemPath(absl::string_view list, size_t index);
 
 // Shell-style matching with *, ? and [].
 bool GlobMatches(const std::string& pattern, const std::string& text);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <stop_token>
 #include <string>
@@ -43,7 +44,7 @@ absl::StatusOr<UniqueFd> OpenAt(const std::string& path,
 
 }  // namespace
 
-absl::StatusOr<UniqueFd> ListenOnUnixSocket(const std::string& path) {
+absl::StatusOr<UniqueFd> BindUnixSocket(const std::string& path) {
   if (struct stat old = {};
       lstat(path.c_str(), &old) == 0 && S_ISSOCK(old.st_mode)) {
     if (ConnectToUnixSocket(path).ok())
@@ -52,7 +53,14 @@ absl::StatusOr<UniqueFd> ListenOnUnixSocket(const std::string& path) {
     RETURN_IF_ERROR(RemoveFile(path));
   }
   ASSIGN_OR_RETURN(UniqueFd fd, OpenAt(path, bind, "listen on"));
-  if (chmod(path.c_str(), 0666) != 0 || listen(fd.get(), SOMAXCONN) != 0)
+  if (chmod(path.c_str(), 0666) != 0)
+    return ErrnoStatus(absl::StrCat("listen on ", Printable(path)));
+  return fd;
+}
+
+absl::StatusOr<UniqueFd> ListenOnUnixSocket(const std::string& path) {
+  ASSIGN_OR_RETURN(UniqueFd fd, BindUnixSocket(path));
+  if (listen(fd.get(), SOMAXCONN) != 0)
     return ErrnoStatus(absl::StrCat("listen on ", Printable(path)));
   return fd;
 }
@@ -81,7 +89,9 @@ bool StopEvent::WaitForInput(int fd, absl::Duration timeout) const {
   const int milliseconds =
       timeout == absl::InfiniteDuration()
           ? -1
-          : static_cast<int>(absl::ToInt64Milliseconds(timeout));
+          : static_cast<int>(absl::ToInt64Milliseconds(absl::Ceil(
+                std::clamp(timeout, absl::ZeroDuration(), absl::Hours(24)),
+                absl::Milliseconds(1))));
   return TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), milliseconds)) > 0 &&
          fds[0].revents == 0;
 }

@@ -18,6 +18,9 @@ namespace drawbridge {
 // Replaces a stale socket at `path`. Anyone who can reach the path may connect.
 absl::StatusOr<UniqueFd> ListenOnUnixSocket(const std::string& path);
 
+// The same, but the caller has yet to call listen.
+absl::StatusOr<UniqueFd> BindUnixSocket(const std::string& path);
+
 // The socket belongs to the calling thread's network namespace.
 absl::StatusOr<UniqueFd> ConnectToUnixSocket(const std::string& path);
 
@@ -31,7 +34,8 @@ class StopEvent {
 
   int fd() const { return event_.get(); }
 
-  // Waits until `fd` has input or an error. False on a time-out or a stop.
+  // Waits until `fd` has input or an error. False on a stop, or on a
+  // time-out, which for a finite `timeout` comes after a day at most.
   bool WaitForInput(int fd,
                     absl::Duration timeout = absl::InfiniteDuration()) const;
 

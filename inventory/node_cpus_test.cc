@@ -6,7 +6,7 @@
 #include "base/testing/scratch_directory.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "settings/node_config.h"
+#include "settings/testing/node_config_of.h"
 
 namespace drawbridge {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using ::testing::HasSubstr;
 
 NodeCpus Read(const ScratchDirectory& node, const std::string& config = "") {
-  return ReadNodeCpus(ParseNodeConfig(config, "", "")->cpu(), node.path(),
+  return ReadNodeCpus(NodeConfigOf(config).cpu(), node.path(),
                       node.Path("state"));
 }
 

@@ -12,7 +12,7 @@
 #include "proto/device.pb.h"
 #include "rules/children.h"
 #include "rules/device_parts.h"
-#include "settings/node_config.h"
+#include "settings/testing/node_config_of.h"
 
 namespace drawbridge {
 namespace {
@@ -44,8 +44,7 @@ v1::NetDeviceList Inventory(const std::vector<v1::NetDevice>& own,
                             const std::vector<v1::NetDevice>& from_host,
                             const std::string& config = "",
                             const DeviceNodes* nodes = nullptr) {
-  return NodeInventory(own, from_host,
-                       ParseNodeConfig(config, "", "node")->net(), nodes);
+  return NodeInventory(own, from_host, NodeConfigOf(config).net(), nodes);
 }
 
 v1::NetDevice Ruled(const v1::NetDevice& device,
@@ -128,7 +127,7 @@ TEST(NodeRules, NothingBringsBackTheUplinkButItsRdmaIsOffered) {
   MarkAsUplink(&device);
   EXPECT_FALSE(IsOffered(device, "net: {notCni: [{name: eth0}]}"));
   v1::NetDevice card = Card("");
-  card.set_why_link_cannot_move(kUplink);
+  MarkAsUplink(&card);
   EXPECT_TRUE(IsOffered(card));
   EXPECT_FALSE(CanMoveLink(Ruled(card)));
 }

@@ -62,8 +62,4 @@ void CheckChoice(const std::string& value,
                                "; not ", Quoted(value)));
 }
 
-std::string ItemPath(absl::string_view list, size_t index) {
-  return absl::StrCat(list, "[", index, "]");
-}
-
 }  // namespace drawbridge

@@ -49,9 +49,6 @@ void CheckChoice(const std::string& value,
                  const std::vector<std::string>& choices,
                  const std::string& path, Problems* problems);
 
-// "list[index]".
-std::string ItemPath(absl::string_view list, size_t index);
-
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_RULES_PROBLEMS_H_

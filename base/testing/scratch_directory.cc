@@ -25,7 +25,11 @@ ScratchDirectory::~ScratchDirectory() {
 std::string ScratchDirectory::Write(const std::string& relative,
                                     const std::string& contents) const {
   std::string path = MakeParents(relative);
-  CHECK(ReplaceFile(path, contents).ok());
+  // Anyone may read it, as with the files of /etc and /sys that it stands for.
+  const std::string temporary = path + ".new";
+  CHECK(ReplaceFile(temporary, contents, Durability::kSurvivesKill).ok());
+  PCHECK(chmod(temporary.c_str(), 0644) == 0 &&
+         rename(temporary.c_str(), path.c_str()) == 0);
   return path;
 }
 

@@ -72,7 +72,7 @@ fill_drawbridge_root() (
   install -d "$1" "$1"/{run,usr/lib,var}
   ln -s usr/lib "$1/lib"
   ln -s ../run "$1/var/run" # Runtimes name a pod's namespace by this path.
-  install -D --strip -t "$1/usr/bin" "$ROOT"/out/bin/drawbridge{,-agent,-helper,-controller}
+  install -D --strip -t "$1/usr/bin" "$ROOT"/out/bin/drawbridge{,-agent,-helper,-controller,-settings}
   install -D "$DRAWBRIDGE_CACHE/debian/busybox/usr/bin/busybox" "$1/usr/sbin/udhcpc"
   # shellcheck disable=SC2046  # Paths of libraries have no spaces.
   add_loaded_files "$1" $(loaded_files "$1"/usr/bin/*) $(verbs_providers)

@@ -2,6 +2,8 @@
 # The .deb and the tarball for a host: one tree, with its libraries beside the programs.
 
 HOST_PROGRAMS=(drawbridge drawbridge-host-helper)
+# The host helper starts these from its own folder.
+HOST_CHILDREN=(drawbridge-front drawbridge-inventory drawbridge-settings)
 # The host's own are better: these load its modules for accounts and for cards.
 HOSTS_OWN='/(ld[-6][^/]*|lib(c|m|resolv|ibverbs))\.so[^/]*$'
 
@@ -37,8 +39,8 @@ write_manuals() {
 fill_host_prefix() {
   local own=$1/lib/drawbridge program
   mkdir -p "$own" "$1"/{bin,share/{bash-completion/completions,licenses}}
-  loaded_files "${HOST_PROGRAMS[@]/#/$ROOT/out/bin/}" | grep -vE "$HOSTS_OWN" | xargs install -m 644 -t "$own"
-  for program in "${HOST_PROGRAMS[@]}"; do
+  loaded_files "${HOST_PROGRAMS[@]/#/$ROOT/out/bin/}" "${HOST_CHILDREN[@]/#/$ROOT/out/bin/}" | grep -vE "$HOSTS_OWN" | xargs install -m 644 -t "$own"
+  for program in "${HOST_PROGRAMS[@]}" "${HOST_CHILDREN[@]}"; do
     install --strip -t "$own" "$ROOT/out/bin/$program"
     # shellcheck disable=SC2016  # The loader expands it, also for the libraries' own libraries.
     patchelf --force-rpath --set-rpath '$ORIGIN' "$own/$program"
@@ -96,5 +98,6 @@ write_host_tarball() (
   install -t "$top/lib/drawbridge/fallback" "/usr/lib/$(gcc -print-multiarch)"/lib{dl.so.2,pthread.so.0,rt.so.1}
   ln -s "$(basename "$(patchelf --print-interpreter "$ROOT/out/bin/drawbridge")")" "$top/lib/drawbridge/fallback/loader"
   for program in "${HOST_PROGRAMS[@]}"; do install "$ROOT/deploy/packages/launcher" "$top/bin/$program"; done
+  for program in "${HOST_CHILDREN[@]}"; do install "$ROOT/deploy/packages/child-launcher" "$top/lib/drawbridge/fallback/$program"; done
   "${PACK[@]}" --directory "$scratch" "${top##*/}" | gzip --no-name >"$1"
 )

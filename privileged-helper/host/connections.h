@@ -1,9 +1,8 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_HOST_CONNECTIONS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_HOST_CONNECTIONS_H_
 
-#include <sys/types.h>
-
 #include <cstddef>
+#include <functional>
 #include <list>
 #include <map>
 #include <stop_token>
@@ -12,16 +11,19 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "base/rate_limit.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/host/rate_limit.h"
-#include "privileged-helper/host/service.h"
-
+#include "privileged-helper/host/fronts.h"
+#include "privileged-helper/host/remote_policy.h"
+#include "privileged-helper/host/request_server.h"
+#include "privileged-helper/host/session.h"
 namespace drawbridge {
 
-// Gives each connection a gRPC server of its own, which ends on hang-up. That
-// ties every call to its caller, and lets go of the caller's namespace.
+// Decides whose connections are served, reads who they are from the kernel, and
+// hands each to its user's front. It reads no byte of any. Safe from any
+// thread.
 class HostConnections {
  public:
   static constexpr size_t kMaxPerUser = 32;
@@ -32,37 +34,42 @@ class HostConnections {
   // Of those whose account is still being looked up.
   static constexpr size_t kMaxWaiting = 256;
 
-  explicit HostConnections(HostState host) : host_(std::move(host)) {}
-  ~HostConnections();
+  // `front_starter` leads to drawbridge-front.
+  HostConnections(HostState host, RemotePolicy* policy, UniqueFd front_starter)
+      : host_(std::move(host)),
+        policy_(policy),
+        fronts_(std::move(front_starter), &server_, host_.changes),
+        reviewer_(std::bind_front(&HostConnections::ReviewWaiting, this)) {}
 
-  // Closes a stranger's connection unread. It never waits. For one thread only.
+  // Closes a stranger's connection. It does not wait for the account directory.
   void Add(UniqueFd connection, uid_t uid);
 
  private:
-  struct Served {
+  struct Waiting {
+    UniqueFd connection;
     uid_t uid = 0;
-    bool is_admitted = false;
-    bool has_ended = false;
-    std::jthread thread;
+    absl::Time limit;
   };
 
   bool IsKnown(uid_t uid) const;
-  absl::Status CheckRoom(uid_t uid, bool is_admitted) const
+  // Serves or refuses the connection, unless it is to wait. Says whether it
+  // has.
+  bool Decide(const Waiting& waiting) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Serve(const UniqueFd& connection, uid_t uid)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<Allowance*> Admit(Served* served)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ReviewWaiting(const std::stop_token& stop);
   void LogRefusal(uid_t uid, const absl::Status& status);
-  absl::Status Serve(UniqueFd connection, Served* served, Allowance* allowance,
-                     const std::stop_token& stop);
 
-  HostState host_;
+  const HostState host_;
+  RemotePolicy* policy_;
   RateLimit refusal_lines_{5, 100};
-  // Held from finding room for a server's threads until they have started.
-  absl::Mutex start_mutex_;
   absl::Mutex mutex_;
   // Only of users who have been let in, so that strangers cannot make it grow.
   std::map<uid_t, Allowance> allowances_ ABSL_GUARDED_BY(mutex_);
-  std::list<Served> served_ ABSL_GUARDED_BY(mutex_);
+  std::list<Waiting> waiting_ ABSL_GUARDED_BY(mutex_);
+  RequestServer server_;
+  Fronts fronts_;
+  std::jthread reviewer_;
 };
 
 }  // namespace drawbridge

@@ -1,13 +1,15 @@
 // drawbridge-host-helper: lends the host's links to the users that a policy
-// names.
+// names. This is the root process. Before it confines itself, it starts the
+// three programs that do what needs no privilege.
 
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
+#include <ctime>
 #include <filesystem>
 #include <functional>
-#include <iostream>
 #include <map>
 #include <memory>
 #include <stop_token>
@@ -18,34 +20,41 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
 #include "base/default_paths.h"
 #include "base/files.h"
-#include "base/grpc_support.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
+#include "confinement/capabilities.h"
 #include "glog/logging.h"
-#include "inventory/scan.h"
+#include "google/protobuf/stubs/logging.h"
+#include "privileged-helper/host/confinement.h"
 #include "privileged-helper/host/connections.h"
-#include "privileged-helper/host/policy.h"
-#include "privileged-helper/host/policy_file.h"
-#include "privileged-helper/lending/held_namespaces.h"
+#include "privileged-helper/host/fronts.h"
+#include "privileged-helper/host/held_namespaces.h"
+#include "privileged-helper/host/host_lender.h"
+#include "privileged-helper/host/policy_text.h"
+#include "privileged-helper/host/remote_inventory.h"
+#include "privileged-helper/host/remote_policy.h"
+#include "privileged-helper/host/seats.h"
+#include "privileged-helper/host/service_manager.h"
 #include "privileged-helper/lending/lender.h"
+#include "privileged-helper/lending/sweep_timer.h"
 #include "privileged-helper/process/acceptor.h"
-#include "privileged-helper/process/capabilities.h"
 #include "privileged-helper/process/confinement.h"
-#include "privileged-helper/process/service_manager.h"
-#include "privileged-helper/process/writable_paths.h"
+#include "privileged-helper/process/spawn.h"
+#include "proto/child_calls.pb.h"
 #include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "rules/policy.h"
 
 namespace drawbridge {
 namespace {
-
-constexpr char kSysctlFolder[] = "/proc/sys/net";
 
 struct Settings {
   std::string policy = "/etc/drawbridge/policy.yaml";
@@ -55,20 +64,11 @@ struct Settings {
 };
 
 absl::Status CheckConfig(const std::string& path) {
-  ASSIGN_OR_RETURN(const PolicyFile file, LoadPolicyFile(path));
-  RETURN_IF_ERROR(CheckAccounts(file));
-  const Policy policy(file.settings);
-  std::cout << Printable(path) << ": valid, " << policy.rule_count()
-            << (policy.rule_count() == 1 ? " rule\n" : " rules\n");
-  const absl::StatusOr<std::vector<v1::NetDevice>> devices =
-      ScanDevices({.origin = v1::NetDevice::HOST});
-  if (!devices.ok())
-    std::cout << "Note: this machine's devices cannot be listed: "
-              << Printable(devices.status().message()) << ".\n";
-  for (const std::string& note :
-       policy.Notes(devices.value_or(std::vector<v1::NetDevice>())))
-    std::cout << "Note: " << note << ".\n";
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::SettingsFile file, ReadPolicyText(path));
+  ASSIGN_OR_RETURN(ChildProgram settings,
+                   StartChild({kSettingsProgram, "policy"}));
+  ChangeSignal changes;
+  return RemotePolicy(std::move(settings.socket), &changes).Check(file);
 }
 
 // The one descriptor from systemd that is not a namespace of ours, if any.
@@ -81,7 +81,7 @@ UniqueFd TakeListener(std::map<std::string, UniqueFd>* passed) {
   return {};
 }
 
-// Each connection takes three descriptors, so the usual soft limit of 1,024 is
+// Each connection takes two descriptors, so the usual soft limit of 1,024 is
 // too low.
 absl::Status AllowAllDescriptors() {
   rlimit limit{};
@@ -91,62 +91,124 @@ absl::Status AllowAllDescriptors() {
              : ErrnoStatus("raise the limit of open files");
 }
 
-absl::Status Run(const Settings& settings) {
-  ServiceManager manager = ServiceManager::FromEnvironment();
-  std::map<std::string, UniqueFd> passed = manager.TakePassed();
-  UniqueFd listener = TakeListener(&passed);
-  const bool is_activated = listener.valid();
-  ASSIGN_OR_RETURN(const PolicyFile first_policy,
-                   LoadPolicyFile(settings.policy));
-  RETURN_IF_ERROR(AllowAllDescriptors());
-  RETURN_IF_ERROR(
-      KeepOnlyCapabilities({CAP_NET_ADMIN, CAP_SYS_ADMIN}).status());
-  WritablePaths paths{.own = {settings.state_directory},
-                      .of_kernel = {kSysctlFolder, "/sys/bus/pci/drivers"}};
-  if (!is_activated)
-    paths.own.push_back(
-        std::filesystem::absolute(settings.socket).parent_path());
-  RETURN_IF_ERROR(ConfineProcess(paths, {}));
-  StartGrpc();
+// The sockets that lead to the three programs.
+struct Children {
+  UniqueFd settings;
+  UniqueFd inventory;
+  UniqueFd front_starter;
+};
 
+absl::StatusOr<Children> StartChildren() {
+  ASSIGN_OR_RETURN(ChildProgram settings,
+                   StartChild({kSettingsProgram, "policy"}));
+  ASSIGN_OR_RETURN(ChildProgram inventory, StartChild({kInventoryProgram}));
+  ASSIGN_OR_RETURN(ChildProgram starter,
+                   StartChild({kFrontProgram}, SOCK_SEQPACKET));
+  return Children{std::move(settings.socket), std::move(inventory.socket),
+                  std::move(starter.socket)};
+}
+
+void AdoptPolicy(const std::string& path, RemotePolicy* policy,
+                 Lender* lender) {
+  const std::shared_ptr<const v1::HostPolicy> settings = policy->settings();
+  lender->reclaimer()->set_reservation_time(
+      settings->has_reservation_seconds()
+          ? absl::Seconds(settings->reservation_seconds())
+          : absl::Minutes(5));
+  v1::NetDeviceList devices;
+  for (Lender::Entry& entry : lender->Devices())
+    *devices.add_devices() = std::move(entry.device);
+  policy->LogNotes(devices);
+  LOG(INFO) << "the policy " << Printable(path)
+            << " is in force; rules: " << settings->rules_size();
+}
+
+// All of this runs confined. `listener` is bound, and may be listening already.
+absl::Status Serve(const Settings& settings,
+                   const v1::SettingsFile& first_policy, Children children,
+                   const ServiceManager& manager,
+                   std::map<std::string, UniqueFd> stored,
+                   const UniqueFd& listener) {
   ChangeSignal changes;
-  ASSIGN_OR_RETURN(
-      std::unique_ptr<Lender> lender,
-      Lender::Start({.journal_directory = settings.state_directory + "/leases",
-                     .sysctl_directory = kSysctlFolder,
-                     .scan = {.origin = v1::NetDevice::HOST},
-                     .manager = &manager},
-                    &changes, std::move(passed)));
-  CurrentPolicy policy(&changes);
-  auto adopt = [&](const PolicyFile& file) {
-    const Policy next(file.settings);
-    lender->set_reservation_time(next.reservation_time());
-    policy.Set(next);
-    std::vector<v1::NetDevice> devices;
-    for (Lender::Holding& holding : lender->Holdings())
-      devices.push_back(std::move(holding.device));
-    for (const std::string& note : next.Notes(devices)) LOG(WARNING) << note;
-    LOG(INFO) << "the policy " << Printable(settings.policy)
-              << " is in force; rules: " << next.rule_count();
-  };
-  adopt(first_policy);
+  RemotePolicy policy(std::move(children.settings), &changes);
+  RETURN_IF_ERROR(policy.Load(first_policy));
+  SweepTimer timer;
+  RemoteInventory inventory(std::move(children.inventory),
+                            {.on_scan = [&] { changes.Notify(); },
+                             .on_change = [&] { timer.Ring(); }});
+  RETURN_IF_ERROR(inventory.Refresh());
+  HostLender lender({.inventory = &inventory,
+                     .timer = &timer,
+                     .manager = &manager,
+                     .vf_settings =
+                         [&](const v1::NetDevice& device, bool is_trusted) {
+                           return Policy(policy.settings(), {})
+                               .VfSettingsFor(device, is_trusted);
+                         }},
+                    &changes);
+  RETURN_IF_ERROR(
+      lender.Start(settings.state_directory + "/leases", std::move(stored)));
+  AdoptPolicy(settings.policy, &policy, lender.lender());
 
-  if (!is_activated) {
-    ASSIGN_OR_RETURN(listener, ListenOnUnixSocket(settings.socket));
-  }
+  Seats seats;
+  auto policy_for = [&](uid_t uid, bool is_fresh) {
+    return is_fresh ? policy.FreshlyFor(uid) : policy.For(uid);
+  };
   HostConnections connections(
-      {.lender = lender.get(), .policy = &policy, .changes = &changes});
+      {&lender, &inventory, policy_for, &changes, &seats}, &policy,
+      std::move(children.front_starter));
+  if (listen(listener.get(), SOMAXCONN) != 0) return ErrnoStatus("listen");
   const std::jthread acceptor([&](const std::stop_token& stop) {
     AcceptConnections(listener, stop,
                       std::bind_front(&HostConnections::Add, &connections));
   });
 
   while (WaitForSignal() == DaemonSignal::kReload) {
-    const absl::StatusOr<PolicyFile> next = LoadPolicyFile(settings.policy);
-    LogIfError(next.status(), "keeping the old policy");
-    if (next.ok()) adopt(*next);
+    const absl::StatusOr<v1::SettingsFile> next =
+        ReadPolicyText(settings.policy);
+    const absl::Status status = next.ok() ? policy.Load(*next) : next.status();
+    LogIfError(status, "keeping the old policy");
+    if (status.ok()) AdoptPolicy(settings.policy, &policy, lender.lender());
   }
-  return is_activated ? absl::OkStatus() : RemoveFile(settings.socket);
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Settings& settings) {
+  ServiceManager manager = ServiceManager::FromEnvironment();
+  std::map<std::string, UniqueFd> passed = manager.TakePassed();
+  UniqueFd listener = TakeListener(&passed);
+  const bool is_activated = listener.valid();
+  ASSIGN_OR_RETURN(const v1::SettingsFile first_policy,
+                   ReadPolicyText(settings.policy));
+  RETURN_IF_ERROR(AllowAllDescriptors());
+  ASSIGN_OR_RETURN(Children children, StartChildren());
+  RETURN_IF_ERROR(
+      KeepOnlyCapabilities({CAP_NET_ADMIN, CAP_SYS_ADMIN}).status());
+
+  std::vector<std::string> own_folders = {settings.state_directory};
+  if (!is_activated)
+    own_folders.push_back(
+        std::filesystem::absolute(settings.socket).parent_path());
+  for (const std::string& folder : own_folders)
+    RETURN_IF_ERROR(MakeDirectories(folder, 0755));
+  // A second instance must not take a socket that is not yet listening for
+  // stale.
+  ASSIGN_OR_RETURN(const UniqueFd lock,
+                   LockDirectory(settings.state_directory));
+  if (!is_activated) {
+    ASSIGN_OR_RETURN(listener, BindUnixSocket(settings.socket));
+  }
+  // The log's time zone is read now or never. And a front must not be able to
+  // fill the log with Protobuf's complaints.
+  tzset();
+  google::protobuf::SetLogHandler(nullptr);
+  absl::Status status = ConfineProcess(
+      RootProcessPaths(settings.policy, own_folders), RootProcessFilter());
+  if (status.ok())
+    status = Serve(settings, first_policy, std::move(children), manager,
+                   std::move(passed), listener);
+  if (!is_activated) status.Update(RemoveFile(settings.socket));
+  return status;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SEATS_H_
 
 #include <cstdint>
+#include <memory>
 #include <set>
 
 #include "absl/base/thread_annotations.h"
@@ -13,16 +14,16 @@ namespace drawbridge {
 // NetDevice.seat. Safe from any thread.
 class Seats {
  public:
-  uint32_t Take() {
+  // The seat is free again when the result is destroyed.
+  std::shared_ptr<const uint32_t> Take() {
     absl::MutexLock lock(&mutex_);
     uint32_t seat = 0;
-    while (!taken_.insert(seat).second) ++seat;
-    return seat;
-  }
-
-  void Leave(uint32_t seat) {
-    absl::MutexLock lock(&mutex_);
-    taken_.erase(seat);
+    while (taken_.contains(seat)) ++seat;
+    return {&*taken_.insert(seat).first,
+            [this, seat](const uint32_t* /*seat*/) {
+              absl::MutexLock leaving(&mutex_);
+              taken_.erase(seat);
+            }};
   }
 
  private:

@@ -104,10 +104,14 @@ TEST_F(JournalTest, ARecordThatMakesNoSenseComesBackFromItsSpare) {
       R"({"header":{"formatVersion":1,"key":"a"},"lease":{"uid":)";
   scratch_.Write("journal/a.json", start + "0}}");
   scratch_.Write("journal-spare/a.json", start + "7}}");
-  ASSERT_OK(journal_.emplace(&changes_).Open(
-      scratch_.Path("journal"),
-      [](const v1::LeaseRecord& record) { return record.lease().uid() != 0; }));
-  EXPECT_EQ(journal_->Find("a")->lease().uid(), 7U);
+  struct NoneOfRoot final : Journal<v1::LeaseRecord> {
+    using Journal::Journal;
+    bool Decode(v1::LeaseRecord* record) const override {
+      return record->lease().uid() != 0;
+    }
+  } journal(&changes_);
+  ASSERT_OK(journal.Open(scratch_.Path("journal")));
+  EXPECT_EQ(journal.Find("a")->lease().uid(), 7U);
   EXPECT_EQ(ReadValue(scratch_.Path("journal/a.json.damaged")), start + "0}}");
 }
 

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -18,8 +19,6 @@
 #include "inventory/netlink/message.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
-#include "privileged-helper/lending/borrowing_nodes.h"
-#include "privileged-helper/lending/host_vlan.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/link_identity.h"
 #include "privileged-helper/lending/transitions.h"
@@ -33,41 +32,33 @@
 namespace drawbridge {
 namespace {
 
-absl::Status LostChildError() {
-  return absl::DataLossError(
-      "the child is not where it was lent, and stays charged to its borrower "
-      "until that namespace ends");
-}
-
-// NotFound if it is not where it was lent; InvalidArgument if that has died.
-absl::StatusOr<v1::Link> FindChild(NetlinkSocket* socket,
-                                   const v1::LeaseRecord& record,
-                                   std::optional<int> host_vlan) {
+// Sets `found` if the child is where it was lent.
+absl::StatusOr<ChildObservation> FindChild(NetlinkSocket* socket,
+                                           const v1::LeaseRecord& record,
+                                           std::optional<int> host_vlan,
+                                           v1::Link* found) {
   const v1::Lease& lease = record.lease();
-  ASSIGN_OR_RETURN(const std::string payload,
-                   GetLinkPayload(socket, lease.lent_index(),
-                                  record.namespace_id(), record.lent_name()));
-  v1::Link link = ParseLink(payload);
+  const absl::StatusOr<std::string> payload = GetLinkPayload(
+      socket, lease.lent_index(), record.namespace_id(), record.lent_name());
+  if (absl::IsNotFound(payload.status())) return ChildObservation::kMissing;
+  if (absl::IsInvalidArgument(payload.status()))
+    return ChildObservation::kNamespaceDied;
+  RETURN_IF_ERROR(payload.status());
+  v1::Link link = ParseLink(*payload);
   // A borrower can put a link of their own in its place, but none of our
   // parent. A macvlan of a macvlan rests on the link below both, and so does an
   // ipvlan.
   const v1::Link& parent = lease.device().link();
   const bool names_parent =
-      Attributes::After<ifinfomsg>(payload).S32(IFLA_LINK) ==
+      Attributes::After<ifinfomsg>(*payload).S32(IFLA_LINK) ==
           host_vlan.value_or(parent.index()) ||
       (!host_vlan && parent.kind().starts_with(link.kind().substr(0, 4)));
   const bool tells_namespace = link.kind() == kVlan || link.kind() == kMacvlan;
   if (link.kind() != (host_vlan ? kMacvlan : lease.child().type()) ||
       !names_parent || (tells_namespace && !link.leads_elsewhere()))
-    return absl::NotFoundError("another link has taken its place");
-  return link;
-}
-
-absl::StatusOr<ChildObservation> Observe(const absl::Status& found) {
-  if (found.ok()) return ChildObservation::kThere;
-  if (absl::IsNotFound(found)) return ChildObservation::kMissing;
-  if (absl::IsInvalidArgument(found)) return ChildObservation::kNamespaceDied;
-  return found;
+    return ChildObservation::kMissing;
+  *found = std::move(link);
+  return ChildObservation::kThere;
 }
 
 }  // namespace
@@ -104,19 +95,20 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLeases::ReconcileAndGet(
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   v1::Lease* lease = record->mutable_lease();
   ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
-                   FindHostVlan(&socket, *lease));
-  const absl::StatusOr<v1::Link> link = FindChild(&socket, *record, host_vlan);
-  ASSIGN_OR_RETURN(const ChildObservation seen, Observe(link.status()));
+                   parts_.safeguards->HostVlanOf(&socket, *lease));
+  v1::Link link;
+  ASSIGN_OR_RETURN(const ChildObservation seen,
+                   FindChild(&socket, *record, host_vlan, &link));
   const ChildStep step = NextChildStep(lease->state(), seen, was_made);
   if (step == ChildStep::kMarkLent) {
     if (lease->state() == v1::Lease::LENT && !record->child_address().empty())
       return record;
-    lease->set_lent_index(link->index());
-    if (record->child_address().empty()) record->set_child_address(link->mac());
+    lease->set_lent_index(link.index());
+    if (record->child_address().empty()) record->set_child_address(link.mac());
     SetState(journal_, &*record, v1::Lease::LENT);
     return record;
   }
-  parts_.held->Release(*lease);
+  parts_.safeguards->ReleaseNamespace(*lease);
   if (seen == ChildObservation::kNamespaceDied &&
       lease->child().type() == kIpoib) {
     ASSIGN_OR_RETURN(const bool is_over, DeleteOnArrival(&socket, &*record));
@@ -169,14 +161,12 @@ absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
   const bool is_name_ours = GetLinkByName(&socket, request.link_name()).ok();
   record->set_lent_name(is_name_ours ? TransitName(*lease)
                                      : request.link_name());
-  if (const auto node = parts_.nodes->Of(caller, lease->node()))
-    *record->mutable_node() = *node;
+  if (caller.node) *record->mutable_node() = *caller.node;
   RETURN_IF_ERROR(journal_->Save(&*record));
 
-  absl::Status made = parts_.Hold(*record, target);
+  absl::Status made = parts_.safeguards->HoldNamespace(*record, target);
   if (made.ok() && !is_trusted && lease->child().type() == kVlan) {
-    made = MakeChildOnHostVlan(&socket, *lease, record->lent_name(),
-                               target.fd(), sysctls_);
+    made = parts_.safeguards->MakeUntrustedVlan(&socket, *record, target);
   } else if (made.ok()) {
     made = socket.Change(NewChildRequest(parent.link().index(), lease->child(),
                                          record->lent_name())
@@ -184,15 +174,15 @@ absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
   }
   ASSIGN_OR_RETURN(const std::optional<v1::LeaseRecord> lent,
                    ReconcileAndGet(key, made.ok()));
-  if (lent && lent->lease().state() == v1::Lease::LOST) return LostChildError();
+  if (lent && lent->lease().state() == v1::Lease::LOST)
+    return LostError(/*is_child=*/true);
   if (lent && made.ok() && is_name_ours) {
     absl::StatusOr<NetlinkSocket> there = target.OpenNetlink();
     made = there.ok() ? RenameLink(&*there, lent->lease().lent_index(),
                                    request.link_name())
                       : there.status();
-    if (!made.ok()) RETURN_IF_ERROR(Delete(key));
+    if (!made.ok()) RETURN_IF_ERROR(Delete(key).status());
   }
-  // Whatever the kernel's code, it must not read as "there is no such device".
   if (!made.ok() || !lent)
     return absl::FailedPreconditionError(
         absl::StrCat("the kernel refused the ", DescribeChild(lease->child()),
@@ -201,25 +191,25 @@ absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
   return lent->lease();
 }
 
-absl::Status ChildLeases::Delete(const std::string& key) {
+absl::StatusOr<GiveBackResult> ChildLeases::Delete(const std::string& key) {
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record, ReconcileAndGet(key));
   if (!record || record->lease().state() == v1::Lease::RETURNING)
-    return absl::OkStatus();
+    return GiveBackResult::kReturned;
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   ASSIGN_OR_RETURN(const std::optional<int> host_vlan,
-                   FindHostVlan(&socket, record->lease()));
+                   parts_.safeguards->HostVlanOf(&socket, record->lease()));
   if (record->lease().state() == v1::Lease::LOST && !host_vlan)
-    return LostChildError();
+    return GiveBackResult::kLost;
   SetState(journal_, &*record, v1::Lease::RETURNING);
   const absl::Status deleted = socket.Change(
       host_vlan ? LinkRequest(RTM_DELLINK, *host_vlan)
                 : LinkRequest(RTM_DELLINK, record->lease().lent_index())
                       .PutU32(IFLA_TARGET_NETNSID, record->namespace_id()));
   ASSIGN_OR_RETURN(record, ReconcileAndGet(key));
-  return record && record->lease().state() != v1::Lease::RETURNING
-             ? absl::FailedPreconditionError(
-                   absl::StrCat("delete the child: ", deleted.message()))
-             : absl::OkStatus();
+  if (!record || record->lease().state() == v1::Lease::RETURNING)
+    return GiveBackResult::kReturned;
+  return absl::FailedPreconditionError(
+      absl::StrCat("delete the child: ", deleted.message()));
 }
 
 }  // namespace drawbridge

@@ -3,14 +3,10 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
-#include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/leases.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -22,10 +18,8 @@ namespace drawbridge {
 // deletes them. A child never comes home, so its lease ends with it.
 class ChildLeases {
  public:
-  // `sysctls` is where /proc/sys/net is mounted.
-  ChildLeases(Journal<v1::LeaseRecord>* journal, LendingParts parts,
-              std::string sysctls)
-      : journal_(journal), parts_(parts), sysctls_(std::move(sysctls)) {}
+  ChildLeases(LeaseJournal* journal, const LendingParts& parts)
+      : journal_(journal), parts_(parts) {}
 
   // The request must have been admitted.
   absl::StatusOr<v1::Lease> Lend(const Caller& caller,
@@ -36,9 +30,11 @@ class ChildLeases {
   static std::string RecordKey(const v1::LeaseKey& key,
                                const NetNamespace& borrower);
 
-  // These need the record's lock. DataLoss if the child is out of reach.
-  absl::Status Delete(const std::string& key);
-  // Ends the lease of a child that has died. The result is unset then.
+  // Deletes the child, and ends its lease. Needs the record's lock.
+  absl::StatusOr<GiveBackResult> Delete(const std::string& key);
+  // Brings the record into line with where the child is, by the table in
+  // transitions.h. The result is unset once the lease has ended. Needs the
+  // record's lock.
   // `was_made` says that a child which is not there has been moved on.
   absl::StatusOr<std::optional<v1::LeaseRecord>> ReconcileAndGet(
       const std::string& key, bool was_made = false);
@@ -49,9 +45,8 @@ class ChildLeases {
   absl::StatusOr<bool> DeleteOnArrival(NetlinkSocket* socket,
                                        v1::LeaseRecord* record);
 
-  Journal<v1::LeaseRecord>* journal_;
+  LeaseJournal* journal_;
   const LendingParts parts_;
-  const std::string sysctls_;
 };
 
 }  // namespace drawbridge

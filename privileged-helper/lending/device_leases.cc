@@ -10,9 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "base/hardware_address.h"
 #include "base/status.h"
-#include "base/sysfs.h"
 #include "glog/logging.h"
 #include "inventory/device_facts.h"
 #include "inventory/netlink/link_queries.h"
@@ -20,26 +18,22 @@
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/rdma.h"
 #include "inventory/netlink/socket.h"
-#include "privileged-helper/journal/journal.h"
 #include "privileged-helper/lending/device_moves.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/transitions.h"
 #include "privileged-helper/netlink/link_changes.h"
-#include "privileged-helper/netlink/virtual_functions.h"
 #include "privileged-helper/restore/ebpf_programs.h"
 #include "privileged-helper/restore/link_snapshot.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
-#include "proto/settings.pb.h"
 #include "rules/device_parts.h"
 
 namespace drawbridge {
 namespace {
 
 // Both ends of a veth can be lent, in either order.
-bool IsFarEndLent(const Journal<v1::LeaseRecord>& journal,
-                  const v1::LeaseRecord& record) {
+bool IsFarEndLent(const LeaseJournal& journal, const v1::LeaseRecord& record) {
   if (record.lease().device().link().kind() != "veth") return false;
   const Attributes link =
       Attributes::After<ifinfomsg>(record.snapshot().link());
@@ -68,11 +62,9 @@ absl::Status CheckUnchanged(const v1::Link& scanned,
 
 }  // namespace
 
-absl::Status DeviceLeases::Prepare(NetlinkSocket* socket,
-                                   const NetNamespace& target,
-                                   const v1::LendRequest& request,
-                                   const v1::VfSettings& vf,
-                                   v1::LeaseRecord* record) {
+absl::StatusOr<std::optional<v1::VfState>> DeviceLeases::Prepare(
+    NetlinkSocket* socket, const NetNamespace& target,
+    const v1::LendRequest& request, v1::LeaseRecord* record) {
   const v1::NetDevice& device = record->lease().device();
   const bool with_link = !request.link_name().empty();
   ASSIGN_OR_RETURN(const int namespace_id, AssignNamespaceId(socket, target));
@@ -86,11 +78,11 @@ absl::Status DeviceLeases::Prepare(NetlinkSocket* socket,
   // An IPoIB link is wiped by its RDMA device's move, even if it is not lent.
   if (with_link || device.link().kind() == "ipoib") {
     ASSIGN_OR_RETURN(*record->mutable_snapshot(),
-                     TakeSnapshot(socket, device.link().index(), sysctls_,
+                     TakeSnapshot(socket, device.link().index(), parts_.sysctls,
                                   RoutesOfOthers(*journal_, *record)));
     if (absl::Status status = CheckUnchanged(device.link(), record->snapshot());
         !status.ok()) {
-      status.Update(parts_.monitor->Refresh());
+      status.Update(parts_.inventory->Refresh());
       return status;
     }
   }
@@ -102,20 +94,15 @@ absl::Status DeviceLeases::Prepare(NetlinkSocket* socket,
       return absl::AbortedError("the RDMA device has just been renamed");
     record->set_rdma_index(indexes.at(device.rdma().name()));
   }
-  const Sysfs& sysfs = parts_.monitor->sysfs();
-  ASSIGN_OR_RETURN(const std::optional<v1::VfState> before,
-                   ReadVfState(socket, sysfs, device.pci_address(), vf));
-  if (before) *record->mutable_vf() = *before;
+  ASSIGN_OR_RETURN(std::optional<v1::VfState> function,
+                   parts_.safeguards->PrepareFunction(socket, record));
   // A reset would take a link that has stayed from the host.
-  if (device.resettable() && with_link)
-    record->set_pci_driver(
-        sysfs.LinkTargetName(PciPath(device.pci_address(), "driver")));
   if (!with_link) record->set_reset_on_return(false);
   record->mutable_lease()->set_namespace_inode(target.inode());
   record->mutable_lease()->set_state(v1::Lease::LENDING);
   RETURN_IF_ERROR(journal_->Save(record));
   restorer_.Expect(*record);
-  return absl::OkStatus();
+  return function;
 }
 
 absl::Status DeviceLeases::Move(NetlinkSocket* socket,
@@ -129,7 +116,7 @@ absl::Status DeviceLeases::Move(NetlinkSocket* socket,
       immovable_rdma_.insert(device.rdma().name());
     RETURN_IF_ERROR(status);
     if (link->kind() == "ipoib") {
-      RETURN_IF_ERROR(parts_.monitor->Refresh());
+      RETURN_IF_ERROR(parts_.inventory->Refresh());
       link = restorer_.FindAtHome(record);
       if (!link) return PlaceRemadeLink(record, target);
     }
@@ -163,16 +150,14 @@ void DeviceLeases::MarkImmovable(v1::NetDevice* device) const {
 
 absl::Status DeviceLeases::Send(v1::LeaseRecord record,
                                 const NetNamespace& target,
-                                const v1::LendRequest& request,
-                                const v1::VfSettings& vf) {
+                                const v1::LendRequest& request) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  RETURN_IF_ERROR(Prepare(&socket, target, request, vf, &record));
+  ASSIGN_OR_RETURN(const std::optional<v1::VfState> function,
+                   Prepare(&socket, target, request, &record));
   const v1::Link& link = record.lease().device().link();
-  absl::Status moved = parts_.Hold(record, target);
-  if (moved.ok() && record.has_vf())
-    moved = WriteVfState(
-        &socket, WithVfSettings(record.vf(), vf,
-                                ParseHardwareAddress(link.mac()).value_or("")));
+  absl::Status moved = parts_.safeguards->HoldNamespace(record, target);
+  if (moved.ok() && function)
+    moved = parts_.safeguards->SetFunction(&socket, *function);
   if (moved.ok() && request.without_ebpf() && !request.link_name().empty())
     moved = RemovePrograms(&socket, link.index());
   if (moved.ok()) moved = Move(&socket, record, target);
@@ -188,7 +173,7 @@ absl::Status DeviceLeases::Send(v1::LeaseRecord record,
   return moved;
 }
 
-absl::StatusOr<v1::Link> DeviceLeases::FindLent(
+absl::StatusOr<std::optional<v1::Link>> DeviceLeases::FindLent(
     NetlinkSocket* socket, const v1::LeaseRecord& record) const {
   return FindAtBorrower(
       socket, record,
@@ -202,10 +187,11 @@ absl::Status DeviceLeases::Fetch(v1::LeaseRecord record,
   // First, since it may take the link with it.
   if (record.has_rdma_index()) status = FetchRdmaDevice(record, source);
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
-  const absl::StatusOr<v1::Link> link = FindLent(&socket, record);
-  if (status.ok() && !absl::IsNotFound(link.status()))
-    status =
-        link.ok() ? FetchLink(record, link->index(), source) : link.status();
+  const absl::StatusOr<std::optional<v1::Link>> link =
+      FindLent(&socket, record);
+  status.Update(link.status());
+  if (status.ok() && link->has_value())
+    status = FetchLink(record, link->value().index(), source);
   status.Update(Reconcile(std::move(record)));
   return status;
 }
@@ -221,10 +207,10 @@ absl::Status DeviceLeases::Reconcile(v1::LeaseRecord record) {
   }
   int index = record.lease().lent_index();
   if (IsAway(state) && seen.namespace_lives) {
-    const absl::StatusOr<v1::Link> link = FindLent(&socket, record);
-    if (!absl::IsNotFound(link.status())) RETURN_IF_ERROR(link.status());
-    seen.has_link = link.ok();
-    if (link.ok()) {
+    ASSIGN_OR_RETURN(const std::optional<v1::Link> link,
+                     FindLent(&socket, record));
+    seen.has_link = link.has_value();
+    if (link) {
       index = link->index();
     } else if (record.has_rdma_index()) {
       ASSIGN_OR_RETURN(const bool is_home, IsRdmaDeviceHome(record));

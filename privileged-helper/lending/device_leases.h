@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_LEASES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_LEASES_H_
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -10,13 +11,11 @@
 #include "absl/synchronization/mutex.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
-#include "privileged-helper/journal/journal.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/restorer.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
-#include "proto/settings.pb.h"
 
 namespace drawbridge {
 
@@ -26,18 +25,13 @@ namespace drawbridge {
 //   RESERVED -> LENDING -> LENT -> RETURNING -> see Restorer
 class DeviceLeases {
  public:
-  // `sysctls` is where /proc/sys/net is mounted.
-  DeviceLeases(Journal<v1::LeaseRecord>* journal, LendingParts parts,
-               const std::string& sysctls)
-      : journal_(journal),
-        parts_(parts),
-        sysctls_(sysctls),
-        restorer_(journal, parts, sysctls) {}
+  DeviceLeases(LeaseJournal* journal, const LendingParts& parts)
+      : journal_(journal), parts_(parts), restorer_(journal, parts) {}
 
   // From RESERVED. After a failure, the record says whether part of it has
   // left.
   absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
-                    const v1::LendRequest& request, const v1::VfSettings& vf);
+                    const v1::LendRequest& request);
 
   // From LENT: moves the device home, and reconciles. `source` must be the
   // namespace that it was lent into.
@@ -45,6 +39,14 @@ class DeviceLeases {
 
   // Brings a record into line with where its link really is. This is also how a
   // kill at any step is repaired.
+  //
+  //   State                  Observation                  Action
+  //   RESERVED               any                          none
+  //   LENDING, LENT,         the borrower's namespace     mark it LENT
+  //     RETURNING, LOST        has the link or the
+  //                            RDMA device
+  //   the same               it has neither, or has died  Restorer::Advance
+  //   RESETTING, RESTORING   any                          Restorer::Advance
   absl::Status Reconcile(v1::LeaseRecord record);
 
   // Marks the parts of a device that the kernel has refused to move. It tells
@@ -54,17 +56,18 @@ class DeviceLeases {
   Restorer* restorer() { return &restorer_; }
 
  private:
-  absl::Status Prepare(NetlinkSocket* socket, const NetNamespace& target,
-                       const v1::LendRequest& request, const v1::VfSettings& vf,
-                       v1::LeaseRecord* record);
+  // Takes the snapshot, and saves the record as LENDING. Returns as
+  // Safeguards::PrepareFunction does.
+  absl::StatusOr<std::optional<v1::VfState>> Prepare(
+      NetlinkSocket* socket, const NetNamespace& target,
+      const v1::LendRequest& request, v1::LeaseRecord* record);
   absl::Status Move(NetlinkSocket* socket, const v1::LeaseRecord& record,
                     const NetNamespace& target);
-  absl::StatusOr<v1::Link> FindLent(NetlinkSocket* socket,
-                                    const v1::LeaseRecord& record) const;
+  absl::StatusOr<std::optional<v1::Link>> FindLent(
+      NetlinkSocket* socket, const v1::LeaseRecord& record) const;
 
-  Journal<v1::LeaseRecord>* journal_;
+  LeaseJournal* journal_;
   const LendingParts parts_;
-  const std::string sysctls_;
   Restorer restorer_;
   mutable absl::Mutex mutex_;
   // By the link's index, and by the RDMA device's name.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,16 +49,15 @@ absl::Status MoveRdmaDevice(NetlinkSocket* source, uint32_t index,
 
 }  // namespace
 
-absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
-                                        const v1::LeaseRecord& record,
-                                        bool far_end_may_have_moved) {
-  if (record.lent_name().empty())
-    return absl::NotFoundError("no link was lent");
+absl::StatusOr<std::optional<v1::Link>> FindAtBorrower(
+    NetlinkSocket* socket, const v1::LeaseRecord& record,
+    bool far_end_may_have_moved) {
+  if (record.lent_name().empty()) return std::nullopt;
   const absl::StatusOr<std::string> expected =
       GetLinkPayload(socket, record.lease().lent_index(), record.namespace_id(),
                      record.lent_name());
-  if (absl::IsInvalidArgument(expected.status()))
-    return absl::NotFoundError("the namespace has died");
+  // The namespace has died.
+  if (absl::IsInvalidArgument(expected.status())) return std::nullopt;
   if (!absl::IsNotFound(expected.status())) RETURN_IF_ERROR(expected.status());
   ASSIGN_OR_RETURN(const NetNamespace home,
                    NetNamespace::Open(kOwnNetNamespace));
@@ -81,7 +81,7 @@ absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
     if (std::ranges::count_if(links, is_it) == 1)
       return ParseLink(*std::ranges::find_if(links, is_it));
   }
-  return absl::NotFoundError("the link is not where it was lent");
+  return std::nullopt;
 }
 
 absl::StatusOr<bool> IsRdmaDeviceHome(const v1::LeaseRecord& record) {

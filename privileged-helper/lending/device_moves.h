@@ -3,6 +3,7 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MOVES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_DEVICE_MOVES_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -14,10 +15,10 @@
 
 namespace drawbridge {
 
-// The link in its borrower's namespace; NotFound unless it is there.
-absl::StatusOr<v1::Link> FindAtBorrower(NetlinkSocket* socket,
-                                        const v1::LeaseRecord& record,
-                                        bool far_end_may_have_moved);
+// The link in its borrower's namespace; nothing unless it is there.
+absl::StatusOr<std::optional<v1::Link>> FindAtBorrower(
+    NetlinkSocket* socket, const v1::LeaseRecord& record,
+    bool far_end_may_have_moved);
 
 // Whether the record's RDMA device is in our namespace.
 absl::StatusOr<bool> IsRdmaDeviceHome(const v1::LeaseRecord& record);

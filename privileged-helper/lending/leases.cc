@@ -1,7 +1,7 @@
 #include "privileged-helper/lending/leases.h"
 
 #include <cstdint>
-#include <set>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +12,6 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/text.h"
-#include "inventory/netlink/net_namespace.h"
-#include "privileged-helper/journal/journal.h"
-#include "privileged-helper/netlink/link_changes.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
@@ -23,21 +20,23 @@
 
 namespace drawbridge {
 
-std::vector<v1::Lease> LeasesOf(const Journal<v1::LeaseRecord>& journal) {
+std::vector<v1::Lease> LeasesOf(const LeaseJournal& journal) {
   std::vector<v1::Lease> leases;
   journal.ForEach(
       [&](const v1::LeaseRecord& record) { leases.push_back(record.lease()); });
   return leases;
 }
 
-std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
-                                     const std::string& lease_id) {
-  return journal.KeysWhere([&](const v1::LeaseRecord& record) {
-    return record.lease().id() == lease_id;
+std::optional<v1::Lease> FindLease(const LeaseJournal& journal,
+                                   const std::string& key) {
+  std::optional<v1::Lease> lease;
+  journal.ForEach([&](const v1::LeaseRecord& record) {
+    if (record.header().key() == key) lease = record.lease();
   });
+  return lease;
 }
 
-v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
+v1::LinkSnapshot RoutesOfOthers(const LeaseJournal& journal,
                                 const v1::LeaseRecord& own) {
   v1::LinkSnapshot away;
   journal.ForEach([&](const v1::LeaseRecord& other) {
@@ -49,7 +48,7 @@ v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
   return away;
 }
 
-void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
+void SetState(LeaseJournal* journal, v1::LeaseRecord* record,
               v1::Lease::State state) {
   if (record->lease().state() != state)
     record->mutable_lease()->set_since(absl::ToUnixSeconds(absl::Now()));
@@ -57,37 +56,22 @@ void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
   journal->SaveBestEffort(record);
 }
 
-void DisownReusedIds(const std::set<uint64_t>& living,
-                     Journal<v1::LeaseRecord>* journal) {
-  for (const std::string& key :
-       journal->KeysWhere([&](const v1::LeaseRecord& record) {
-         return record.lease().state() != v1::Lease::RESERVED &&
-                record.namespace_id() < kFirstOwnNamespaceId &&
-                !living.contains(record.lease().namespace_inode());
-       })) {
-    v1::LeaseRecord record = journal->Find(key).value();
-    record.set_namespace_id(kNoNamespaceId);
-    journal->SaveBestEffort(&record);
-  }
-}
-
 bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key) {
   return lease.uid() == uid && lease.node() == key.node();
 }
 
-absl::Status LostError() {
+bool IsSameNode(const v1::NodeIdentity& a, const v1::NodeIdentity& b) {
+  return a.namespace_id() == b.namespace_id() && a.init_pid() == b.init_pid();
+}
+
+absl::Status LostError(bool is_child) {
+  if (is_child)
+    return absl::DataLossError(
+        "the child is not where it was lent, and stays charged to its borrower "
+        "until that namespace ends");
   return absl::DataLossError(
       "the link is neither where it was lent nor back, and stays charged to "
       "its borrower");
-}
-
-absl::Status LendingParts::Hold(const v1::LeaseRecord& record,
-                                const NetNamespace& borrower) const {
-  // A node whose own namespace we held could never be seen to die.
-  if (!record.has_node() || nodes->HasNamespace(record.namespace_id()))
-    return absl::OkStatus();
-  if (HasLostItsNode(record)) timer->Ring();
-  return held->Hold(record.lease().id(), borrower);
 }
 
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,

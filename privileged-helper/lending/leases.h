@@ -1,18 +1,16 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LEASES_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LEASES_H_
 
-#include <cstdint>
-#include <set>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/borrowing_nodes.h"
-#include "privileged-helper/lending/device_monitor.h"
-#include "privileged-helper/lending/held_namespaces.h"
+#include "privileged-helper/lending/safeguards.h"
 #include "privileged-helper/lending/sweep_timer.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -20,45 +18,53 @@
 
 namespace drawbridge {
 
-std::vector<v1::Lease> LeasesOf(const Journal<v1::LeaseRecord>& journal);
+using LeaseJournal = Journal<v1::LeaseRecord>;
 
-// One key, or none.
-std::vector<std::string> KeysOfLease(const Journal<v1::LeaseRecord>& journal,
-                                     const std::string& lease_id);
+std::vector<v1::Lease> LeasesOf(const LeaseJournal& journal);
+
+// The lease of the record `key`, without a copy of its snapshot.
+std::optional<v1::Lease> FindLease(const LeaseJournal& journal,
+                                   const std::string& key);
 
 // What the snapshots of other leases than `own` know of the routes.
-v1::LinkSnapshot RoutesOfOthers(const Journal<v1::LeaseRecord>& journal,
+v1::LinkSnapshot RoutesOfOthers(const LeaseJournal& journal,
                                 const v1::LeaseRecord& own);
 
 // Saves a change of state as progress, which a restart can work out again.
-void SetState(Journal<v1::LeaseRecord>* journal, v1::LeaseRecord* record,
+void SetState(LeaseJournal* journal, v1::LeaseRecord* record,
               v1::Lease::State state);
-
-// A pod's namespace often has an id before we can give it one, and the kernel
-// hands that to the next pod, along with its inode. So a record with such an id
-// gets one that means no namespace, unless its inode is among the `living`.
-void DisownReusedIds(const std::set<uint64_t>& living,
-                     Journal<v1::LeaseRecord>* journal);
 
 bool BelongsTo(const v1::Lease& lease, uid_t uid, const v1::LeaseKey& key);
 
-absl::Status LostError();
+bool IsSameNode(const v1::NodeIdentity& a, const v1::NodeIdentity& b);
 
-// What the two kinds of lease share.
+absl::Status LostError(bool is_child = false);
+
+// Who is asking.
+struct Caller {
+  uid_t uid = 0;
+  // The namespace that they ask from. Reserve does not use it.
+  const NetNamespace* origin = nullptr;
+  // The node that they speak for, if it is known.
+  std::optional<v1::NodeIdentity> node;
+};
+
+enum class GiveBackResult {
+  // The device has left its borrower, though it may not be restored yet.
+  kReturned,
+  // The caller has no such lease.
+  kNoLease,
+  // The link is nowhere to be found, and its lease stays.
+  kLost,
+};
+
+// What the leases of devices and of children work with. All must outlive them.
 struct LendingParts {
-  DeviceMonitor* monitor;
-  BorrowingNodes* nodes;
-  HeldNamespaces* held;
+  DeviceInventory* inventory;
   SweepTimer* timer;
-
-  // Holds `borrower` open for the record, if its node is known: only that
-  // node's death would make us let go.
-  absl::Status Hold(const v1::LeaseRecord& record,
-                    const NetNamespace& borrower) const;
-
-  bool HasLostItsNode(const v1::LeaseRecord& record) const {
-    return record.has_node() && !nodes->Lives(record.node());
-  }
+  Safeguards* safeguards;
+  // Where /proc/sys/net is mounted.
+  std::string sysctls;
 };
 
 // A link reaches the host a moment after its namespace has lost its id, and

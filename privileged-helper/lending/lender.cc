@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -10,34 +9,26 @@
 #include <utility>
 #include <vector>
 
-#include "absl/memory/memory.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/unique_fd.h"
 #include "glog/logging.h"
 #include "inventory/netlink/net_namespace.h"
-#include "inventory/netlink/socket.h"
-#include "privileged-helper/journal/journal.h"
 #include "privileged-helper/journal/record_files.h"
-#include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/link_identity.h"
-#include "privileged-helper/lending/terms.h"
-#include "privileged-helper/netlink/link_changes.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
-#include "proto/settings.pb.h"
 #include "rules/children.h"
 #include "rules/device_parts.h"
 #include "rules/link_name.h"
+#include "rules/terms.h"
 
 namespace drawbridge {
 namespace {
@@ -65,48 +56,31 @@ v1::LinkSnapshot Addressing(const v1::LinkSnapshot& snapshot) {
 
 }  // namespace
 
-Lender::Lender(const Options& options, ChangeSignal* changes)
-    : journal_(changes),
-      child_journal_(changes),
-      monitor_(options.scan, options.addition, changes, &timer_),
-      held_(options.manager),
-      leases_(&journal_, parts_, options.sysctl_directory),
-      children_(&child_journal_, parts_, options.sysctl_directory),
-      reclaimer_({&journal_, &leases_, &child_journal_, &children_}, parts_,
-                 changes) {}
+Lender::Lender(const LendingParts& parts, ChangeSignal* changes)
+    : parts_(parts), journal_(changes), child_journal_(changes) {}
 
-absl::StatusOr<std::unique_ptr<Lender>> Lender::Start(
-    const Options& options, ChangeSignal* changes,
-    std::map<std::string, UniqueFd> stored) {
-  auto lender = absl::WrapUnique(new Lender(options, changes));
-  RETURN_IF_ERROR(lender->journal_.Open(options.journal_directory));
-  RETURN_IF_ERROR(
-      lender->child_journal_.Open(options.journal_directory + "-of-children"));
-  for (Journal<v1::LeaseRecord>* journal :
-       {&lender->journal_, &lender->child_journal_}) {
-    // A reboot has returned and reset everything.
-    for (const std::string& key :
-         journal->KeysWhere([](const v1::LeaseRecord& record) {
-           return record.header().boot_id() != CurrentBootId();
-         })) {
+absl::Status Lender::Open(const std::string& folder) {
+  RETURN_IF_ERROR(journal_.Open(folder));
+  RETURN_IF_ERROR(child_journal_.Open(folder + "-of-children"));
+  // A reboot has returned and reset everything.
+  auto is_void = [](const v1::LeaseRecord& record) {
+    return record.header().boot_id() != CurrentBootId();
+  };
+  for (LeaseJournal* journal : {&journal_, &child_journal_}) {
+    for (const std::string& key : journal->KeysWhere(is_void))
       RETURN_IF_ERROR(journal->Erase(key));
-    }
-    if (options.living_namespaces)
-      DisownReusedIds(*options.living_namespaces, journal);
-    journal->ForEach([&](const v1::LeaseRecord& record) {
-      if (record.has_node())
-        lender->nodes_.Remember(record.lease().uid(), record.lease().node(),
-                                record.node());
-    });
   }
-  lender->held_.Adopt(std::move(stored), lender->Leases());
-  RETURN_IF_ERROR(lender->monitor_.Open());
-  lender->reclaimer_.Sweep();
-  lender->thread_ =
-      std::jthread([self = lender.get()](const std::stop_token& stop) {
-        self->monitor_.Run(stop, [self] { self->reclaimer_.Sweep(); });
-      });
-  return lender;
+  return absl::OkStatus();
+}
+
+std::jthread Lender::StartSweeping() {
+  reclaimer_.Sweep();
+  return std::jthread([this](const std::stop_token& stop) {
+    // The pause lets the call that has rung finish, and a run of rings be one.
+    while (parts_.timer->Wait(stop) &&
+           SleepUnlessStopped(absl::Milliseconds(25), stop))
+      reclaimer_.Sweep();
+  });
 }
 
 std::vector<v1::Lease> Lender::Leases() const {
@@ -124,28 +98,28 @@ bool Lender::HasLeaseOf(uid_t uid) const {
          !child_journal_.KeysWhere(is_theirs).empty();
 }
 
-std::vector<Lender::Holding> Lender::Holdings() const {
+std::vector<Lender::Entry> Lender::Devices() const {
   // Leases first: one ends only after a scan that shows its link restored.
   const std::vector<v1::Lease> leases = LeasesOf(journal_);
-  std::map<std::string, Holding> by_id;
+  std::map<std::string, Entry> by_id;
   for (const v1::Lease& lease : leases) {
-    Holding& holding = by_id[lease.device().id()] = {lease.device(),
-                                                     lease.uid(), lease.node()};
+    Entry& entry = by_id[lease.device().id()] = {lease.device(), lease.uid(),
+                                                 lease.node()};
     if (lease.state() == v1::Lease::LOST)
-      holding.device.set_withheld("its borrower has not returned it");
+      entry.device.set_withheld("its borrower has not returned it");
     if (!lease.problem().empty())
-      holding.device.set_withheld("it is not restored yet: " + lease.problem());
+      entry.device.set_withheld("it is not restored yet: " + lease.problem());
   }
-  for (v1::NetDevice& device : monitor_.devices()) {
+  for (v1::NetDevice& device : parts_.inventory->devices()) {
     // In shared mode, an RDMA port stays here while its link is away.
     if (device.has_rdma() && by_id.contains(device.id()))
       *by_id[device.id()].device.mutable_rdma() = device.rdma();
     if (std::ranges::none_of(leases, [&](const v1::Lease& lease) {
           return IsReturnedDevice(lease, device);
         })) {
-      leases_.MarkImmovable(&device);
+      devices_.MarkImmovable(&device);
       const std::string id = device.id();
-      by_id.emplace(id, Holding{.device = std::move(device)});
+      by_id.emplace(id, Entry{.device = std::move(device)});
     }
   }
   for (const v1::Lease& child : LeasesOf(child_journal_)) {
@@ -153,46 +127,10 @@ std::vector<Lender::Holding> Lender::Holdings() const {
         parent != by_id.end() && CanMoveLink(parent->second.device))
       parent->second.device.set_why_link_cannot_move(kHasChildren);
   }
-  std::vector<Holding> holdings;
-  holdings.reserve(by_id.size());
-  for (auto& [id, holding] : by_id) holdings.push_back(std::move(holding));
-  return holdings;
-}
-
-std::optional<v1::NodeIdentity> Lender::MeetNode(const Caller& caller,
-                                                 const std::string& name) {
-  std::optional<v1::NodeIdentity> node = nodes_.Meet(caller, name);
-  // A node whose own namespace we held could never be seen to die.
-  if (node) held_.Release(caller.origin->inode());
-  return node;
-}
-
-void Lender::MeetPod(const Caller& caller) {
-  timer_.RingAt(absl::Now() + absl::Seconds(1));
-  for (Journal<v1::LeaseRecord>* journal : {&journal_, &child_journal_}) {
-    auto is_in_it = [&](const v1::LeaseRecord& record) {
-      const v1::Lease& lease = record.lease();
-      return lease.uid() == caller.uid && lease.state() == v1::Lease::LENT &&
-             lease.namespace_inode() == caller.origin->inode() &&
-             held_.Find(lease) == nullptr;
-    };
-    for (const std::string& key : journal->KeysWhere(is_in_it)) {
-      auto lock = journal->Lock(key);
-      std::optional<v1::LeaseRecord> record = journal->Find(key);
-      absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open();
-      // A new namespace can have the inode of one that has died.
-      if (!record || !is_in_it(*record) || !socket.ok() ||
-          !NamespaceLives(&*socket, record->namespace_id()).value_or(false))
-        continue;
-      if (const auto node = nodes_.Of(caller, record->lease().node());
-          node && !record->has_node()) {
-        *record->mutable_node() = *node;
-        journal->SaveBestEffort(&*record);
-      }
-      LogIfError(parts_.Hold(*record, *caller.origin),
-                 DescribeLease(record->lease()));
-    }
-  }
+  std::vector<Entry> entries;
+  entries.reserve(by_id.size());
+  for (auto& [id, entry] : by_id) entries.push_back(std::move(entry));
+  return entries;
 }
 
 absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
@@ -215,14 +153,14 @@ absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
                 lease.child().vlan_id() == child.vlan_id() &&
                 !BelongsTo(lease, uid, key);
   }
-  const std::vector<Holding> holdings = Holdings();
+  const std::vector<Entry> entries = Devices();
   auto parent =
-      std::ranges::find(holdings, key.device_id(),
-                        [](const Holding& one) { return one.device.id(); });
+      std::ranges::find(entries, key.device_id(),
+                        [](const Entry& one) { return one.device.id(); });
   ASSIGN_OR_RETURN(
       const Terms terms,
-      admit(parent == holdings.end() ? nullptr : &parent->device, held));
-  CHECK(parent != holdings.end());
+      admit(parent == entries.end() ? nullptr : &parent->device, held));
+  CHECK(parent != entries.end());
   if (parent->holder)
     return absl::ResourceExhaustedError("the link is lent whole");
   if (is_taken)
@@ -235,9 +173,10 @@ absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
   return Parent{parent->device, terms};
 }
 
-absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
-    uid_t uid, const v1::LeaseKey& key,
-    const std::optional<v1::NodeIdentity>& node, Admit admit) {
+absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(const Caller& caller,
+                                                        const v1::LeaseKey& key,
+                                                        Admit admit) {
+  const uid_t uid = caller.uid;
   // Nobody sets off the work, or hears the errors, of another's lease.
   std::optional<v1::LeaseRecord> old = journal_.Find(key.device_id());
   if (old && BelongsTo(old->lease(), uid, key)) {
@@ -247,11 +186,11 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
     if (old && old->lease().state() != v1::Lease::RESERVED)
       return *std::move(old);
   }
-  monitor_.Recheck(key.device_id());
+  parts_.inventory->Recheck(key.device_id());
 
   absl::MutexLock lock(&admission_mutex_);
   std::vector<v1::NetDevice> held;
-  std::optional<v1::NetDevice> device = monitor_.Find(key.device_id());
+  std::optional<v1::NetDevice> device = parts_.inventory->Find(key.device_id());
   if (old && old->lease().state() != v1::Lease::RESERVED)
     device = old->lease().device();
   for (const v1::Lease& lease : LeasesOf(journal_)) {
@@ -260,7 +199,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
     // Another lease's link, home under another name.
     if (device && IsReturnedDevice(lease, *device)) device.reset();
   }
-  if (device) leases_.MarkImmovable(&*device);
+  if (device) devices_.MarkImmovable(&*device);
   ASSIGN_OR_RETURN(const Terms terms, admit(device ? &*device : nullptr, held));
   CHECK(device.has_value());
   if (old && !BelongsTo(old->lease(), uid, key)) {
@@ -284,7 +223,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
   *record.mutable_lease() = NewLease(uid, key, terms.Apply(*device));
   if (old) record.mutable_lease()->set_id(old->lease().id());
   if (old && old->has_node()) *record.mutable_node() = old->node();
-  if (node && !record.has_node()) *record.mutable_node() = *node;
+  if (caller.node && !record.has_node()) *record.mutable_node() = *caller.node;
   if (!old) RETURN_IF_ERROR(journal_.Save(&record));
   reclaimer_.WatchReservation(record);
   return record;
@@ -293,7 +232,6 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(
 absl::StatusOr<v1::Lease> Lender::Reserve(const Caller& caller,
                                           const v1::LeaseKey& key,
                                           Admit admit) {
-  const std::optional<v1::NodeIdentity> node = MeetNode(caller, key.node());
   auto lock = journal_.Lock(key.device_id());
   if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
@@ -301,12 +239,11 @@ absl::StatusOr<v1::Lease> Lender::Reserve(const Caller& caller,
     return v1::Lease();
   }
   const bool is_renewal = journal_.Find(key.device_id()).has_value();
-  ASSIGN_OR_RETURN(v1::LeaseRecord record,
-                   AdmitAndReserve(caller.uid, key, node, admit));
+  ASSIGN_OR_RETURN(v1::LeaseRecord record, AdmitAndReserve(caller, key, admit));
   const v1::Lease::State state = record.lease().state();
   if (!is_renewal || state == v1::Lease::LENT) return record.lease();
   // A node that has started again takes over what its former self reserved.
-  if (node) *record.mutable_node() = *node;
+  if (caller.node) *record.mutable_node() = *caller.node;
   record.set_stays_reserved(state != v1::Lease::RESERVED);
   journal_.SaveBestEffort(&record);
   return record.lease();
@@ -314,14 +251,13 @@ absl::StatusOr<v1::Lease> Lender::Reserve(const Caller& caller,
 
 absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
                                        const v1::LendRequest& request,
-                                       Admit admit, VfSettingsOf vf_settings) {
+                                       Admit admit) {
   const v1::LeaseKey& key = request.key();
   const bool with_link =
       !request.link_name().empty() || !request.with_rdma() || key.has_child();
   if (with_link && !IsLinkName(request.link_name()))
     return absl::InvalidArgumentError(
         absl::StrCat(Quoted(request.link_name()), " is not a link name"));
-  if (!key.has_child()) reclaimer_.AwaitReturn(caller.uid, key.device_id());
   auto lock = journal_.Lock(key.device_id());
   if (key.has_child()) {
     absl::MutexLock admission(&admission_mutex_);
@@ -332,26 +268,21 @@ absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
   }
   // The first try goes by a scan that can be a moment old, and takes a new
   // one.
-  absl::StatusOr<v1::Lease> lease =
-      LendWhole(caller, request, admit, vf_settings);
-  return absl::IsAborted(lease.status())
-             ? LendWhole(caller, request, admit, vf_settings)
-             : lease;
+  absl::StatusOr<v1::Lease> lease = LendWhole(caller, request, admit);
+  return absl::IsAborted(lease.status()) ? LendWhole(caller, request, admit)
+                                         : lease;
 }
 
 absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
                                             const v1::LendRequest& request,
-                                            Admit admit,
-                                            VfSettingsOf vf_settings) {
+                                            Admit admit) {
   const v1::LeaseKey& key = request.key();
   const bool with_link = !request.link_name().empty();
-  ASSIGN_OR_RETURN(
-      v1::LeaseRecord record,
-      AdmitAndReserve(caller.uid, key, nodes_.Of(caller, key.node()), admit));
+  ASSIGN_OR_RETURN(v1::LeaseRecord record, AdmitAndReserve(caller, key, admit));
   const v1::Lease lease = record.lease();
   if (lease.state() != v1::Lease::RESERVED && lease.state() != v1::Lease::LENT)
     return absl::UnavailableError(
-        absl::StrCat("the device is not yet back from its last lease",
+        absl::StrCat("the device is not yet back from its last loan",
                      lease.problem().empty() ? "" : ": ", lease.problem()));
   if (request.without_ebpf() && record.reset_on_return())
     return absl::PermissionDeniedError(
@@ -364,12 +295,8 @@ absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
   if (request.with_rdma() && !CanMoveRdma(lease.device()))
     return absl::FailedPreconditionError(
         "the device has no RDMA device that can be moved");
-  if (lease.state() == v1::Lease::RESERVED) {
-    const v1::VfSettings vf =
-        vf_settings(lease.device(), !record.reset_on_return());
-    RETURN_IF_ERROR(
-        leases_.Send(std::move(record), *caller.origin, request, vf));
-  }
+  if (lease.state() == v1::Lease::RESERVED)
+    RETURN_IF_ERROR(devices_.Send(std::move(record), *caller.origin, request));
   absl::StatusOr<v1::Lease> lent = absl::FailedPreconditionError(
       "the device is already lent; give it back first");
   journal_.ForEach([&](const v1::LeaseRecord& now) {

@@ -1,81 +1,77 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_RECLAIMER_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_RECLAIMER_H_
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "base/change_signal.h"
 #include "inventory/netlink/net_namespace.h"
-#include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/borrowing_nodes.h"
 #include "privileged-helper/lending/child_leases.h"
 #include "privileged-helper/lending/device_leases.h"
 #include "privileged-helper/lending/leases.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
-
 namespace drawbridge {
 
-// Ends leases: at the borrower's wish, at root's, or because their node has
-// died or their time is up. Safe from any thread.
+// The two kinds of lease, each with its journal.
+struct LeaseBooks {
+  LeaseJournal* journal;
+  DeviceLeases* devices;
+  LeaseJournal* child_journal;
+  ChildLeases* children;
+};
+
+// Ends leases at their borrower's wish or when their time is up, and keeps the
+// rest in line with the kernel. Safe from any thread.
 class Reclaimer {
  public:
-  struct Books {
-    Journal<v1::LeaseRecord>* journal;
-    DeviceLeases* leases;
-    Journal<v1::LeaseRecord>* child_journal;
-    ChildLeases* children;
-  };
+  Reclaimer(LeaseBooks books, const LendingParts& parts)
+      : books_(books), parts_(parts) {}
 
-  Reclaimer(Books books, LendingParts parts, ChangeSignal* changes)
-      : books_(books), parts_(parts), changes_(changes) {}
-
-  // These two are Lender's.
-  absl::Status GiveBack(const Caller& caller,
-                        const v1::GiveBackRequest& request);
-  absl::Status Revoke(const std::string& lease_id, const NetNamespace& source);
+  absl::StatusOr<GiveBackResult> GiveBack(const Caller& caller,
+                                          const v1::GiveBackRequest& request);
 
   // Looks at every lease. For one thread at a time.
   void Sweep();
+
+  // One lease's turn in a sweep: calls `work` under the record's lock. If a
+  // call is working on the lease, or `work` fails, another sweep follows soon.
+  void SweepOne(LeaseJournal* journal, const std::string& key,
+                absl::FunctionRef<absl::Status(v1::LeaseRecord)> work) const;
 
   // Needs the record's lock. The result is unset once the lease has ended.
   absl::StatusOr<std::optional<v1::LeaseRecord>> ReconcileAndGet(
       v1::LeaseRecord record) const;
 
-  // Waits a few seconds at most, while the user's device is on its way home.
-  void AwaitReturn(uid_t uid, const std::string& device_id);
+  // Takes a whole device back from the namespace that is held for it, or else
+  // from `source`, which may be null. Needs the record's lock.
+  absl::StatusOr<GiveBackResult> BringHome(v1::LeaseRecord record,
+                                           const NetNamespace* source,
+                                           bool end_lease) const;
 
-  // Sets the alarm for its end.
+  // Sets the timer for the reservation's end.
   void WatchReservation(const v1::LeaseRecord& record);
 
+  // Reservations do not expire until this is set.
   void set_reservation_time(absl::Duration time) {
     reservation_seconds_ = absl::ToInt64Seconds(time);
     parts_.timer->Ring();
   }
 
  private:
-  bool IsItsNode(const Caller& caller, const v1::LeaseRecord& record) const;
-  absl::Status GiveBackChild(const Caller& caller,
-                             const v1::GiveBackRequest& request);
-  // These need the record's lock. `source` may be null, or another namespace
-  // than the borrower's.
-  absl::Status BringHome(v1::LeaseRecord record, const NetNamespace* source,
-                         bool end_lease) const;
-  absl::Status SweepDevice(const std::string& device_id);
-  absl::Status SweepChild(const std::string& key);
+  absl::StatusOr<GiveBackResult> GiveBackChild(
+      const Caller& caller, const v1::GiveBackRequest& request);
+  absl::Status SweepDevice(v1::LeaseRecord record);
   absl::Time EndOfReservation(const v1::LeaseRecord& record) const;
 
-  const Books books_;
+  const LeaseBooks books_;
   const LendingParts parts_;
-  ChangeSignal* changes_;
   std::atomic<int64_t> reservation_seconds_ =
       std::numeric_limits<int64_t>::max();
 };

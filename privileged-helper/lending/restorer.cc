@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -22,11 +23,10 @@
 #include "inventory/netlink/link_queries.h"
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/lending/device_moves.h"
-#include "privileged-helper/lending/function_reset.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/link_identity.h"
+#include "privileged-helper/lending/safeguards.h"
 #include "privileged-helper/lending/transitions.h"
-#include "privileged-helper/netlink/virtual_functions.h"
 #include "privileged-helper/restore/ebpf_programs.h"
 #include "privileged-helper/restore/failures.h"
 #include "privileged-helper/restore/link_remake.h"
@@ -38,32 +38,16 @@
 namespace drawbridge {
 namespace {
 
-// While a reset runs or udev works, neither of which sends us an event.
-constexpr absl::Duration kGlance = absl::Milliseconds(50);
-// Longer than any healthy driver takes.
-constexpr absl::Duration kResetTime = absl::Seconds(10);
+// How often to look while udev works, which sends us no event.
+constexpr absl::Duration kUdevPoll = absl::Milliseconds(50);
 // Long enough for a card to find its carrier.
 constexpr absl::Duration kRoutesTime = absl::Seconds(30);
-
-bool WasResetCutShort(const Sysfs& sysfs, const v1::LeaseRecord& record) {
-  const std::string& address = record.lease().device().pci_address();
-  return !sysfs.Resolve(PciPath(address)).empty() &&
-         (record.lease().state() == v1::Lease::RESETTING ||
-          sysfs.LinkTargetName(PciPath(address, "driver")).empty());
-}
 
 SearchObservation::Kind KindOf(const v1::NetDevice& device) {
   using Kind = SearchObservation::Kind;
   if (!device.hardware_path().empty()) return Kind::kHardware;
   if (device.link().kind() == "ipoib") return Kind::kIpoibChild;
   return device.link().kind() == "veth" ? Kind::kVeth : Kind::kOtherVirtual;
-}
-
-// A link arrives with no address, so one that it has is the host's doing.
-bool IsPutToUse(const v1::NetDevice& here, const v1::NetDevice& lent) {
-  return here.uplink() || !here.link().addresses().empty() ||
-         (!here.rdma().kernel_user().empty() &&
-          lent.rdma().kernel_user().empty());
 }
 
 }  // namespace
@@ -90,7 +74,7 @@ std::optional<v1::Link> Restorer::FindAtHome(
   const bool is_settled =
       lease.state() == v1::Lease::LENT || lease.state() == v1::Lease::LOST;
   std::optional<v1::Link> same_name;
-  for (const v1::NetDevice& device : parts_.monitor->devices()) {
+  for (const v1::NetDevice& device : parts_.inventory->devices()) {
     if (IsReturnedDevice(lease, device)) return device.link();
     if (!is_settled && device.hardware_path().empty() &&
         device.id() == lease.device().id() &&
@@ -101,71 +85,12 @@ std::optional<v1::Link> Restorer::FindAtHome(
   return same_name;
 }
 
-absl::Status Restorer::StartReset(v1::LeaseRecord* record) {
-  const v1::NetDevice& lent = record->lease().device();
-  if (record->pci_driver().empty() || record->lent_name().empty())
-    return absl::FailedPreconditionError("the device cannot be reset");
-  // The host may have put the function to use since it was lent.
-  if (HasActiveFunctions(parts_.monitor->sysfs(), lent) ||
-      std::ranges::any_of(parts_.monitor->devices(),
-                          [&](const v1::NetDevice& here) {
-                            return here.pci_address() == lent.pci_address() &&
-                                   IsPutToUse(here, lent);
-                          }))
-    return absl::FailedPreconditionError(
-        "it is not reset while it serves the host's uplink, virtual functions "
-        "or kernel, or has an address");
-  Progress& progress = ProgressOf(*record);
-  // Saved first, so that a restart binds a function that a kill has left
-  // unbound.
-  record->set_reset_on_return(true);
-  record->clear_rdma_index();
-  SetState(journal_, record, v1::Lease::RESETTING);
-  parts_.held->Release(record->lease());
-  progress.since = absl::Now();
-  parts_.timer->RingAt(progress.since + kGlance);
-  ASSIGN_OR_RETURN(progress.reset, FunctionReset::Start(parts_.monitor->sysfs(),
-                                                        lent.pci_address(),
-                                                        record->pci_driver()));
-  return absl::OkStatus();
-}
-
-bool Restorer::FollowReset(v1::LeaseRecord* record) {
-  Progress& progress = ProgressOf(*record);
-  if (!progress.reset) return true;
-  const std::optional<absl::Status> result = progress.reset->result();
-  if (!result) {
-    const absl::Duration passed = absl::Now() - progress.since;
-    parts_.timer->RingAt(absl::Now() +
-                         std::clamp(passed / 4, kGlance, absl::Seconds(5)));
-    if (passed > kResetTime && record->lease().problem().empty()) {
-      record->mutable_lease()->set_problem(
-          "its driver does not let go; something may have its RDMA device "
-          "open");
-      LOG(WARNING) << DescribeLease(record->lease()) << ": "
-                   << record->lease().problem();
-      journal_->SaveBestEffort(record);
-    }
-    return false;
-  }
-  progress.reset.reset();
-  if (!result->ok()) {
-    RetryLater(record, v1::Lease::RESETTING, result->message());
-    return false;
-  }
-  progress.since = absl::Now();
-  record->set_reset_on_return(false);
-  record->mutable_lease()->clear_problem();
-  SetState(journal_, record, v1::Lease::RETURNING);
-  return true;
-}
-
 bool Restorer::IsDue(const v1::LeaseRecord& record) {
   const Progress& progress = ProgressOf(record);
   const std::string& name = record.lease().device().link().name();
   if (absl::Now() >= progress.retry_at ||
       (progress.lacks_its_name &&
-       std::ranges::none_of(parts_.monitor->devices(),
+       std::ranges::none_of(parts_.inventory->devices(),
                             [&](const v1::NetDevice& here) {
                               return here.link().name() == name;
                             })))
@@ -189,31 +114,41 @@ bool Restorer::IsUdevBusy(const v1::LeaseRecord& record, int index) {
 }
 
 absl::Status Restorer::Advance(v1::LeaseRecord record, bool namespace_lives) {
-  parts_.held->Release(record.lease());
-  if (!FollowReset(&record) || !IsDue(record)) return absl::OkStatus();
+  parts_.safeguards->ReleaseNamespace(record.lease());
+  const absl::StatusOr<Safeguards::ResetProgress> reset =
+      parts_.safeguards->FollowReset(&record);
+  if (!reset.ok())
+    RetryLater(&record, v1::Lease::RESETTING, reset.status().message());
+  if (!reset.ok() || *reset == Safeguards::ResetProgress::kRunning)
+    return absl::OkStatus();
+  if (*reset == Safeguards::ResetProgress::kJustEnded)
+    ProgressOf(record).since = absl::Now();
+  if (!IsDue(record)) return absl::OkStatus();
   if (!record.has_snapshot()) return Restore(std::move(record), 0);
   // One that is lost is looked for at each sweep, so events must do.
   if (record.lease().state() != v1::Lease::LOST)
-    RETURN_IF_ERROR(parts_.monitor->Refresh());
+    RETURN_IF_ERROR(parts_.inventory->Refresh());
   const std::optional<v1::Link> home = FindAtHome(record);
   // What a borrower stacked on the link would outlive the lease, unseen.
-  if (record.reset_on_return() &&
-      (home || WasResetCutShort(parts_.monitor->sysfs(), record))) {
-    if (const absl::Status status = StartReset(&record); !status.ok())
-      RetryLater(&record, v1::Lease::RESTORING, status.message());
-    return absl::OkStatus();
+  if (record.reset_on_return()) {
+    const absl::StatusOr<bool> started =
+        parts_.safeguards->StartOwedReset(&record, home.has_value());
+    if (!started.ok())
+      RetryLater(&record, v1::Lease::RESTORING, started.status().message());
+    if (started.value_or(true)) return absl::OkStatus();
   }
   if (!home) return LookFor(std::move(record), namespace_lives);
   if (!IsUdevBusy(record, home->index()))
     return Restore(std::move(record), home->index());
-  parts_.timer->RingAt(absl::Now() + kGlance);
+  parts_.timer->RingAt(absl::Now() + kUdevPoll);
   return absl::OkStatus();
 }
 
 absl::Status Restorer::Restore(v1::LeaseRecord record, int index) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   const absl::Status function =
-      record.has_vf() ? WriteVfState(&socket, record.vf()) : absl::OkStatus();
+      record.has_vf() ? parts_.safeguards->SetFunction(&socket, record.vf())
+                      : absl::OkStatus();
   RestoreFailures failures;
   if (record.has_snapshot()) {
     // From here on, a restart finds the link under either of its names.
@@ -234,7 +169,8 @@ absl::Status Restorer::Restore(v1::LeaseRecord record, int index) {
                DescribeLease(record.lease()));
     failures = RestoreSnapshot(
         &socket, index, record.snapshot(), RoutesOfOthers(*journal_, record),
-        transit_name, sysctls_, [&](const std::vector<std::string>& routes) {
+        transit_name, parts_.sysctls,
+        [&](const std::vector<std::string>& routes) {
           v1::LeaseRecord with_routes = record;
           with_routes.mutable_snapshot()->mutable_shared_routes()->Add(
               routes.begin(), routes.end());
@@ -256,7 +192,7 @@ absl::Status Restorer::Restore(v1::LeaseRecord record, int index) {
     RetryLater(
         &record, v1::Lease::RESTORING,
         (failures.link.empty() ? failures.routes : failures.link).ToString());
-    return parts_.monitor->Refresh();
+    return parts_.inventory->Refresh();
   }
   for (const Failures& lost : {failures.routes, failures.others}) {
     LOG_IF(WARNING, !lost.empty())
@@ -290,10 +226,9 @@ absl::Status Restorer::LookFor(v1::LeaseRecord record, bool namespace_lives) {
   const SearchObservation seen{
       .kind = KindOf(device),
       .namespace_lives = namespace_lives,
-      .is_superseded =
-          is_virtual
-              ? parts_.monitor->Find(device.id()).has_value()
-              : parts_.monitor->sysfs().Resolve(HardwareFolder(device)).empty(),
+      .is_superseded = is_virtual
+                           ? parts_.inventory->Find(device.id()).has_value()
+                           : Sysfs().Resolve(HardwareFolder(device)).empty(),
       .is_expected = absl::Now() < progress.since + kArrivalTime};
 
   switch (NextSearchStep(state, seen)) {
@@ -324,13 +259,13 @@ absl::Status Restorer::LookFor(v1::LeaseRecord record, bool namespace_lives) {
 absl::Status Restorer::Remake(v1::LeaseRecord record) {
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   const std::string name = TransitName(record.lease());
-  const absl::Status status = RemakeLink(&socket, record.snapshot(), name);
-  if (absl::IsUnimplemented(status) || absl::IsNotFound(status))
-    return End(record, absl::StrCat("it died with its namespace, and ",
-                                    status.message()));
-  if (!status.ok()) {
+  const absl::StatusOr<std::optional<std::string>> why_never =
+      RemakeLink(&socket, record.snapshot(), name);
+  if (why_never.ok() && why_never->has_value())
+    return End(record, "it died with its namespace, and " + why_never->value());
+  if (!why_never.ok()) {
     RetryLater(&record, v1::Lease::RESTORING,
-               absl::StrCat("make it again: ", status.message()));
+               absl::StrCat("make it again: ", why_never.status().message()));
     return absl::OkStatus();
   }
   LOG(INFO) << DescribeLease(record.lease())
@@ -339,23 +274,8 @@ absl::Status Restorer::Remake(v1::LeaseRecord record) {
   return Restore(std::move(record), link.index());
 }
 
-absl::Status Restorer::Abandon(v1::LeaseRecord record) {
-  const std::string key = record.header().key();
-  if (record.lease().state() == v1::Lease::RESTORING) {
-    ProgressOf(record).retry_at = absl::InfinitePast();
-    RETURN_IF_ERROR(Advance(std::move(record), /*namespace_lives=*/false));
-  }
-  const std::optional<v1::LeaseRecord> left = journal_->Find(key);
-  if (!left || left->lease().problem().empty() || ProgressOf(*left).reset)
-    return absl::OkStatus();
-  LOG(WARNING) << DescribeLease(left->lease())
-               << " is left as it is: " << left->lease().problem();
-  Forget(*left);
-  return journal_->Erase(key);
-}
-
 absl::Status Restorer::Finish(v1::LeaseRecord record) {
-  RETURN_IF_ERROR(parts_.monitor->Refresh());
+  RETURN_IF_ERROR(parts_.inventory->Refresh());
   LOG(INFO) << "returned " << DescribeLease(record.lease());
   Forget(record);
   if (!record.stays_reserved()) return journal_->Erase(record.header().key());

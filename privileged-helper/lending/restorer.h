@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -14,8 +13,6 @@
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "base/unique_fd.h"
-#include "privileged-helper/journal/journal.h"
-#include "privileged-helper/lending/function_reset.h"
 #include "privileged-helper/lending/leases.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -35,10 +32,8 @@ namespace drawbridge {
 //   nowhere                         LOST, until it turns up
 class Restorer {
  public:
-  // `sysctls` is where /proc/sys/net is mounted.
-  Restorer(Journal<v1::LeaseRecord>* journal, LendingParts parts,
-           std::string sysctls)
-      : journal_(journal), parts_(parts), sysctls_(std::move(sysctls)) {}
+  Restorer(LeaseJournal* journal, const LendingParts& parts)
+      : journal_(journal), parts_(parts) {}
 
   // Keeps the eBPF programs of the record's snapshot loaded until it is
   // restored.
@@ -46,23 +41,23 @@ class Restorer {
 
   absl::Status Advance(v1::LeaseRecord record, bool namespace_lives);
 
-  // Resets the PCI function, which takes its link from any borrower.
-  absl::Status StartReset(v1::LeaseRecord* record);
+  // Has the next Advance try again, however recent the last failure.
+  void RetryNow(const v1::LeaseRecord& record) {
+    ProgressOf(record).retry_at = absl::InfinitePast();
+  }
 
-  // For a lease with a problem. Tries once more to restore it, and ends the
-  // lease either way, unless its driver is at work.
-  absl::Status Abandon(v1::LeaseRecord record);
+  // Drops what is kept in memory for a lease that ends.
+  void Forget(const v1::LeaseRecord& record);
 
-  // By the last scan.
+  // The record's link, if the last scan has found it here.
   std::optional<v1::Link> FindAtHome(const v1::LeaseRecord& record) const;
 
  private:
   // What the journal need not or cannot hold.
   struct Progress {
-    // These are lost if we restart during the lease.
+    // The link's eBPF programs. They are lost if we restart during the lease.
     std::vector<UniqueFd> programs;
-    std::optional<FunctionReset> reset;
-    // When the reset or the wait for the link began.
+    // When the wait for the link began.
     absl::Time since = absl::InfinitePast();
     // When the link was first seen at home.
     absl::Time arrived = absl::InfiniteFuture();
@@ -73,8 +68,6 @@ class Restorer {
   };
 
   Progress& ProgressOf(const v1::LeaseRecord& record);
-  // Whether the caller may go on.
-  bool FollowReset(v1::LeaseRecord* record);
   bool IsDue(const v1::LeaseRecord& record);
   bool IsUdevBusy(const v1::LeaseRecord& record, int index);
   absl::Status Restore(v1::LeaseRecord record, int index);
@@ -84,11 +77,9 @@ class Restorer {
                   absl::string_view problem);
   absl::Status Finish(v1::LeaseRecord record);
   absl::Status End(const v1::LeaseRecord& record, const std::string& why);
-  void Forget(const v1::LeaseRecord& record);
 
-  Journal<v1::LeaseRecord>* journal_;
+  LeaseJournal* journal_;
   const LendingParts parts_;
-  const std::string sysctls_;
   absl::Mutex mutex_;
   // By the record's key. Each entry belongs to whoever holds that record's
   // lock.

@@ -3,10 +3,13 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include <stop_token>
+
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/status.h"
+#include "base/unix_socket.h"
 #include "glog/logging.h"
 
 namespace drawbridge {
@@ -15,7 +18,7 @@ SweepTimer::SweepTimer()
     : events_(epoll_create1(EPOLL_CLOEXEC)),
       reset_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   epoll_event interest{.events = EPOLLIN};
-  PCHECK(epoll_ctl(fd(), EPOLL_CTL_ADD, reset_.get(), &interest) == 0);
+  PCHECK(epoll_ctl(events_.get(), EPOLL_CTL_ADD, reset_.get(), &interest) == 0);
 }
 
 void SweepTimer::RingAt(absl::Time time) {
@@ -36,12 +39,19 @@ absl::Time SweepTimer::due() const {
   return due_;
 }
 
+bool SweepTimer::Wait(const std::stop_token& stop) {
+  const StopEvent stopped(stop);
+  while (!stop.stop_requested() && !HasRung())
+    stopped.WaitForInput(events_.get(), due() - absl::Now());
+  return !stop.stop_requested();
+}
+
 bool SweepTimer::HasRung() {
   absl::MutexLock lock(&mutex_);
   eventfd_t count = 0;
   eventfd_read(reset_.get(), &count);
   bool has_rung = due_ <= absl::Now();
-  for (epoll_event event{}; epoll_wait(fd(), &event, 1, 0) > 0;)
+  for (epoll_event event{}; epoll_wait(events_.get(), &event, 1, 0) > 0;)
     has_rung = true;
   if (has_rung) due_ = absl::InfiniteFuture();
   return has_rung;

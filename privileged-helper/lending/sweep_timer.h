@@ -1,35 +1,38 @@
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_SWEEP_TIMER_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_SWEEP_TIMER_H_
 
+#include <stop_token>
+
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/unique_fd.h"
-
 namespace drawbridge {
 
-// Says when leases are to be looked at again, so that nothing has to poll. Safe
-// from any thread.
+// Says when the leases are to be looked at again, so that nothing has to poll.
+// Safe from any thread.
 class SweepTimer {
  public:
   SweepTimer();
 
   void Ring() { RingAt(absl::InfinitePast()); }
-  // Only the earliest time is kept, so whoever hears it sets the later ones
-  // again.
+
+  // Only the earliest time is kept, so each sweep sets the later ones again.
   void RingAt(absl::Time time);
+
   // Rings once, when `fd` is readable.
   void RingOn(int fd) const;
 
-  // For the one thread that listens. It waits for `fd`, until `due` at most,
-  // and then asks HasRung.
-  int fd() const { return events_.get(); }
+  // Waits until the timer rings. False if stopped first. For one thread.
+  bool Wait(const std::stop_token& stop);
+
+ private:
   absl::Time due() const;
   bool HasRung();
 
- private:
   // An epoll set, with `reset_` among its members.
   UniqueFd events_;
+  // An eventfd that tells of a new `due_`.
   UniqueFd reset_;
   mutable absl::Mutex mutex_;
   absl::Time due_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();

@@ -41,6 +41,12 @@ SearchStep NextSearchStep(v1::Lease::State state,
                           const SearchObservation& seen);
 
 // A child, looked for where it was made.
+//
+//   State                Observation          Action
+//   any                  there                mark it LENT
+//   any                  its namespace died   end the lease
+//   LENDING, RETURNING   missing              end it: never made, or deleted
+//   LENT, LOST           missing              mark it LOST
 enum class ChildObservation { kThere, kMissing, kNamespaceDied };
 enum class ChildStep { kMarkLent, kEnd, kMarkLost };
 // `was_made` says that the kernel has just confirmed making it.

@@ -2,10 +2,12 @@
 
 #include <linux/capability.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <iostream>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -13,10 +15,15 @@
 #include "absl/status/status.h"
 #include "base/command_line.h"
 #include "base/daemon.h"
+#include "base/files.h"
 #include "base/grpc_support.h"
+#include "base/preaccepted_server.h"
 #include "base/status.h"
+#include "base/this_node.h"
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
+#include "confinement/allowed_paths.h"
+#include "confinement/capabilities.h"
 #include "glog/logging.h"
 #include "privileged-helper/node/dhcp/confined_process.h"
 #include "privileged-helper/node/dhcp/dhcp_event.h"
@@ -24,11 +31,11 @@
 #include "privileged-helper/node/nri/plugin.h"
 #include "privileged-helper/node/parts.h"
 #include "privileged-helper/node/service.h"
+#include "privileged-helper/node/settings_client.h"
+#include "privileged-helper/node/system_calls.h"
 #include "privileged-helper/process/acceptor.h"
-#include "privileged-helper/process/capabilities.h"
 #include "privileged-helper/process/confinement.h"
 #include "proto/settings.pb.h"
-#include "settings/node_config.h"
 
 namespace drawbridge {
 namespace {
@@ -61,33 +68,61 @@ absl::Status Serve(const HelperSettings& settings, const HelperParts& parts) {
   return absl::OkStatus();
 }
 
+// Whether pods still have network devices, or some are yet to be restored.
+bool HasNetworkRecords(const std::string& state_directory) {
+  auto has = [&](const char* folder, const char* prefix) {
+    return std::ranges::any_of(
+        ListDirectory(state_directory + folder), [&](const std::string& name) {
+          return name.starts_with(prefix) && name.ends_with(".json");
+        });
+  };
+  return has("/grants", "net-") || has("/leases", "") ||
+         has("/leases-of-children", "");
+}
+
 absl::Status Run(const HelperSettings& settings) {
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
-                   LoadNodeConfig(settings.config, settings.node_name));
-  std::vector<int> capabilities = {CAP_NET_ADMIN, CAP_SYS_ADMIN, CAP_NET_RAW};
-  const bool copies_nodes = !settings.copies_directory.empty();
-  if (copies_nodes) {
-    capabilities.push_back(CAP_MKNOD);
-    LogIfError(NodeCopies::MakeFolder(settings.copies_directory),
-               "make the folder for copies of device nodes");
+                   AskForNodeConfig(settings.config, settings.node_name));
+  SystemCallNeeds needs{
+      .has_network =
+          config.net().enabled() || HasNetworkRecords(settings.state_directory),
+      .reads_vendor_cdi = config.gpu().enabled(),
+      .makes_device_nodes =
+          !settings.copies_directory.empty() &&
+          (config.has_copy_device_nodes() ? config.copy_device_nodes()
+                                          : config.net().enabled())};
+  LOG_IF(INFO, needs.has_network && !config.net().enabled())
+      << "the network driver is off, but pods still have its devices; keeping "
+         "its capabilities until the next start";
+  std::vector<int> capabilities;
+  AllowedPaths paths{
+      .own = {settings.state_directory, settings.cdi_directory,
+              std::filesystem::absolute(settings.socket).parent_path()},
+      .for_device_nodes = {settings.copies_directory}};
+  if (needs.has_network) {
+    capabilities = {CAP_NET_ADMIN, CAP_SYS_ADMIN, CAP_NET_RAW};
+    paths.of_kernel = {settings.sysctl_directory, "/dev"};
   }
+  if (needs.makes_device_nodes) {
+    capabilities.push_back(CAP_MKNOD);
+    // A rootless node can make neither the folder nor the copies.
+    if (const absl::Status status =
+            NodeCopies::MakeFolder(settings.copies_directory);
+        !IsInUserNamespace())
+      LogIfError(status, "make the folder for copies of device nodes");
+  }
+  const bool wants_dhcp =
+      needs.has_network && !config.net().claim_limits().deny_dhcp();
   ASSIGN_OR_RETURN(
-      const bool can_run_dhcp,
+      needs.runs_dhcp_client,
       KeepOnlyCapabilities(capabilities,
-                           config.net().claim_limits().deny_dhcp()
-                               ? std::vector<int>()
-                               : ConfinedProcess::NeededCapabilities()));
-  RETURN_IF_ERROR(ConfineProcess(
-      {.own = {settings.state_directory, settings.cdi_directory,
-               std::filesystem::absolute(settings.socket).parent_path()},
-       .of_kernel = {settings.sysctl_directory, "/dev"},
-       .for_device_nodes = {settings.copies_directory}},
-      {.sends_packets = true,
-       .runs_dhcp_client = can_run_dhcp,
-       .makes_device_nodes = copies_nodes}));
+                           wants_dhcp ? ConfinedProcess::NeededCapabilities()
+                                      : std::vector<int>()));
+  for (const std::string& folder : paths.own)
+    RETURN_IF_ERROR(MakeDirectories(folder, 0755));
+  RETURN_IF_ERROR(ConfineProcess(paths, NodeHelperFilter(needs)));
   StartGrpc();
-
-  return WithHelperParts(settings, config, can_run_dhcp,
+  return WithHelperParts(settings, config, needs,
                          std::bind_front(Serve, settings));
 }
 
@@ -107,8 +142,8 @@ int main(int argc, char** argv) {
       .usage = "[FLAG...]",
       .summary =
           "Lists a node's devices and puts them into pods, for "
-          "drawbridge-agent. Needs\nCAP_NET_ADMIN, CAP_SYS_ADMIN and "
-          "CAP_NET_RAW in the node.",
+          "drawbridge-agent. The network\ndriver needs CAP_NET_ADMIN, "
+          "CAP_SYS_ADMIN and CAP_NET_RAW in the node.",
       .flags = {
           {"config", "FILE",
            "The node configuration. Without it, the defaults apply.",

@@ -1,10 +1,11 @@
 #include "privileged-helper/node/parts.h"
 
-#include <memory>
+#include <cstdint>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <thread>
-#include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -17,8 +18,7 @@
 #include "base/change_signal.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "inventory/verbs_probe.h"
-#include "privileged-helper/lending/lender.h"
+#include "inventory/scan_facts.h"
 #include "privileged-helper/node/cpu/cpu_grants.h"
 #include "privileged-helper/node/cpu/cpu_pinning.h"
 #include "privileged-helper/node/dev/dev_grants.h"
@@ -37,54 +37,61 @@
 #include "privileged-helper/node/network/node_source.h"
 #include "privileged-helper/node/network/pod_devices.h"
 #include "privileged-helper/node/network/pod_links.h"
+#include "privileged-helper/node/system_calls.h"
 #include "proto/helper.pb.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
 
-absl::StatusOr<Lender::Options> LenderOptions(const HelperSettings& settings) {
-  Lender::Options options{
-      .journal_directory = settings.state_directory + "/leases",
-      .sysctl_directory = settings.sysctl_directory};
+absl::StatusOr<std::vector<IpPrefix>> NodeAddresses(
+    const HelperSettings& settings) {
+  std::vector<IpPrefix> addresses;
   for (absl::string_view text :
        absl::StrSplit(settings.node_ips, ',', absl::SkipEmpty())) {
     std::optional<IpPrefix> address = ParseIpAddress(text);
     if (!address)
       return absl::InvalidArgumentError(
           absl::StrCat("--node-ips: ", Quoted(text), " is not an IP address"));
-    options.scan.node_addresses.push_back(*address);
+    addresses.push_back(*address);
   }
-  return options;
+  return addresses;
 }
 
 }  // namespace
 
 absl::Status WithHelperParts(
     const HelperSettings& settings, const v1::NodeConfig& config,
-    bool can_run_dhcp,
+    SystemCallNeeds needs,
     absl::FunctionRef<absl::Status(const HelperParts&)> serve) {
-  ASSIGN_OR_RETURN(Lender::Options lender_options, LenderOptions(settings));
+  ASSIGN_OR_RETURN(const std::vector<IpPrefix> addresses,
+                   NodeAddresses(settings));
   ChangeSignal changes;
   GrantJournal journal(&changes);
   RETURN_IF_ERROR(journal.Open(settings.state_directory + "/grants"));
   CdiSpecs specs(settings.cdi_directory, settings.copies_directory);
   RETURN_IF_ERROR(specs.Open());
-  VerbsProbe verbs;
-  lender_options.addition = &verbs;
-  ASSIGN_OR_RETURN(lender_options.living_namespaces, LivingNamespaces(journal));
-  ASSIGN_OR_RETURN(std::unique_ptr<Lender> lender,
-                   Lender::Start(lender_options, &changes));
-  NodeSource node_source(std::move(lender));
-  HostSource host_source(settings.host_socket, settings.node_name,
-                         lender_options.scan.node_addresses, &changes);
-  PodLinks links({.sysctls = settings.sysctl_directory,
-                  .dhcp_program = can_run_dhcp ? settings.dhcp_client : "",
-                  .always_keeps_routes = config.net().always_keep_routes(),
-                  .dranet_routing = config.net().dranet_routing(),
-                  .probe_time = absl::Milliseconds(
-                      config.net().address_probe_milliseconds())});
-  PodDevices devices(config.net(), &node_source, &host_source, &links);
+  std::optional<NodeSource> node_source;
+  if (needs.has_network) {
+    ASSIGN_OR_RETURN(const std::set<uint64_t> living,
+                     LivingNamespaces(journal));
+    node_source.emplace(ScanOptions{.node_addresses = addresses},
+                        settings.sysctl_directory, &changes);
+    RETURN_IF_ERROR(
+        node_source->Start(settings.state_directory + "/leases", living));
+  }
+  // Even without the network driver, the host may hold a pod that has ended.
+  HostSource host_source(settings.host_socket, settings.node_name, addresses,
+                         &changes);
+  PodLinks links(
+      {.sysctls = settings.sysctl_directory,
+       .dhcp_program = needs.runs_dhcp_client ? settings.dhcp_client : "",
+       .always_keeps_routes = config.net().always_keep_routes(),
+       .dranet_routing = config.net().dranet_routing(),
+       .probe_time =
+           absl::Milliseconds(config.net().address_probe_milliseconds())});
+  PodDevices devices(config.net(), node_source ? &*node_source : nullptr,
+                     &host_source, &links);
   CpuGrants cpus(
       {config.cpu(), settings.cgroup_directory, settings.cpu_manager_state},
       &journal, &changes);

@@ -9,11 +9,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "base/change_signal.h"
-#include "base/daemon.h"
 #include "base/default_paths.h"
+#include "base/this_node.h"
 #include "inventory/node_cpus.h"
 #include "privileged-helper/node/grants/grant_registry.h"
 #include "privileged-helper/node/nri/session.h"
+#include "privileged-helper/node/system_calls.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {
@@ -46,7 +47,7 @@ struct HelperParts {
 // runs.
 absl::Status WithHelperParts(
     const HelperSettings& settings, const v1::NodeConfig& config,
-    bool can_run_dhcp,
+    SystemCallNeeds needs,
     absl::FunctionRef<absl::Status(const HelperParts&)> serve);
 
 }  // namespace drawbridge

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -31,39 +32,27 @@ constexpr std::array kKinds = {"dummy",   "ifb",  "ipvlan", "macvlan",
 
 std::string FarName(const std::string& name) { return name + "f"; }
 
-absl::StatusOr<std::string> VethInfo(NetlinkSocket* socket,
-                                     const v1::LinkSnapshot& snapshot,
-                                     const std::string& name) {
-  const Attributes old = Attributes::After<ifinfomsg>(snapshot.link());
-  const absl::StatusOr<v1::Link> far_end = GetLink(
-      socket, old.S32(IFLA_LINK),
-      old.Has(IFLA_LINK_NETNSID) ? old.S32(IFLA_LINK_NETNSID) : kThisNamespace);
-  if (!snapshot.has_far_end() || absl::IsInvalidArgument(far_end.status()))
-    return absl::NotFoundError("the namespace of its far end is out of reach");
-  if (far_end.ok() && far_end->kind() == "veth")
-    return absl::UnavailableError("its far end is still there");
+// With a `far_index` of 0, the kernel chooses one.
+std::string VethInfo(const std::string& name, int far_index) {
   return EncodeAttribute(IFLA_INFO_KIND, "veth") +
          EncodeAttribute(
              IFLA_INFO_DATA,
-             EncodeAttribute(
-                 VETH_INFO_PEER,
-                 LinkRequest(RTM_NEWLINK,
-                             old.Has(IFLA_LINK_NETNSID) || far_end.ok()
-                                 ? 0
-                                 : old.S32(IFLA_LINK))
-                     .PutText(IFLA_IFNAME, FarName(name))
-                     .payload()));
+             EncodeAttribute(VETH_INFO_PEER,
+                             LinkRequest(RTM_NEWLINK, far_index)
+                                 .PutText(IFLA_IFNAME, FarName(name))
+                                 .payload()));
 }
 
 }  // namespace
 
-absl::Status RemakeLink(NetlinkSocket* socket, const v1::LinkSnapshot& snapshot,
-                        const std::string& name) {
+absl::StatusOr<std::optional<std::string>> RemakeLink(
+    NetlinkSocket* socket, const v1::LinkSnapshot& snapshot,
+    const std::string& name) {
   const v1::Link link = ParseLink(snapshot.link());
   const Attributes old = Attributes::After<ifinfomsg>(snapshot.link());
   if (std::ranges::count(kKinds, link.kind()) == 0)
-    return absl::UnimplementedError(absl::StrCat(
-        "a link of the kind ", link.kind(), " cannot be made again"));
+    return absl::StrCat("a link of the kind ", link.kind(),
+                        " cannot be made again");
   NetlinkRequest request(
       RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL,
       BytesOf(ifinfomsg{
@@ -72,19 +61,32 @@ absl::Status RemakeLink(NetlinkSocket* socket, const v1::LinkSnapshot& snapshot,
       .PutU32(IFLA_NUM_TX_QUEUES, old.U32(IFLA_NUM_TX_QUEUES))
       .PutU32(IFLA_NUM_RX_QUEUES, old.U32(IFLA_NUM_RX_QUEUES));
   if (link.kind() == "veth") {
-    ASSIGN_OR_RETURN(const std::string info, VethInfo(socket, snapshot, name));
-    return socket->Change(request.Put(IFLA_LINKINFO, info));
+    const absl::StatusOr<v1::Link> far_end =
+        GetLink(socket, old.S32(IFLA_LINK),
+                old.Has(IFLA_LINK_NETNSID) ? old.S32(IFLA_LINK_NETNSID)
+                                           : kThisNamespace);
+    if (!snapshot.has_far_end() || absl::IsInvalidArgument(far_end.status()))
+      return "the namespace of its far end is out of reach";
+    if (far_end.ok() && far_end->kind() == "veth")
+      return absl::UnavailableError("its far end is still there");
+    const bool is_index_free = !old.Has(IFLA_LINK_NETNSID) && !far_end.ok();
+    RETURN_IF_ERROR(socket->Change(
+        request.Put(IFLA_LINKINFO,
+                    VethInfo(name, is_index_free ? old.S32(IFLA_LINK) : 0))));
+    return std::nullopt;
   }
   for (const int type : {IFLA_LINK, IFLA_LINK_NETNSID}) {
     if (old.Has(type)) request.Put(type, old.Bytes(type));
   }
   const absl::Status status =
       socket->Change(request.Put(IFLA_LINKINFO, LinkInfoLike(snapshot.link())));
-  // As for a lower link in a namespace that is not ours, or has ended.
-  return old.Has(IFLA_LINK_NETNSID) && (absl::IsPermissionDenied(status) ||
-                                        absl::IsInvalidArgument(status))
-             ? absl::UnimplementedError(status.message())
-             : status;
+  // Its lower link is gone, or in a namespace that is not ours or has ended.
+  if (absl::IsNotFound(status) || absl::IsUnimplemented(status) ||
+      (old.Has(IFLA_LINK_NETNSID) &&
+       (absl::IsPermissionDenied(status) || absl::IsInvalidArgument(status))))
+    return std::string(status.message());
+  RETURN_IF_ERROR(status);
+  return std::nullopt;
 }
 
 absl::Status RestoreFarEnd(NetlinkSocket* socket, int index,

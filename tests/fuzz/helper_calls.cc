@@ -73,7 +73,7 @@ class FuzzedHelper {
            .vendor_cdi_directory = "/absent",
            .cgroup_directory = scratch_.Path("cgroup"),
            .cpu_manager_state = "/absent"},
-          ParseNodeConfig(kConfig, "", "").value(), /*can_run_dhcp=*/false,
+          ParseNodeConfig(kConfig, "", "").value(), {.has_network = true},
           [this](const HelperParts& parts) {
             started_.set_value(parts);
             absl::SleepFor(absl::InfiniteDuration());

@@ -24,6 +24,7 @@ const FuzzTarget* target = nullptr;
 void SetUp(const std::string& name, const std::string& corpus) {
   const std::map<std::string, FuzzTarget (*)()> makers = {
       {"files", FilesTarget},
+      {"frames", FramesTarget},
       {"helper", HelperTarget},
       {"host-helper", HostHelperTarget},
       {"kubeconfig", KubeconfigTarget},

@@ -40,6 +40,9 @@ FuzzTarget FilesTarget();
 FuzzTarget HelperTarget();
 FuzzTarget HostHelperTarget();
 
+// The bytes that a front sends the root process.
+FuzzTarget FramesTarget();
+
 }  // namespace drawbridge
 
 #endif  // DRAWBRIDGE_TESTS_FUZZ_TARGETS_H_

@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -12,11 +13,12 @@
 #include "base/text.h"
 #include "glog/logging.h"
 #include "inventory/node_rules.h"
-#include "privileged-helper/host/policy.h"
-#include "privileged-helper/host/policy_file.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/policy.h"
 #include "settings/node_config.h"
+#include "settings/policy_file.h"
+#include "settings/policy_notes.h"
 #include "tests/fuzz/targets.h"
 #include "unprivileged-agent/admission/admission.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
@@ -62,7 +64,10 @@ FuzzTarget PolicyTarget() {
         const absl::StatusOr<PolicyFile> file =
             ParsePolicyFile(input, "policy");
         if (!IsAccepted(file.status())) return;
-        const Policy policy(file->settings);
+        std::vector<int> rules(file->settings.rules_size());
+        std::iota(rules.begin(), rules.end(), 0);
+        const Policy policy(std::make_shared<v1::HostPolicy>(file->settings),
+                            rules);
         const v1::NetDevice device = SomeLink();
         v1::Child child;
         child.set_type("vlan");
@@ -72,7 +77,7 @@ FuzzTarget PolicyTarget() {
         IsAccepted(policy.Admit(&device, {device}).status());
         IsAccepted(policy.AdmitChild(child, &device, {device}).status());
         policy.Offer(device, {});
-        policy.Notes({device});
+        PolicyNotes(file->settings, {device});
         policy.VfSettingsFor(device, /*is_trusted=*/false);
       }};
 }

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "absl/strings/str_cat.h"
-#include "base/files.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -30,7 +28,7 @@ class AccountsTest : public HostHelperTest {
   }
 
   void SetDirectory(const std::string& mood) const {
-    ASSERT_OK(ReplaceFile(scratch_.Path("directory"), mood));
+    scratch_.Write("directory", mood);
   }
 
   static void ExpectServed(const Client& client, const std::string& link) {
@@ -62,9 +60,8 @@ TEST_F(AccountsTest, WhileItHangsRootAndKnownUsersAreServed) {
   Reload(kByGroup, "in force");
   ExpectServed(In(alice_), "lab0");
   ExpectServed(In(numbered_), "lab1");
-  EXPECT_LT(
-      ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/task")).size(),
-      400U);
+  EXPECT_LT(ThreadsOf(PidOf("drawbridge-settings")), 140U);
+  EXPECT_LT(ThreadsOf(helper_->pid()), 30U);
 }
 
 TEST_F(AccountsTest, WhileItFailsItsLastAnswersHold) {

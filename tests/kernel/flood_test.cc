@@ -95,9 +95,11 @@ class FloodTest : public HostHelperTest {
     return users;
   }
 
+  // Of the root process, its children and the fronts.
   size_t ThreadCount() const {
-    return ListDirectory(absl::StrCat("/proc/", helper_->pid(), "/task"))
-        .size();
+    size_t count = 0;
+    for (const int pid : ProcessTree(helper_->pid())) count += ThreadsOf(pid);
+    return count;
   }
 
   void ExpectBobServed() const {
@@ -128,11 +130,15 @@ TEST_F(FloodTest, SixteenUsersAtTheirLimitsLeaveRoomForTheNext) {
   StartWithCap("384M", "12G");
   std::list<Watch> watches;
   const std::vector<uid_t> users = AdmitSixteenUsers();
+  const size_t threads_of_root = ThreadsOf(helper_->pid());
   for (const uid_t user : users)
     ASSERT_TRUE(OpenEveryCall(user, &watches)) << watches.size();
   EXPECT_FALSE(Client(users[0], 0, socket_).Leases().ok());
   ExpectBobServed();
   EXPECT_OK(Root().Leases().status());
+  EXPECT_TRUE(
+      Eventually([&] { return ThreadsOf(helper_->pid()) <= threads_of_root; }));
+  EXPECT_LE(threads_of_root, 27U);
   // The systemd unit's TasksMax, less what the spare connections can take.
   EXPECT_LT(ThreadCount(), 5120U - 128 * 7);
 
@@ -146,7 +152,7 @@ TEST_F(FloodTest, SixteenUsersAtTheirLimitsLeaveRoomForTheNext) {
 }
 
 TEST_F(FloodTest, MoreConnectionsThanItMayHaveThreadsFor) {
-  Start({"tests/kernel/with-cap", "pids", "48"});
+  Start({"tests/kernel/with-cap", "pids", "80"});
   std::vector<UniqueFd> idle(32);
   for (UniqueFd& connection : idle)
     connection = ConnectAs(alice_.uid(), alice_.pid(), socket_);
@@ -222,7 +228,7 @@ TEST_F(FloodTest, WatchesThatAreOpenedAndCancelled) {
     refusals += absl::IsResourceExhausted(
         FirstOfStream(&stub, &Stub::WatchDevices, kTimeout).status());
   EXPECT_GT(refusals, 0);
-  EXPECT_LT(ThreadCount(), 40U);
+  EXPECT_LT(ThreadCount(), 70U);
   ExpectBobServed();
 }
 

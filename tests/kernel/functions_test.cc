@@ -13,7 +13,7 @@
 #include "base/testing/sysfs_tree.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/host/service.h"
+#include "privileged-helper/host/session.h"
 #include "privileged-helper/node/network/device_source.h"
 #include "proto/host_helper.pb.h"
 #include "tests/kernel/host_fixture.h"

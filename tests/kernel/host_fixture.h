@@ -208,6 +208,15 @@ class HostHelperTest : public ::testing::Test {
               "");
   }
 
+  int PidOf(const std::string& program) const {
+    return ChildrenNamed(helper_->pid(), program).at(0);
+  }
+
+  // Root's comes first.
+  std::vector<int> FrontPids() const {
+    return ChildrenNamed(PidOf("drawbridge-front"), "drawbridge-front");
+  }
+
   std::string Log() const { return ReadValue(scratch_.Path("log")); }
   Client In(const Tenant& tenant) const {
     return {tenant.uid(), tenant.pid(), socket_};

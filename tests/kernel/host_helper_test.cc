@@ -15,8 +15,9 @@
 #include "gmock/gmock.h"
 #include "grpcpp/grpcpp.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/host/service.h"
+#include "privileged-helper/host/session.h"
 #include "proto/host_helper.grpc.pb.h"
+#include "proto/host_helper.pb.h"
 #include "tests/kernel/host_fixture.h"
 #include "tests/kernel/process.h"
 

@@ -11,6 +11,7 @@
 #include "base/testing/sysfs_tree.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "privileged-helper/host/session.h"
 #include "tests/kernel/host_fixture.h"
 #include "tests/kernel/process.h"
 
@@ -19,23 +20,22 @@ namespace {
 
 class IdleTest : public HostHelperTest {
  protected:
-  // A survey reads files.
+  // A scan reads files.
   int64_t Reads() const { return Sum("syscr", "io"); }
 
-  // Of the thread that has read the most, and so follows the events. gRPC's
-  // timer thread wakes by itself.
   int64_t Wakeups() const {
-    const std::string thread = Shell(absl::StrCat(
-        "cd /proc/", helper_->pid(),
-        "; grep -s syscr task/*/io | grep -v '^task/", helper_->pid(),
-        "/' | sort -k2 -n | tail -n 1 | cut -d/ -f1,2 | tr -d '\\n'"));
-    return Sum("voluntary_ctxt_switches", thread + "/status");
+    return Sum("voluntary_ctxt_switches", "task/*/status");
   }
 
+  // Over all but the fronts, where gRPC's timer thread wakes by itself.
   int64_t Sum(const std::string& field, const std::string& files) const {
-    return std::stoll(Shell(absl::StrCat("cat /proc/", helper_->pid(), "/",
-                                         files, " 2>/dev/null | awk '/^", field,
-                                         "/ {sum += $2} END {print sum}'")));
+    std::string command = "cat";
+    for (const int pid : {helper_->pid(), PidOf("drawbridge-inventory"),
+                          PidOf("drawbridge-settings")})
+      absl::StrAppend(&command, " /proc/", pid, "/", files);
+    return std::stoll(
+        Shell(absl::StrCat(command, " 2>/dev/null | awk '/^", field,
+                           "/ {sum += $2} END {print sum}'")));
   }
 
   void AwaitSilence() const {
@@ -64,6 +64,7 @@ TEST_F(IdleTest, WithRdmaCardsAndLeasesItDoesNothing) {
   StartWithCards(64);
   ASSERT_OK(In(alice_).Reserve("lab0"));
   ASSERT_OK(In(bob_).Lend("lab1"));
+  ASSERT_TRUE(Eventually([&] { return FrontPids().size() == 1; }));
   AwaitSilence();
   const int64_t reads = Reads();
   const int64_t wakeups = Wakeups();
@@ -75,8 +76,8 @@ TEST_F(IdleTest, WithRdmaCardsAndLeasesItDoesNothing) {
   EXPECT_TRUE(Eventually([&] { return Reads() > reads + 64; }));
 }
 
-TEST_F(IdleTest, ASurveyReadsInProportionToTheCards) {
-  auto reads_of_a_survey = [&](int cards) {
+TEST_F(IdleTest, AScanReadsInProportionToTheCards) {
+  auto reads_of_a_scan = [&](int cards) {
     StartWithCards(cards);
     AwaitSilence();
     const int64_t before = Reads();
@@ -84,8 +85,8 @@ TEST_F(IdleTest, ASurveyReadsInProportionToTheCards) {
     AwaitSilence();
     return Reads() - before;
   };
-  const int64_t few = reads_of_a_survey(16);
-  EXPECT_LE(reads_of_a_survey(64), 4 * few);
+  const int64_t few = reads_of_a_scan(16);
+  EXPECT_LE(reads_of_a_scan(64), 4 * few);
 }
 
 TEST_F(IdleTest, UnrelatedRoutesNeverReachIt) {

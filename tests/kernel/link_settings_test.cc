@@ -21,7 +21,6 @@
 #include "inventory/netlink/message.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
-#include "privileged-helper/host/service.h"
 #include "proto/device.pb.h"
 #include "tests/kernel/bpf_programs.h"
 #include "tests/kernel/helper_fixture.h"

@@ -9,7 +9,7 @@
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "privileged-helper/host/service.h"
+#include "privileged-helper/host/session.h"
 #include "privileged-helper/node/network/device_source.h"
 #include "proto/host_helper.pb.h"
 #include "tests/kernel/chain_fixture.h"

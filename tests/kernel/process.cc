@@ -5,6 +5,7 @@
 
 #include <boost/process.hpp>
 #include <csignal>
+#include <cstddef>
 #include <memory>
 #include <sstream>
 #include <string>
@@ -14,6 +15,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
 #include "base/files.h"
 #include "base/testing/matchers.h"
 #include "base/unique_fd.h"
@@ -60,6 +63,8 @@ Process::~Process() {
   }
   const std::string log = ReadValue(child_->log_file);
   EXPECT_FALSE(absl::StrContains(log, "Sanitizer")) << log;
+  // A front has no log, so its reports show only as this.
+  EXPECT_FALSE(absl::StrContains(log, "has failed with status")) << log;
 }
 
 bool Process::is_running() const { return child_->process.running(); }
@@ -67,6 +72,29 @@ bool Process::is_running() const { return child_->process.running(); }
 int Process::pid() const { return child_->process.id(); }
 
 void Process::Signal(int signal) const { kill(pid(), signal); }
+
+std::vector<int> ChildrenNamed(int parent, const std::string& program) {
+  std::vector<int> pids;
+  // The kernel keeps 15 bytes of a program's name.
+  for (absl::string_view word : absl::StrSplit(
+           Shell(absl::StrCat("pgrep --runstates DRSTt --parent ", parent, " '",
+                              program.substr(0, 15), "' || true")),
+           '\n', absl::SkipEmpty()))
+    pids.push_back(std::stoi(std::string(word)));
+  return pids;
+}
+
+std::vector<int> ProcessTree(int pid) {
+  std::vector<int> pids = {pid};
+  for (size_t i = 0; i < pids.size(); ++i) {
+    for (const int child : ChildrenNamed(pids[i], ".")) pids.push_back(child);
+  }
+  return pids;
+}
+
+size_t ThreadsOf(int pid) {
+  return ListDirectory(absl::StrCat("/proc/", pid, "/task")).size();
+}
 
 UniqueFd ConnectAs(uid_t uid, int pid, const std::string& socket_path) {
   const NetNamespace place =

@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_TESTS_KERNEL_PROCESS_H_
 #define DRAWBRIDGE_TESTS_KERNEL_PROCESS_H_
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,6 +30,14 @@ class Process {
   struct Child;
   std::unique_ptr<Child> child_;
 };
+
+// The process, its children, and theirs.
+std::vector<int> ProcessTree(int pid);
+
+// The children of `parent` that run `program`, the oldest first.
+std::vector<int> ChildrenNamed(int parent, const std::string& program);
+
+size_t ThreadsOf(int pid);
 
 // Calls `connect` as `uid`, inside the network namespace of process `pid`, or
 // inside ours for 0.

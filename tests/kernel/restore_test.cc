@@ -17,7 +17,7 @@
 #include "gtest/gtest.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
-#include "privileged-helper/host/service.h"
+#include "privileged-helper/host/session.h"
 #include "privileged-helper/netlink/link_changes.h"
 #include "privileged-helper/node/network/device_source.h"
 #include "proto/host_helper.pb.h"

@@ -3,7 +3,7 @@
 
 # shellcheck source=tests/lib/kubernetes.bash
 source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
-PROGRAMS=(drawbridge drawbridge-agent drawbridge-controller drawbridge-helper drawbridge-host-helper)
+PROGRAMS=(drawbridge drawbridge-agent drawbridge-controller drawbridge-{helper,host-helper,front,inventory,settings})
 
 # What a demo could leave behind on this machine.
 machine_state() {
@@ -34,10 +34,10 @@ machine_state() {
   done
 }
 
-@test "the helpers load no HTTP or TLS library, and the others no netlink library" {
+@test "the helpers load no HTTP, TLS or YAML library, and the others no netlink library" {
   for program in drawbridge-helper drawbridge-host-helper; do
     prints libnl ldd "out/bin/$program"
-    refute prints 'libcurl|libssl|prometheus' ldd "out/bin/$program"
+    refute prints 'libcurl|libssl|libyaml|prometheus' ldd "out/bin/$program"
   done
   for program in drawbridge-agent drawbridge-controller; do refute prints 'libnl|libibverbs|libcap-ng' ldd "out/bin/$program"; done
 }

@@ -54,8 +54,8 @@ in_root() {
   skopeo --insecure-policy copy "oci-archive:$(echo "$DIST"/drawbridge-image-*.tar)" "dir:$BATS_TEST_TMPDIR/image"
   mkdir "$root"
   tar -xf "$BATS_TEST_TMPDIR/image/$(jq -r '.layers[0].digest[7:]' "$BATS_TEST_TMPDIR/image/manifest.json")" -C "$root"
-  [[ $(cd "$root" && echo usr/*bin/*) == 'usr/bin/drawbridge usr/bin/drawbridge-agent usr/bin/drawbridge-controller usr/bin/drawbridge-helper usr/sbin/udhcpc' ]]
-  for program in drawbridge{,-agent,-controller,-helper}; do prints "^$program $VERSION$" in_root "$root" "/usr/bin/$program" --version; done
+  [[ $(cd "$root" && echo usr/*bin/*) == 'usr/bin/drawbridge usr/bin/drawbridge-agent usr/bin/drawbridge-controller usr/bin/drawbridge-helper usr/bin/drawbridge-settings usr/sbin/udhcpc' ]]
+  for program in drawbridge{,-agent,-controller,-helper,-settings}; do prints "^$program $VERSION$" in_root "$root" "/usr/bin/$program" --version; done
   ls "$root"/usr/{share/misc/pci.ids,lib/*/libibverbs/libmlx5-*.so,share/licenses/libc6.txt}
   for package in busybox-static libc6 'libgrpc\+\+' libibverbs1 nlohmann-json3-dev pci.ids; do prints "\| ${package}[0-9.]* \| [0-9][^|]+\| [A-Z]" cat "$DIST/BUNDLED.md"; done
   refute grep 'see its text' "$DIST/BUNDLED.md"

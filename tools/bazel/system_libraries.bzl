@@ -1,8 +1,8 @@
 """The system's libraries as @system//:NAME, each visible only where it may be used."""
 
+_CONFINED = "@drawbridge//:confined"
 _EVERYONE = "//visibility:public"
 _INVENTORY = "@drawbridge//:inventory_users"
-_PRIVILEGED = "@drawbridge//:privileged"
 _UNPRIVILEGED = "@drawbridge//:unprivileged"
 
 _ABSL = [
@@ -20,7 +20,7 @@ _LIBRARIES = {
     "absl": (_EVERYONE, _ABSL, []),
     "beast": (_UNPRIVILEGED, ["openssl"], []),
     "boost_process": (_EVERYONE, [], []),
-    "cap_ng": (_PRIVILEGED, ["libcap-ng"], []),
+    "cap_ng": (_CONFINED, ["libcap-ng"], []),
     "curl": (_UNPRIVILEGED, ["libcurl"], []),
     "glog": (_EVERYONE, ["libglog"], []),
     # The build without TLS: our sockets are local, and Akri's protocol for handlers has none.
@@ -32,10 +32,10 @@ _LIBRARIES = {
     "openssl": (_UNPRIVILEGED, ["openssl"], []),
     "prometheus": (_UNPRIVILEGED, [], ["-lprometheus-cpp-core"]),
     "protobuf": (_EVERYONE, ["protobuf"], []),
-    "seccomp": (_PRIVILEGED, ["libseccomp"], []),
+    "seccomp": (_CONFINED, ["libseccomp"], []),
     "sodium": (_UNPRIVILEGED, ["libsodium"], []),
     "verbs": (_INVENTORY, ["libibverbs"], []),
-    "yaml": (_EVERYONE, ["yaml-cpp"], []),
+    "yaml": (_UNPRIVILEGED, ["yaml-cpp"], []),
 }
 
 _TARGET = """

@@ -18,7 +18,6 @@
 #include "base/cpu_set.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "rules/problems.h"
 #include "settings/node_config.h"
 #include "unprivileged-agent/admission/cpu_rules.h"
 #include "unprivileged-agent/admission/driver_selector.h"

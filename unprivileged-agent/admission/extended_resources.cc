@@ -16,7 +16,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
-#include "rules/problems.h"
+#include "base/text.h"
 #include "unprivileged-agent/admission/object_source.h"
 #include "unprivileged-agent/kube/json.h"
 #include "unprivileged-agent/kube/objects.h"

@@ -16,7 +16,6 @@
 #include "absl/strings/string_view.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "rules/problems.h"
 #include "settings/node_config.h"
 #include "unprivileged-agent/admission/claim_rules.h"
 #include "unprivileged-agent/admission/cpu_rules.h"

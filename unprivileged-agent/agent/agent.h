@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "base/daemon.h"
 #include "base/default_paths.h"
+#include "base/this_node.h"
 #include "proto/settings.pb.h"
 
 namespace drawbridge {

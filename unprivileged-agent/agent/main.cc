@@ -12,6 +12,7 @@
 #include "base/command_line.h"
 #include "base/daemon.h"
 #include "base/files.h"
+#include "base/run_until_signalled.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/settings.pb.h"

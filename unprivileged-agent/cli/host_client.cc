@@ -1,11 +1,14 @@
 #include "unprivileged-agent/cli/host_client.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -31,21 +34,23 @@ using HostStub = v1::HostHelper::Stub;
 
 constexpr absl::Duration kTimeout = absl::Seconds(30);
 
-absl::StatusOr<std::unique_ptr<HostStub>> StubOn(
-    absl::StatusOr<UniqueFd> connection) {
+// Calls `call` with a stub on the connection.
+template <typename Call>
+std::invoke_result_t<Call, HostStub*> CallHost(
+    absl::StatusOr<UniqueFd> connection, const Call& call) {
   if (!connection.ok())
     return absl::NotFoundError(absl::StrCat("no host helper is running: ",
                                             connection.status().message()));
-  return std::make_unique<HostStub>(ChannelFromSocket(*std::move(connection)));
-}
-
-// The host helper closes a stranger's connection without a word.
-absl::Status Explained(const absl::Status& status) {
-  if (!absl::IsUnavailable(status) || status.message() == kTooManyRequests)
-    return status;
-  return absl::PermissionDeniedError(
-      "the host helper hung up; ask its administrator whether the policy names "
-      "you");
+  const UniqueFd watched(fcntl(connection->get(), F_DUPFD_CLOEXEC, 0));
+  HostStub stub(ChannelFromSocket(*std::move(connection)));
+  auto result = call(&stub);
+  // The host helper closes a stranger's connection without a word.
+  if (pollfd end{.fd = watched.get(), .events = POLLRDHUP};
+      absl::IsUnavailable(result.status()) && poll(&end, 1, 0) > 0)
+    return absl::PermissionDeniedError(
+        "the host helper hung up; ask its administrator whether the policy "
+        "names you");
+  return result;
 }
 
 std::optional<NetNamespace> FindNamespace(uint64_t inode) {
@@ -61,21 +66,16 @@ std::optional<NetNamespace> FindNamespace(uint64_t inode) {
 
 absl::StatusOr<v1::NetDeviceList> ListHostDevices(
     const std::string& socket_path) {
-  ASSIGN_OR_RETURN(std::unique_ptr<HostStub> stub,
-                   StubOn(ConnectToUnixSocket(socket_path)));
-  absl::StatusOr<v1::NetDeviceList> list =
-      FirstOfStream(stub.get(), &HostStub::WatchDevices, kTimeout);
-  RETURN_IF_ERROR(Explained(list.status()));
-  return list;
+  return CallHost(ConnectToUnixSocket(socket_path), [](HostStub* stub) {
+    return FirstOfStream(stub, &HostStub::WatchDevices, kTimeout);
+  });
 }
 
 absl::StatusOr<v1::LeaseList> ListHostLeases(const std::string& socket_path) {
-  ASSIGN_OR_RETURN(std::unique_ptr<HostStub> stub,
-                   StubOn(ConnectToUnixSocket(socket_path)));
-  absl::StatusOr<v1::LeaseList> list = CallUnary(
-      stub.get(), &HostStub::ListLeases, v1::ListLeasesRequest(), kTimeout);
-  RETURN_IF_ERROR(Explained(list.status()));
-  return list;
+  return CallHost(ConnectToUnixSocket(socket_path), [](HostStub* stub) {
+    return CallUnary(stub, &HostStub::ListLeases, v1::ListLeasesRequest(),
+                     kTimeout);
+  });
 }
 
 absl::Status RevokeHostLease(const std::string& socket_path,
@@ -88,13 +88,14 @@ absl::Status RevokeHostLease(const std::string& socket_path,
       borrower = FindNamespace(lease.namespace_inode());
   }
   auto connect = [&] { return ConnectToUnixSocket(socket_path); };
-  ASSIGN_OR_RETURN(std::unique_ptr<HostStub> stub,
-                   StubOn(borrower ? borrower->Inside(connect) : connect()));
   v1::RevokeLeaseRequest request;
   request.set_lease_id(Printable(lease_id));
-  return Explained(
-      CallUnary(stub.get(), &HostStub::RevokeLease, request, kTimeout)
-          .status());
+  return CallHost(borrower ? borrower->Inside(connect) : connect(),
+                  [&](HostStub* stub) {
+                    return CallUnary(stub, &HostStub::RevokeLease, request,
+                                     kTimeout);
+                  })
+      .status();
 }
 
 }  // namespace drawbridge

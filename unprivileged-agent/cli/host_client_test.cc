@@ -1,11 +1,14 @@
 #include "unprivileged-agent/cli/host_client.h"
 
 #include <memory>
+#include <stop_token>
 #include <string>
+#include <thread>
 
 #include "absl/status/status.h"
-#include "base/grpc_support.h"
 #include "base/testing/scratch_directory.h"
+#include "base/unique_fd.h"
+#include "base/unix_socket.h"
 #include "gmock/gmock.h"
 #include "grpcpp/grpcpp.h"
 #include "gtest/gtest.h"
@@ -40,11 +43,18 @@ absl::Status FailureAfter(const char* message) {
   return ListHostLeases(socket).status();
 }
 
-TEST(HostClient, BlamesThePolicyOnlyWhenNoReasonWasGiven) {
-  EXPECT_EQ(FailureAfter(kTooManyRequests),
-            absl::UnavailableError(kTooManyRequests));
-  EXPECT_THAT(std::string(FailureAfter("Socket closed").message()),
-              ::testing::HasSubstr("whether the policy names you"));
+TEST(HostClient, BlamesThePolicyOnlyWhenItIsHungUpOn) {
+  EXPECT_EQ(FailureAfter("too many requests"),
+            absl::UnavailableError("too many requests"));
+  const ScratchDirectory folder;
+  const UniqueFd listener = ListenOnUnixSocket(folder.Path("socket")).value();
+  const std::jthread host([&](const std::stop_token& stop) {
+    if (StopEvent(stop).WaitForInput(listener.get()))
+      close(accept(listener.get(), nullptr, nullptr));
+  });
+  EXPECT_THAT(
+      std::string(ListHostLeases(folder.Path("socket")).status().message()),
+      ::testing::HasSubstr("whether the policy names you"));
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "base/command_line.h"
-#include "base/daemon.h"
 #include "base/default_paths.h"
+#include "base/this_node.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 

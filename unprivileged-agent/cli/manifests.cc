@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/files.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "rules/problems.h"
 #include "settings/yaml_reader.h"
 #include "unprivileged-agent/kube/json.h"

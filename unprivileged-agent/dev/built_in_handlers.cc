@@ -20,7 +20,6 @@
 #include "base/sysfs.h"
 #include "base/text.h"
 #include "proto/helper.pb.h"
-#include "rules/problems.h"
 #include "unprivileged-agent/dev/configuration.h"
 #include "unprivileged-agent/dev/finding.h"
 #include "unprivileged-agent/dev/udev_device.h"

@@ -17,6 +17,7 @@
 #include "base/command_line.h"
 #include "base/daemon.h"
 #include "base/grpc_support.h"
+#include "base/run_until_signalled.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "grpcpp/create_channel.h"

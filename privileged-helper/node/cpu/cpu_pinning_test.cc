@@ -18,7 +18,7 @@
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/nri.pb.h"
-#include "settings/node_config.h"
+#include "settings/testing/node_config_of.h"
 
 namespace drawbridge {
 namespace {
@@ -37,9 +37,9 @@ class CpuPinningTest : public ::testing::Test {
   }
 
   void Start(const std::string& config) {
-    grants_.emplace(CpuGrants::Options{ParseNodeConfig(config, "", "")->cpu(),
-                                       scratch_.path(), ""},
-                    &journal_, &changes_);
+    grants_.emplace(
+        CpuGrants::Options{NodeConfigOf(config).cpu(), scratch_.path(), ""},
+        &journal_, &changes_);
     pinning_.emplace(&*grants_, &journal_, scratch_.Path("marker"));
   }
 

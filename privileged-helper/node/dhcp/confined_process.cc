@@ -8,12 +8,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/env.hpp>
-#include <boost/process/environment.hpp>
-#include <boost/process/exe.hpp>
-#include <boost/process/extend.hpp>
 #include <csignal>
 #include <cstdint>
 #include <memory>
@@ -24,19 +18,13 @@
 #include <vector>
 
 #include "absl/memory/memory.h"
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
-#include "base/files.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
+#include "privileged-helper/process/spawn.h"
 
 namespace drawbridge {
 namespace {
-
-namespace bp = ::boost::process;
 
 // Runs between fork and exec, so it makes only system calls.
 bool Confine(int output_fd) {
@@ -59,16 +47,6 @@ bool Confine(int output_fd) {
                0) == 0;
 }
 
-// Libraries leave some descriptors open across exec.
-std::vector<int> OpenDescriptors() {
-  std::vector<int> fds;
-  for (const std::string& name : ListDirectory("/proc/self/fd")) {
-    if (int fd = 0; absl::SimpleAtoi(name, &fd) && fd > STDERR_FILENO)
-      fds.push_back(fd);
-  }
-  return fds;
-}
-
 }  // namespace
 
 std::vector<int> ConfinedProcess::NeededCapabilities() {
@@ -77,30 +55,14 @@ std::vector<int> ConfinedProcess::NeededCapabilities() {
 
 absl::StatusOr<std::unique_ptr<ConfinedProcess>> ConfinedProcess::Start(
     const std::vector<std::string>& command, const std::string& variable) {
-  // Boost.Process has a pipe of its own, which another's child must not
-  // inherit.
-  static auto* const kOneAtATime = new absl::Mutex();
-  absl::MutexLock lock(kOneAtATime);
   std::array<int, 2> ends;
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("make a pipe");
   UniqueFd output(ends[0]);
   const UniqueFd input(ends[1]);
-  const std::vector<int> fds = OpenDescriptors();
-  bp::environment environment;
-  environment[variable] = "1";
-  std::error_code error;
-  bp::child child(
-      bp::exe = command[0],
-      bp::args = std::vector<std::string>(command.begin() + 1, command.end()),
-      environment, error, bp::extend::on_exec_setup = [&](auto& /*executor*/) {
-        for (const int fd : fds) fcntl(fd, F_SETFD, FD_CLOEXEC);
-        if (!Confine(input.get())) _exit(126);
-      });
-  if (error)
-    return absl::FailedPreconditionError(
-        absl::StrCat("run ", command[0], ": ", error.message()));
-  child.detach();
-  return absl::WrapUnique(new ConfinedProcess(child.id(), std::move(output)));
+  ASSIGN_OR_RETURN(
+      const pid_t pid,
+      Spawn(command, [&] { return Confine(input.get()); }, variable));
+  return absl::WrapUnique(new ConfinedProcess(pid, std::move(output)));
 }
 
 ConfinedProcess::~ConfinedProcess() {

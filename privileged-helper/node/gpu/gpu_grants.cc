@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,11 +15,13 @@
 #include "base/text.h"
 #include "inventory/gpu_devices.h"
 #include "privileged-helper/node/grants/offered_device.h"
+#include "privileged-helper/node/settings_client.h"
+#include "proto/child_calls.pb.h"
 #include "proto/device.pb.h"
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
+#include "rules/cdi_files.h"
 #include "rules/grant_status.h"
-#include "settings/vendor_cdi.h"
 
 namespace drawbridge {
 
@@ -111,8 +112,8 @@ absl::StatusOr<v1::Attachment> GpuGrants::LookUp(const v1::GrantRecord& record,
   return attachment;
 }
 
-std::string GpuGrants::VendorCdiDevice(const v1::GrantRecord& record,
-                                       int index) const {
+absl::StatusOr<std::string> GpuGrants::VendorCdiDevice(
+    const v1::GrantRecord& record, int index) const {
   const absl::StatusOr<v1::Gpu> gpu = Present(record.granted(index).gpu());
   if (!gpu.ok()) return "";
   // The vendor's entry would hide the copy behind the node that it stands for.
@@ -120,13 +121,18 @@ std::string GpuGrants::VendorCdiDevice(const v1::GrantRecord& record,
         return copies_.IsNeeded(record, path);
       }))
     return "";
-  std::set<std::string> other_nodes;
+  if (std::ranges::none_of(cdi_folders_, [](const std::string& folder) {
+        return std::ranges::any_of(ListDirectory(folder), IsVendorCdiSpec);
+      }))
+    return "";
+  v1::NodeSettingsRequest::VendorCdi question;
+  question.mutable_folders()->Assign(cdi_folders_.begin(), cdi_folders_.end());
+  *question.mutable_kinds() = config_.cdi_kinds();
+  *question.mutable_gpu() = *gpu;
   for (const v1::Gpu& other : Devices()) {
-    if (other.id() != record.granted(index).gpu().id())
-      other_nodes.insert(other.nodes(0));
+    if (other.id() != gpu->id()) question.add_other_nodes(other.nodes(0));
   }
-  return FindVendorCdiDevice(cdi_folders_, config_.cdi_kinds(), *gpu,
-                             other_nodes);
+  return AskForVendorCdiDevice(question);
 }
 
 }  // namespace drawbridge

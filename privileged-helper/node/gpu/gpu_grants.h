@@ -40,8 +40,8 @@ class GpuGrants final : public StationaryFamily {
       const v1::GrantRequest& request) override;
   absl::StatusOr<v1::Attachment> LookUp(const v1::GrantRecord& record,
                                         int index) const override;
-  std::string VendorCdiDevice(const v1::GrantRecord& record,
-                              int index) const override;
+  absl::StatusOr<std::string> VendorCdiDevice(const v1::GrantRecord& record,
+                                              int index) const override;
 
  private:
   // Also those that are withheld.

@@ -47,13 +47,25 @@ class Attachments {
   // withdraws every spec that cannot be vouched for.
   absl::Status Recover();
 
-  // These two need the grant's lock. What Reconcile cannot do now is tried
-  // again in the background.
+  // Brings the grant into line with the runtime's sandboxes. What cannot be
+  // done now is tried again in the background. Needs the grant's lock.
+  //
+  //   State                     Observation                 Action
+  //   moves no device           any                         refresh it
+  //   any other                 the runtime is not heard    none
+  //   in no sandbox             no sandbox of its pods      none
+  //   in no sandbox             one of them runs            attach
+  //   ATTACHED                  its sandbox goes on         refresh it
+  //   ATTACHED, or attached     no sandbox of its pods      detach
+  //     in part
+  //   the same                  one of them runs            detach, then attach
   absl::Status Reconcile(const std::string& grant_name);
+
+  // Takes the devices out, and removes the grant's files. Needs its lock.
   absl::Status Withdraw(v1::GrantRecord* record);
 
-  // Likewise. Ends the pause after a failure, for a grant whose settings are
-  // new.
+  // Ends the pause after a failure, for a grant whose settings are new. Needs
+  // its lock.
   void ForgetFailure(const std::string& grant_name) {
     LiveState(grant_name).refused_until = absl::InfinitePast();
   }

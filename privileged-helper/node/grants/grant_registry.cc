@@ -244,10 +244,9 @@ absl::StatusOr<v1::GrantResponse> GrantRegistry::Grant(
   auto stationary = stationary_.find(request.key().family());
   for (int i = 0; i < request.devices_size(); ++i) {
     response.add_cdi_device_ids(CdiDeviceId(request.key(), i));
-    response.add_vendor_cdi_device_ids(
-        stationary == stationary_.end()
-            ? ""
-            : stationary->second->VendorCdiDevice(*record, i));
+    std::string* vendors = response.add_vendor_cdi_device_ids();
+    if (stationary == stationary_.end()) continue;
+    ASSIGN_OR_RETURN(*vendors, stationary->second->VendorCdiDevice(*record, i));
   }
   return response;
 }

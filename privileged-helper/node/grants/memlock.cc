@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/daemon.h"
+#include "base/this_node.h"
 
 namespace drawbridge {
 

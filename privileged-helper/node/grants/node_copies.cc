@@ -70,8 +70,10 @@ absl::Status NodeCopies::Make(const v1::GrantRecord& record) const {
                    makedev(node.major(), node.minor())) != 0 &&
              errno != EEXIST) ||
             chmod(path.c_str(), mode) != 0)
-          return ErrnoStatus(absl::StrCat("copy ", Printable(node.path()),
-                                          " for a pod with hostUsers: false"));
+          return ErrnoStatus(
+              absl::StrCat("copy ", Printable(node.path()),
+                           " for a pod with hostUsers: false, which takes a "
+                           "rootful node and copyDeviceNodes"));
       }
     }
   }

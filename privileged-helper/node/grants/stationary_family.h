@@ -39,8 +39,8 @@ class StationaryFamily {
                                                 int index) const = 0;
 
   // A CDI device of somebody else's that goes with the attachment, or "".
-  virtual std::string VendorCdiDevice(const v1::GrantRecord& /*record*/,
-                                      int /*index*/) const {
+  virtual absl::StatusOr<std::string> VendorCdiDevice(
+      const v1::GrantRecord& /*record*/, int /*index*/) const {
     return "";
   }
 };

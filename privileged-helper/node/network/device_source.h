@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "inventory/netlink/net_namespace.h"
+#include "privileged-helper/lending/leases.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 
@@ -30,10 +31,9 @@ class DeviceSource {
   virtual absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,
                                          const NetNamespace& pod) = 0;
 
-  // Takes the device out of `from`, if it is there. NotFound if this node has
-  // no lease on it; DataLoss if it is nowhere to be found.
-  virtual absl::Status GiveBack(const v1::GiveBackRequest& request,
-                                const NetNamespace& from) = 0;
+  // Takes the device out of `from`, if it is there.
+  virtual absl::StatusOr<GiveBackResult> GiveBack(
+      const v1::GiveBackRequest& request, const NetNamespace& from) = 0;
 };
 
 v1::LeaseKey MakeLeaseKey(const std::string& node,

@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "glog/logging.h"
 #include "inventory/netlink/net_namespace.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/node/grants/grant_journal.h"
 #include "privileged-helper/node/network/device_source.h"
 #include "privileged-helper/node/network/host_source.h"
@@ -70,8 +71,8 @@ absl::Status CatchUp(HostSource* host, const GrantJournal& grants) {
     // Another node of this user can have our name. The host tells the two
     // apart.
     request.set_lease_id(lease.id());
-    const absl::Status status = host->GiveBack(request, node);
-    LOG_IF(INFO, status.ok())
+    const absl::StatusOr<GiveBackResult> result = host->GiveBack(request, node);
+    LOG_IF(INFO, result.ok() && *result == GiveBackResult::kReturned)
         << "gave back lease " << lease.id() << ", whose pod has ended";
   }
   return absl::OkStatus();

@@ -20,6 +20,7 @@
 #include "inventory/link_devices.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/node_rules.h"
+#include "privileged-helper/lending/leases.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.grpc.pb.h"
 #include "proto/host_helper.pb.h"
@@ -31,6 +32,13 @@ using HostStub = v1::HostHelper::Stub;
 
 // Long enough for a driver to be bound again.
 constexpr absl::Duration kCallTimeout = absl::Seconds(20);
+
+// Connecting from our own namespace takes no capability.
+absl::StatusOr<UniqueFd> ConnectFrom(const NetNamespace& origin,
+                                     const std::string& path) {
+  auto connect = [&] { return ConnectToUnixSocket(path); };
+  return origin.IsOurs() ? connect() : origin.Inside(connect);
+}
 
 // Each call has a connection of its own, since the connection says where a link
 // goes, and keeps that namespace alive.
@@ -129,27 +137,26 @@ absl::Status HostSource::Reserve(const v1::LeaseKey& key) {
 
 absl::StatusOr<v1::Lease> HostSource::Lend(const v1::LendRequest& request,
                                            const NetNamespace& pod) {
-  return CallHost(
-      pod.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
-      &HostStub::Lend, request);
+  return CallHost(ConnectFrom(pod, socket_path_), &HostStub::Lend, request);
 }
 
-absl::Status HostSource::GiveBack(const v1::GiveBackRequest& request,
-                                  const NetNamespace& from) {
+absl::StatusOr<GiveBackResult> HostSource::GiveBack(
+    const v1::GiveBackRequest& request, const NetNamespace& from) {
   absl::Status status =
-      CallHost(
-          from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
-          &HostStub::GiveBack, request)
+      CallHost(ConnectFrom(from, socket_path_), &HostStub::GiveBack, request)
           .status();
   if (absl::IsUnavailable(status)) ++lapses_;
-  return status;
+  // See the codes in host_helper.proto.
+  if (absl::IsNotFound(status)) return GiveBackResult::kNoLease;
+  if (absl::IsDataLoss(status)) return GiveBackResult::kLost;
+  RETURN_IF_ERROR(status);
+  return GiveBackResult::kReturned;
 }
 
 absl::StatusOr<v1::LeaseList> HostSource::ListLeases(
     const NetNamespace& from) const {
-  return CallHost(
-      from.Inside([this] { return ConnectToUnixSocket(socket_path_); }),
-      &HostStub::ListLeases, v1::ListLeasesRequest());
+  return CallHost(ConnectFrom(from, socket_path_), &HostStub::ListLeases,
+                  v1::ListLeasesRequest());
 }
 
 }  // namespace drawbridge

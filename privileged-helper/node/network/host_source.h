@@ -14,6 +14,7 @@
 #include "base/addresses.h"
 #include "base/change_signal.h"
 #include "inventory/netlink/net_namespace.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/node/network/device_source.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
@@ -36,8 +37,8 @@ class HostSource final : public DeviceSource {
   absl::Status Reserve(const v1::LeaseKey& key) override;
   absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,
                                  const NetNamespace& pod) override;
-  absl::Status GiveBack(const v1::GiveBackRequest& request,
-                        const NetNamespace& from) override;
+  absl::StatusOr<GiveBackResult> GiveBack(const v1::GiveBackRequest& request,
+                                          const NetNamespace& from) override;
 
   // This user's leases. Asked from a pod, it also lets a host helper that has
   // restarted hold that pod's namespace open again.

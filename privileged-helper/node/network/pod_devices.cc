@@ -88,10 +88,6 @@ absl::Status BringUpParent(const v1::Link& parent) {
       LinkRequest(RTM_SETLINK, parent.index(), IFF_UP, IFF_UP));
 }
 
-bool IsOutOfOurHands(const absl::Status& status) {
-  return status.ok() || absl::IsNotFound(status) || absl::IsDataLoss(status);
-}
-
 }  // namespace
 
 v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
@@ -103,6 +99,7 @@ v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
 }
 
 v1::NetDeviceList PodDevices::Inventory() const {
+  if (node_ == nullptr) return {};
   v1::NetDeviceList list =
       NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
   list.set_host_is_away(host_->is_away());
@@ -248,10 +245,13 @@ absl::Status PodDevices::Detach(const v1::GrantRecord& record,
   for (int i = 0; i < record.granted_size(); ++i) {
     if (!MovesDevice(record, i)) continue;
     const v1::NetDevice& device = record.granted(i).net();
-    const absl::Status status = SourceOf(device)->GiveBack(
-        MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/false),
-        pod != nullptr ? *pod : node);
-    if (!IsOutOfOurHands(status)) result.Update(About(device, status));
+    const absl::Status status =
+        SourceOf(device)
+            ->GiveBack(
+                MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/false),
+                pod != nullptr ? *pod : node)
+            .status();
+    result.Update(About(device, status));
   }
   // With nothing to lose, a host helper that is gone or no longer knows us must
   // not keep the pod from ending.
@@ -269,12 +269,15 @@ absl::Status PodDevices::Release(const v1::GrantRecord& record) {
     // A child has no reservation.
     if (!MovesDevice(record, i) || record.uses(i).has_child()) continue;
     const v1::NetDevice& device = record.granted(i).net();
-    const absl::Status status = SourceOf(device)->GiveBack(
-        MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/true), node);
+    const absl::Status status =
+        SourceOf(device)
+            ->GiveBack(
+                MakeGiveBackRequest(KeyOf(record, i), /*end_lease=*/true), node)
+            .status();
     if (absl::IsUnavailable(status) && device.origin() == v1::NetDevice::HOST) {
       LogIfError(About(device, status),
                  "leaving a reservation until the host helper is back");
-    } else if (!IsOutOfOurHands(status)) {
+    } else {
       result.Update(About(device, status));
     }
   }

@@ -37,6 +37,8 @@ using AttachmentList = google::protobuf::RepeatedPtrField<v1::Attachment>;
 // from.
 class PodDevices {
  public:
+  // `node` is null where the node has no network driver, and no grant of
+  // one.
   PodDevices(v1::NetConfig config, DeviceSource* node, DeviceSource* host,
              PodLinks* links)
       : config_(std::move(config)), node_(node), host_(host), links_(links) {}

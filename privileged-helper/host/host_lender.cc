@@ -1,0 +1,131 @@
+#include "privileged-helper/host/host_lender.h"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/change_signal.h"
+#include "base/hardware_address.h"
+#include "base/status.h"
+#include "base/sysfs.h"
+#include "base/unique_fd.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
+#include "privileged-helper/host/borrowing_nodes.h"
+#include "privileged-helper/host/function_resets.h"
+#include "privileged-helper/host/virtual_functions.h"
+#include "privileged-helper/lending/leases.h"
+#include "privileged-helper/netlink/link_changes.h"
+#include "proto/device.pb.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+#include "proto/settings.pb.h"
+
+namespace drawbridge {
+
+HostLender::HostLender(Options options, ChangeSignal* changes)
+    : options_(std::move(options)), lender_(parts_, changes) {}
+
+absl::Status HostLender::Start(const std::string& folder,
+                               std::map<std::string, UniqueFd> stored) {
+  RETURN_IF_ERROR(lender_.Open(folder));
+  for (const LeaseJournal* journal :
+       {lender_.books().journal, lender_.books().child_journal}) {
+    journal->ForEach([&](const v1::LeaseRecord& record) {
+      if (record.has_node())
+        nodes_.Remember(record.lease().uid(), record.lease().node(),
+                        record.node());
+    });
+  }
+  held_.Adopt(std::move(stored), lender_.Leases());
+  sweeper_ = lender_.StartSweeping();
+  return absl::OkStatus();
+}
+
+Caller HostLender::RegisterNode(const Peer& peer, const std::string& name) {
+  const Caller caller{peer.uid, &peer.origin, nodes_.Register(peer, name)};
+  // A node whose own namespace we held could never be seen to die.
+  if (caller.node) held_.Release(peer.origin.inode());
+  return caller;
+}
+
+void HostLender::RetainPod(const Peer& peer) {
+  options_.timer->RingAt(absl::Now() + absl::Seconds(1));
+  auto is_in_it = [&](const v1::LeaseRecord& record) {
+    const v1::Lease& lease = record.lease();
+    return lease.uid() == peer.uid && lease.state() == v1::Lease::LENT &&
+           lease.namespace_inode() == peer.origin.inode() &&
+           held_.Find(lease) == nullptr;
+  };
+  for (LeaseJournal* journal :
+       {lender_.books().journal, lender_.books().child_journal}) {
+    for (const std::string& key : journal->KeysWhere(is_in_it)) {
+      auto lock = journal->Lock(key);
+      std::optional<v1::LeaseRecord> record = journal->Find(key);
+      absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open();
+      // A new namespace can have the inode of one that has died.
+      if (!record || !is_in_it(*record) || !socket.ok() ||
+          !NamespaceLives(&*socket, record->namespace_id()).value_or(false))
+        continue;
+      if (const auto node = nodes_.Of(peer, record->lease().node());
+          node && !record->has_node()) {
+        *record->mutable_node() = *node;
+        journal->SaveBestEffort(&*record);
+      }
+      LogIfError(HoldNamespace(*record, peer.origin),
+                 DescribeLease(record->lease()));
+    }
+  }
+}
+
+absl::Status HostLender::HoldNamespace(const v1::LeaseRecord& record,
+                                       const NetNamespace& borrower) {
+  // Only the death of a known node would make us let go. And a node whose own
+  // namespace we held could never be seen to die.
+  if (!record.has_node() || nodes_.HasNamespace(record.namespace_id()))
+    return absl::OkStatus();
+  if (HasLostItsNode(record)) options_.timer->Ring();
+  return held_.Hold(record.lease().id(), borrower);
+}
+
+void HostLender::ForgetDeadNodes() {
+  absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open();
+  LogIfError(socket.status(), "check on the nodes");
+  if (socket.ok()) {
+    nodes_.ForgetDead(&*socket);
+  } else {
+    options_.timer->RingAt(absl::Now() + absl::Seconds(1));
+  }
+}
+
+absl::StatusOr<std::optional<v1::VfState>> HostLender::PrepareFunction(
+    NetlinkSocket* socket, v1::LeaseRecord* record) {
+  const Sysfs sysfs;
+  const v1::NetDevice& device = record->lease().device();
+  // A reset would take a link that has stayed from the host.
+  if (device.resettable() && !record->lent_name().empty())
+    record->set_pci_driver(
+        sysfs.LinkTargetName(PciPath(device.pci_address(), "driver")));
+  const v1::VfSettings wanted =
+      options_.vf_settings(device, /*is_trusted=*/!record->reset_on_return());
+  ASSIGN_OR_RETURN(const std::optional<v1::VfState> before,
+                   ReadVfState(socket, sysfs, device.pci_address(), wanted));
+  if (!before) return std::nullopt;
+  *record->mutable_vf() = *before;
+  return WithVfSettings(*before, wanted,
+                        ParseHardwareAddress(device.link().mac()).value_or(""));
+}
+
+absl::StatusOr<bool> HostLender::StartOwedReset(v1::LeaseRecord* record,
+                                                bool is_home) {
+  if (!is_home && !FunctionResets::WasCutShort(*record)) return false;
+  RETURN_IF_ERROR(resets_.Start(record));
+  return true;
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,33 @@
+#include "privileged-helper/host/remote_inventory.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "inventory/netlink/bpf_queries.h"
+#include "proto/child_calls.pb.h"
+#include "proto/device.pb.h"
+
+namespace drawbridge {
+
+void RemoteInventory::Recheck(const std::string& id) {
+  // The id is the caller's, and only those of the inventory go back to it.
+  if (!Find(id)) return;
+  v1::InventoryRequest request;
+  request.set_recheck_device(id);
+  channel_.Call(request).IgnoreError();
+}
+
+void RemoteInventory::OnMessage(v1::InventoryMessage* message) {
+  if (message->has_changed()) listener().on_change();
+  if (!message->has_devices()) return;
+  std::vector<v1::NetDevice> devices;
+  for (v1::NetDevice& device : *message->mutable_devices()->mutable_devices()) {
+    // The kernel shows these only to root.
+    if (device.has_link()) AddTcxPrograms(device.mutable_link());
+    devices.push_back(std::move(device));
+  }
+  Store(std::move(devices));
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,113 @@
+#include "privileged-helper/host/revocation.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "glog/logging.h"
+#include "inventory/netlink/net_namespace.h"
+#include "privileged-helper/host/function_resets.h"
+#include "privileged-helper/lending/leases.h"
+#include "privileged-helper/lending/lender.h"
+#include "privileged-helper/lending/reclaimer.h"
+#include "privileged-helper/lending/restorer.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+
+namespace drawbridge {
+namespace {
+
+// One key, or none.
+std::vector<std::string> KeysOfLease(const LeaseJournal& journal,
+                                     const std::string& lease_id) {
+  return journal.KeysWhere([&](const v1::LeaseRecord& record) {
+    return record.lease().id() == lease_id;
+  });
+}
+
+absl::Status RevokeChild(const LeaseBooks& books, const std::string& key,
+                         const std::string& lease_id) {
+  auto lock = books.child_journal->Lock(key);
+  // Another lease may have taken the key meanwhile.
+  if (FindLease(*books.child_journal, key).value_or(v1::Lease()).id() !=
+      lease_id)
+    return absl::OkStatus();
+  LOG(INFO) << "revoking lease " << lease_id;
+  ASSIGN_OR_RETURN(const GiveBackResult result, books.children->Delete(key));
+  return result == GiveBackResult::kLost ? LostError(/*is_child=*/true)
+                                         : absl::OkStatus();
+}
+
+// For a lease with a problem. Tries once more to restore its device, and ends
+// the lease either way, unless its driver is at work.
+absl::Status Abandon(const LeaseBooks& books, const FunctionResets& resets,
+                     v1::LeaseRecord record) {
+  const std::string key = record.header().key();
+  Restorer* restorer = books.devices->restorer();
+  books.journal->SaveBestEffort(&record);
+  if (record.lease().state() == v1::Lease::RESTORING) {
+    restorer->RetryNow(record);
+    RETURN_IF_ERROR(
+        restorer->Advance(std::move(record), /*namespace_lives=*/false));
+  }
+  const std::optional<v1::LeaseRecord> left = books.journal->Find(key);
+  if (!left || left->lease().problem().empty() || resets.IsRunning(*left))
+    return absl::OkStatus();
+  LOG(WARNING) << DescribeLease(left->lease())
+               << " is left as it is: " << left->lease().problem();
+  restorer->Forget(*left);
+  return books.journal->Erase(key);
+}
+
+absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
+                          v1::LeaseRecord before, const NetNamespace& source) {
+  ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record,
+                   lender->reclaimer()->ReconcileAndGet(std::move(before)));
+  if (!record ||
+      lender->reclaimer()
+              ->BringHome(*record, &source, /*end_lease=*/true)
+              .value_or(GiveBackResult::kLost) == GiveBackResult::kReturned)
+    return absl::OkStatus();
+  record = lender->books().journal->Find(record->header().key());
+  if (!record) return absl::OkStatus();
+  record->clear_stays_reserved();
+  return WithContext(
+      resets->Start(&*record),
+      "the link is out of reach, and stays charged to its borrower");
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
+    Lender* lender, FunctionResets* resets, const std::string& lease_id,
+    const NetNamespace& source) {
+  const LeaseBooks books = lender->books();
+  if (const std::vector<std::string> keys =
+          KeysOfLease(*books.child_journal, lease_id);
+      !keys.empty()) {
+    RETURN_IF_ERROR(RevokeChild(books, keys[0], lease_id));
+    return std::nullopt;
+  }
+  const std::vector<std::string> keys = KeysOfLease(*books.journal, lease_id);
+  if (keys.empty())
+    return absl::NotFoundError(
+        absl::StrCat("there is no lease ", Quoted(lease_id)));
+  auto lock = books.journal->Lock(keys[0]);
+  std::optional<v1::LeaseRecord> record = books.journal->Find(keys[0]);
+  if (!record || record->lease().id() != lease_id) return std::nullopt;
+  const v1::Lease lease = record->lease();
+  record->clear_stays_reserved();
+  RETURN_IF_ERROR(lease.problem().empty()
+                      ? FetchOrReset(lender, resets, *std::move(record), source)
+                      : Abandon(books, *resets, *std::move(record)));
+  LOG(INFO) << "revoked " << DescribeLease(lease);
+  return FindLease(*books.journal, keys[0]);
+}
+
+}  // namespace drawbridge

@@ -1,0 +1,40 @@
+// The protocols of sd_listen_fds(3) and sd_notify(3). libsystemd would bring
+// four compression and cryptography libraries into the root process.
+
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SERVICE_MANAGER_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SERVICE_MANAGER_H_
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/unique_fd.h"
+
+namespace drawbridge {
+
+// Descriptors that systemd has passed at the start, and those that it keeps for
+// the next one. Without systemd there are none. Safe from any thread.
+class ServiceManager {
+ public:
+  // Call it before the first thread starts.
+  static ServiceManager FromEnvironment();
+
+  // By name. They are the caller's from then on.
+  std::map<std::string, UniqueFd> TakePassed() { return std::move(passed_); }
+
+  void Store(const std::string& name, int fd) const;
+  void Discard(const std::string& name) const;
+
+ private:
+  void Notify(std::string message, const std::vector<int>& fds) const;
+
+  std::map<std::string, UniqueFd> passed_;
+  UniqueFd socket_;
+  // A sockaddr_un.
+  std::string address_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_HOST_SERVICE_MANAGER_H_

@@ -1,0 +1,83 @@
+#ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_SAFEGUARDS_H_
+#define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_SAFEGUARDS_H_
+
+#include <memory>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "inventory/netlink/net_namespace.h"
+#include "inventory/netlink/socket.h"
+#include "proto/host_helper.pb.h"
+#include "proto/journal.pb.h"
+namespace drawbridge {
+
+// What the host helper adds to lending, because its borrowers are other users:
+// they can die, hide a link, or leave something on it. The node's helper lends
+// only to itself, and uses this class as it is. The caller holds the record's
+// lock.
+class Safeguards {
+ public:
+  enum class ResetProgress { kNone, kRunning, kJustEnded };
+
+  virtual ~Safeguards() = default;
+
+  // Keeps the borrower's namespace open until the lease lets go of it.
+  virtual absl::Status HoldNamespace(const v1::LeaseRecord& /*record*/,
+                                     const NetNamespace& /*borrower*/) {
+    return absl::OkStatus();
+  }
+  virtual void ReleaseNamespace(const v1::Lease& /*lease*/) {}
+  // Null unless it is held.
+  virtual std::shared_ptr<const NetNamespace> HeldNamespace(
+      const v1::Lease& /*lease*/) const {
+    return nullptr;
+  }
+
+  // A sweep begins with ForgetDeadNodes. It leaves each lease whose node has
+  // died, but for reservations, to SweepOrphans. These three need no lock.
+  virtual void ForgetDeadNodes() {}
+  virtual bool HasLostItsNode(const v1::LeaseRecord& /*record*/) const {
+    return false;
+  }
+  virtual void SweepOrphans() {}
+
+  // Notes in the record what the device's PCI function is to be restored to.
+  // Returns the settings that a virtual function is to have while it is lent.
+  virtual absl::StatusOr<std::optional<v1::VfState>> PrepareFunction(
+      NetlinkSocket* /*socket*/, v1::LeaseRecord* /*record*/) {
+    return std::nullopt;
+  }
+  virtual absl::Status SetFunction(NetlinkSocket* /*socket*/,
+                                   const v1::VfState& /*state*/) {
+    return absl::OkStatus();
+  }
+
+  // For a link that is owed a reset, and is no longer with its borrower. False
+  // if there is nothing to reset yet.
+  virtual absl::StatusOr<bool> StartOwedReset(v1::LeaseRecord* /*record*/,
+                                              bool /*is_home*/) {
+    return false;
+  }
+  // Fails if the reset has.
+  virtual absl::StatusOr<ResetProgress> FollowReset(
+      v1::LeaseRecord* /*record*/) {
+    return ResetProgress::kNone;
+  }
+
+  // See host_vlan.h.
+  virtual absl::Status MakeUntrustedVlan(NetlinkSocket* /*socket*/,
+                                         const v1::LeaseRecord& /*record*/,
+                                         const NetNamespace& /*target*/) {
+    return absl::UnimplementedError(
+        "only the host helper has untrusted borrowers");
+  }
+  virtual absl::StatusOr<std::optional<int>> HostVlanOf(
+      NetlinkSocket* /*socket*/, const v1::Lease& /*lease*/) {
+    return std::nullopt;
+  }
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_SAFEGUARDS_H_

@@ -1,0 +1,66 @@
+#ifndef DRAWBRIDGE_RULES_POLICY_H_
+#define DRAWBRIDGE_RULES_POLICY_H_
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "rules/terms.h"
+
+namespace drawbridge {
+
+// The administrator's word on what one user may borrow.
+class Policy {
+ public:
+  // `settings` must have been checked. `rules` are the numbers of those that
+  // name the user.
+  Policy(std::shared_ptr<const v1::HostPolicy> settings, std::vector<int> rules)
+      : settings_(std::move(settings)), rules_(std::move(rules)) {}
+
+  // Whether any rule lets a user who has `held` borrow `device` as well, and on
+  // the best terms of any one rule. An unknown device (null) and one that no
+  // rule matches get the same answer.
+  absl::StatusOr<Terms> Admit(const v1::NetDevice* device,
+                              const std::vector<v1::NetDevice>& held) const;
+
+  // The same for a child of `parent`, where `held` has the parent of each
+  // child.
+  absl::StatusOr<Terms> AdmitChild(
+      const v1::Child& child, const v1::NetDevice* parent,
+      const std::vector<v1::NetDevice>& held) const;
+
+  // A free device as such a user sees it, with the children that they may have
+  // and why a rule of theirs lends no more. Nothing if it is not their
+  // business.
+  std::optional<v1::NetDevice> Offer(
+      const v1::NetDevice& device,
+      const std::vector<v1::NetDevice>& held) const;
+
+  // Tells in `shown` how the rules count `device`.
+  void AddQuotas(const v1::NetDevice& device, v1::NetDevice* shown) const;
+
+  // From every rule that matches the device, whomever it names; the first to
+  // have a setting wins. Without trust, the spoof check is on regardless.
+  v1::VfSettings VfSettingsFor(const v1::NetDevice& device,
+                               bool is_trusted) const;
+
+  bool is_empty() const { return rules_.empty(); }
+
+ private:
+  absl::StatusOr<Terms> BestTerms(const v1::NetDevice* device,
+                                  const std::vector<v1::NetDevice>& held) const;
+  void AddChildTerms(v1::NetDevice* device) const;
+
+  std::shared_ptr<const v1::HostPolicy> settings_;
+  std::vector<int> rules_;
+};
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_RULES_POLICY_H_

@@ -1,0 +1,66 @@
+#include "rules/policy_shortfalls.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "rules/children.h"
+#include "rules/device_parts.h"
+#include "rules/selectors.h"
+
+namespace drawbridge {
+namespace {
+
+using Rule = v1::HostPolicy::Rule;
+
+std::string Shortfall(const Rule& rule, const std::string& why_trusted,
+                      const std::string& why_addressed) {
+  std::vector<std::string> fields;
+  if (!rule.trusted() && !why_trusted.empty())
+    fields.push_back("`trusted: true` (" + why_trusted + ")");
+  if (!rule.addressed() && !why_addressed.empty())
+    fields.push_back("`addressed: true` (" + why_addressed + ")");
+  return fields.empty() ? "" : "only with " + absl::StrJoin(fields, " and ");
+}
+
+}  // namespace
+
+bool LendsWhole(const Rule& rule, const v1::NetDevice& device) {
+  return !rule.has_children() && AnySelectorMatches(rule.devices(), device);
+}
+
+bool NeedsTrust(const std::string& child_type) {
+  return child_type == kMacvlan || child_type == kIpvlan;
+}
+
+std::string ShortfallOfLink(const Rule& rule, const v1::NetDevice& device) {
+  if (!CanMoveLink(device)) return "";
+  std::string why_trusted;
+  if (!device.resettable()) why_trusted = "it cannot be reset between users";
+  if (!device.virtual_function()) why_trusted = "it is not a virtual function";
+  return Shortfall(rule, why_trusted, OwnUseOfLink(device));
+}
+
+// Moving an RDMA device ends every use of it, so that needs no trust.
+std::string ShortfallOfRdma(const Rule& rule, const v1::NetDevice& device) {
+  return CanMoveRdma(device) ? Shortfall(rule, "", OwnUseOfRdma(device)) : "";
+}
+
+std::string ChildNote(int number, const std::string& type) {
+  return absl::StrCat(ItemPath("rules", number), " lends ", type,
+                      " children only with `trusted: true` (their holder can "
+                      "receive the host's traffic)");
+}
+
+std::string ShortfallNote(int number, const std::string& subject,
+                          const std::string& shortfall) {
+  return shortfall.empty() ? ""
+                           : absl::StrCat(ItemPath("rules", number), " lends ",
+                                          subject, " ", shortfall);
+}
+
+}  // namespace drawbridge

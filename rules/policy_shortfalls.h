@@ -1,0 +1,35 @@
+// What one rule of the host's policy lacks to lend something, in words for its
+// administrator and its users.
+
+#ifndef DRAWBRIDGE_RULES_POLICY_SHORTFALLS_H_
+#define DRAWBRIDGE_RULES_POLICY_SHORTFALLS_H_
+
+#include <string>
+
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+namespace drawbridge {
+
+bool LendsWhole(const v1::HostPolicy::Rule& rule, const v1::NetDevice& device);
+
+// True where the holder of such a child can receive what is meant for the
+// parent.
+bool NeedsTrust(const std::string& child_type);
+
+// These two say what the rule lacks to lend that part of the device, and why:
+// "only with `trusted: true` (...)". They are empty if it lacks nothing.
+std::string ShortfallOfLink(const v1::HostPolicy::Rule& rule,
+                            const v1::NetDevice& device);
+std::string ShortfallOfRdma(const v1::HostPolicy::Rule& rule,
+                            const v1::NetDevice& device);
+
+// "rules[NUMBER] lends SUBJECT SHORTFALL"; empty with no shortfall.
+std::string ShortfallNote(int number, const std::string& subject,
+                          const std::string& shortfall);
+
+// The same for children of a type that needs trust.
+std::string ChildNote(int number, const std::string& type);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_RULES_POLICY_SHORTFALLS_H_

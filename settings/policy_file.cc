@@ -1,0 +1,93 @@
+#include "settings/policy_file.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/device.pb.h"
+#include "proto/settings.pb.h"
+#include "rules/children.h"
+#include "rules/problems.h"
+#include "settings/account_lookups.h"
+#include "settings/child_checks.h"
+#include "settings/settings_file.h"
+#include "yaml-cpp/yaml.h"
+
+namespace drawbridge {
+namespace {
+
+void CheckRule(const v1::HostPolicy::Rule& rule, const std::string& path,
+               Problems* problems) {
+  if (rule.users().empty() && rule.groups().empty())
+    problems->Add(path, "name at least one of users and groups");
+  RequireSelectors(rule.devices(), path + ".devices", problems);
+  if (rule.virtual_functions().vlan() > 4094)
+    problems->Add(path + ".virtualFunctions.vlan",
+                  "must be from 0, for none, to 4094");
+  if (!rule.has_children()) return;
+  if (rule.has_virtual_functions())
+    problems->Add(path + ".virtualFunctions",
+                  "a rule with children lends no function");
+  const v1::ChildTerms& terms = rule.children();
+  if (terms.types().empty())
+    problems->Add(path + ".children.types", "name at least one type");
+  for (int i = 0; i < terms.types_size(); ++i)
+    CheckChildType(terms.types(i), ItemPath(path + ".children.types", i),
+                   problems);
+  if (std::ranges::count(terms.types(), kVlan) > 0)
+    CheckVlanIds(terms.vlan_ids(), path + ".children.vlanIds", problems);
+  if (std::ranges::count(terms.types(), kIpoib) > 0 && terms.p_keys().empty())
+    problems->Add(path + ".children.pKeys", "name at least one P_Key");
+  for (int i = 0; i < terms.p_keys_size(); ++i)
+    CheckPKey(terms.p_keys(i), ItemPath(path + ".children.pKeys", i), problems);
+}
+
+}  // namespace
+
+absl::StatusOr<PolicyFile> ParsePolicyFile(const std::string& text,
+                                           absl::string_view file_name) {
+  ASSIGN_OR_RETURN(const YAML::Node document,
+                   ParseSettingsFile(text, file_name));
+  PolicyFile file{.lines = Problems(std::string(file_name))};
+  Problems& problems = file.lines;
+  RETURN_IF_ERROR(ReadSettings(document, &file.settings, &problems));
+  if (file.settings.has_reservation_seconds() &&
+      file.settings.reservation_seconds() == 0)
+    problems.Add("reservationSeconds", "must be at least 1");
+  for (int i = 0; i < file.settings.rules_size(); ++i) {
+    const std::string path = ItemPath("rules", i);
+    CheckRule(file.settings.rules(i), path, &problems);
+    // An empty section would otherwise turn the rule into one for whole links.
+    if (const YAML::Node children = document["rules"][i]["children"];
+        children && children.IsNull())
+      problems.Add(path + ".children", "name the types");
+  }
+  // All is told at once.
+  if (!problems.empty()) return CheckAccounts(file);
+  return file;
+}
+
+absl::Status CheckAccounts(const PolicyFile& file) {
+  Problems problems = file.lines;
+  auto check = [&](const auto& names, auto look_up, const std::string& path) {
+    for (int i = 0; i < names.size(); ++i) {
+      if (!look_up(names[i]).ok())
+        problems.Add(
+            ItemPath(path, i),
+            absl::StrCat("this machine does not know ", Quoted(names[i])));
+    }
+  };
+  for (int i = 0; i < file.settings.rules_size(); ++i) {
+    const v1::HostPolicy::Rule& rule = file.settings.rules(i);
+    check(rule.users(), LookUpUser, ItemPath("rules", i) + ".users");
+    check(rule.groups(), LookUpGroup, ItemPath("rules", i) + ".groups");
+  }
+  return problems.ToStatus();
+}
+
+}  // namespace drawbridge

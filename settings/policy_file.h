@@ -1,0 +1,30 @@
+#ifndef DRAWBRIDGE_SETTINGS_POLICY_FILE_H_
+#define DRAWBRIDGE_SETTINGS_POLICY_FILE_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "proto/settings.pb.h"
+#include "rules/problems.h"
+
+namespace drawbridge {
+
+struct PolicyFile {
+  v1::HostPolicy settings;
+  // Has no problem, and knows each field's line.
+  Problems lines;
+};
+
+absl::StatusOr<PolicyFile> ParsePolicyFile(const std::string& text,
+                                           absl::string_view file_name);
+
+// Names that match nobody. They do not fail ParsePolicyFile, or one deleted
+// account would shut everyone out at the next start. It waits for the account
+// database.
+absl::Status CheckAccounts(const PolicyFile& file);
+
+}  // namespace drawbridge
+
+#endif  // DRAWBRIDGE_SETTINGS_POLICY_FILE_H_

@@ -1,0 +1,49 @@
+#include "settings/policy_file.h"
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/testing/matchers.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace drawbridge {
+namespace {
+
+TEST(PolicyFile, ReportsEveryFaultWithItsLine) {
+  const absl::StatusOr<PolicyFile> policy = ParsePolicyFile(
+      "rules:\n  - users: [root]\n  - devices: [{name: "
+      "a}]\nreservationSeconds: 0\n",
+      "policy.yaml");
+  EXPECT_THAT(
+      policy,
+      IsInvalid("policy.yaml:2: rules[0].devices: name at least one device"));
+  EXPECT_THAT(
+      policy,
+      IsInvalid(
+          "policy.yaml:3: rules[1]: name at least one of users and groups"));
+  EXPECT_THAT(policy, IsInvalid("policy.yaml:4: reservationSeconds"));
+}
+
+TEST(PolicyFile, AnUnknownNameIsReportedAndIsNoFaultOfTheFile) {
+  const std::string text =
+      "rules:\n- users: [no-such-user, 7]\n  groups: [no-such-group]\n"
+      "  devices: [{name: a}]\n  trusted: true\n";
+  const PolicyFile policy = ParsePolicyFile(text, "f").value();
+  EXPECT_THAT(CheckAccounts(policy),
+              IsInvalid("f:2: rules[0].users[0]: this machine does not know "
+                        "\"no-such-user\""));
+  EXPECT_THAT(CheckAccounts(policy), IsInvalid("f:3: rules[0].groups[0]"));
+  const auto faulty = ParsePolicyFile(text + "reservationSeconds: 0\n", "f");
+  EXPECT_THAT(faulty, IsInvalid("f:6: reservationSeconds"));
+  EXPECT_THAT(faulty, IsInvalid("f:2: rules[0].users[0]"));
+}
+
+TEST(PolicyFile, ALaterVersionIsNamedBesideItsNewFields) {
+  EXPECT_THAT(ParsePolicyFile("version: 2\nlater: 1", "f"),
+              IsInvalid("f:1: version: this release reads version 1"));
+}
+
+}  // namespace
+
+}  // namespace drawbridge
