@@ -3,6 +3,7 @@
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <list>
@@ -41,7 +42,9 @@ namespace {
 namespace dra = ::k8s::io::kubelet::pkg::apis::dra::v1;
 using Clock = std::chrono::steady_clock;
 
-constexpr int kLinks = 40;
+// One round has so many links, or more, so that it has so many pods.
+constexpr int kLinks = 16;
+constexpr int kLeastPods = 5;
 constexpr char kPods[] = "/api/v1/namespaces/default/pods";
 constexpr char kClaims[] =
     "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
@@ -168,13 +171,14 @@ Json MeasureAttach(ApiClient* api, const Contender& contender,
       "-netns far -batch -");
   const SliceWatch watch(api, contender.driver);
   RunningContender running(contender);
-  watch.Await(0, kLinks - 1, prefix);
+  const int link_count = std::max(kLinks, kLeastPods * links_per_pod);
+  watch.Await(0, link_count - 1, prefix);
   // The kubelet keeps its connection.
   dra::DRAPlugin::Stub plugin(
       ChannelFromSocket(ConnectToUnixSocket(contender.dra_socket).value()));
   std::list<Pod> sandboxes;
   std::map<std::string, std::vector<double>> times;
-  for (int first = 0; first < kLinks; first += links_per_pod) {
+  for (int first = 0; first < link_count; first += links_per_pod) {
     std::vector<std::string> links(links_per_pod);
     for (int i = 0; i < links_per_pod; ++i)
       links[i] = absl::StrCat(prefix, first + i);

@@ -1,12 +1,13 @@
 # shellcheck shell=bash disable=SC2016  # Inner shells expand what is quoted.
 # The chart as installed, with the real runtime and the host helper.
 
-# gigabits PREFIX_COMMAND...: against the far end of lab0.
-gigabits() { "$@" iperf3 --client 198.18.0.2 --time 2 --json | jq '.end.sum_received.bits_per_second / 1e9'; }
+# gigabits NUMBER PREFIX_COMMAND...: against the far end of labNUMBER. Where the scheduler puts the two ends changes the
+# speed by a third, so each has a CPU of its own.
+gigabits() { "${@:2}" iperf3 --client "198.18.$1.2" --affinity 0,1 --time 1 --json | jq '.end.sum_received.bits_per_second / 1e9'; }
 
-# through_slirp MTU: from a rootless namespace.
+# through_slirp MTU NUMBER: from a rootless namespace.
 through_slirp() {
-  gigabits lab user sh -ec 'unshare --user --map-root-user --net sleep inf & holder=$!
+  gigabits "$2" lab user sh -ec 'unshare --user --map-root-user --net sleep inf & holder=$!
     until [ "$(cat /proc/$holder/comm)" = sleep ]; do sleep 0.05; done
     slirp4netns --configure --mtu "$0" $holder tap0 >/dev/null 2>&1 & trap "kill $holder $!" EXIT
     inside="nsenter --target $holder --user --net --preserve-credentials"
@@ -14,25 +15,40 @@ through_slirp() {
     $inside "$@"' "$1"
 }
 
-# The four take turns, since a virtual machine's speed drifts. The last pod stays.
-tcp() {
-  detached iperf host ip netns exec lab0-peer iperf3 --server --daemon
-  # slirp4netns must be able to open it, whatever its mode on this machine.
-  host sh -c "mknod -m 666 $LAB/tun c 10 200 && mount --bind $LAB/tun /dev/net/tun"
-  for _ in {1..9}; do
-    remove_workloads >/dev/null 2>&1
-    eventually prints 198.18.0.1/24 host ip address show lab0 up
-    through_slirp 1500
-    through_slirp 65520
-    gigabits host
-    claim c ifName=lab0 | create >/dev/null
-    pod p c | create >/dev/null
-    is_running p >/dev/null
-    gigabits node sh -c 'exec nsenter --net --target "$(jq .sandbox.pid /var/lib/drawbridge/grants/net-*.json)" "$@"' sh
-  done | jq -s '[range(0; length; 4) as $first | .[$first:$first + 4]] | transpose | map(sort[4]) | {slirp1500: .[0], slirp65520: .[1], host: .[2], pod: .[3]}'
+in_the_pod() { node sh -c 'exec nsenter --net --target "$(jq .sandbox.pid /var/lib/drawbridge/grants/net-*.json)" "$@"' sh "$@"; }
+
+# tcp_round NUMBER: a pod has labNUMBER, and the host the other link. A virtual machine's speed drifts within seconds, so
+# they take turns of one second, in the order ABBA. The pod stays.
+tcp_round() {
+  local of_host=$((1 - $1))
+  remove_workloads >/dev/null 2>&1
+  eventually prints "198.18.$of_host.1/24" host ip address show "lab$of_host" up
+  claim c "ifName=lab$1" | create >/dev/null
+  pod p c | create >/dev/null
+  is_running p >/dev/null
+  {
+    through_slirp 1500 "$of_host"
+    through_slirp 65520 "$of_host"
+    for _ in 1 2 3; do
+      gigabits "$of_host" host
+      gigabits "$1" in_the_pod
+      gigabits "$1" in_the_pod
+      gigabits "$of_host" host
+    done
+  } | jq -s 'def mean_of($places): [.[2:] | to_entries[] | select(.key % 4 | IN($places[])).value] | add / length;
+    {slirp1500: .[0], slirp65520: .[1], host: mean_of([0, 3]), pod: mean_of([1, 2])}'
 }
 
-our_ticks() { host sh -c 'for pid in $(pgrep -f "^drawbridge-"); do cat /proc/$pid/stat; done' | awk '{sum += $14 + $15} END {print sum}'; }
+# The pod and the host swap links after each round.
+tcp() {
+  local round
+  for round in 0 1; do detached iperf host ip netns exec "lab$round-peer" iperf3 --server --daemon; done
+  # slirp4netns must be able to open it, whatever its mode on this machine.
+  host sh -c "mknod -m 666 $LAB/tun c 10 200 && mount --bind $LAB/tun /dev/net/tun"
+  for round in {1..8}; do sample tcp tcp_round $((round % 2)); done
+}
+
+our_ticks() { host sh -c 'for pid in $(pgrep -f "^([^ ]*/)?drawbridge-"); do cat /proc/$pid/stat; done' | awk '{sum += $14 + $15} END {print sum}'; }
 
 # With one pod holding a link. The API server's audit log does the counting.
 idle() {
@@ -97,11 +113,23 @@ node_death() {
     jq -n "{leases: $count, seconds: ($EPOCHREALTIME - $started)}"'
 }
 
-part_cluster() {
+up_with_two_links() {
   lab up --no-build
   lab link lab0 0
-  eventually is_published lab0
-  measure tcp tcp
+  lab link lab1 1
+  eventually is_published lab1
+}
+
+# The first measurement of the next part, alone.
+part_tcp() {
+  up_with_two_links
+  tcp
+  lab down
+}
+
+part_cluster() {
+  up_with_two_links
+  tcp
   measure webhook webhook
   measure idle idle
   measure hundred_pods hundred_pods

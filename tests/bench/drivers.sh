@@ -20,15 +20,17 @@ part_drivers() {
   find "$root/usr/lib" -name '*.so*' -exec ln -f -t "$root/libraries" {} +
   host install "out/tests/bench/driver_bench" "$LAB/bin"
   node mkdir -p /run/bench /var/lib/dranet
-  for what in floor attach attach-8 burst 64 128 1280; do measure "drawbridge.$what" driver_bench "$what"; done
-  measure drawbridge.64-all-families driver_bench 64 --all-families
-  if [[ -n ${DRANET:-} ]]; then
-    host install "$DRANET" "$LAB/bin/dranet"
-    for what in attach attach-8 burst 64; do measure "dranet.$what" dranet_bench "$what"; done
-  fi
+  if [[ -n ${DRANET:-} ]]; then host install "$DRANET" "$LAB/bin/dranet"; fi
   host ip netns add far
-  for number in {0..39}; do echo "link add labh$number type veth peer name far$number netns far"; done | host ip -batch -
-  printf 'link set far%d up\n' {0..39} | host ip -netns far -batch -
-  measure drawbridge.attach-lent driver_bench attach-lent
+  for number in {0..15}; do echo "link add labh$number type veth peer name far$number netns far"; done | host ip -batch -
+  printf 'link set far%d up\n' {0..15} | host ip -netns far -batch -
+  # A virtual machine's speed drifts, so all that is compared takes turns.
+  for _ in {1..5}; do
+    for what in ${DRAWBRIDGE_BENCH_DRIVERS:-floor attach attach-lent attach-8 burst 64 128 1280}; do
+      sample "drawbridge.$what" driver_bench "$what"
+      if [[ $what == 64 ]]; then sample drawbridge.64-all-families driver_bench 64 --all-families; fi
+      if [[ -n ${DRANET:-} && $what =~ ^(attach|attach-8|burst|64)$ ]]; then sample "dranet.$what" dranet_bench "$what"; fi
+    done
+  done
   lab down
 }

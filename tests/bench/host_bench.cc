@@ -76,9 +76,13 @@ class Host {
   }
 
  private:
+  // Summed over the root process, its children and the fronts.
   double Number(const std::string& file, const std::string& awk) const {
-    return std::stod(Shell(
-        absl::StrCat("awk '", awk, "' /proc/", helper_.pid(), "/", file)));
+    double sum = 0;
+    for (const int pid : ProcessTree(helper_.pid()))
+      sum += std::stod(
+          Shell(absl::StrCat("awk '", awk, "' /proc/", pid, "/", file)));
+    return sum;
   }
 
   const ScratchDirectory scratch_;

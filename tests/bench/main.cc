@@ -1,5 +1,5 @@
-// Measures one thing in the lab's node, and prints it as JSON. tests/bench/run
-// calls it.
+// Measures one round of one thing in the lab's node, and prints it as JSON.
+// tests/bench/run calls it.
 
 #include <iostream>
 #include <string>

@@ -7,15 +7,15 @@ prepare_seconds() {
     awk '/^drawbridge_claim_operation_duration_seconds_sum.*"prepare"/ {sum += $2} END {print sum + 0}'
 }
 
-twenty_prepares() {
+four_prepares() {
   local before number
   before=$(prepare_seconds)
-  for number in {1..20}; do
+  for number in {1..4}; do
     claim "c$number" ifName=share0 | create >/dev/null
     pod "p$number" "c$number" | create >/dev/null
     is_running "p$number" >/dev/null
   done
-  jq -n "{prepare_ms: (($(prepare_seconds) - $before) * 50)}"
+  jq -n "{prepare_ms: (($(prepare_seconds) - $before) * 250)}"
   remove_workloads >/dev/null
 }
 
@@ -34,8 +34,8 @@ part_pool() {
   lab install --set controller.enabled=false --set-json 'config.net.addressPools=[{"devices": [{"name": "share0"}], "subnet": "198.19.0.0/16"}]'
   kubectl -n drawbridge rollout status --timeout=90s daemonset
   eventually is_published share0-child64
-  measure pool.empty twenty_prepares
+  for _ in {1..5}; do sample pool.empty four_prepares; done
   add_records
-  measure pool.full twenty_prepares
+  for _ in {1..5}; do sample pool.full four_prepares; done
   lab down
 }

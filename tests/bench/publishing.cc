@@ -32,7 +32,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int kRounds = 5;
 constexpr char kFarEnds[] = "/run/netns/far";
 
 void AddLink(NetlinkSocket* socket, int number, const NetNamespace& far) {
@@ -93,20 +92,14 @@ void HaveLinks(int count) {
 
 Json MeasureStartup(ApiClient* api, const Contender& contender, int links) {
   HaveLinks(links);
-  std::vector<double> times;
-  std::vector<double> sizes;
-  for (int round = 0; round < kRounds; ++round) {
-    const SliceWatch watch(api, contender.driver);
-    const Clock::time_point start = Clock::now();
-    const RunningContender running(contender);
-    times.push_back(std::chrono::duration<double, std::milli>(
-                        watch.Await(0, links - 1) - start)
-                        .count());
-    absl::SleepFor(
-        absl::Seconds(2));  // For the rest of its start to be counted.
-    sizes.push_back(running.PssMebibytes());
-  }
-  return {{"ms", Median(times)}, {"pss_mib", Median(sizes)}};
+  const SliceWatch watch(api, contender.driver);
+  const Clock::time_point start = Clock::now();
+  const RunningContender running(contender);
+  const std::chrono::duration<double, std::milli> time =
+      watch.Await(0, links - 1) - start;
+  // For the rest of its start to be counted.
+  absl::SleepFor(absl::Seconds(2));
+  return {{"ms", time.count()}, {"pss_mib", running.PssMebibytes()}};
 }
 
 double MeasureBurst(ApiClient* api, const Contender& contender) {
@@ -118,19 +111,17 @@ double MeasureBurst(ApiClient* api, const Contender& contender) {
   NetlinkSocket socket = NetlinkSocket::Open().value();
   const NetNamespace far = NetNamespace::Open(kFarEnds).value();
   std::vector<double> times;
-  for (int first = 1; first < kRounds * kBurst; first += kBurst) {
-    absl::SleepFor(
-        absl::Seconds(12));  // DraNet's rate limit is full again after ten.
-    std::map<int, Clock::time_point> made;
-    for (int number = first; number < first + kBurst; ++number) {
-      AddLink(&socket, number, far);
-      made[number] = Clock::now();
-    }
-    for (const auto& [number, moment] : made)
-      times.push_back(std::chrono::duration<double, std::milli>(
-                          watch.Await(number, number) - moment)
-                          .count());
+  // DraNet's rate limit is full again after ten.
+  absl::SleepFor(absl::Seconds(12));
+  std::map<int, Clock::time_point> made;
+  for (int number = 1; number <= kBurst; ++number) {
+    AddLink(&socket, number, far);
+    made[number] = Clock::now();
   }
+  for (const auto& [number, moment] : made)
+    times.push_back(std::chrono::duration<double, std::milli>(
+                        watch.Await(number, number) - moment)
+                        .count());
   return Median(times);
 }
 

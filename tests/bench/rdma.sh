@@ -1,12 +1,13 @@
 # shellcheck shell=bash
 # Soft-RoCE in the VM, on its host and in an unprivileged pod of its rootless node.
 
-# microseconds PREFIX_COMMAND...: the median of five round trips, each the mean of 1,000.
+# microseconds PREFIX_COMMAND...: the mean of 1,000 round trips.
 microseconds() {
-  for _ in 1 2 3 4 5; do
-    "$@" timeout 300 sh -c 'ibv_rc_pingpong -g 1 -s 1 -n 1000 >/dev/null & until ibv_rc_pingpong -g 1 -s 1 -n 1000 127.0.0.1 2>/dev/null; do sleep 0.2; done; wait'
-  done | awk '/usec\/iter/ {print $(NF - 1)}' | jq -s 'sort | .[2]'
+  "$@" timeout 300 sh -c 'ibv_rc_pingpong -g 1 -s 1 -n 1000 >/dev/null & until ibv_rc_pingpong -g 1 -s 1 -n 1000 127.0.0.1 2>/dev/null; do sleep 0.2; done; wait' |
+    awk '/usec\/iter/ {print $(NF - 1)}'
 }
+
+rdma_round() { jq -n "{host_us: $(microseconds "$ROOT/tools/vm" run), pod_us: $(microseconds in_pod p)}"; }
 
 part_rdma() {
   export DRAWBRIDGE_PATIENCE=4
@@ -17,7 +18,6 @@ part_rdma() {
   claim c rdmaDevice=rxe0 | create >/dev/null
   pod p c | create '.spec.containers[0] += {image: "localhost/rdma-example:1", securityContext: {runAsUser: 1000, capabilities: {drop: ["ALL"]}}}' >/dev/null
   is_running p
-  measure rdma.host_us microseconds "$ROOT/tools/vm" run
-  measure rdma.pod_us microseconds in_pod p
+  for _ in {1..5}; do sample rdma rdma_round; done
   lab down
 }
