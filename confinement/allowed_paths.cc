@@ -20,7 +20,7 @@
 namespace drawbridge {
 namespace {
 
-// Linux 6.2 added it, with version 3 of the interface.
+// LANDLOCK_ACCESS_FS_TRUNCATE, from Linux 6.2 (version 3 of Landlock).
 constexpr uint64_t kTruncate = uint64_t{1} << 14;
 constexpr uint64_t kOfOwner =
     LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
@@ -33,8 +33,8 @@ constexpr uint64_t kRestricted =
 absl::Status AddFolders(const UniqueFd& rules,
                         const std::vector<std::string>& folders,
                         uint64_t access) {
-  // A rule hangs on an inode, and procfs makes a new one for a name that has
-  // left its cache.
+  // The folders stay open: a rule is tied to an inode, and procfs makes a new
+  // inode for a name that has left its cache.
   static auto* const kPinned = new std::vector<UniqueFd>();
   for (const std::string& folder : folders) {
     absl::StatusOr<UniqueFd> opened = OpenFile(folder, O_PATH | O_DIRECTORY);

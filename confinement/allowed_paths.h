@@ -11,13 +11,13 @@ namespace drawbridge {
 // What a helper may do with files. A folder stands for all below it, and one
 // that does not exist is skipped.
 struct AllowedPaths {
-  // It may make, change and remove files here.
+  // The helper may make, change and remove files here.
   std::vector<std::string> own;
-  // It may only write to the files that the kernel keeps here.
+  // The helper may write the kernel's files here, but make or remove none.
   std::vector<std::string> of_kernel;
-  // It may make and remove character devices here.
+  // The helper may make and remove character devices here.
   std::vector<std::string> for_device_nodes;
-  // Unless this is empty, it may read only here, and where it may write.
+  // If not empty, the helper may read only here and where it may write.
   std::vector<std::string> readable;
 };
 

@@ -10,7 +10,7 @@ namespace drawbridge {
 // Keeps the `needed` capabilities, drops the rest for good, and reads the
 // result back. Capabilities are per thread, so call it before any starts.
 //
-// It also keeps `further` ones if it has them all, and says whether it does.
+// Keeps the `further` ones too if the process has them all; returns true if so.
 absl::StatusOr<bool> KeepOnlyCapabilities(const std::vector<int>& needed,
                                           const std::vector<int>& further = {});
 

@@ -15,8 +15,8 @@
 namespace drawbridge {
 
 absl::StatusOr<bool> DropPrivileges(std::optional<uid_t> uid) {
-  // This needs CAP_SETPCAP, and so comes first. Without it, no-new-privileges
-  // does as much.
+  // Emptying the bounding set needs CAP_SETPCAP, and so comes first. Without
+  // that capability, no-new-privileges does as much.
   for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
     ++capability;
   const bool has_changed = uid && setgroups(0, nullptr) == 0 &&

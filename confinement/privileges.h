@@ -17,11 +17,11 @@ inline constexpr uid_t kFrontUid = 65522;
 
 // For a program that a helper has started, before it reads anything: gives up
 // every capability for good, and keeps other processes from tracing this one.
-// With a `uid`, it also becomes that user and group, and says whether it could.
-// Call it before any thread starts.
+// With a `uid`, also becomes that user and group, and returns whether it could.
+// Call before any thread starts.
 absl::StatusOr<bool> DropPrivileges(std::optional<uid_t> uid);
 
-// The same for a program of the host helper, which should not stay root.
+// DropPrivileges for a child of the root process. Warns if it stays root.
 absl::Status LeaveRoot(uid_t uid);
 
 }  // namespace drawbridge

@@ -17,11 +17,11 @@
 namespace drawbridge {
 
 // A seccomp allow-list. Calls go by name, since their numbers differ between
-// architectures; each skips those that it lacks. All others fail with EPERM.
+// architectures, and each skips the names it lacks. Other calls get EPERM.
 class SystemCallFilter {
  public:
-  // A condition on the argument number `index`. Only its low half counts for
-  // the kernel.
+  // A condition on the argument number `index`. The kernel ignores the
+  // argument's upper 32 bits, and so does the default mask.
   static scmp_arg_cmp ArgumentIs(unsigned int index, scmp_datum_t value,
                                  scmp_datum_t mask = 0xffffffff) {
     return {index, SCMP_CMP_MASKED_EQ, mask, value};
@@ -42,12 +42,12 @@ class SystemCallFilter {
   // Allows new processes too, in no new namespace.
   void AllowFork();
 
-  // Applies it to every thread of the process, for good. Needs
+  // Applies the filter to every thread of the process, for good. Needs
   // no-new-privileges.
   absl::Status Load() { return Use(seccomp_load); }
 
-  // Calls a function of libseccomp with each of its filters, in the order of
-  // loading.
+  // Calls `action`, a function of libseccomp, with each filter context in the
+  // order of loading.
   absl::Status Use(absl::FunctionRef<int(scmp_filter_ctx)> action);
 
   int allowed_count() const { return static_cast<int>(allowed_.size()); }

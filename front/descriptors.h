@@ -13,8 +13,8 @@ struct Delivery {
   std::vector<UniqueFd> fds;
 };
 
-// Waits for the root process's next message on a SOCK_SEQPACKET socket. Nothing
-// once it has hung up.
+// Waits for the root process's next message on a SOCK_SEQPACKET socket. Returns
+// nullopt once the root process has hung up.
 std::optional<Delivery> ReceiveDelivery(int socket);
 
 }  // namespace drawbridge

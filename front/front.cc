@@ -39,8 +39,8 @@ constexpr PreacceptedServer::Limits kLimitsOfAConnection = {
     .threads = 6,
     .buffers = 1 << 20};
 
-// gRPC ends the process if a server's first thread cannot start. The threads
-// that are tried here, and end again, leave room for that one.
+// gRPC ends the process if a server's first thread cannot start. So this starts
+// `count` threads and ends them again, to prove that there is room.
 absl::Status CheckRoomForThreads(int count) {
   std::vector<std::jthread> threads;
   while (std::cmp_less(threads.size(), count)) {
@@ -97,7 +97,7 @@ class Front {
     std::optional<PreacceptedServer> server;
     {
       absl::MutexLock lock(&start_mutex_);
-      // Users also leave room for root.
+      // A user's front must also leave room for the threads of root's front.
       RETURN_IF_ERROR(CheckRoomForThreads(
           uid_ == 0 ? 2 : 2 + kLimitsOfAConnection.threads));
       server.emplace(&service, kLimitsOfAConnection);
@@ -119,7 +119,7 @@ class Front {
 }  // namespace
 
 void RunFront(uid_t uid, const UniqueFd& socket) {
-  // gRPC reads files as it starts.
+  // gRPC reads files as it starts, so it starts before the confinement.
   StartGrpc();
   if (!Confine().ok()) std::_Exit(1);
   Front front(uid);

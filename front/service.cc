@@ -28,7 +28,7 @@ v1::NetDeviceList FrontService::CurrentView() {
     return state_->view;
   v1::HostRequest request;
   request.set_list_devices(true);
-  // It is refused while the user is over their rate.
+  // The root process refuses this while the user is over their rate.
   do {
     if (v1::HostReply reply = root_->Call(request); StatusOf(reply).ok())
       return state_->view = std::move(*reply.mutable_devices());
@@ -44,7 +44,7 @@ grpc::Status FrontService::WatchDevices(
   *begin.mutable_begin_watch() = *request;
   uint32_t seat = 0;
   {
-    // The news of a change can still be on its way, so a new watch asks anew.
+    // A "change" message can still be on its way, so skip the cache.
     absl::MutexLock lock(&state_->view_mutex);
     uint64_t changes = 0;
     state_->changes.Wait(&changes, absl::ZeroDuration());
@@ -55,8 +55,7 @@ grpc::Status FrontService::WatchDevices(
     seat = reply.seat();
   }
   // No event tells that an RDMA port has come up, or that the kernel has
-  // stopped using it. So while a node waits for one, it is looked at now and
-  // then.
+  // stopped using it. So such ports are polled while a node watches.
   std::vector<std::string> awaited;
   return StreamChanges(
       context, writer, &state_->changes, stop_,
@@ -124,7 +123,7 @@ grpc::Status FrontService::GiveBack(grpc::ServerContext* /*context*/,
   v1::HostRequest call;
   *call.mutable_give_back() = *request;
   const v1::HostReply reply = root_->Call(call);
-  // So that the device is free when its claim is. A pod's end need not wait.
+  // Wait, so that the device is free when its claim is. A pod's end need not.
   if (reply.has_lease() && request->end_lease()) AwaitReturn(reply.lease());
   return ToGrpcStatus(StatusOf(reply));
 }

@@ -19,16 +19,16 @@ namespace drawbridge {
 
 // What all of the user's connections share.
 struct FrontState {
-  // Told when anything on the host may have changed.
+  // Notified when anything on the host may have changed.
   ChangeSignal changes;
-  // What the watches send, fetched once for each change.
+  // The device list that the watches send, fetched once for each change.
   absl::Mutex view_mutex;
   uint64_t view_changes ABSL_GUARDED_BY(view_mutex) = 0;
   v1::NetDeviceList view ABSL_GUARDED_BY(view_mutex);
 };
 
-// The host helper's gRPC calls, for one connection. It decides nothing. It
-// turns them into the root process's requests, and does their waiting.
+// The host helper's gRPC calls, for one connection. Decides nothing: only turns
+// calls into requests to the root process, and does their waiting.
 class FrontService final : public v1::HostHelper::Service {
  public:
   // `stop` ends all waiting.
@@ -56,7 +56,7 @@ class FrontService final : public v1::HostHelper::Service {
   v1::NetDeviceList CurrentView();
 
   // Waits a few seconds at most, while the lease's device is on its way home.
-  // Returns the lease as it then is, unless it has ended.
+  // Returns the lease as it then is, or nullopt if it has ended.
   std::optional<v1::Lease> AwaitReturn(v1::Lease lease);
 
   FrontState* state_;

@@ -27,7 +27,7 @@
 namespace drawbridge {
 namespace {
 
-// In the new process: leaves it no descriptor but its socket.
+// In the new process: closes all descriptors but `socket`, and runs the front.
 [[noreturn]] void BecomeFront(pid_t starter, uid_t uid,
                               const UniqueFd& socket) {
   constexpr int kOwnSocket = STDERR_FILENO + 1;
@@ -46,7 +46,7 @@ namespace {
 class Starter {
  public:
   void Start(uid_t uid, const UniqueFd& socket) {
-    // A front that has been taken over need not end when it is told to.
+    // Kill the user's old front: a compromised one may ignore its socket's end.
     for (const auto& [pid, user] : users_) {
       if (user == uid) kill(pid, SIGKILL);
     }
@@ -72,7 +72,7 @@ class Starter {
   }
 
  private:
-  // By each front's pid.
+  // The user of each front, by its pid.
   std::map<pid_t, uid_t> users_;
   RateLimit log_lines_{5, 100};
 };
