@@ -28,7 +28,7 @@ bool LeadsToDiskOrMemory(const v1::DeviceNode& node) {
   if ((node.major() == 1 && node.minor() != 3 && node.minor() <= 4) ||
       std::set<uint32_t>{9, 21, 90, 162}.contains(node.major()))
     return true;
-  // The others have no fixed numbers.
+  // Other such nodes have no fixed numbers, and are known by their sysfs names.
   const Sysfs sysfs;
   const std::string entry =
       absl::StrCat("dev/char/", node.major(), ":", node.minor());
@@ -54,7 +54,7 @@ void Walk(const v1::DevConfig& config, const std::string& folder, int depth,
     const std::filesystem::file_status status =
         std::filesystem::symlink_status(path, ignored);
     if (is_directory(status)) Walk(config, path, depth + 1, folders, pool);
-    // These lead to the reader's own files.
+    // /dev/stdin, stdout and stderr lead to the reading process's own files.
     if (path.starts_with("/dev/std")) continue;
     const std::string target =
         is_symlink(status) ? std::filesystem::canonical(path, ignored).string()

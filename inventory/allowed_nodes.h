@@ -12,13 +12,13 @@
 namespace drawbridge {
 
 // The character device at `path`, if `config` allows it and this user may open
-// it. Whatever `config` says, that is never a symbolic link, a way to a disk or
-// the machine's memory.
+// it. Whatever `config` says, refuses a symbolic link and any node that leads
+// to a disk or to the machine's memory.
 absl::StatusOr<v1::DeviceNode> FindAllowedNode(const v1::DevConfig& config,
                                                const std::string& path);
 
-// All such nodes, and the symbolic links in /dev that lead to them. `folders`
-// receives the folders that were looked through.
+// All nodes that FindAllowedNode accepts, and the symbolic links in /dev to
+// them. `folders` receives the folders that were searched.
 v1::DeviceNodePool ListAllowedNodes(const v1::DevConfig& config,
                                     std::vector<std::string>* folders);
 

@@ -12,10 +12,10 @@ namespace drawbridge {
 
 inline constexpr char kHasUpperLinks[] = "other links rest on it";
 
-// Whether it is a physical function that has virtual ones now.
+// Whether the device is a physical function that has virtual ones now.
 bool HasActiveFunctions(const Sysfs& sysfs, const v1::NetDevice& device);
 
-// The sysfs folder of a device that has been placed; empty for a virtual one.
+// The sysfs folder that PlaceDevice recorded; empty for a virtual device.
 std::string HardwareFolder(const v1::NetDevice& device);
 
 // The VLAN link that the host keeps beneath a lease's child.

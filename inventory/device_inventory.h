@@ -18,7 +18,7 @@ namespace drawbridge {
 class DeviceInventory {
  public:
   struct Listener {
-    // Called after each scan, in their order.
+    // Called after each scan, in the order of the scans.
     std::function<void()> on_scan;
     // Called when the devices have changed, or a namespace has ended that this
     // one has an id for.

@@ -32,15 +32,16 @@
 namespace drawbridge {
 namespace {
 
-// Only an open device reports its ports' changes.
+// Only an open RDMA device reports its ports' changes, so the rest are polled.
 constexpr absl::Duration kUnwatchedPortInterval = absl::Seconds(5);
-// About as long as a link's move. A scan during one would contend with it for
-// the kernel's lock, and be out of date at once.
+// The pause before a scan: about as long as a link's move. A scan during a move
+// would contend for the kernel's lock, and be out of date at once.
 constexpr absl::Duration kSettling = absl::Milliseconds(25);
 // After reading the routes, rest this many times as long. That bounds the cost
 // of a table that is large and keeps changing.
 constexpr int kRestAfterRoutes = 50;
-// A reading can also set off a sweep and wake the watchers, which that omits.
+// Reading the routes can also start a sweep and wake the watchers, a cost that
+// kRestAfterRoutes leaves out.
 constexpr absl::Duration kLeastRest = absl::Milliseconds(500);
 
 }  // namespace
@@ -73,7 +74,7 @@ void DeviceMonitor::DrainEvents() {
         } else if (type != RTM_NEWNSID && type != RTM_DELNSID) {
           is_stale_ = true;
         }
-        // The header of an address has the link's index in the same place.
+        // An ifaddrmsg has the link's index at the same offset as an ifinfomsg.
         if (type == RTM_NEWLINK || type == RTM_DELLINK || type == RTM_DELADDR)
           are_routes_stale_ |= routed_.involved.contains(
               FromBytes<ifinfomsg>(payload).ifi_index);

@@ -41,7 +41,7 @@ class DeviceMonitor final : public DeviceInventory {
  private:
   void DrainEvents();
   absl::Status ReadRoutes();
-  // When the next scan is due, and the next reading of the routes.
+  // When the next scan is due, and when the routes are next to be read.
   absl::Time ScanTime() const;
   absl::Time RoutesTime() const;
 
@@ -49,16 +49,16 @@ class DeviceMonitor final : public DeviceInventory {
   ScanExtension* extension_;
   std::optional<NetlinkSocket> link_events_;
   FolderWatch node_events_;
-  // Readable when any source is.
+  // An epoll set, readable when any source of events is.
   UniqueFd any_events_;
-  // The thread of Run has these five to itself.
+  // Only the thread of Run uses the next five members.
   bool has_namespace_ended_ = false;
   bool is_stale_ = false;
   bool are_routes_stale_ = false;
   absl::Time scanned_ = absl::InfinitePast();
   absl::Time routes_rest_until_ = absl::InfinitePast();
-  // Keeps an older scan from replacing a newer one. Run changes `routed_`
-  // under it.
+  // Keeps an older scan from replacing a newer one, and guards Run's changes to
+  // `routed_`.
   absl::Mutex refresh_mutex_;
   RoutedLinks routed_;
 };

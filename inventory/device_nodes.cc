@@ -31,7 +31,7 @@ std::string RdmaNodePath(const std::string& name) {
 
 bool IsDeniedToJob(const std::string& path) {
   // Real root's device cgroup is its own container's, and says nothing about a
-  // pod's. Nobody else can set one up, so theirs comes from above.
+  // pod's. No other user can set one up, so their pods inherit theirs.
   return (IsInUserNamespace() || geteuid() != 0) &&
          access(path.c_str(), R_OK | W_OK) != 0 && errno == EPERM;
 }

@@ -27,7 +27,7 @@ class DeviceNodes {
   DeviceNodes(Sysfs sysfs, std::string root)
       : sysfs_(std::move(sysfs)), root_(std::move(root)) {}
 
-  // Fails unless it is a character device that this user may read and write.
+  // Fails unless `path` is a character device this user may read and write.
   absl::StatusOr<v1::DeviceNode> Find(const std::string& path) const;
 
   // The port's verbs node; the management nodes that `asked` wants; and those

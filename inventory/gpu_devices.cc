@@ -123,7 +123,7 @@ std::vector<v1::Gpu> ScanGpus(const std::string& root) {
     device.set_id("gpu/" + Printable(place));
     if (IsPciAddress(place)) device.set_pci_address(place);
     AddPciFacts(sysfs, &device);
-    // ROCm needs it, and a kernel for graphics alone does not have it.
+    // ROCm needs /dev/kfd, which a kernel for graphics alone does not have.
     if (sysfs.Read(PciPath(place, "vendor")) == "0x1002") {
       *(sysfs.Resolve("class/kfd").empty() ? device.add_optional_nodes()
                                            : device.add_nodes()) = "/dev/kfd";
@@ -139,7 +139,7 @@ std::string GpuFingerprint(const std::string& root) {
                              "/sys/class/accel", "/dev/dri", "/dev/accel"})
     absl::StrAppend(&names, absl::StrJoin(ListDirectory(root + folder), " "),
                     "\n");
-  // A UUID can be unknown until these have been made.
+  // A GPU's UUID can be unknown until the /dev/nvidia* nodes have been made.
   for (const std::string& name : ListDirectory(root + "/dev")) {
     if (name.starts_with("nvidia")) names += name;
   }

@@ -13,10 +13,10 @@
 
 namespace drawbridge {
 
-// Sorted by id. It can wake a sleeping NVIDIA GPU.
+// Every GPU, sorted by id. The scan can wake a sleeping NVIDIA GPU.
 std::vector<v1::Gpu> ScanGpus(const std::string& root);
 
-// Changes whenever a GPU comes or goes, and wakes none.
+// A text that changes whenever a GPU comes or goes. Wakes no GPU.
 std::string GpuFingerprint(const std::string& root);
 
 // Sets `shares`, and says why the GPU is withheld, if it is. A node that is

@@ -43,8 +43,8 @@ std::set<int> UplinkParts(const ScanFacts& facts, const ScanOptions& options) {
   return indexes;
 }
 
-// "pf0vf3", "c1pf0" and "pf0sf8"; older drivers say "vf3", or only a number on
-// a switch's port.
+// A representor's port name is like "pf0vf3", "c1pf0" or "pf0sf8"; older
+// drivers say "vf3", or only a number on a switch's port.
 bool IsRepresentor(const Sysfs& sysfs, const std::string& folder,
                    const std::string& port_name) {
   if (port_name.empty()) return false;
@@ -56,7 +56,7 @@ bool IsRepresentor(const Sysfs& sysfs, const std::string& folder,
 
 std::string PortOf(const Sysfs& sysfs, const std::string& folder,
                    const std::string& parent, const std::string& port_name) {
-  // Both count from 0, and old kernels have only the second.
+  // dev_port and dev_id both count from 0; old kernels have only dev_id.
   int port = 0;
   if (!absl::SimpleAtoi(sysfs.Read(folder + "/dev_port"), &port) &&
       !absl::SimpleHexAtoi(sysfs.Read(folder + "/dev_id"), &port))
@@ -127,7 +127,7 @@ absl::string_view WhyInUse(const v1::Link& link,
              : "";
 }
 
-// The port of a card's switch that leads to the wire stays with the others.
+// A switchdev card's port to the wire must stay with its representors.
 void KeepSwitchUplinks(const Sysfs& sysfs,
                        std::vector<v1::NetDevice>* devices) {
   auto switch_of = [&](const v1::NetDevice& device) {

@@ -13,8 +13,8 @@ void MarkAsUplink(v1::NetDevice* device);
 
 bool HoldsOneOf(const v1::Link& link, const std::vector<IpPrefix>& addresses);
 
-// A device for each link but loopback and those VLAN links.
-// `why_link_cannot_move` is set where it must.
+// A device for each link, except loopback and the VLAN links of IsHostVlan.
+// Sets `why_link_cannot_move` for a link that must stay.
 std::vector<v1::NetDevice> DescribeLinks(const ScanFacts& facts,
                                          const ScanOptions& options);
 

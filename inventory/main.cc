@@ -1,5 +1,5 @@
-// drawbridge-inventory: keeps the root process told of the host's devices,
-// which takes no privilege. See child_calls.proto.
+// drawbridge-inventory: reports the host's devices to the root process, which
+// takes no privilege. See child_calls.proto.
 
 #include <linux/netlink.h>
 #include <sys/socket.h>
@@ -32,7 +32,7 @@ namespace {
 
 absl::Status Confine() {
   RETURN_IF_ERROR(LeaveRoot(kTrustedUid));
-  // It writes nowhere. The time zone is for the log.
+  // No file is writable. The log's time zone must be read before Landlock.
   tzset();
   RETURN_IF_ERROR(
       AllowOnlyPaths({.readable = {"/dev", "/proc", "/sys"}}).status());
@@ -52,7 +52,7 @@ absl::Status Serve() {
   absl::Mutex send_mutex;
   auto send = [&](const v1::InventoryMessage& message) {
     absl::MutexLock lock(&send_mutex);
-    // If the root process has gone, the next read tells.
+    // If the root process has gone, the next read fails and ends the program.
     SendFrame(STDIN_FILENO, message).IgnoreError();
   };
   std::optional<DeviceMonitor> monitor;

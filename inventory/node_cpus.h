@@ -15,16 +15,16 @@ inline constexpr char kCpuManagerStateFile[] =
 
 // The CPUs that a node's containers can run on.
 struct NodeCpus {
-  // What a container gets when nobody confines it.
+  // The CPUs that a container gets when nobody confines it.
   CpuSet all;
   CpuSet memory_nodes;
-  // What claims and other containers divide between them.
+  // The CPUs that claims and other containers divide between them.
   CpuSet offered;
-  // Reserved, and used only to keep the shared pool from being empty.
+  // Reserved CPUs, used only to keep the shared pool from being empty.
   CpuSet spare;
-  // Why no claim can have any; empty if one can.
+  // Why no claim can have CPUs; empty if claims can.
   std::string withheld;
-  // What would change that, where the reason does not say.
+  // How to make the CPUs available, where `withheld` does not say.
   std::string remedy;
 
   // The driver is off, or something else sets containers' CPUs.
@@ -41,14 +41,14 @@ struct NodeCpus {
 NodeCpus DivideCpus(const v1::CpuConfig& config, const CpuSet& all,
                     const CpuSet& memory_nodes);
 
-// The same for the node whose cgroups, v1 or v2, are mounted at
+// DivideCpus for the node whose cgroups, v1 or v2, are mounted at
 // `cgroup_folder`. `manager_state_file` is the state of the kubelet's CPU
 // manager, if it has one.
 NodeCpus ReadNodeCpus(const v1::CpuConfig& config,
                       const std::string& cgroup_folder,
                       const std::string& manager_state_file);
 
-// Those CPUs as the agent is told of them, as yet with no assignments.
+// `cpus` as the agent is told of them, as yet with no assignments.
 v1::CpuPool ToCpuPool(const NodeCpus& cpus);
 
 }  // namespace drawbridge

@@ -25,7 +25,7 @@ namespace {
 constexpr std::array kOrdinaryKinds = {"dummy",   "ipoib", "ipvlan",
                                        "macvlan", "veth",  "vlan"};
 
-// What the common network plugins, kube-proxy and container engines make.
+// Names of the links that common CNIs, kube-proxy and container engines make.
 constexpr std::array kCniNames = {"antrea*", "azv*",    "cali*", "cilium_*",
                                   "cni*",    "docker*", "eni*",  "flannel*",
                                   "gke*",    "kube-*",  "lxc*",  "nodelocaldns",
@@ -43,7 +43,7 @@ bool LooksLikeCniLink(const v1::NetDevice& device) {
          });
 }
 
-// Whether the operator has said that pods may take it, though it is in use.
+// Whether the operator lets pods take the device, though it is in use.
 bool IsSelectedInUse(const v1::NetConfig& config, const v1::NetDevice& device) {
   return AnySelectorMatches(config.addressed(), device) ||
          (config.rdma().move_addressed_ipoib() &&
@@ -58,7 +58,8 @@ bool MustKeepIpoib(const v1::NetConfig& config, const v1::NetDevice& device) {
   return is_addressed && !IsSelectedInUse(config, device);
 }
 
-// For the host's devices, its policy decides. `use` may be empty.
+// Why the node keeps a device that it uses as `use` says; empty if it does not.
+// For the host's devices, the host's policy decides instead.
 std::string WhyNodeKeeps(const v1::NetConfig& config,
                          const v1::NetDevice& device, const std::string& use) {
   const bool is_named =
@@ -100,7 +101,7 @@ std::string WhyLinkCannotMove(const v1::NetConfig& config,
   return WhyNodeKeeps(config, device, OwnUseOfLink(device));
 }
 
-// Offers as many of the rule's children as the host lends. Says why, if none.
+// Offers as many of the rule's children as the host lends; if none, says why.
 std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
                           v1::NetDevice* device) {
   if (std::string why = WhyNoChildren(*device, rule.type()); !why.empty())
@@ -122,7 +123,7 @@ std::string OfferChildren(const v1::NetConfig::ChildRule& rule,
   }
   uint32_t count = children->vlan_ids_size();
   if (rule.type() != kVlan && is_lent()) count = rule.count();
-  // Which of them are offered within a quota is the agent's choice.
+  // The agent chooses which of the children to offer within a quota.
   device->set_shares(
       device->has_max_children() && device->max_children() == 0 ? 0 : count);
   if (device->shares() > 0) return "";
@@ -210,7 +211,7 @@ v1::NetDeviceList NodeInventory(const std::vector<v1::NetDevice>& own,
   std::map<std::string, v1::NetDevice> by_id;
   for (const v1::NetDevice& device : own) by_id[device.id()] = device;
   for (v1::NetDevice device : from_host) {
-    // In shared mode the node's own view of a port counts, and is the fresher.
+    // In shared mode the node's own view of a port is fresher, and wins.
     v1::NetDevice& known = by_id[device.id()];
     if (known.has_rdma() && !device.rdma().exclusive()) {
       known.mutable_rdma()->set_has_addressed_ipoib(

@@ -10,16 +10,17 @@
 
 namespace drawbridge {
 
-// What a node has: its own devices and the host's, with those that both see
-// made one. Whatever the node must keep, cannot use, or excludes by its
-// configuration says why. Device nodes are not checked if `nodes` is null.
+// A node's devices: its own and the host's, with a device that both see merged
+// into one. Each that the node must keep, cannot use, or excludes by its
+// configuration carries the reason. Device nodes are not checked if `nodes` is
+// null.
 v1::NetDeviceList NodeInventory(const std::vector<v1::NetDevice>& own,
                                 const std::vector<v1::NetDevice>& from_host,
                                 const v1::NetConfig& config,
                                 const DeviceNodes* nodes);
 
-// Of the host's devices, withholds those that the user's other nodes have, and
-// takes them off the quotas.
+// Withholds the host's devices that the user's other nodes have, and subtracts
+// them from the quotas.
 void LeaveToOtherNodes(const std::string& own_node,
                        std::vector<v1::NetDevice>* from_host);
 

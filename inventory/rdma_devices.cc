@@ -26,7 +26,7 @@
 namespace drawbridge {
 namespace {
 
-// No card has more. An Ethernet switch's representors show up as further ports.
+// No card has more ports, but representors show up as further ones.
 constexpr size_t kMaxEthernetPorts = 4;
 
 v1::Rdma ReadPort(const Sysfs& sysfs, const std::string& name, uint32_t port) {
@@ -71,7 +71,7 @@ std::set<uint32_t> PortsOf(const Sysfs& sysfs, const std::string& folder) {
   return ports;
 }
 
-// By the RDMA device's name.
+// Each verbs node's name, by its RDMA device's name.
 std::map<std::string, std::string> VerbsNodes(const Sysfs& sysfs) {
   std::map<std::string, std::string> nodes;
   for (const std::string& node :
@@ -94,14 +94,14 @@ std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
 
 bool CanEndRdmaUse(const Sysfs& sysfs, const v1::NetDevice& device) {
   // The kernel does not tell which drivers have disassociate_ucontext. By its
-  // source, these lack it up to Linux 7.3, and soft-RoCE up to at least 6.12.
-  // The names are those of the PCI function's driver.
+  // source, these PCI drivers lack it up to Linux 7.3, and soft-RoCE up to at
+  // least 6.12.
   constexpr std::array kWithout = {"bng_en", "cxgb4",     "efa",      "enic",
                                    "be2net", "hfi1",      "ib_mthca", "ib_qib",
                                    "qede",   "vmw_pvrdma"};
   if (!IsSoftwareRdma(sysfs, device.rdma().name()))
     return std::ranges::find(kWithout, device.driver()) == kWithout.end();
-  // Soft-iWARP lacks it too, and only soft-RoCE names its parent.
+  // Soft-iWARP lacks it too. Of the two, only soft-RoCE has a "parent" file.
   utsname kernel{};
   return !sysfs
               .Read(absl::StrCat("class/infiniband/", device.rdma().name(),

@@ -15,7 +15,7 @@ namespace drawbridge {
 inline constexpr char kRdmaNodeFolder[] = "/dev/infiniband";
 
 // A device for each port of each RDMA device in sysfs. In exclusive mode, where
-// the ports can only move together, it is one for the first port.
+// the ports can only move together, only the first port gets one.
 std::vector<v1::NetDevice> DescribeRdmaPorts(const ScanFacts& facts,
                                              const ScanOptions& options);
 
@@ -24,7 +24,7 @@ std::string ReadPortState(const Sysfs& sysfs, const std::string& name,
                           uint32_t port);
 
 // Whether the kernel can take the RDMA device from programs that have it open.
-// If not, it refuses a move, and a reset waits for those programs.
+// If not, the kernel refuses a move, and a reset waits for those programs.
 bool CanEndRdmaUse(const Sysfs& sysfs, const v1::NetDevice& device);
 
 // Whether the device `name` is made in software, on top of a link.

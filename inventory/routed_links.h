@@ -12,16 +12,16 @@ namespace drawbridge {
 
 // The links that the routes depend on, by index.
 struct RoutedLinks {
-  // Those with the best default routes of the main table, for each IP version,
-  // ties included.
+  // The links with the best default routes of the main table, for each IP
+  // version, ties included.
   std::set<int> uplinks;
-  // The source addresses that those routes name. The kernel deletes an IPv4
-  // route with its source.
+  // The source addresses that those default routes name. The kernel deletes an
+  // IPv4 route with its source.
   std::vector<IpPrefix> uplink_sources;
-  // Those that share an IPv4 route, which the kernel deletes if either leaves.
+  // Links that share an IPv4 route, which the kernel deletes if one leaves.
   std::set<int> multipath;
-  // Those of every route that was weighed. IPv4 routes go with their link or
-  // its address, and have no event of their own then.
+  // The links of every route considered. An IPv4 route vanishes with its link
+  // or the link's address, and sends no event of its own then.
   std::set<int> involved;
 };
 
@@ -31,8 +31,8 @@ absl::StatusOr<RoutedLinks> ListRoutedLinks(NetlinkSocket* socket);
 // The links that the kernel would really use for the outside.
 absl::StatusOr<std::set<int>> LinksToTheOutside(NetlinkSocket* socket);
 
-// Has the kernel keep from a listener each event about a route that changes
-// neither ListRoutedLinks nor LinksToTheOutside.
+// Attaches a socket filter that drops the events of routes that affect neither
+// ListRoutedLinks nor LinksToTheOutside.
 absl::Status IgnoreOtherRoutes(const NetlinkSocket& listener);
 
 }  // namespace drawbridge

@@ -60,7 +60,8 @@ absl::StatusOr<std::string> KernelUserOf(const v1::Rdma& rdma) {
   return found == indexes.end() ? "" : FindKernelUser(&socket, found->second);
 }
 
-// Links that nothing tells apart could not be recognised on their return.
+// Keeps links with one hardware path from moving: they could not be told apart
+// on their return.
 void SetAsideTwins(std::vector<v1::NetDevice>* links) {
   std::map<std::string, int> counts;
   for (const v1::NetDevice& link : *links) ++counts[link.hardware_path()];
@@ -139,7 +140,7 @@ void CollectBeneath(const Supports& supports, int index,
 }
 
 // A child of a bond or a VLAN has the topology and the RDMA device of the
-// hardware below it, and its addresses depend on that RDMA device.
+// hardware below it, and the child's addresses depend on that RDMA device.
 void AddWhatLiesBeneath(const Sysfs& sysfs,
                         std::vector<v1::NetDevice>* devices) {
   std::map<int, const v1::NetDevice*> by_index;
@@ -157,7 +158,7 @@ void AddWhatLiesBeneath(const Sysfs& sysfs,
     if (by_index.contains(device->link().lower_index()))
       supports[index].push_back(by_index[device->link().lower_index()]);
   }
-  // By a software RDMA device's id, or a card's folder.
+  // A link with an address, by a software RDMA device's id or a card's folder.
   std::map<std::string, std::string> addressed_links;
   for (v1::NetDevice& device : *devices) {
     if (!device.has_link()) continue;

@@ -1,4 +1,4 @@
-// Finds this network namespace's devices. It only reads, and needs no root.
+// Finds this network namespace's devices. A scan only reads, and needs no root.
 
 #ifndef DRAWBRIDGE_INVENTORY_SCAN_H_
 #define DRAWBRIDGE_INVENTORY_SCAN_H_
@@ -18,11 +18,11 @@ namespace drawbridge {
 absl::StatusOr<std::vector<v1::NetDevice>> ScanDevices(
     const ScanOptions& options);
 
-// The same without reading the routes, of which there can be very many.
+// As above, but without reading the routes, of which there can be very many.
 absl::StatusOr<std::vector<v1::NetDevice>> ScanDevices(
     const ScanOptions& options, const RoutedLinks& routed);
 
-// The same, with netlink's part given.
+// The devices of a scan whose netlink `facts` are given. Reads only sysfs.
 std::vector<v1::NetDevice> DescribeDevices(const ScanFacts& facts,
                                            const ScanOptions& options);
 

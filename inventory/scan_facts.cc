@@ -12,8 +12,8 @@ namespace drawbridge {
 
 void PlaceDevice(std::filesystem::path parent, const std::string& port,
                  v1::NetDevice* device) {
-  // A virtio device is its PCI function, under a number that a reset changes.
-  // A USB adapter is not its controller.
+  // A virtio device stands for its PCI function, under a number that a reset
+  // changes. Other devices, such as a USB adapter, are not their PCI parent.
   if (parent.filename().string().starts_with("virtio"))
     parent = parent.parent_path();
   device->set_port(Printable(port));

@@ -32,7 +32,7 @@ struct ScanFacts {
   // Links on which a software RDMA device rests.
   std::set<int> rdma_bases;
   bool rdma_is_exclusive = false;
-  // By the RDMA device's name.
+  // The kernel module that uses each RDMA device, by the device's name.
   std::map<std::string, std::string> rdma_kernel_users;
 };
 

@@ -22,7 +22,7 @@
 namespace drawbridge {
 namespace {
 
-// One that needs no probing has the flag too, for a moment.
+// An address with IFA_F_NODAD is marked tentative too, for a moment.
 bool IsTentative(const ifaddrmsg& header) {
   return (header.ifa_flags & (IFA_F_TENTATIVE | IFA_F_NODAD)) ==
          IFA_F_TENTATIVE;
@@ -32,7 +32,7 @@ bool IsTentative(const ifaddrmsg& header) {
 IpPrefix AddressOf(absl::string_view payload) {
   const auto header = FromBytes<ifaddrmsg>(payload);
   const Attributes attributes = Attributes::After<ifaddrmsg>(payload);
-  // Where both are there, IFA_ADDRESS is the far end's.
+  // Where IFA_LOCAL is present too, IFA_ADDRESS is the far end's address.
   return {header.ifa_family,
           std::string(attributes.Bytes(
               attributes.Has(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS)),

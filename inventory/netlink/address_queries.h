@@ -12,20 +12,20 @@
 
 namespace drawbridge {
 
-// Fills in the global addresses of `links`. A tentative one may be somebody
-// else's.
+// Fills in the global addresses of `links`. A tentative address may turn out to
+// be another machine's.
 absl::Status FillInAddresses(NetlinkSocket* socket,
                              std::vector<v1::Link>* links,
                              bool with_tentative = true);
 
 struct Ipv6Address {
   IpPrefix address;
-  // The kernel is still probing for it, or has found it in use.
+  // The kernel is still probing for the address, or has found it in use.
   bool is_tentative = false;
   uint32_t seconds_left = 0;
 };
 
-// Those of a link that have the RT_SCOPE_* value `scope`, the oldest last.
+// A link's addresses that have the RT_SCOPE_* value `scope`, the oldest last.
 absl::StatusOr<std::vector<Ipv6Address>> Ipv6AddressesOf(NetlinkSocket* socket,
                                                          int index, int scope);
 

@@ -1,5 +1,5 @@
-// The bpf system call, as far as links need it. It takes real root, and knows a
-// link by its index in the calling thread's network namespace.
+// The bpf system call, as far as links need it. The call needs real root, and
+// knows a link by its index in the calling thread's network namespace.
 
 #ifndef DRAWBRIDGE_INVENTORY_NETLINK_BPF_QUERIES_H_
 #define DRAWBRIDGE_INVENTORY_NETLINK_BPF_QUERIES_H_

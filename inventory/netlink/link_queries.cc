@@ -42,7 +42,7 @@ v1::Link ParseLink(absl::string_view payload) {
   link.set_immovable(attributes.U8(kNetnsImmutable) != 0);
   link.set_master_index(attributes.S32(IFLA_MASTER));
   link.set_leads_elsewhere(attributes.Has(IFLA_LINK_NETNSID));
-  // For a pair, IFLA_LINK is the other end, on which nothing rests.
+  // For a veth or netkit pair, IFLA_LINK is the other end, not a lower link.
   if (link.leads_elsewhere() || link.kind() == "veth" ||
       link.kind() == "netkit")
     return link;

@@ -20,7 +20,7 @@ namespace drawbridge {
 // In place of a namespace id: the socket's own namespace.
 inline constexpr int kThisNamespace = -1;
 
-// The same in every namespace.
+// The loopback link has this index in every namespace.
 inline constexpr int kLoopbackIndex = 1;
 
 // From the payload of an RTM_NEWLINK.
@@ -40,7 +40,7 @@ absl::StatusOr<v1::Link> GetLinkByName(NetlinkSocket* socket,
                                        const std::string& name,
                                        int namespace_id = kThisNamespace);
 
-// The same as a payload. With an `index` of 0, it goes by `name`.
+// The link's RTM_NEWLINK payload. With an `index` of 0, looks up `name`.
 absl::StatusOr<std::string> GetLinkPayload(NetlinkSocket* socket, int index,
                                            int namespace_id = kThisNamespace,
                                            const std::string& name = "");

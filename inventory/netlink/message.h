@@ -21,7 +21,7 @@ absl::string_view BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(value)};
 }
 
-// What `bytes` lacks is left zero.
+// Copies `bytes` into a T. If they are too few, the rest of it is zero.
 template <typename T>
 T FromBytes(absl::string_view bytes) {
   T value{};
@@ -83,7 +83,7 @@ class Attributes {
   std::string Text(int type) const;
   Attributes Nested(int type) const { return Attributes(Bytes(type)); }
   const std::map<int, absl::string_view>& all() const { return values_; }
-  // Encodes them again, but for those of the types `left_out`.
+  // Encodes the attributes again, except those of the types `left_out`.
   std::string Without(std::initializer_list<int> left_out) const;
 
  private:

@@ -19,13 +19,13 @@
 
 namespace drawbridge {
 
-// An open network namespace. It stays alive as long as this object does.
+// An open network namespace, which stays alive as long as this object does.
 class NetNamespace {
  public:
   // NotFound also where the path is not a network namespace (any more).
   static absl::StatusOr<NetNamespace> Open(const std::string& path);
 
-  // Takes a descriptor of one.
+  // Takes over a namespace's descriptor. NotFound for any other descriptor.
   static absl::StatusOr<NetNamespace> Adopt(UniqueFd fd);
 
   // The namespace in which the other end of an accepted connection was made.
@@ -36,15 +36,15 @@ class NetNamespace {
   int fd() const { return fd_.get(); }
   uint64_t inode() const { return inode_; }
 
-  // Whether this process lives in it.
+  // Whether this process lives in the namespace.
   bool IsOurs() const;
 
-  // Who made the topmost user namespace between ours and this one. Fails if
-  // there is none, as for a namespace that real root made.
+  // The uid that made the topmost user namespace between ours and this network
+  // namespace. Fails if there is none, as for a namespace that real root made.
   absl::StatusOr<uid_t> Owner() const;
 
   // Calls `work` inside the namespace, on a thread that does nothing else. A
-  // socket that it opens belongs there.
+  // socket that `work` opens belongs to the namespace.
   template <typename Work>
   std::invoke_result_t<Work> Inside(const Work& work) const {
     std::optional<std::invoke_result_t<Work>> result;

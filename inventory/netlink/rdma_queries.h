@@ -11,13 +11,13 @@
 #include "inventory/netlink/socket.h"
 namespace drawbridge {
 
-// False also on a kernel too old to say.
+// Whether RDMA is in exclusive mode. False on a kernel too old to say.
 absl::StatusOr<bool> IsRdmaExclusive(NetlinkSocket* socket);
 
 struct RdmaPortStatus {
-  // As sysfs words it.
+  // The port's state as sysfs words it, such as "ACTIVE".
   std::string state;
-  // Of the port's link, or 0 if that is not in the socket's namespace.
+  // The index of the port's link; 0 if that is not in the socket's namespace.
   int link_index = 0;
 };
 

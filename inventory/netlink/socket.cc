@@ -52,7 +52,8 @@ int Receive(nl_sock* socket, absl::FunctionRef<void(const nlmsghdr*)> handle) {
   return size;
 }
 
-// libnl's own error codes merge several errnos and drop the explanation.
+// The status in a reply's last message. libnl's own error codes would merge
+// several errnos and drop the kernel's explanation.
 absl::Status Outcome(const nlmsghdr* last) {
   const int error = -FromBytes<int>(PayloadOf(last));
   if (error == 0) return absl::OkStatus();

@@ -35,7 +35,7 @@ class NetlinkSocket {
       int type, absl::string_view header,
       Filter keep = [](absl::string_view) { return true; });
 
-  // The same for a table that a kernel may lack, which then counts as empty.
+  // Like Dump, for a table that a kernel may lack, which then counts as empty.
   absl::StatusOr<std::vector<std::string>> DumpIfSupported(
       int type, absl::string_view header,
       Filter keep = [](absl::string_view) { return true; });
