@@ -36,7 +36,7 @@ struct ProcessFacts {
   uint64_t start_time = 0;
 };
 
-// NotFound if it has ended.
+// NotFound if the process has ended.
 absl::StatusOr<ProcessFacts> ReadProcess(pid_t pid) {
   ASSIGN_OR_RETURN(const std::string stat,
                    ReadFile(absl::StrCat("/proc/", pid, "/stat")));
@@ -53,7 +53,7 @@ absl::StatusOr<ProcessFacts> ReadProcess(pid_t pid) {
   return facts;
 }
 
-// Its id in our pid namespace, and in each one below that it is in.
+// The process's id in our pid namespace, and in each of its namespaces below.
 std::vector<std::string> IdsOf(pid_t pid) {
   const std::string status = ReadValue(absl::StrCat("/proc/", pid, "/status"));
   for (absl::string_view line : absl::StrSplit(status, '\n')) {
@@ -63,8 +63,8 @@ std::vector<std::string> IdsOf(pid_t pid) {
   return {};
 }
 
-// A node's helper runs in a container of the node, so two pid namespaces below
-// ours. Of any other caller, we cannot tell which process stands for its node.
+// Finds the node's first process. A node's helper runs in a container of the
+// node, so two pid namespaces below ours. For any other caller, we cannot tell.
 void FindInit(pid_t pid, v1::NodeIdentity* node) {
   constexpr int kMaxAncestors = 16;
   if (IdsOf(pid).size() < 3) return;
@@ -81,7 +81,7 @@ void FindInit(pid_t pid, v1::NodeIdentity* node) {
   }
 }
 
-// In doubt, it has not.
+// In doubt, the node counts as alive.
 bool HasDied(NetlinkSocket* socket, const v1::NodeIdentity& node) {
   if (!NamespaceLives(socket, node.namespace_id()).value_or(true)) return true;
   if (node.init_pid() == 0) return false;
@@ -101,11 +101,11 @@ BorrowingNodes::Node* BorrowingNodes::Add(uid_t uid, const std::string& name,
       return &node;
   }
   Node& node = nodes_.emplace_back(Node{uid, name, identity});
-  // Before Linux 5.3, its end is seen only with the next other event.
+  // Before Linux 5.3 there is no pidfd, and only the next sweep sees the death.
   node.init = UniqueFd(
       static_cast<int>(syscall(SYS_pidfd_open, identity.init_pid(), 0)));
   if (node.init.valid()) timer_->RingOn(node.init.get());
-  // It may have died before anything listened.
+  // The node may have died before the timer watched its pidfd.
   timer_->Ring();
   return &node;
 }

@@ -20,37 +20,37 @@ namespace drawbridge {
 // The other end of a connection, as the kernel tells it.
 struct Peer {
   uid_t uid = 0;
-  // 0 if unknown.
+  // The peer's process; 0 if unknown.
   pid_t pid = 0;
-  // Where the connection was made.
+  // The network namespace in which the connection was made.
   NetNamespace origin;
 };
 
-// Knows the nodes that borrow, and when they die, without keeping anything of
-// theirs alive. A node has died when its network namespace has ended, or its
-// first process: a socket that cannot say goodbye keeps the namespace for
-// minutes. Safe from any thread.
+// Tracks the borrowing nodes and their deaths, without keeping anything of
+// theirs alive. A node has died when its network namespace or its first process
+// has ended: an unclosed connection can keep the namespace for minutes. Safe
+// from any thread.
 class BorrowingNodes {
  public:
-  // Rings `alarm` when a node's first process ends.
+  // Rings `timer` when a node's first process ends.
   explicit BorrowingNodes(SweepTimer* timer) : timer_(timer) {}
 
-  // Takes the caller's namespace for that of the node `name`. Nothing if it is
-  // our own, or the user has too many.
+  // Records the caller's namespace as that of the node `name`. Nullopt if the
+  // namespace is our own, or the user has too many nodes.
   std::optional<v1::NodeIdentity> Register(const Peer& caller,
                                            const std::string& name);
 
-  // For a node that the journal knows.
+  // Adds a node that the journal knows from before a restart.
   void Remember(uid_t uid, const std::string& name,
                 const v1::NodeIdentity& node);
 
-  // The node that the caller speaks for, also from one of its pods: the one
-  // that its process was registered in, or else its user's only one of that
+  // The node that the caller speaks for, also from one of its pods: the node
+  // that the caller's process registered, or else the user's only node of that
   // name.
   std::optional<v1::NodeIdentity> Of(const Peer& caller,
                                      const std::string& name) const;
 
-  // As of the last ForgetDead.
+  // Whether the node was alive at the last ForgetDead.
   bool Lives(const v1::NodeIdentity& node) const;
   bool HasNamespace(int namespace_id) const;
 
@@ -61,7 +61,7 @@ class BorrowingNodes {
     uid_t uid = 0;
     std::string name;
     v1::NodeIdentity identity;
-    // The process that it was last registered by.
+    // The process that last registered the node.
     pid_t helper_pid = 0;
     UniqueFd init;
   };

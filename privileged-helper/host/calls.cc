@@ -38,7 +38,7 @@ namespace {
 using Request = v1::HostRequest;
 using Reply = v1::HostReply;
 
-// For each user, whatever the policy says.
+// Each user's limit of devices, and of children, whatever the policy says.
 constexpr size_t kMaxLeasesOfAKind = 256;
 
 absl::Status CheckKey(const v1::LeaseKey& key) {
@@ -87,7 +87,7 @@ bool MaySee(const Peer& peer, const v1::Lease& lease) {
   return peer.uid == 0 || lease.uid() == peer.uid;
 }
 
-// Tells the front of the caller's device that it may wait for.
+// Adds the caller's lease if its device is coming home, so the front waits.
 void AddIfComingHome(const Session& session, const v1::LeaseKey& key,
                      Reply* reply) {
   const std::optional<v1::Lease> lease = FindLease(
@@ -159,7 +159,7 @@ absl::Status AnswerLend(Session* session, const Request& request,
       return TooManyRequestsError();
     return terms;
   };
-  // Asked first, since the device can be back by the time that it is refused.
+  // Checked before Lend, since the device can be home by the time Lend refuses.
   AddIfComingHome(*session, key, reply);
   ASSIGN_OR_RETURN(
       *reply->mutable_lease(),
@@ -223,7 +223,7 @@ struct Call {
   Request::CallCase kind;
   // For the log.
   const char* verb;
-  // Who may make it, of those whom the policy names or who have a lease.
+  // Which of the users with a rule or a lease may make the call.
   absl::Status (*check)(const Peer&);
   absl::Status (*answer)(Session*, const Request&, Reply*);
 };
@@ -266,7 +266,7 @@ absl::StatusOr<std::optional<Request>> ParseRequest(absl::string_view frame) {
   if (!request.ParseFromString(std::string(frame.substr(sizeof(FrameSize)))) ||
       std::ranges::count(kCalls, request.call_case(), &Call::kind) == 0)
     return absl::InvalidArgumentError("not a request");
-  // Parts of it are stored, and shown to root.
+  // Parts of the request are stored in the journal, and shown to root.
   request.DiscardUnknownFields();
   return request;
 }

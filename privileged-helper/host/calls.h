@@ -13,16 +13,16 @@
 #include "proto/host_calls.pb.h"
 namespace drawbridge {
 
-// As gRPC's limit for a user's request, with room for what a front adds.
+// gRPC's limit for a user's request, plus room for what a front adds.
 inline constexpr size_t kMaxRequestFrameSize = 4096 + 16;
 
-// The request of which `frame` is the start; nothing until it is whole. Fails
-// if it is too large or no request, or if anything follows it.
+// Parses the request that `frame` starts; nullopt until the frame is whole.
+// Fails if it is too large or not a request, or if anything follows it.
 absl::StatusOr<std::optional<v1::HostRequest>> ParseRequest(
     absl::string_view frame);
 
 // Carries the request out, or logs why not. For one request of a session at a
-// time. It waits for no device, and for the account directory only a moment.
+// time. Never waits for a device, and only briefly for the account directory.
 v1::HostReply AnswerRequest(Session* session, const v1::HostRequest& request);
 
 }  // namespace drawbridge

@@ -25,15 +25,15 @@
 
 namespace drawbridge {
 
-// Without one of its children the helper is of no use, and it can start no
-// other. Ending as in a crash loses nothing, and has systemd start it again.
+// The root process is of no use without all its children, and cannot start
+// another. Exiting as in a crash loses nothing, and has systemd restart it.
 [[noreturn]] inline void ExitForLostChild(const std::string& program) {
   LOG(ERROR) << program << " has ended, so this helper does too";
   std::_Exit(1);
 }
 
-// The root process's way to a child that it trusts; see child_calls.proto. Safe
-// from any thread.
+// The root process's channel to a child process that it trusts; see
+// child_calls.proto. Safe from any thread.
 template <typename Request, typename Message>
 class ChildChannel {
  public:
@@ -46,7 +46,7 @@ class ChildChannel {
         on_message_(std::move(on_message)),
         reader_([this](const std::stop_token& stop) { Read(stop); }) {}
 
-  // When it returns, `on_message` has had all that came before the answer.
+  // When Call returns, `on_message` has had every message before the answer.
   absl::Status Call(Request request,
                     absl::Duration patience = absl::InfiniteDuration()) {
     const uint64_t id = ++last_id_;
@@ -86,7 +86,7 @@ class ChildChannel {
   std::atomic<uint64_t> last_id_ = 0;
   absl::Mutex send_mutex_;
   absl::Mutex mutex_;
-  // By the id of each call that waits.
+  // The answer to each waiting call, by its id; unset until it comes.
   std::map<uint64_t, std::optional<absl::Status>> answers_
       ABSL_GUARDED_BY(mutex_);
   std::jthread reader_;

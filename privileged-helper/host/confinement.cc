@@ -32,7 +32,7 @@ SystemCallFilter RootProcessFilter(uint32_t architecture) {
       "ioctl", 1,
       {SIOCADDMULTI, SIOCETHTOOL, SIOCGIFNAME, SIOCGSKNS, NS_GET_NSTYPE,
        NS_GET_OWNER_UID, NS_GET_PARENT, NS_GET_USERNS});
-  // Not of datagrams, which can be sent to any address.
+  // No datagram pairs: a datagram socket can send to any address.
   filter.AllowWith("socketpair", 1,
                    {SOCK_STREAM | SOCK_CLOEXEC, SOCK_SEQPACKET | SOCK_CLOEXEC});
   filter.AllowWith("setsockopt", 1, {SOL_NETLINK});
@@ -52,18 +52,18 @@ AllowedPaths RootProcessPaths(const std::string& policy_path,
       .readable = {
           std::filesystem::absolute(policy_path, ignored).parent_path(),
           std::filesystem::weakly_canonical(policy_path, ignored).parent_path(),
-          // Of borrowing nodes' processes.
+          // To read about borrowing nodes' processes.
           "/proc",
-          // Of PCI functions.
+          // To read about PCI functions.
           "/sys/bus/pci", "/sys/devices",
-          // Whether udev has done with a link.
+          // To see whether udev has finished with a link.
           "/run/udev"}};
 }
 
 }  // namespace drawbridge
 
 // glog looks its user up as it is loaded, which would bring the machine's NSS
-// modules into this process. It finds this definition first.
+// modules into this process. This stub takes the place of the C library's.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int getpwuid_r(uid_t /*uid*/, passwd* /*entry*/, char* /*buffer*/,
                           size_t /*size*/, passwd** found) {

@@ -11,12 +11,12 @@
 #include "confinement/system_calls.h"
 namespace drawbridge {
 
-// It can make no socket but netlink's and connected pairs, connect to none, and
-// run no program.
+// The root process can make only netlink sockets and connected pairs, can
+// connect to nothing, and can run no program.
 SystemCallFilter RootProcessFilter(
     uint32_t architecture = seccomp_arch_native());
 
-// `own_folders` are where it keeps its leases and its socket.
+// `own_folders` are where the root process keeps its leases and its socket.
 AllowedPaths RootProcessPaths(const std::string& policy_path,
                               std::vector<std::string> own_folders);
 

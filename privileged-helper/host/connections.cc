@@ -60,7 +60,7 @@ absl::Status HostConnections::Serve(const UniqueFd& connection, uid_t uid) {
 }
 
 bool HostConnections::Decide(const Waiting& waiting) {
-  // Asked first, since an answer can arrive between the two questions.
+  // Read before IsKnown, since an answer can arrive between the two.
   const bool is_asking = policy_->AskedAt(waiting.uid) != absl::InfinitePast();
   if (IsKnown(waiting.uid)) {
     LogRefusal(waiting.uid, Serve(waiting.connection, waiting.uid));

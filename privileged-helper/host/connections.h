@@ -21,17 +21,16 @@
 #include "privileged-helper/host/session.h"
 namespace drawbridge {
 
-// Decides whose connections are served, reads who they are from the kernel, and
-// hands each to its user's front. It reads no byte of any. Safe from any
-// thread.
+// Decides whose connections are served, asks the kernel who each peer is, and
+// hands each connection, unread, to its user's front. Safe from any thread.
 class HostConnections {
  public:
   static constexpr size_t kMaxPerUser = 32;
   static constexpr size_t kMaxInAll = 512;
-  // Beyond kMaxInAll, for users who have fewer than kFewPerUser.
+  // Extra connections beyond kMaxInAll, for users with under kFewPerUser.
   static constexpr size_t kSpare = 128;
   static constexpr size_t kFewPerUser = 4;
-  // Of those whose account is still being looked up.
+  // The most connections that may wait for their account to be looked up.
   static constexpr size_t kMaxWaiting = 256;
 
   // `front_starter` leads to drawbridge-front.
@@ -41,7 +40,8 @@ class HostConnections {
         fronts_(std::move(front_starter), &server_, host_.changes),
         reviewer_(std::bind_front(&HostConnections::ReviewWaiting, this)) {}
 
-  // Closes a stranger's connection. It does not wait for the account directory.
+  // Serves a known user's connection, and closes a stranger's. Does not block
+  // on the account directory.
   void Add(UniqueFd connection, uid_t uid);
 
  private:
@@ -52,8 +52,7 @@ class HostConnections {
   };
 
   bool IsKnown(uid_t uid) const;
-  // Serves or refuses the connection, unless it is to wait. Says whether it
-  // has.
+  // Serves or refuses the connection. Returns false if it must go on waiting.
   bool Decide(const Waiting& waiting) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Serve(const UniqueFd& connection, uid_t uid)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -64,7 +63,7 @@ class HostConnections {
   RemotePolicy* policy_;
   RateLimit refusal_lines_{5, 100};
   absl::Mutex mutex_;
-  // Only of users who have been let in, so that strangers cannot make it grow.
+  // Has entries only for admitted users, so that strangers cannot make it grow.
   std::map<uid_t, Allowance> allowances_ ABSL_GUARDED_BY(mutex_);
   std::list<Waiting> waiting_ ABSL_GUARDED_BY(mutex_);
   RequestServer server_;

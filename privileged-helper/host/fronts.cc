@@ -36,7 +36,7 @@ Fronts::Fronts(UniqueFd starter, const RequestServer* server,
       teller_(std::bind_front(&Fronts::TellOfChanges, this)),
       ender_(std::bind_front(&Fronts::EndIdle, this)) {
   absl::MutexLock lock(&mutex_);
-  // Later, users may have left no room for another process.
+  // Root's front starts now: later, users may have left no room for a process.
   LogIfError(Start(0), "start the front of root");
 }
 
@@ -76,7 +76,7 @@ void Fronts::TellOfChanges(const std::stop_token& stop) {
       for (const auto& [uid, front] : fronts_)
         SendWithDescriptors(front.socket, "change", {}, MSG_DONTWAIT);
     }
-    // One call makes a run of changes.
+    // One request makes a burst of changes, which this pause merges.
     SleepUnlessStopped(absl::Milliseconds(10), stop);
   }
 }

@@ -16,17 +16,16 @@ namespace drawbridge {
 
 inline constexpr char kFrontProgram[] = "drawbridge-front";
 
-// The users' fronts: has one started when its user connects, and lets it end
-// when they have been gone for a while. Root's is always there. Nothing is ever
-// read from the socket that leads to one; front/front.h says what is sent on
-// it. Safe from any thread.
+// The users' fronts. A front starts when its user connects, and ends when they
+// have been gone for a while; root's always runs. Nothing is ever read from a
+// front's socket; front/front.h says what is sent on it. Safe from any thread.
 class Fronts {
  public:
   // `starter` leads to drawbridge-front. Each front is told of `changes`.
   Fronts(UniqueFd starter, const RequestServer* server, ChangeSignal* changes);
 
-  // Gives the user's front one of their connections, and its end of the channel
-  // that is bound to it.
+  // Gives the user's front one of their connections, and the front's end of
+  // that connection's channel.
   absl::Status Hand(uid_t uid, const UniqueFd& connection,
                     const UniqueFd& channel);
 

@@ -33,12 +33,12 @@
 namespace drawbridge {
 namespace {
 
-// How often to look at a reset, whose end sends us no event.
+// How often to poll a reset, whose end sends us no event.
 constexpr absl::Duration kResetPoll = absl::Milliseconds(50);
-// Longer than any healthy driver takes.
+// A reset counts as stuck after this: longer than any healthy driver takes.
 constexpr absl::Duration kResetTime = absl::Seconds(10);
 
-// A link arrives with no address, so one that it has is the host's doing.
+// A link comes home with no address, so any address is the host's doing.
 bool IsPutToUse(const v1::NetDevice& here, const v1::NetDevice& lent) {
   return here.uplink() || !here.link().addresses().empty() ||
          (!here.rdma().kernel_user().empty() &&
@@ -47,8 +47,8 @@ bool IsPutToUse(const v1::NetDevice& here, const v1::NetDevice& lent) {
 
 absl::Status Rebind(const std::string& address, const std::string& driver) {
   const Sysfs sysfs;
-  // A blocked thread outlives a kill, and would keep the journal locked against
-  // the next helper. Linux before 5.9 cannot help that.
+  // Close this thread's descriptors: a blocked thread outlives a kill, and
+  // would keep the journal locked against the next helper. Needs Linux 5.9.
   syscall(SYS_close_range, 3, ~0U, CLOSE_RANGE_UNSHARE);
   if (!sysfs.LinkTargetName(PciPath(address, "driver")).empty())
     RETURN_IF_ERROR(

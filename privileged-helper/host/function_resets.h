@@ -16,17 +16,17 @@
 namespace drawbridge {
 
 // Resets PCI functions by binding their driver again, each on a thread of its
-// own. A driver can block for ever while it lets go, so nothing waits for that
+// own. A driver can block for ever while it unbinds, so nothing waits for that
 // thread, not even the process's exit. The caller holds the record's lock.
 class FunctionResets {
  public:
   FunctionResets(LeaseJournal* journal, const LendingParts& parts)
       : journal_(journal), parts_(parts) {}
 
-  // Whether the function is there, and a kill may have left it unbound.
+  // Whether the function is present, and a kill may have left it unbound.
   static bool WasCutShort(const v1::LeaseRecord& record);
 
-  // The reset takes the link from any borrower.
+  // Starts the reset, which takes the link from any borrower.
   absl::Status Start(v1::LeaseRecord* record);
 
   // See Safeguards::FollowReset.
@@ -43,7 +43,7 @@ class FunctionResets {
   LeaseJournal* journal_;
   const LendingParts parts_;
   mutable absl::Mutex mutex_;
-  // By the record's key.
+  // The resets under way, by the record's key.
   std::map<std::string, Reset> running_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -18,27 +18,27 @@
 
 namespace drawbridge {
 
-// Keeps a borrower's namespace open while a lease has something in it: a
-// virtual link would die with it, and nothing could be fetched from it. Safe
+// Keeps a borrower's namespace open while a lease has a device in it. If the
+// namespace ended, a virtual link would die and nothing could be fetched. Safe
 // from any thread.
 class HeldNamespaces {
  public:
-  // Descriptors that systemd keeps have names with this start.
+  // The prefix of the names under which systemd stores these descriptors.
   static constexpr char kStoredPrefix[] = "netns-";
 
   // `manager` may be null.
   explicit HeldNamespaces(const ServiceManager* manager) : manager_(manager) {}
 
-  // At start-up: keeps those of `stored` that `leases` need.
+  // At start-up: keeps the `stored` namespaces that `leases` need.
   void Adopt(std::map<std::string, UniqueFd> stored,
              const std::vector<v1::Lease>& leases);
 
   absl::Status Hold(const std::string& lease_id, const NetNamespace& borrower);
   void Release(const v1::Lease& lease);
-  // For every lease.
+  // Lets go of the namespace, whichever leases hold it.
   void Release(uint64_t inode);
 
-  // Null unless it is held.
+  // The borrower's namespace; null unless it is held for this lease.
   std::shared_ptr<const NetNamespace> Find(const v1::Lease& lease) const;
 
  private:
@@ -51,7 +51,7 @@ class HeldNamespaces {
 
   const ServiceManager* manager_;
   mutable absl::Mutex mutex_;
-  // By inode.
+  // By the namespace's inode.
   std::map<uint64_t, Held> held_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -49,7 +49,7 @@ absl::Status HostLender::Start(const std::string& folder,
 
 Caller HostLender::RegisterNode(const Peer& peer, const std::string& name) {
   const Caller caller{peer.uid, &peer.origin, nodes_.Register(peer, name)};
-  // A node whose own namespace we held could never be seen to die.
+  // Let go of a node's own namespace: while we hold it, it cannot end.
   if (caller.node) held_.Release(peer.origin.inode());
   return caller;
 }
@@ -85,8 +85,8 @@ void HostLender::RetainPod(const Peer& peer) {
 
 absl::Status HostLender::HoldNamespace(const v1::LeaseRecord& record,
                                        const NetNamespace& borrower) {
-  // Only the death of a known node would make us let go. And a node whose own
-  // namespace we held could never be seen to die.
+  // Hold only for a known node, whose death makes us let go. Never hold a
+  // node's own namespace, or the node could not be seen to die.
   if (!record.has_node() || nodes_.HasNamespace(record.namespace_id()))
     return absl::OkStatus();
   if (HasLostItsNode(record)) options_.timer->Ring();
@@ -107,7 +107,7 @@ absl::StatusOr<std::optional<v1::VfState>> HostLender::PrepareFunction(
     NetlinkSocket* socket, v1::LeaseRecord* record) {
   const Sysfs sysfs;
   const v1::NetDevice& device = record->lease().device();
-  // A reset would take a link that has stayed from the host.
+  // Without the link in the lease, a reset would take that link from the host.
   if (device.resettable() && !record->lent_name().empty())
     record->set_pci_driver(
         sysfs.LinkTargetName(PciPath(device.pci_address(), "driver")));

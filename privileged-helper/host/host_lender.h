@@ -33,8 +33,8 @@
 #include "proto/settings.pb.h"
 namespace drawbridge {
 
-// A Lender with the host's safeguards. It knows no policy, and does what it is
-// told. Safe from any thread.
+// A Lender with the host's safeguards. Knows no policy: its callers decide.
+// Safe from any thread.
 class HostLender final : private Safeguards {
  public:
   static constexpr char kSysctlFolder[] = "/proc/sys/net";
@@ -58,7 +58,7 @@ class HostLender final : private Safeguards {
 
   Lender* lender() { return &lender_; }
 
-  // Takes the peer's namespace for that of their node `name`.
+  // Records the peer's namespace as that of their node `name`.
   Caller RegisterNode(const Peer& peer, const std::string& name);
 
   // The peer, speaking for their node `name` from any of its namespaces.
@@ -67,7 +67,7 @@ class HostLender final : private Safeguards {
   }
 
   // Holds the peer's namespace open again, for the leases that are in it, and
-  // has all leases looked at soon: what a borrower does sends us no event.
+  // schedules a sweep: what a borrower does sends us no event.
   void RetainPod(const Peer& peer);
 
   // See RevokeLease.
@@ -120,7 +120,7 @@ class HostLender final : private Safeguards {
   HeldNamespaces held_{options_.manager};
   Lender lender_;
   FunctionResets resets_{lender_.books().journal, parts_};
-  // Last, since it uses all of the above.
+  // Declared last, since the thread uses all of the above.
   std::jthread sweeper_;
 };
 

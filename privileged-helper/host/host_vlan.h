@@ -22,7 +22,7 @@ absl::Status MakeChildOnHostVlan(NetlinkSocket* socket, const v1::Lease& lease,
                                  const std::string& sysctls);
 
 // The index of the lease's VLAN link, if it has one. Deleting that link deletes
-// the child, wherever it is.
+// the child, in whatever namespace.
 absl::StatusOr<std::optional<int>> FindHostVlan(NetlinkSocket* socket,
                                                 const v1::Lease& lease);
 

@@ -71,7 +71,7 @@ absl::Status CheckConfig(const std::string& path) {
   return RemotePolicy(std::move(settings.socket), &changes).Check(file);
 }
 
-// The one descriptor from systemd that is not a namespace of ours, if any.
+// The listening socket from systemd: the one descriptor that is no namespace.
 UniqueFd TakeListener(std::map<std::string, UniqueFd>* passed) {
   for (auto& [name, fd] : *passed) {
     if (!name.starts_with(HeldNamespaces::kStoredPrefix) &&
@@ -81,8 +81,8 @@ UniqueFd TakeListener(std::map<std::string, UniqueFd>* passed) {
   return {};
 }
 
-// Each connection takes two descriptors, so the usual soft limit of 1,024 is
-// too low.
+// Each connection takes two descriptors (its channel and its namespace), so the
+// usual soft limit of 1,024 is too low.
 absl::Status AllowAllDescriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) == 0) limit.rlim_cur = limit.rlim_max;
@@ -91,7 +91,7 @@ absl::Status AllowAllDescriptors() {
              : ErrnoStatus("raise the limit of open files");
 }
 
-// The sockets that lead to the three programs.
+// The sockets that lead to the three child programs.
 struct Children {
   UniqueFd settings;
   UniqueFd inventory;
@@ -191,15 +191,15 @@ absl::Status Run(const Settings& settings) {
         std::filesystem::absolute(settings.socket).parent_path());
   for (const std::string& folder : own_folders)
     RETURN_IF_ERROR(MakeDirectories(folder, 0755));
-  // A second instance must not take a socket that is not yet listening for
-  // stale.
+  // Lock first, or a second instance could take our socket for stale before it
+  // listens.
   ASSIGN_OR_RETURN(const UniqueFd lock,
                    LockDirectory(settings.state_directory));
   if (!is_activated) {
     ASSIGN_OR_RETURN(listener, BindUnixSocket(settings.socket));
   }
-  // The log's time zone is read now or never. And a front must not be able to
-  // fill the log with Protobuf's complaints.
+  // Landlock will hide the log's time zone, so read it now. And a front must
+  // not be able to fill the log with Protobuf's complaints.
   tzset();
   google::protobuf::SetLogHandler(nullptr);
   absl::Status status = ConfineProcess(

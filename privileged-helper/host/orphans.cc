@@ -58,7 +58,7 @@ absl::Status ReclaimDevice(const Reclaimer& reclaimer, Safeguards* safeguards,
   const absl::Status status =
       reclaimer.BringHome(*std::move(record), nullptr, /*end_lease=*/true)
           .status();
-  // The kernel returns what we cannot fetch, or it is made again.
+  // If we cannot fetch the device, the kernel returns it or we remake it.
   if (TransientError(status).ok()) safeguards->ReleaseNamespace(lease);
   return status;
 }

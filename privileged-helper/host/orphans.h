@@ -6,7 +6,7 @@
 #include "privileged-helper/lending/safeguards.h"
 namespace drawbridge {
 
-// Ends the leases whose node has died, but for reservations: deletes the
+// Ends the leases whose node has died, except reservations: deletes the
 // children, and fetches or resets the devices. For the sweeping thread.
 void ReclaimOrphans(Lender* lender, Safeguards* safeguards,
                     FunctionResets* resets);

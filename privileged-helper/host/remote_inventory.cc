@@ -11,7 +11,7 @@
 namespace drawbridge {
 
 void RemoteInventory::Recheck(const std::string& id) {
-  // The id is the caller's, and only those of the inventory go back to it.
+  // The id comes from a user, so pass on only an id of the inventory.
   if (!Find(id)) return;
   v1::InventoryRequest request;
   request.set_recheck_device(id);
@@ -23,7 +23,7 @@ void RemoteInventory::OnMessage(v1::InventoryMessage* message) {
   if (!message->has_devices()) return;
   std::vector<v1::NetDevice> devices;
   for (v1::NetDevice& device : *message->mutable_devices()->mutable_devices()) {
-    // The kernel shows these only to root.
+    // The kernel shows TCX programs only to root.
     if (device.has_link()) AddTcxPrograms(device.mutable_link());
     devices.push_back(std::move(device));
   }

@@ -18,7 +18,7 @@ inline constexpr char kInventoryProgram[] = "drawbridge-inventory";
 // The host's devices, as drawbridge-inventory finds them.
 class RemoteInventory final : public DeviceInventory {
  public:
-  // `socket` leads to that program. There are no devices until Refresh.
+  // `socket` leads to drawbridge-inventory. There are no devices until Refresh.
   RemoteInventory(UniqueFd socket, Listener listener)
       : DeviceInventory(std::move(listener)),
         channel_(kInventoryProgram, std::move(socket),

@@ -25,8 +25,8 @@ namespace drawbridge {
 // from any thread.
 class RemotePolicy {
  public:
-  // `socket` leads to that program. Tells `changes` when a user's rules have
-  // changed.
+  // `socket` leads to drawbridge-settings. Notifies `changes` when a user's
+  // rules have changed.
   RemotePolicy(UniqueFd socket, ChangeSignal* changes)
       : changes_(changes),
         channel_(kSettingsProgram, std::move(socket),
@@ -43,20 +43,20 @@ class RemotePolicy {
 
   std::shared_ptr<const v1::HostPolicy> settings() const;
 
-  // By what the account directory has last said. It does not wait.
+  // The user's rules, by the account directory's last answers. Does not wait.
   Policy For(uid_t uid) const;
 
   // Starts the look-ups that are due, and does not wait for them.
   void Refresh(uid_t uid, bool is_stranger);
 
-  // As For, after giving the directory a moment to say it again.
+  // Like For, but first gives the directory a moment to answer again.
   Policy FreshlyFor(uid_t uid);
 
-  // When the latest open look-up began that can change the user's rules; the
-  // infinite past if there is none.
+  // The start of the latest pending look-up that can change the user's rules;
+  // the infinite past if there is none.
   absl::Time AskedAt(uid_t uid) const;
 
-  // Told whenever a look-up has ended.
+  // Notified whenever a look-up has ended.
   ChangeSignal* answers() { return &answers_; }
 
  private:

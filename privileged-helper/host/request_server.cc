@@ -108,8 +108,8 @@ void RequestServer::Poll(const std::stop_token& stop) {
                  channel.state == Channel::kReading ? POLLIN : POLLOUT)});
       }
     }
-    // It fails for lack of memory, or under a limit of descriptors that has
-    // been lowered.
+    // poll fails for lack of memory, or if the limit of descriptors has been
+    // lowered.
     if (poll(fds.data(), fds.size(), -1) < 0)
       SleepUnlessStopped(absl::Milliseconds(100), stop);
     eventfd_t count = 0;

@@ -17,13 +17,13 @@
 namespace drawbridge {
 
 // Reads the fronts' requests and sends the replies on one thread, and answers
-// them on a fixed number of others. No front can make any of them wait. Safe
-// from any thread.
+// them on a fixed number of workers. No front can block any of these threads.
+// Safe from any thread.
 class RequestServer {
  public:
-  // The last one is kept for root.
+  // The last idle worker is kept for root.
   static constexpr int kWorkers = 16;
-  // Requests of one user that are being answered, or whose replies are unread.
+  // The most requests of one user being answered or with unread replies.
   static constexpr int kBusyPerUser = 4;
 
   struct Count {
@@ -62,12 +62,12 @@ class RequestServer {
   std::list<Channel*>::iterator NextInQueue()
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // An eventfd, which has Poll look at the channels again.
+  // An eventfd, which wakes Poll to look at the channels again.
   const UniqueFd wake_;
   mutable absl::Mutex mutex_;
   std::list<Channel> channels_ ABSL_GUARDED_BY(mutex_);
   std::list<Channel*> queue_ ABSL_GUARDED_BY(mutex_);
-  // Of each user's channels in kAnswering or kWriting.
+  // The number of each user's channels in kAnswering or kWriting.
   std::map<uid_t, int> busy_ ABSL_GUARDED_BY(mutex_);
   int idle_workers_ ABSL_GUARDED_BY(mutex_) = kWorkers;
   std::vector<std::jthread> threads_;

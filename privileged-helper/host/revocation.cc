@@ -23,7 +23,7 @@
 namespace drawbridge {
 namespace {
 
-// One key, or none.
+// The key of the lease's record, or no key if the journal has none.
 std::vector<std::string> KeysOfLease(const LeaseJournal& journal,
                                      const std::string& lease_id) {
   return journal.KeysWhere([&](const v1::LeaseRecord& record) {
@@ -44,8 +44,8 @@ absl::Status RevokeChild(const LeaseBooks& books, const std::string& key,
                                          : absl::OkStatus();
 }
 
-// For a lease with a problem. Tries once more to restore its device, and ends
-// the lease either way, unless its driver is at work.
+// For a lease with a problem. Tries once more to restore the device, and ends
+// the lease either way, unless a reset is still running.
 absl::Status Abandon(const LeaseBooks& books, const FunctionResets& resets,
                      v1::LeaseRecord record) {
   const std::string key = record.header().key();

@@ -10,7 +10,7 @@
 
 namespace drawbridge {
 
-// Gives each node that watches the lowest number that no other has; see
+// Gives each watching node the lowest number that no other node has; see
 // NetDevice.seat. Safe from any thread.
 class Seats {
  public:

@@ -13,14 +13,14 @@
 
 namespace drawbridge {
 
-// Descriptors that systemd has passed at the start, and those that it keeps for
-// the next one. Without systemd there are none. Safe from any thread.
+// The descriptors that systemd passed at this start, and those that it stores
+// for the next start. Without systemd there are none. Safe from any thread.
 class ServiceManager {
  public:
   // Call it before the first thread starts.
   static ServiceManager FromEnvironment();
 
-  // By name. They are the caller's from then on.
+  // Hands the passed descriptors over to the caller, by name.
   std::map<std::string, UniqueFd> TakePassed() { return std::move(passed_); }
 
   void Store(const std::string& name, int fd) const;
@@ -31,7 +31,7 @@ class ServiceManager {
 
   std::map<std::string, UniqueFd> passed_;
   UniqueFd socket_;
-  // A sockaddr_un.
+  // The sockaddr_un of systemd's notification socket.
   std::string address_;
 };
 

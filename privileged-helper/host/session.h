@@ -21,21 +21,20 @@ namespace drawbridge {
 struct HostState {
   HostLender* lender;
   DeviceInventory* inventory;
-  // A user's rules. With `is_fresh`, it gives the account directory a moment.
+  // A user's rules. With `is_fresh`, waits a moment for the account directory.
   std::function<Policy(uid_t uid, bool is_fresh)> policy_for;
-  // Told of changes to devices, leases and the policy.
+  // Notified of changes to devices, leases and the policy.
   ChangeSignal* changes;
   Seats* seats;
 };
 
 // What all of one user's connections share.
 struct Allowance {
-  // Of connections and calls together. A pod's whole life takes eight for each
-  // link.
+  // Limits connections and calls together. A pod's whole life takes eight for
+  // each link.
   RateLimit work{500, 4000};
   RateLimit log_lines{5, 100};
-  // Of leases that end in a reset, which keeps the kernel's lock on all links
-  // busy.
+  // Limits leases that end in a reset, which keeps the kernel's RTNL lock busy.
   RateLimit resets{1, 64};
   // The devices as the user sees them, worked out once for each change.
   absl::Mutex view_mutex;

@@ -50,7 +50,7 @@ absl::StatusOr<std::optional<v1::VfState>> ReadVfState(
         state.set_spoof_check(spoof_check.setting == 1);
       if (wanted.spoof_check()) {
         state.set_mac(std::string(function.Bytes(IFLA_VF_MAC)));
-        // -1 where the driver has no such setting.
+        // The value is -1 where the driver has no trust setting.
         if (FromBytes<ifla_vf_trust>(function.Bytes(IFLA_VF_TRUST)).setting ==
             1)
           state.set_trust(true);

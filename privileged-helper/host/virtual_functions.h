@@ -15,18 +15,18 @@
 namespace drawbridge {
 
 // Reads the present values of the settings that `wanted` names, for the virtual
-// function at `pci_address`. Nothing if that is none, or `wanted` is empty.
+// function at `pci_address`. Nullopt if it is none, or `wanted` is empty.
 absl::StatusOr<std::optional<v1::VfState>> ReadVfState(
     NetlinkSocket* socket, const Sysfs& sysfs, const std::string& pci_address,
     const v1::VfSettings& wanted);
 
 // `state` with the values of `wanted`. A spoof check holds a function only to a
 // MAC that its parent has set, and only while the parent does not trust it. So
-// it comes with both, and `mac` is that address, as bytes.
+// the check also clears trust and sets the MAC to `mac`, which is in bytes.
 v1::VfState WithVfSettings(v1::VfState state, const v1::VfSettings& wanted,
                            absl::string_view mac);
 
-// Through the function's parent, so that no borrower can undo it.
+// Writes `state` through the function's parent, so no borrower can undo it.
 absl::Status WriteVfState(NetlinkSocket* socket, const v1::VfState& state);
 
 }  // namespace drawbridge

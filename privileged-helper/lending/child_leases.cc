@@ -45,9 +45,8 @@ absl::StatusOr<ChildObservation> FindChild(NetlinkSocket* socket,
     return ChildObservation::kNamespaceDied;
   RETURN_IF_ERROR(payload.status());
   v1::Link link = ParseLink(*payload);
-  // A borrower can put a link of their own in its place, but none of our
-  // parent. A macvlan of a macvlan rests on the link below both, and so does an
-  // ipvlan.
+  // A borrower can swap in a link of their own, but not one on our parent link.
+  // A macvlan of a macvlan rests on the link below both, and so does an ipvlan.
   const v1::Link& parent = lease.device().link();
   const bool names_parent =
       Attributes::After<ifinfomsg>(*payload).S32(IFLA_LINK) ==
@@ -63,7 +62,7 @@ absl::StatusOr<ChildObservation> FindChild(NetlinkSocket* socket,
 
 }  // namespace
 
-// A namespace has one owner, so this tells users apart too.
+// A namespace has one owner, so its inode tells users apart too.
 std::string ChildLeases::RecordKey(const v1::LeaseKey& key,
                                    const NetNamespace& borrower) {
   return absl::StrCat(key.device_id(), "#", borrower.inode(), "-",

@@ -21,12 +21,12 @@ class ChildLeases {
   ChildLeases(LeaseJournal* journal, const LendingParts& parts)
       : journal_(journal), parts_(parts) {}
 
-  // The request must have been admitted.
+  // Makes the child for the caller. The request must have been admitted.
   absl::StatusOr<v1::Lease> Lend(const Caller& caller,
                                  const v1::LendRequest& request,
                                  const v1::NetDevice& parent, bool is_trusted);
 
-  // The record's key, if the child was lent into `borrower`.
+  // The record key of a child that is lent into `borrower`.
   static std::string RecordKey(const v1::LeaseKey& key,
                                const NetNamespace& borrower);
 
@@ -34,14 +34,14 @@ class ChildLeases {
   absl::StatusOr<GiveBackResult> Delete(const std::string& key);
   // Brings the record into line with where the child is, by the table in
   // transitions.h. The result is unset once the lease has ended. Needs the
-  // record's lock.
-  // `was_made` says that a child which is not there has been moved on.
+  // record's lock. With `was_made`, a missing child counts as moved by its
+  // borrower.
   absl::StatusOr<std::optional<v1::LeaseRecord>> ReconcileAndGet(
       const std::string& key, bool was_made = false);
 
  private:
-  // The kernel sends an IPoIB child to us when its namespace dies. True once it
-  // is deleted, or no longer expected.
+  // The kernel moves an IPoIB child here when its namespace dies. True once the
+  // child is deleted, or no longer expected.
   absl::StatusOr<bool> DeleteOnArrival(NetlinkSocket* socket,
                                        v1::LeaseRecord* record);
 

@@ -96,7 +96,7 @@ absl::StatusOr<std::optional<v1::VfState>> DeviceLeases::Prepare(
   }
   ASSIGN_OR_RETURN(std::optional<v1::VfState> function,
                    parts_.safeguards->PrepareFunction(socket, record));
-  // A reset would take a link that has stayed from the host.
+  // Without the link in the lease, a reset would take that link from the host.
   if (!with_link) record->set_reset_on_return(false);
   record->mutable_lease()->set_namespace_inode(target.inode());
   record->mutable_lease()->set_state(v1::Lease::LENDING);
@@ -184,7 +184,7 @@ absl::Status DeviceLeases::Fetch(v1::LeaseRecord record,
                                  const NetNamespace& source) {
   SetState(journal_, &record, v1::Lease::RETURNING);
   absl::Status status;
-  // First, since it may take the link with it.
+  // The RDMA device goes first, since its move may take the link with it.
   if (record.has_rdma_index()) status = FetchRdmaDevice(record, source);
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   const absl::StatusOr<std::optional<v1::Link>> link =

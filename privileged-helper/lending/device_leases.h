@@ -28,8 +28,8 @@ class DeviceLeases {
   DeviceLeases(LeaseJournal* journal, const LendingParts& parts)
       : journal_(journal), parts_(parts), restorer_(journal, parts) {}
 
-  // From RESERVED. After a failure, the record says whether part of it has
-  // left.
+  // Lends a RESERVED device. After a failure, the record says whether part of
+  // the device has left.
   absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
                     const v1::LendRequest& request);
 
@@ -49,8 +49,8 @@ class DeviceLeases {
   //   RESETTING, RESTORING   any                          Restorer::Advance
   absl::Status Reconcile(v1::LeaseRecord record);
 
-  // Marks the parts of a device that the kernel has refused to move. It tells
-  // of most only then.
+  // Marks the parts of a device that the kernel has refused to move. For most
+  // devices, such a refusal is the only way to find out.
   void MarkImmovable(v1::NetDevice* device) const;
 
   Restorer* restorer() { return &restorer_; }
@@ -70,7 +70,7 @@ class DeviceLeases {
   const LendingParts parts_;
   Restorer restorer_;
   mutable absl::Mutex mutex_;
-  // By the link's index, and by the RDMA device's name.
+  // What the kernel has refused to move: links by index, RDMA devices by name.
   std::set<int> immovable_links_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> immovable_rdma_ ABSL_GUARDED_BY(mutex_);
 };

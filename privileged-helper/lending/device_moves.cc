@@ -36,7 +36,7 @@ absl::StatusOr<bool> HasRdmaDevice(NetlinkSocket* socket,
 }
 
 // Needs exclusive mode and real root, and the calling thread, not just the
-// socket, in the namespace that has the device. It ends every use of the
+// socket, in the namespace that has the device. The move ends every use of the
 // device, and may renumber its nodes and remake its IPoIB links.
 absl::Status MoveRdmaDevice(NetlinkSocket* source, uint32_t index,
                             const NetNamespace& target) {
@@ -67,8 +67,8 @@ absl::StatusOr<std::optional<v1::Link>> FindAtBorrower(
   if (expected.ok() &&
       IsLentLink(device, lent, *expected, own_id, far_end_may_have_moved))
     return ParseLink(*expected);
-  // A link that has left and come back can have another index. Of virtual ones,
-  // only these have a mark that no other link shares.
+  // A link that has left and come back can have another index. Of virtual
+  // links, only veths and VLANs have a mark that no other link shares.
   const std::string& kind = device.link().kind();
   if (!device.hardware_path().empty() || kind == "veth" || kind == "vlan") {
     ASSIGN_OR_RETURN(const std::vector<std::string> links,
@@ -97,14 +97,14 @@ absl::Status SendRdmaDevice(const v1::LeaseRecord& record,
 
 absl::Status SendLink(NetlinkSocket* socket, int index, const std::string& name,
                       const NetNamespace& target) {
-  // One of them could be `name`, or that of a link in `target`.
+  // An alternative name could clash with `name`, or with a link in `target`.
   RETURN_IF_ERROR(SetAlternativeNames(socket, index, {}));
   return WithContext(MoveLink(socket, index, target, name), "move the link");
 }
 
 absl::Status PlaceRemadeLink(const v1::LeaseRecord& record,
                              const NetNamespace& target) {
-  // The address ends in the port's GUID, and only its start can change.
+  // An IPoIB address ends in the port's GUID, and only its start can change.
   const std::string& old_mac = record.lease().device().link().mac();
   const std::string guid = old_mac.substr(
       old_mac.size() -
@@ -139,8 +139,8 @@ absl::Status FetchLink(const v1::LeaseRecord& record, int index,
   ASSIGN_OR_RETURN(NetlinkSocket there, source.OpenNetlink());
   RETURN_IF_ERROR(DeleteLinksOn(&there, index));
   // The kernel announces a link under the name that it arrives with, and udev
-  // and network managers act on that. A borrower can have taken this name, and
-  // then the move itself gives it.
+  // and network managers act on that. If a borrower has taken the transit name,
+  // this rename fails and the move itself sets the name.
   const std::string name = TransitName(record.lease());
   RenameLink(&there, index, name).IgnoreError();
   RETURN_IF_ERROR(SetAlternativeNames(&there, index, {}));
@@ -151,7 +151,7 @@ absl::Status FetchLink(const v1::LeaseRecord& record, int index,
 
 absl::Status DeleteLinksOn(NetlinkSocket* socket, int index) {
   ASSIGN_OR_RETURN(const std::vector<v1::Link> links, ListLinks(socket));
-  // The kernel waits once for a whole group, and otherwise for each link.
+  // Delete them as a group: the kernel then waits once, and not for each link.
   const auto group = absl::Uniform<uint32_t>(absl::BitGen(), 1 << 20, 1 << 30);
   bool has_some = false;
   for (const v1::Link& link : links) {
@@ -161,7 +161,7 @@ absl::Status DeleteLinksOn(NetlinkSocket* socket, int index) {
                                    .PutU32(IFLA_GROUP, group))
                       .ok();
   }
-  // Their maker may have deleted them meanwhile.
+  // The borrower may have deleted the links meanwhile.
   if (has_some)
     socket->Change(LinkRequest(RTM_DELLINK, 0).PutU32(IFLA_GROUP, group))
         .IgnoreError();

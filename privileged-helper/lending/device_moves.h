@@ -15,7 +15,7 @@
 
 namespace drawbridge {
 
-// The link in its borrower's namespace; nothing unless it is there.
+// The lent link in its borrower's namespace; nullopt if it is not there.
 absl::StatusOr<std::optional<v1::Link>> FindAtBorrower(
     NetlinkSocket* socket, const v1::LeaseRecord& record,
     bool far_end_may_have_moved);
@@ -28,17 +28,17 @@ absl::Status SendRdmaDevice(const v1::LeaseRecord& record,
 absl::Status SendLink(NetlinkSocket* socket, int index, const std::string& name,
                       const NetNamespace& target);
 
-// Newer kernels remake an IPoIB link beside its RDMA device. This gives it its
-// name there, or if the record lends no link, moves it home.
+// Newer kernels remake an IPoIB link in its RDMA device's namespace. Renames
+// that link there, or moves it home if the record lends no link.
 absl::Status PlaceRemadeLink(const v1::LeaseRecord& record,
                              const NetNamespace& target);
 
-// Does nothing if the device is not there.
+// Moves the RDMA device home. Does nothing if it is not in `source`.
 absl::Status FetchRdmaDevice(const v1::LeaseRecord& record,
                              const NetNamespace& source);
 
-// Deletes the links that rest on it there, and moves it home under its transit
-// name.
+// Deletes the links in `source` that rest on the link `index`, and moves that
+// link home under its transit name.
 absl::Status FetchLink(const v1::LeaseRecord& record, int index,
                        const NetNamespace& source);
 

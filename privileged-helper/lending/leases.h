@@ -30,7 +30,7 @@ std::optional<v1::Lease> FindLease(const LeaseJournal& journal,
 v1::LinkSnapshot RoutesOfOthers(const LeaseJournal& journal,
                                 const v1::LeaseRecord& own);
 
-// Saves a change of state as progress, which a restart can work out again.
+// Sets the state and saves it best-effort: a restart can work it out again.
 void SetState(LeaseJournal* journal, v1::LeaseRecord* record,
               v1::Lease::State state);
 
@@ -43,9 +43,9 @@ absl::Status LostError(bool is_child = false);
 // Who is asking.
 struct Caller {
   uid_t uid = 0;
-  // The namespace that they ask from. Reserve does not use it.
+  // The namespace that the caller asks from. Reserve does not use it.
   const NetNamespace* origin = nullptr;
-  // The node that they speak for, if it is known.
+  // The node that the caller speaks for, if it is known.
   std::optional<v1::NodeIdentity> node;
 };
 
@@ -58,7 +58,7 @@ enum class GiveBackResult {
   kLost,
 };
 
-// What the leases of devices and of children work with. All must outlive them.
+// What DeviceLeases and ChildLeases work with. Every part must outlive them.
 struct LendingParts {
   DeviceInventory* inventory;
   SweepTimer* timer;
@@ -67,8 +67,8 @@ struct LendingParts {
   std::string sysctls;
 };
 
-// A link reaches the host a moment after its namespace has lost its id, and
-// some seconds after its driver is bound.
+// How long to wait for a link. It reaches the host a moment after its namespace
+// has lost its id, or some seconds after its driver is bound.
 inline constexpr absl::Duration kArrivalTime = absl::Seconds(15);
 
 // A lease as it starts, with an id of its own.

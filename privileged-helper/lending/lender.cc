@@ -42,7 +42,7 @@ std::string WhyNothingMoves(const v1::NetDevice& device) {
              : "RDMA is in shared mode, so every namespace has it already";
 }
 
-// The part that a borrower may learn, so that a pod can keep it.
+// The part of a snapshot that a borrower may learn, so that a pod can keep it.
 v1::LinkSnapshot Addressing(const v1::LinkSnapshot& snapshot) {
   v1::LinkSnapshot part;
   part.set_link(snapshot.link());
@@ -76,7 +76,7 @@ absl::Status Lender::Open(const std::string& folder) {
 std::jthread Lender::StartSweeping() {
   reclaimer_.Sweep();
   return std::jthread([this](const std::stop_token& stop) {
-    // The pause lets the call that has rung finish, and a run of rings be one.
+    // The pause lets the call that rang finish, and merges a burst of rings.
     while (parts_.timer->Wait(stop) &&
            SleepUnlessStopped(absl::Milliseconds(25), stop))
       reclaimer_.Sweep();
@@ -99,7 +99,7 @@ bool Lender::HasLeaseOf(uid_t uid) const {
 }
 
 std::vector<Lender::Entry> Lender::Devices() const {
-  // Leases first: one ends only after a scan that shows its link restored.
+  // Leases first: a lease ends only after a scan shows its link restored.
   const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::map<std::string, Entry> by_id;
   for (const v1::Lease& lease : leases) {
@@ -142,7 +142,8 @@ absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
   bool is_taken = false;
   for (const v1::Lease& lease : LeasesOf(child_journal_)) {
     const bool is_sibling = lease.device().id() == key.device_id();
-    // A repeated request does not count itself. One from elsewhere must.
+    // A repeated request does not count its own lease, unless that is in
+    // another namespace.
     if (is_sibling && BelongsTo(lease, uid, key) &&
         lease.child().number() == child.number() &&
         (target == nullptr || lease.namespace_inode() == target->inode()))
@@ -177,7 +178,8 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(const Caller& caller,
                                                         const v1::LeaseKey& key,
                                                         Admit admit) {
   const uid_t uid = caller.uid;
-  // Nobody sets off the work, or hears the errors, of another's lease.
+  // Reconcile only the caller's own lease: nobody may trigger work on another's
+  // lease, or see its errors.
   std::optional<v1::LeaseRecord> old = journal_.Find(key.device_id());
   if (old && BelongsTo(old->lease(), uid, key)) {
     ASSIGN_OR_RETURN(old, reclaimer_.ReconcileAndGet(*std::move(old)));
@@ -196,7 +198,7 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(const Caller& caller,
   for (const v1::Lease& lease : LeasesOf(journal_)) {
     if (lease.device().id() == key.device_id()) continue;
     if (lease.uid() == uid) held.push_back(lease.device());
-    // Another lease's link, home under another name.
+    // The device is another lease's link, which has come home under a new name.
     if (device && IsReturnedDevice(lease, *device)) device.reset();
   }
   if (device) devices_.MarkImmovable(&*device);
@@ -242,7 +244,7 @@ absl::StatusOr<v1::Lease> Lender::Reserve(const Caller& caller,
   ASSIGN_OR_RETURN(v1::LeaseRecord record, AdmitAndReserve(caller, key, admit));
   const v1::Lease::State state = record.lease().state();
   if (!is_renewal || state == v1::Lease::LENT) return record.lease();
-  // A node that has started again takes over what its former self reserved.
+  // A node that has restarted takes over its earlier reservation.
   if (caller.node) *record.mutable_node() = *caller.node;
   record.set_stays_reserved(state != v1::Lease::RESERVED);
   journal_.SaveBestEffort(&record);
@@ -266,8 +268,7 @@ absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
     return children_.Lend(caller, request, parent.device,
                           parent.terms.is_trusted);
   }
-  // The first try goes by a scan that can be a moment old, and takes a new
-  // one.
+  // The first try uses a scan that can be stale. If so, it rescans and aborts.
   absl::StatusOr<v1::Lease> lease = LendWhole(caller, request, admit);
   return absl::IsAborted(lease.status()) ? LendWhole(caller, request, admit)
                                          : lease;

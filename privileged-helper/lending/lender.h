@@ -24,13 +24,13 @@
 namespace drawbridge {
 
 // Lends this namespace's devices, to one borrower at a time, and gets them
-// back. The host helper puts its policy in front of one; the node's helper uses
-// one for the node's own devices. Safe from any thread.
+// back. The root process puts its policy in front of a Lender; the node's
+// helper uses one for the node's own devices. Safe from any thread.
 class Lender {
  public:
-  // Decides whether the caller may have `device` beside the ones they hold. For
-  // an unknown id it gets null, and must refuse. Where a child is wanted, both
-  // are about the parents of children.
+  // Decides whether the caller may have `device` beside the ones in `held`. For
+  // an unknown id, `device` is null and must be refused. Where a child is
+  // wanted, `device` and `held` are the parents of children.
   using Admit = absl::FunctionRef<absl::StatusOr<Terms>(
       const v1::NetDevice* device, const std::vector<v1::NetDevice>& held)>;
 
@@ -42,17 +42,17 @@ class Lender {
     std::string holder_node;
   };
 
-  // Tells `changes` whenever a lease has changed.
+  // Notifies `changes` whenever a lease has changed.
   Lender(const LendingParts& parts, ChangeSignal* changes);
 
   // Loads the journals of `folder`, without the leases of an earlier boot.
   absl::Status Open(const std::string& folder);
 
-  // Reconciles the journals with the kernel before it returns, and from then on
-  // on the returned thread, whenever the timer rings. It waits for no driver.
+  // Reconciles the journals with the kernel before it returns, and then on the
+  // returned thread whenever the timer rings. Never waits for a driver.
   [[nodiscard]] std::jthread StartSweeping();
 
-  // Every device, sorted by id. One that is away appears as it was.
+  // Every device, sorted by id. A lent device appears as it was before.
   std::vector<Entry> Devices() const;
 
   // The leases of whole devices, then those of children.
@@ -78,8 +78,8 @@ class Lender {
     Terms terms;
   };
 
-  // These three need the device's lock. `target` is null for a child that is
-  // only asked about.
+  // The next three methods need the device's lock. `target` is null for a child
+  // that is only asked about.
   absl::StatusOr<Parent> AdmitChild(uid_t uid, const v1::LeaseKey& key,
                                     const NetNamespace* target, Admit admit)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(admission_mutex_);

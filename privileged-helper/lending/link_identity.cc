@@ -24,8 +24,8 @@ bool IsLentLink(const v1::NetDevice& device, absl::string_view lent,
     if (link.kind() == "ipoib")
       return link.lower_index() == 0 && !link.leads_elsewhere() &&
              is_same(IFLA_PARENT_DEV_NAME);
-    // A virtual function's parent can change its permanent address. Before
-    // Linux 5.14, that address is all there is.
+    // A virtual function's parent can change the function's permanent address.
+    // Before Linux 5.14, that address is all that identifies a link.
     return is_same(IFLA_PARENT_DEV_NAME) &&
            (is_same(IFLA_PERM_ADDRESS) ||
             (device.virtual_function() && was.Has(IFLA_PARENT_DEV_NAME)));
@@ -33,7 +33,8 @@ bool IsLentLink(const v1::NetDevice& device, absl::string_view lent,
   const std::string& kind = link.kind();
   if (kind == "ipoib")
     return IsIpoibChild(link, device.link().lower_index(), device.link().mac());
-  // Its lower link, its far end or its socket is where a borrower can put none.
+  // Whether the link's lower link, far end or socket is still in its original
+  // namespace, where a borrower can put none.
   const bool leads_home =
       is.Has(IFLA_LINK_NETNSID) &&
       is.S32(IFLA_LINK_NETNSID) ==
@@ -47,13 +48,13 @@ bool IsLentLink(const v1::NetDevice& device, absl::string_view lent,
   if (kind == "vlan" && vlan_id(was) != vlan_id(is)) return false;
   if (kind == "vlan" || kind == "macvlan")
     return leads_home && is_same(IFLA_LINK);
-  // Before Linux 5.9, these do not say where their lower link is.
+  // Before Linux 5.9, ipvlan and macvtap do not say where the lower link is.
   return (kind != "ipvlan" && kind != "macvtap") || is_same(IFLA_LINK);
 }
 
 bool IsIpoibChild(const v1::Link& found, int parent,
                   absl::string_view address) {
-  // After a byte of flags, in the form "80:00:00:48:".
+  // The queue pair number follows a byte of flags, as in "80:00:00:48:".
   auto queue_pair = [](absl::string_view text) {
     return text.size() < 12 ? "" : text.substr(3, 9);
   };
@@ -70,8 +71,8 @@ bool IsReturnedDevice(const v1::Lease& lease, const v1::NetDevice& device) {
       device.hardware_path() != lease.device().hardware_path())
     return false;
   if (!device.hardware_path().empty()) return true;
-  // Of virtual links, only IPoIB's arrive by themselves, under a borrower's
-  // name.
+  // Of virtual links, only IPoIB children come home unfetched, under a
+  // borrower's name.
   return device.link().kind() == lent.kind() &&
          (lent.kind() == "ipoib"
               ? IsIpoibChild(device.link(), lent.lower_index(), lent.mac())

@@ -1,5 +1,5 @@
-// A borrower can give any link any name, index and MAC. These go by what they
-// cannot change.
+// A borrower can give any link any name, index and MAC. These functions know a
+// link by what a borrower cannot change.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LINK_IDENTITY_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_LENDING_LINK_IDENTITY_H_
@@ -12,14 +12,14 @@
 
 namespace drawbridge {
 
-// Whether a link in a borrower's namespace is the one that was lent. Both are
+// Whether `found`, in a borrower's namespace, is the link `lent`. Both are
 // payloads of RTM_NEWLINK, as we see them. `own_id` is our id for our own
-// namespace. The far end of a veth says nothing if it `may_have_moved`.
+// namespace. The far end of a veth is not compared if it `may_have_moved`.
 bool IsLentLink(const v1::NetDevice& device, absl::string_view lent,
                 absl::string_view found, int own_id, bool may_have_moved);
 
 // Whether `found` is the IPoIB child of the link `parent` that was made with
-// `address`. That starts with the number of a queue pair, which no holder can
+// `address`. The address starts with a queue pair number, which no borrower can
 // change.
 bool IsIpoibChild(const v1::Link& found, int parent, absl::string_view address);
 

@@ -73,7 +73,7 @@ absl::StatusOr<GiveBackResult> Reclaimer::GiveBackChild(
     const Caller& caller, const v1::GiveBackRequest& request) {
   const v1::LeaseKey& key = request.key();
   const std::string own_key = ChildLeases::RecordKey(key, *caller.origin);
-  // From the node itself, it means the child in whichever pod.
+  // A request from the node's own namespace means the child in any of its pods.
   ASSIGN_OR_RETURN(NetlinkSocket socket, NetlinkSocket::Open());
   ASSIGN_OR_RETURN(const int origin_id,
                    AssignNamespaceId(&socket, *caller.origin));
@@ -116,7 +116,7 @@ absl::StatusOr<GiveBackResult> Reclaimer::GiveBack(
     return GiveBackResult::kNoLease;
   ASSIGN_OR_RETURN(record, ReconcileAndGet(*std::move(record)));
   if (!record) return GiveBackResult::kReturned;
-  // One user's two nodes can have one name.
+  // Two nodes of one user can have the same name, so the name is not enough.
   if (record->lease().state() == v1::Lease::LENT &&
       record->lease().namespace_inode() != caller.origin->inode() &&
       !IsItsNode(caller, *record))
@@ -172,7 +172,7 @@ void Reclaimer::Sweep() {
   };
   const auto sweep_device = std::bind_front(&Reclaimer::SweepDevice, this);
   parts_.safeguards->ForgetDeadNodes();
-  // The quickest first.
+  // Reservations first, since they are the quickest.
   for (const std::string& key : books_.journal->KeysWhere(is_reserved))
     SweepOne(books_.journal, key, sweep_device);
   parts_.safeguards->SweepOrphans();

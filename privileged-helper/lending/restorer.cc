@@ -38,9 +38,9 @@
 namespace drawbridge {
 namespace {
 
-// How often to look while udev works, which sends us no event.
+// How often to poll udev, which sends us no event when it finishes.
 constexpr absl::Duration kUdevPoll = absl::Milliseconds(50);
-// Long enough for a card to find its carrier.
+// How long routes are retried: long enough for a card to find its carrier.
 constexpr absl::Duration kRoutesTime = absl::Seconds(30);
 
 SearchObservation::Kind KindOf(const v1::NetDevice& device) {
@@ -125,11 +125,11 @@ absl::Status Restorer::Advance(v1::LeaseRecord record, bool namespace_lives) {
     ProgressOf(record).since = absl::Now();
   if (!IsDue(record)) return absl::OkStatus();
   if (!record.has_snapshot()) return Restore(std::move(record), 0);
-  // One that is lost is looked for at each sweep, so events must do.
+  // A lost link is looked for at each sweep, too often for a rescan.
   if (record.lease().state() != v1::Lease::LOST)
     RETURN_IF_ERROR(parts_.inventory->Refresh());
   const std::optional<v1::Link> home = FindAtHome(record);
-  // What a borrower stacked on the link would outlive the lease, unseen.
+  // Unless reset, what a borrower stacked on the link would outlive the lease.
   if (record.reset_on_return()) {
     const absl::StatusOr<bool> started =
         parts_.safeguards->StartOwedReset(&record, home.has_value());
@@ -162,7 +162,7 @@ absl::Status Restorer::Restore(v1::LeaseRecord record, int index) {
       journal_->SaveBestEffort(&record);
     }
     const std::string transit_name = TransitName(record.lease());
-    // It had none when it was lent, and a borrower's come here by themselves.
+    // The link had no children when lent; a borrower's arrive by themselves.
     if (record.lease().device().link().kind() == "ipoib")
       RETURN_IF_ERROR(DeleteLinksOn(&socket, index));
     LogIfError(RestoreFarEnd(&socket, index, record.snapshot(), transit_name),
@@ -177,7 +177,8 @@ absl::Status Restorer::Restore(v1::LeaseRecord record, int index) {
           return journal_->Save(&with_routes);
         });
   }
-  // A parent that has been made anew has forgotten the policy's settings too.
+  // NotFound: the function's parent was made anew, and lost the policy's
+  // settings too.
   (absl::IsNotFound(function) ? failures.others : failures.link).Add(function);
 
   Progress& progress = ProgressOf(record);
@@ -283,7 +284,7 @@ absl::Status Restorer::Finish(v1::LeaseRecord record) {
   record.clear_stays_reserved();
   record.mutable_lease()->clear_problem();
   SetState(journal_, &record, v1::Lease::RESERVED);
-  // For the reservation's end.
+  // The next sweep sets the timer for the reservation's end.
   parts_.timer->Ring();
   return absl::OkStatus();
 }

@@ -21,7 +21,7 @@
 namespace drawbridge {
 
 // Takes a lease from "no longer with its borrower" to its end. No step waits:
-// it sets the timer, and is called again. The caller holds the record's lock.
+// each sets the timer for another Advance. The caller holds the record's lock.
 //
 //   The link is                     So
 //   here or unbound, owed a reset   RESETTING, until its driver is bound
@@ -53,7 +53,7 @@ class Restorer {
   std::optional<v1::Link> FindAtHome(const v1::LeaseRecord& record) const;
 
  private:
-  // What the journal need not or cannot hold.
+  // A restore's in-memory state, which the journal need not or cannot hold.
   struct Progress {
     // The link's eBPF programs. They are lost if we restart during the lease.
     std::vector<UniqueFd> programs;

@@ -12,7 +12,7 @@
 #include "proto/journal.pb.h"
 namespace drawbridge {
 
-// What the host helper adds to lending, because its borrowers are other users:
+// What the root process adds to lending, because its borrowers are other users:
 // they can die, hide a link, or leave something on it. The node's helper lends
 // only to itself, and uses this class as it is. The caller holds the record's
 // lock.
@@ -28,14 +28,15 @@ class Safeguards {
     return absl::OkStatus();
   }
   virtual void ReleaseNamespace(const v1::Lease& /*lease*/) {}
-  // Null unless it is held.
+  // The borrower's namespace; null unless it is held for this lease.
   virtual std::shared_ptr<const NetNamespace> HeldNamespace(
       const v1::Lease& /*lease*/) const {
     return nullptr;
   }
 
-  // A sweep begins with ForgetDeadNodes. It leaves each lease whose node has
-  // died, but for reservations, to SweepOrphans. These three need no lock.
+  // A sweep begins with ForgetDeadNodes, and leaves each lease whose node has
+  // died, except reservations, to SweepOrphans. These three methods need no
+  // lock.
   virtual void ForgetDeadNodes() {}
   virtual bool HasLostItsNode(const v1::LeaseRecord& /*record*/) const {
     return false;
@@ -53,13 +54,13 @@ class Safeguards {
     return absl::OkStatus();
   }
 
-  // For a link that is owed a reset, and is no longer with its borrower. False
+  // Starts the reset owed to a link that is no longer with its borrower. False
   // if there is nothing to reset yet.
   virtual absl::StatusOr<bool> StartOwedReset(v1::LeaseRecord* /*record*/,
                                               bool /*is_home*/) {
     return false;
   }
-  // Fails if the reset has.
+  // Reports how far the record's reset is. Fails if the reset has failed.
   virtual absl::StatusOr<ResetProgress> FollowReset(
       v1::LeaseRecord* /*record*/) {
     return ResetProgress::kNone;

@@ -30,7 +30,7 @@ class SweepTimer {
   absl::Time due() const;
   bool HasRung();
 
-  // An epoll set, with `reset_` among its members.
+  // An epoll set of `reset_` and the descriptors of RingOn.
   UniqueFd events_;
   // An eventfd that tells of a new `due_`.
   UniqueFd reset_;

@@ -25,7 +25,7 @@ SearchStep NextSearchStep(v1::Lease::State state,
   if (seen.is_superseded) return SearchStep::kEndAsSuperseded;
   if (!seen.namespace_lives &&
       (seen.kind == Kind::kVeth || seen.kind == Kind::kOtherVirtual)) {
-    // A veth that went before its namespace may have been deleted at its far
+    // A veth lost before its namespace died may have been deleted at its far
     // end.
     return state == v1::Lease::LOST && seen.kind == Kind::kVeth
                ? SearchStep::kEndAsDeleted
@@ -40,7 +40,7 @@ SearchStep NextSearchStep(v1::Lease::State state,
 ChildStep NextChildStep(v1::Lease::State state, ChildObservation seen,
                         bool was_made) {
   if (seen == ChildObservation::kThere) return ChildStep::kMarkLent;
-  // In these two states, it was never made, or we have deleted it.
+  // In LENDING the child was never made; in RETURNING we have deleted it.
   const bool is_explained = !was_made && (state == v1::Lease::LENDING ||
                                           state == v1::Lease::RETURNING);
   return seen == ChildObservation::kNamespaceDied || is_explained
@@ -51,7 +51,7 @@ ChildStep NextChildStep(v1::Lease::State state, ChildObservation seen,
 OrphanStep NextOrphanStep(v1::Lease::State state,
                           const OrphanObservation& seen) {
   if (!IsAway(state) || seen.holds_namespace) return OrphanStep::kBringHome;
-  // Out of our reach, only a reset takes it back.
+  // We cannot enter the namespace, so only a reset takes the device back.
   return seen.is_owed_reset ? OrphanStep::kReset
                             : OrphanStep::kAwaitNamespaceEnd;
 }

@@ -5,13 +5,13 @@
 
 namespace drawbridge {
 
-// The decisions of a lease's state machine, apart from all that it does. Each
-// takes the lease's state and what has been seen, and gives the next step.
+// The decisions of a lease's state machine, without their side effects. Each
+// function takes the lease's state and an observation, and gives the next step.
 
 // A whole device, looked for where it was lent.
 struct BorrowerObservation {
   bool namespace_lives = false;
-  // These two count only while it does.
+  // The next two fields count only while the namespace lives.
   bool has_link = false;
   bool has_rdma_device = false;
 };
@@ -24,9 +24,9 @@ struct SearchObservation {
   enum class Kind { kHardware, kIpoibChild, kVeth, kOtherVirtual };
   Kind kind = Kind::kHardware;
   bool namespace_lives = false;
-  // Its card is unplugged, or a new virtual link has its name.
+  // The link's card is unplugged, or a new virtual link has its name.
   bool is_superseded = false;
-  // The kernel may still be bringing it.
+  // The kernel may still be moving the link home.
   bool is_expected = false;
 };
 enum class SearchStep {
@@ -49,7 +49,7 @@ SearchStep NextSearchStep(v1::Lease::State state,
 //   LENT, LOST           missing              mark it LOST
 enum class ChildObservation { kThere, kMissing, kNamespaceDied };
 enum class ChildStep { kMarkLent, kEnd, kMarkLost };
-// `was_made` says that the kernel has just confirmed making it.
+// `was_made` says that the kernel has just confirmed making the child.
 ChildStep NextChildStep(v1::Lease::State state, ChildObservation seen,
                         bool was_made);
 
@@ -62,7 +62,7 @@ enum class OrphanStep { kBringHome, kReset, kAwaitNamespaceEnd };
 OrphanStep NextOrphanStep(v1::Lease::State state,
                           const OrphanObservation& seen);
 
-// Whether something of it may be in a borrower's namespace.
+// Whether, in this state, part of the device may be in a borrower's namespace.
 bool IsAway(v1::Lease::State state);
 
 }  // namespace drawbridge
