@@ -40,7 +40,7 @@
 namespace drawbridge {
 namespace {
 
-// A full node's pods can all be prepared at once.
+// Large enough that all the pods of a full node can be prepared at once.
 constexpr PreacceptedServer::Limits kLimits = {.request_size = 1 << 20,
                                                .calls_per_connection = 16,
                                                .threads = 1024,

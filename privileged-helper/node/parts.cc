@@ -80,7 +80,7 @@ absl::Status WithHelperParts(
     RETURN_IF_ERROR(
         node_source->Start(settings.state_directory + "/leases", living));
   }
-  // Even without the network driver, the host may hold a pod that has ended.
+  // Even with the network driver off, the host may hold an ended pod open.
   HostSource host_source(settings.host_socket, settings.node_name, addresses,
                          &changes);
   PodLinks links(

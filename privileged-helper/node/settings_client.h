@@ -1,4 +1,4 @@
-// The helper parses no YAML. Each of these runs drawbridge-settings once.
+// The helper parses no YAML. Each function here runs drawbridge-settings once.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_NODE_SETTINGS_CLIENT_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_NODE_SETTINGS_CLIENT_H_

@@ -82,7 +82,7 @@ absl::StatusOr<std::vector<v1::Device>> CpuGrants::Admit(
     ASSIGN_OR_RETURN(const CpuSet more, ParseCpuList(device.cpu().cpus()));
     ASSIGN_OR_RETURN(const CpuSet memory_nodes,
                      ParseCpuList(device.cpu().memory_nodes()));
-    // The lists go to the runtime as they are.
+    // The lists go to the runtime unchanged, so they must be in canonical form.
     if (more.empty() || FormatCpuList(more) != device.cpu().cpus() ||
         FormatCpuList(memory_nodes) != device.cpu().memory_nodes() ||
         !Intersection(more, wanted).empty() ||

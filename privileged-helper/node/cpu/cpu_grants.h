@@ -44,7 +44,7 @@ class CpuGrants final : public StationaryFamily {
 
   NodeCpus cpus() const;
 
-  // Whether something else sets containers' CPUs. Then we offer none.
+  // Records whether something else sets containers' CPUs. If so, we offer none.
   void set_has_rival(bool has_rival);
 
  private:

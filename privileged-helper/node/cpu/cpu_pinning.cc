@@ -133,7 +133,7 @@ ContainerUpdates CpuPinning::TakeUpdates() {
     container.may_have_missed = container.is_starting;
     nri::ContainerUpdate& update = updates.emplace_back();
     update.set_container_id(id);
-    // One that is just ending must not fail another's creation.
+    // A container that is just ending must not fail another's creation.
     update.set_ignore_failure(true);
     SetCpus(wanted, container.memory_nodes,
             update.mutable_linux_settings()->mutable_resources());
@@ -189,7 +189,8 @@ absl::Status CpuPinning::Creating(const v1::Sandbox& sandbox,
                               absl::StrCat("cannot pin the claim's CPUs: ",
                                            grants_->cpus().Explanation()));
   }
-  // Also if it is refused, so that the next containers leave it room.
+  // Take the CPUs even if this container is refused, so that the next
+  // containers leave it room.
   for (const auto& [claim, cpus] : created.held)
     idle_[claim] = Without(idle_[claim], cpus);
   const NodeCpus node = grants_->cpus();

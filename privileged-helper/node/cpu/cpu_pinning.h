@@ -21,8 +21,8 @@
 namespace drawbridge {
 
 // Keeps each container that holds CPUs on them, and every other container off
-// them. Changes travel only in replies to the runtime, since one that is pushed
-// can deadlock containerd. For the NRI thread alone.
+// them. Changes travel only in replies to the runtime, since an unsolicited
+// update can deadlock containerd. For the NRI thread alone.
 class CpuPinning {
  public:
   // `marker_file` exists while any container may be confined by us. Without it,
@@ -42,17 +42,17 @@ class CpuPinning {
   void Ended(const std::string& id);
   void SandboxStopped(const std::string& sandbox_id);
 
-  // The changes that are due. They count as made.
+  // The updates that are due. Once returned, they count as applied.
   ContainerUpdates TakeUpdates();
 
  private:
   struct Container {
-    // What it holds, by the claim's uid.
+    // The CPUs that the container holds, by the claim's uid.
     std::map<std::string, CpuSet> held;
     CpuSet memory_nodes;
-    // The CPUs that it was last given; empty if never any.
+    // The CPUs that the container was last given; empty if never any.
     CpuSet given;
-    // While it starts, the runtime can miss a change, which is then repeated.
+    // The runtime can miss a starting container's update, so we repeat it.
     bool is_starting = false;
     bool may_have_missed = false;
     absl::Time created = absl::InfinitePast();
@@ -74,13 +74,15 @@ class CpuPinning {
   bool has_marker_;
   bool is_marker_stored_ = true;
   std::map<std::string, Container> containers_;
-  // Those whose CPUs something else has set.
+  // The ids of containers whose CPUs something else has set.
   std::set<std::string> rivals_;
-  // Of both the above. CRI-O reports no creation that has failed, so such a
-  // container ends when another takes its place, or with its sandbox.
+  // The places of `containers_` and `rivals_`. CRI-O reports no failed
+  // creation, so such a container ends when another takes its place, or with
+  // its sandbox.
   std::map<std::string, Place> places_;
-  // By claim: CPUs whose holder has ended. The others use them until it is
-  // back, since no reply may follow the end of the grant.
+  // By claim: CPUs whose container has ended. Other containers use them until
+  // it is back, since no reply that could carry an update may follow the
+  // grant's end.
   std::map<std::string, CpuSet> idle_;
 };
 

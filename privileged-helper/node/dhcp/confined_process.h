@@ -18,16 +18,16 @@ class ConfinedProcess {
   // Below 2000, since some rootless nodes map no higher uid.
   static constexpr uid_t kUid = 1719;
 
-  // What the helper needs for starting one, besides CAP_NET_RAW.
+  // The capabilities that the helper needs for Start, besides CAP_NET_RAW.
   static std::vector<int> NeededCapabilities();
 
-  // It lives in the calling thread's network namespace, and has `variable` as
-  // its whole environment.
+  // The process lives in the calling thread's network namespace, and has
+  // `variable` as its whole environment.
   static absl::StatusOr<std::unique_ptr<ConfinedProcess>> Start(
       const std::vector<std::string>& command, const std::string& variable);
   ~ConfinedProcess();
 
-  // Both its outputs, which end when it and its children have.
+  // The process's stdout and stderr, which end once it and its children have.
   int output_fd() const { return output_.get(); }
 
   void Signal(int signal) const;

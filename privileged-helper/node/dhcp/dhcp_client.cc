@@ -49,7 +49,7 @@ DhcpClient::DhcpClient(Options options, NetlinkSocket socket,
 absl::StatusOr<std::unique_ptr<DhcpClient>> DhcpClient::Start(
     Options options, const NetNamespace& pod) {
   std::error_code ignored;
-  // In the foreground, asking once a second, and releasing on SIGTERM.
+  // udhcpc runs in the foreground, asks once a second, and releases on SIGTERM.
   std::vector<std::string> command = {
       options.program,
       "-f",
@@ -93,7 +93,7 @@ absl::Status DhcpClient::Apply(DhcpLease lease) {
                   : routing.LimitUnasked(&socket_, {&lease.address, 1}),
         "interface.dhcp"));
   options_.address = address;
-  // It has the lease's lifetime, so that it ends also if we are not there.
+  // The address expires with the DHCP lease, even if the helper is gone.
   RETURN_IF_ERROR(
       WithContext(AddAddress(&socket_, routing.index, lease.address),
                   "the kernel refused the leased address"));
@@ -114,7 +114,7 @@ absl::Status DhcpClient::Apply(DhcpLease lease) {
 }
 
 void DhcpClient::OnLine(absl::string_view line) {
-  // The server has taken the address away. One that runs out goes by itself.
+  // The server has taken the address away. An expired one goes by itself.
   if (absl::StartsWith(line, "nak ") && options_.address)
     RemoveAddress(&socket_, options_.routing.index, *options_.address)
         .IgnoreError();

@@ -23,17 +23,17 @@
 namespace drawbridge {
 
 // Keeps one link of a pod supplied with an IPv4 address, through BusyBox's
-// udhcpc. That speaks to the network, and can change nothing; this makes the
-// changes, and sees no packet.
+// udhcpc. udhcpc speaks to the network, and can change nothing; this class
+// makes the changes, and sees no packet.
 class DhcpClient {
  public:
   struct Options {
     std::string program;
     std::string link_name;
     PodRouting routing;
-    // Its routing is added with each new address.
+    // The claim's settings, whose routing is added with each new address.
     v1::NetSettings settings;
-    // For a link whose MAC is not its own; otherwise empty.
+    // The DHCP client id, for a link with its parent's MAC; otherwise empty.
     std::string client_id;
     // The address that the link still has from before a restart.
     std::optional<IpPrefix> address;
@@ -42,14 +42,14 @@ class DhcpClient {
   static absl::StatusOr<std::unique_ptr<DhcpClient>> Start(
       Options options, const NetNamespace& pod);
 
-  // The lease stays, as it must when only the helper ends.
+  // Keeps the DHCP lease, which must outlive a restart of the helper.
   ~DhcpClient() = default;
 
-  // Whether the latest lease could be applied. DeadlineExceeded if none has
-  // come yet.
+  // Whether the latest DHCP lease could be applied. DeadlineExceeded if none
+  // has come yet.
   absl::Status Outcome() const;
 
-  // Gives the lease back to the server, which needs the link.
+  // Gives the DHCP lease back to the server. The link must still be in the pod.
   void Release() const;
 
   bool has_ended() const;
@@ -62,7 +62,7 @@ class DhcpClient {
   void OnLine(absl::string_view line);
   absl::Status Apply(DhcpLease lease);
 
-  // These three belong to the thread.
+  // Only `thread_` uses the next three members.
   Options options_;
   v1::NetSettings leased_routing_;
   NetlinkSocket socket_;

@@ -23,7 +23,7 @@
 namespace drawbridge {
 
 std::string DhcpEventLine(const std::string& name) {
-  // A server need send none of these, and can send several routers.
+  // A server may omit any of these options, and can send several routers.
   auto first_of = [](const char* variable, const char* otherwise) {
     const std::string value = Environment(variable);
     return value.empty() ? otherwise : value.substr(0, value.find(' '));

@@ -14,7 +14,7 @@
 
 namespace drawbridge {
 
-// Set in the client's environment, and so in that program's.
+// Set in the client's environment, and so in that of its event program.
 inline constexpr char kDhcpEventVariable[] = "DRAWBRIDGE_DHCP_EVENT";
 
 // The line for the event `name`, from this process's environment.
@@ -27,8 +27,8 @@ struct DhcpLease {
   v1::NetSettings routing;
 };
 
-// Nothing unless the line says that there is a lease. The client has read what
-// the network sent, so it is not trusted.
+// The DHCP lease in the line, or nullopt. The client has read what the network
+// sent, so the line is not trusted.
 std::optional<DhcpLease> ParseDhcpEvent(absl::string_view line);
 
 }  // namespace drawbridge

@@ -44,7 +44,7 @@ class GpuGrants final : public StationaryFamily {
                                               int index) const override;
 
  private:
-  // Also those that are withheld.
+  // Every GPU, including those that are withheld.
   std::vector<v1::Gpu> Devices() const;
   // The granted GPU as it is now: its nodes' numbers can change.
   absl::StatusOr<v1::Gpu> Present(const v1::Gpu& granted) const;

@@ -104,7 +104,7 @@ void Attachments::ReconcileSoon(const std::string& grant_name) {
 }
 
 void Attachments::ReconcileInBackground(const std::string& grant_name) {
-  // Whether the grant has a sandbox is in no record.
+  // Wake the watchers: `in_use` may have changed, and no record holds it.
   changes_->Notify();
   auto lock = journal_->Lock(grant_name);
   // A failure shows in the grant's status.
@@ -124,7 +124,7 @@ void Attachments::AwaitProbe(const std::string& grant_name,
 std::optional<bool> Attachments::IsInUse(const v1::GrantRecord& record) const {
   if (!hears_runtime())
     return record.has_sandbox() ? std::optional(true) : std::nullopt;
-  // The runtime also lists one that has stopped. Its namespace's file is gone.
+  // The runtime also lists stopped sandboxes, whose namespace's file is gone.
   return std::ranges::any_of(
       sandboxes_->Of(record.request()), [](const v1::Sandbox& sandbox) {
         return sandbox.is_running() || sandbox.pid() != 0 ||
@@ -133,7 +133,7 @@ std::optional<bool> Attachments::IsInUse(const v1::GrantRecord& record) const {
 }
 
 void Attachments::Announce(const std::string& grant_name) {
-  // First, so that it is closed after the lock is given up.
+  // Declared before the lock, so that its slow close comes after the unlock.
   Wire wire;
   auto lock = journal_->Lock(grant_name);
   std::optional<v1::GrantRecord> record = journal_->Find(grant_name);
@@ -193,8 +193,9 @@ absl::Status Attachments::Refresh(v1::GrantRecord record) {
   if (found.ok() && GivesLink(record) &&
       LiveState(record.header().key()).announcer.HasWork(record))
     announcing_.Request(record.header().key()).IgnoreError();
-  // The nodes of a device that has gone may pass to another. And a container
-  // that cannot be pinned had better wait for its spec than fail on the guard.
+  // Otherwise withdraw the spec. A lost device's nodes may pass to another
+  // device, and a container that cannot be pinned should wait for its spec, not
+  // fail on the guard.
   if (found.ok() && (!GivesCpus(record) || hears_runtime()))
     return specs_->Write(record);
   LogIfError(specs_->Remove(record.header().key()), "withdraw a CDI spec");
@@ -207,7 +208,7 @@ void Attachments::RefreshAttached(bool with_links) {
            (with_links || GivesRdma(record));
   };
   for (const std::string& name : journal_->KeysWhere(is_due)) {
-    // One that is busy has its turn in the next round.
+    // A grant that is busy has its turn in the next round.
     const auto lock = journal_->TryLock(name);
     // A failure shows in the grant's status.
     if (std::optional<v1::GrantRecord> record = journal_->Find(name);
@@ -259,7 +260,7 @@ absl::Status Attachments::AttachToFirst(
 
 void Attachments::Undo(v1::GrantRecord* record, const std::string& pod_uid,
                        const absl::Status& cause) {
-  // Two that have failed for each other must not try again together.
+  // Two pods that have failed over one address must not try again together.
   const absl::Duration spread = absl::Milliseconds(
       AddressInUse(cause).empty() ? 0 : absl::Uniform(absl::BitGen(), 0, 3000));
   LiveState(record->header().key()).refused_until =
@@ -292,14 +293,14 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
                std::ranges::count(sandboxes_->Of(record->request()),
                                   sandbox.id(), &v1::Sandbox::id) > 0;
       }));
-  // Only now, since a move can renumber the nodes.
+  // Look up the RDMA nodes only now, since a move can renumber them.
   RETURN_IF_ERROR(devices_->LookUpRdma(*record, &held, &attachments));
   SetGrantState(record, v1::GrantStatus::ATTACHED);
   record->mutable_status()->set_pod_uid(sandbox.pod_uid());
   record->mutable_status()->set_held_until(
       absl::ToUnixSeconds(absl::Now() + kCarrierTime));
   *record->mutable_status()->mutable_attachments() = std::move(attachments);
-  // A restart takes out whatever is not on disk as attached.
+  // This save must succeed: a restart detaches what is not stored as ATTACHED.
   RETURN_IF_ERROR(journal_->Save(record));
   LOG(INFO) << "attached " << record->header().key() << " to pod "
             << sandbox.pod_uid();
@@ -362,7 +363,7 @@ absl::Status Attachments::Withdraw(v1::GrantRecord* record) {
 void Attachments::Run(const std::stop_token& stop) {
   absl::Time retried = absl::Now();
   for (uint64_t seen = 0; !stop.stop_requested();) {
-    // What is inside a pod's namespace sends us no events.
+    // Poll, since what is inside a pod's namespace sends us no events.
     changes_->Wait(&seen, absl::Seconds(1), stop);
     const bool is_time = absl::Now() - retried >= absl::Seconds(1);
     RefreshAttached(/*with_links=*/is_time);

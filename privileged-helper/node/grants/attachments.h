@@ -43,7 +43,7 @@ class Attachments {
         sandboxes_(sandboxes),
         changes_(changes) {}
 
-  // At start-up: takes hold of the namespaces that still have our links, and
+  // At start-up: reopens the namespaces that still have our links, and
   // withdraws every spec that cannot be vouched for.
   absl::Status Recover();
 
@@ -61,11 +61,11 @@ class Attachments {
   //   the same                  one of them runs            detach, then attach
   absl::Status Reconcile(const std::string& grant_name);
 
-  // Takes the devices out, and removes the grant's files. Needs its lock.
+  // Takes the devices out, and removes the files. Needs the grant's lock.
   absl::Status Withdraw(v1::GrantRecord* record);
 
   // Ends the pause after a failure, for a grant whose settings are new. Needs
-  // its lock.
+  // the grant's lock.
   void ForgetFailure(const std::string& grant_name) {
     LiveState(grant_name).refused_until = absl::InfinitePast();
   }
@@ -84,15 +84,15 @@ class Attachments {
   // Whether the runtime is telling us of its sandboxes.
   bool hears_runtime() const { return sandboxes_->known(); }
 
-  // Until stopped: tries again, and keeps what is attached under watch.
+  // Until stopped: retries failed grants, and refreshes the attached ones.
   void Run(const std::stop_token& stop);
 
  private:
-  // What the journal cannot hold.
+  // A grant's in-memory state, which the journal cannot hold.
   struct Live {
-    // Held open until the links are out, since virtual ones would die with it.
+    // The pod's namespace, held so that virtual links do not die with it.
     std::optional<NetNamespace> pod;
-    // Opened in it when first needed.
+    // Opened in `pod` when first needed.
     std::optional<NetlinkSocket> socket;
     // A failed attach is not tried again before this.
     absl::Time refused_until = absl::InfinitePast();
@@ -132,7 +132,7 @@ class Attachments {
   std::map<std::string, Live> live_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> to_retry_ ABSL_GUARDED_BY(mutex_);
 
-  // The second asks for work of the first, and so ends before it.
+  // `reconciling_` gives work to `announcing_`, and so must be destroyed first.
   KeyedWorkers announcing_{std::bind_front(&Attachments::Announce, this)};
   KeyedWorkers reconciling_{
       std::bind_front(&Attachments::ReconcileInBackground, this)};

@@ -106,7 +106,7 @@ cdi::ContainerEdits CdiSpecs::DeviceEdits(const v1::GrantRecord& record,
 cdi::Spec CdiSpecs::SpecOf(const v1::GrantRecord& record) const {
   const v1::GrantKey& key = record.request().key();
   cdi::Spec spec;
-  // The first to allow a name that starts with a digit.
+  // The first CDI version to allow a device name that starts with a digit.
   spec.set_cdi_version("0.5.0");
   spec.set_kind(Kind(key));
   CpuSet cpus;
@@ -154,7 +154,7 @@ std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record) {
   std::map<std::string, std::string> guards;
   for (const v1::Attachment& attachment : record.status().attachments()) {
     // The runtime mounts from inside the pod's network namespace, and
-    // /proc/sys/net shows that of whoever looks. This file cannot be written.
+    // /proc/sys/net shows the reader's namespace. mc_forwarding is read-only.
     if (const std::string& name = attachment.link().name(); !name.empty())
       guards["/dev/.drawbridge-link-" + name] =
           absl::StrCat("/proc/sys/net/ipv4/conf/", name, "/mc_forwarding");
@@ -226,7 +226,7 @@ absl::Status CdiSpecs::Write(const v1::GrantRecord& record) {
 }
 
 // containerd reads the folder in the background, and fails a container that it
-// creates before then. Once it has opened the file, it finishes first.
+// creates before then. Once it has opened the file, it finishes reading first.
 void CdiSpecs::WaitUntilOpened(const std::string& file_name) const {
   constexpr int kPatienceMilliseconds = 50;
   const absl::Time limit =

@@ -36,12 +36,12 @@ inline std::string CpusetVariable(const std::string& claim_uid) {
 }
 
 // Only NRI can pin, and the runtime goes on without a plugin that is away. So a
-// spec of CPUs has a mount here that cannot be made, and pinning replaces it.
+// CPU grant's spec has an impossible mount here, which pinning replaces.
 inline constexpr char kPinningGuard[] = "/dev/.drawbridge-pinned";
 
-// A spec serves any pod that names the claim, but what moves is in only one
-// sandbox. So it has mounts that can be made only there, and NRI replaces them.
-// These are their sources, by their places in the container.
+// A spec serves any pod that names the claim, but a moved device is in only one
+// sandbox. So the spec has mounts that can be made only there, and NRI replaces
+// them. Returns their sources, by their paths in the container.
 std::map<std::string, std::string> DeviceGuards(const v1::GrantRecord& record);
 
 void LiftGuard(const std::string& place, nri::Adjustment* adjustment);
@@ -51,7 +51,7 @@ void LiftGuard(const std::string& place, nri::Adjustment* adjustment);
 // missing.
 class CdiSpecs {
  public:
-  // See NodeCopies for the second folder.
+  // See NodeCopies for `copies_folder`.
   CdiSpecs(const std::string& folder, const std::string& copies_folder)
       : folder_(folder),
         metadata_(folder + kMetadataSubfolder),
@@ -67,7 +67,7 @@ class CdiSpecs {
   // Returns once the runtime has seen the spec, or shows no sign of looking.
   absl::Status Write(const v1::GrantRecord& record);
   absl::Status Remove(const std::string& grant_name);
-  // At the grant's end: also what running containers have mounted.
+  // At the grant's end: removes the spec, and the files that containers mount.
   absl::Status RemoveAll(const v1::GrantRecord& record);
 
   // The grants that have a spec.
@@ -81,7 +81,7 @@ class CdiSpecs {
   const std::string folder_;
   const MetadataFiles metadata_;
   const NodeCopies copies_;
-  // One write at a time reads the events.
+  // Lets one Write at a time read `events_`.
   absl::Mutex write_mutex_;
   UniqueFd events_;
 };

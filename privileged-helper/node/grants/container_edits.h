@@ -23,10 +23,10 @@ class ContainerEdits {
  public:
   void Add(const v1::Attachment& attachment, const v1::NetSettings& settings);
 
-  // For a container that does not get them through CDI.
+  // Adds device nodes, for a container that does not get them through CDI.
   void AddNodes(const cdi::ContainerEdits& edits);
 
-  // These replace CDI's mounts at the same places.
+  // Adds mounts that replace CDI's mounts at the same paths.
   void AddMounts(const cdi::ContainerEdits& edits);
 
   // Leaves alone any variable that the container sets itself.
@@ -37,12 +37,12 @@ class ContainerEdits {
   std::set<std::string> rdma_devices_;
   std::set<std::string> rdma_ports_;
   std::set<std::string> asked_variables_;
-  // Both are by the path in the container.
+  // Both maps are keyed by the path in the container.
   std::map<std::string, cdi::DeviceNode> nodes_;
   std::map<std::string, cdi::Mount> mounts_;
 };
 
-// "mlx5_0:1".
+// The device and its port, such as "mlx5_0:1".
 std::string RdmaPortName(const v1::Rdma& rdma);
 
 }  // namespace drawbridge

@@ -25,7 +25,7 @@ namespace drawbridge {
 
 namespace {
 
-// Unset if the pod gets the link itself.
+// The child link that the pod gets; unset if it gets the link itself.
 absl::StatusOr<std::optional<v1::Child>> ChooseChild(
     const v1::NetDevice& device, const v1::DeviceGrant& wanted) {
   const std::string& type = wanted.net().interface().type();
@@ -52,7 +52,7 @@ absl::StatusOr<std::optional<v1::Child>> ChooseChild(
   return child;
 }
 
-// A child does not hear its parent, so no probe would tell.
+// Refuses the parent's addresses, since a child's probe cannot hear its parent.
 absl::Status CheckAgainstParent(const v1::NetDevice& parent,
                                 const v1::NetSettings& settings) {
   for (const IpPrefix& address :
@@ -80,14 +80,15 @@ absl::StatusOr<v1::DeviceUse> ChooseUse(const v1::NetDevice& device,
     if (child && child->type() != kVlan && child->type() != kIpoib)
       RETURN_IF_ERROR(CheckAgainstParent(device, settings));
   }
-  // The kernel lets a virtual function have one that its parent then drops.
+  // The kernel lets a virtual function's MTU exceed its parent's, which drops
+  // the frames.
   if (const uint32_t limit =
           use.has_child() ? device.link().mtu() : device.parent_mtu();
       use.link() && limit != 0 && settings.interface().mtu() > limit)
     return absl::InvalidArgumentError(
         absl::StrCat("interface.mtu: at most ", limit,
                      ", which is that of the link's parent"));
-  // Some cards would take it, and then drop every frame.
+  // Some cards would accept a new MAC, and then drop every frame.
   if (use.link() && !use.has_child() && device.fixed_mac() &&
       !settings.interface().hardware_addr().empty() &&
       ParseHardwareAddress(settings.interface().hardware_addr()) !=

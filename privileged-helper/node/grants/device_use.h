@@ -19,7 +19,7 @@ bool MovesRdma(const v1::GrantRecord& record, int index);
 // Whether any part of the device moves into the pod.
 bool MovesDevice(const v1::GrantRecord& record, int index);
 
-// If not, the grant serves any number of pods, on any network.
+// Whether a device moves. If not, the grant serves any pods, on any network.
 bool NeedsSandbox(const v1::GrantRecord& record);
 
 bool GivesLink(const v1::GrantRecord& record);

@@ -185,7 +185,7 @@ absl::Status GrantRegistry::Fulfil(const v1::GrantRecord& record) {
   if (!record.has_sandbox()) RETURN_IF_ERROR(devices_->Reserve(record));
   if (!NeedsSandbox(record))
     return attachments_->Reconcile(record.header().key());
-  // The pod's sandbox may be running already. Its failure shows in the status.
+  // The pod's sandbox may be running already. A failure shows in the status.
   if (record.has_sandbox() || attachments_->IsInUse(record) == true)
     attachments_->ReconcileSoon(record.header().key());
   return absl::OkStatus();
@@ -201,13 +201,14 @@ absl::Status GrantRegistry::Repeat(const v1::GrantRequest& request,
                           google::protobuf::util::MessageDifferencer::Equals);
   if (is_renumbered) attachments_->ForgetFailure(record->header().key());
   v1::GrantRequest before = std::exchange(*record->mutable_request(), request);
-  // The agent no longer knows the attributes of a device that has gone.
+  // Keep the old metadata: the agent no longer knows a lost device's
+  // attributes.
   if (!before.metadata_files().empty() &&
       attachments_->IsInUse(*record) != false)
     record->mutable_request()->mutable_metadata_files()->Swap(
         before.mutable_metadata_files());
   // While no pod has it, a card can have come back under another name or GUID.
-  // One that is no longer offered stays as it was granted.
+  // A card that is no longer offered stays as it was granted.
   if (request.key().family() == v1::FAMILY_NET && !record->has_sandbox() &&
       attachments_->IsInUse(*record) == false) {
     v1::GrantRecord anew = *record;

@@ -22,7 +22,7 @@ namespace drawbridge {
 // Decides what the agent may have, and records it. Safe from any thread.
 class GrantRegistry {
  public:
-  // Kubernetes' own limits for one claim.
+  // kMaxDevices and kMaxPods are Kubernetes' own limits for one claim.
   static constexpr int kMaxDevices = 32;
   static constexpr int kMaxPods = 256;
   static constexpr size_t kMaxNoteSize = 65536;

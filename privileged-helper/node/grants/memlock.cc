@@ -10,8 +10,8 @@
 namespace drawbridge {
 
 std::optional<uint64_t> MemlockCeiling() {
-  // Real root can raise any limit. In a user namespace nobody can pass the hard
-  // one, which this process has inherited from the runtime.
+  // Real root can raise any limit. In a user namespace nobody can exceed the
+  // hard limit, which this process has inherited from the runtime.
   rlimit limit{};
   if (!IsInUserNamespace() || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
       limit.rlim_max == RLIM_INFINITY)

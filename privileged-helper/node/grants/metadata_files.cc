@@ -32,7 +32,7 @@ namespace drawbridge {
 
 namespace {
 
-// Above what 32 devices with 32 attributes come to.
+// More than the metadata of 32 devices with 32 attributes each.
 constexpr size_t kMaxSize = 256 << 10;
 constexpr absl::string_view kGeneration = R"("generation":)";
 
@@ -55,7 +55,7 @@ std::string NetworkDataOf(const v1::Attachment& attachment) {
                                                                        : "null";
 }
 
-// One object for each version of the API, the newest first.
+// The file's text: an object for each version of the API, the newest first.
 std::string Render(const v1::MetadataFile& file, const v1::GrantStatus& status,
                    int64_t generation) {
   std::string members = file.json().substr(1);
@@ -72,7 +72,7 @@ std::string Render(const v1::MetadataFile& file, const v1::GrantStatus& status,
   return text;
 }
 
-// 0 if it has none.
+// The generation in a metadata file's text; 0 if it has none.
 int64_t GenerationOf(absl::string_view text) {
   const std::pair<absl::string_view, absl::string_view> parts =
       absl::StrSplit(text, kGeneration);
@@ -117,8 +117,8 @@ absl::Status MetadataFiles::Write(const v1::GrantRecord& record) const {
     if (generation > 0 &&
         old.starts_with(Render(file, record.status(), generation)))
       continue;
-    // A mount holds on to the inode. So one write replaces all, and blanks
-    // cover what was longer.
+    // A mount holds on to the inode, so the file is overwritten in one write,
+    // padded with blanks to its old length.
     std::string text = Render(file, record.status(), generation + 1);
     text.resize(std::max(text.size(), old.size()), ' ');
     RETURN_IF_ERROR(MakeDirectories(folder_, 0711));

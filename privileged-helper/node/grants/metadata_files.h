@@ -25,7 +25,7 @@ class MetadataFiles {
 
   std::string PathOf(const v1::GrantRecord& record, int number) const;
 
-  // A running container sees the change.
+  // Rewrites the files in place, so that a running container sees the change.
   absl::Status Write(const v1::GrantRecord& record) const;
   absl::Status Remove(const v1::GrantRecord& record) const;
 

@@ -17,7 +17,7 @@
 #include "proto/helper.pb.h"
 #include "proto/journal.pb.h"
 
-// These macros have the names of two fields.
+// These macros would clash with DeviceNode's major() and minor().
 #undef major
 #undef minor
 

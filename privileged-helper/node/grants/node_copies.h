@@ -16,7 +16,7 @@ namespace drawbridge {
 // only root can enter.
 class NodeCopies {
  public:
-  // An empty `folder` means that there are to be none.
+  // With an empty `folder`, no copies are made.
   explicit NodeCopies(std::string folder) : folder_(std::move(folder)) {}
 
   // Makes the folder, before the helper is confined to it.
@@ -29,9 +29,9 @@ class NodeCopies {
   std::string OpenPath(const v1::GrantRecord& record,
                        const v1::DeviceNode& node) const;
 
-  // A second copy, which nobody may open. It takes the node's place among the
-  // container's devices, for the sake of the device cgroup, since the runtime
-  // mounts those over all else.
+  // A second copy, which nobody may open. The spec lists it as the container's
+  // device, for the device cgroup's sake: the runtime mounts listed devices
+  // last, and the real node would hide the open copy.
   std::string ClosedPath(const v1::GrantRecord& record,
                          const v1::DeviceNode& node) const;
 

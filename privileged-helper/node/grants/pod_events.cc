@@ -31,7 +31,7 @@ namespace {
 // may never answer is not waited for long.
 constexpr absl::Duration kServerGrace = absl::Milliseconds(300);
 
-// Above the longest probe, and below the 2 s that the runtime waits.
+// The wait for a probe: above the longest probe, below the runtime's 2 s limit.
 constexpr absl::Duration kProbeGrace = absl::Milliseconds(1300);
 
 bool AwaitsServer(const v1::GrantRecord& record) {
@@ -42,7 +42,7 @@ bool AwaitsServer(const v1::GrantRecord& record) {
       });
 }
 
-// Also if the agent has not yet told us of the pod.
+// Whether the grant is for this pod, even if the agent has not yet told us so.
 bool Guards(const v1::GrantRecord& record, const v1::Sandbox& sandbox) {
   return IsFor(record, sandbox.pod_uid()) ||
          std::ranges::count(sandbox.claim_names(),

@@ -12,17 +12,17 @@
 
 namespace drawbridge {
 
-// FailedPrecondition for a pod on the node's network, which can be given an
-// RDMA device but no link.
+// Opens the sandbox's network namespace. FailedPrecondition if the grant has a
+// link and the pod is on the node's network, where it can have only RDMA.
 absl::StatusOr<NetNamespace> OpenSandbox(const v1::GrantRecord& record,
                                          const v1::Sandbox& sandbox);
 
-// The record's namespace, unless its path has gone or now means another.
+// The recorded sandbox's namespace, unless its path is gone or means another.
 absl::StatusOr<std::optional<NetNamespace>> ReopenSandbox(
     const v1::GrantRecord& record);
 
-// The inodes of the grants' sandboxes that still have their paths. A path,
-// unlike an inode, does not pass to another sandbox.
+// The namespace inodes of the grants' sandboxes whose paths still exist. A
+// path, unlike an inode, does not pass to another sandbox.
 absl::StatusOr<std::set<uint64_t>> LivingNamespaces(
     const GrantJournal& journal);
 

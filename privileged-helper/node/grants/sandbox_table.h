@@ -55,7 +55,7 @@ class SandboxTable {
     return known_;
   }
 
-  // Those of the grant's pods, oldest first.
+  // The sandboxes of the grant's pods, oldest first.
   std::vector<v1::Sandbox> Of(const v1::GrantRequest& grant) const {
     absl::MutexLock lock(&mutex_);
     std::vector<v1::Sandbox> found;

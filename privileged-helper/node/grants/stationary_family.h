@@ -38,7 +38,7 @@ class StationaryFamily {
   virtual absl::StatusOr<v1::Attachment> LookUp(const v1::GrantRecord& record,
                                                 int index) const = 0;
 
-  // A CDI device of somebody else's that goes with the attachment, or "".
+  // The vendor's own CDI device that goes with the attachment, or "".
   virtual absl::StatusOr<std::string> VendorCdiDevice(
       const v1::GrantRecord& /*record*/, int /*index*/) const {
     return "";

@@ -8,7 +8,7 @@
 
 namespace drawbridge {
 
-// The decisions of a grant's state machine, apart from all that it does.
+// The decisions of a grant's state machine, without their side effects.
 //
 //   WAITING -> ATTACHED -> WAITING      a sandbox comes, and goes
 //   WAITING -> FAILED   -> ATTACHED     the attach fails, and is tried again
@@ -16,9 +16,9 @@ namespace drawbridge {
 
 // What is known of a grant whose devices move into a sandbox.
 struct GrantObservation {
-  // The sandbox that its record names still runs, in the same namespace.
+  // The sandbox in the grant's record still runs, in the same namespace.
   bool sandbox_goes_on = false;
-  // A sandbox of one of its pods runs, whichever.
+  // Any of the grant's pods has a running sandbox.
   bool has_candidate = false;
 };
 
@@ -27,7 +27,7 @@ enum class GrantStep {
   kRefresh,
   // Take out what may be in a sandbox that is gone, and attach to none.
   kDetach,
-  // Likewise, and then attach to a candidate.
+  // As kDetach, and then attach to a running sandbox.
   kDetachAndAttach,
   kAttach,
   kWait,
@@ -44,8 +44,7 @@ absl::Duration PauseAfter(const absl::Status& failure,
 // Whether a grant may be repeated as `request`.
 bool MayBecome(const v1::GrantRecord& record, const v1::GrantRequest& request);
 
-// Says why a container of `sandbox` must not start without, or with, this
-// grant.
+// Fails if this grant must keep a container of `sandbox` from starting.
 absl::Status CheckAttached(const v1::GrantRecord& record,
                            const v1::Sandbox& sandbox, absl::Time now);
 

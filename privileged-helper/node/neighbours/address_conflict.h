@@ -13,7 +13,7 @@ namespace drawbridge {
 
 inline constexpr char kConflictPayload[] = "drawbridge.dra/address-in-use";
 
-// The failure of a link whose address `holder` has.
+// The error for a link whose `address` is in use by `holder`.
 inline absl::Status AddressConflictError(const IpPrefix& address,
                                          absl::string_view holder) {
   absl::Status status = absl::AlreadyExistsError(absl::StrCat(
@@ -22,7 +22,7 @@ inline absl::Status AddressConflictError(const IpPrefix& address,
   return status;
 }
 
-// The address of such a failure; empty for any other.
+// The address of an AddressConflictError; empty for any other status.
 inline std::string AddressInUse(const absl::Status& status) {
   return std::string(
       status.GetPayload(kConflictPayload).value_or(absl::Cord()));

@@ -21,36 +21,36 @@ inline constexpr int kNeighbourHopLimit = 255;
 struct Sender {
   // An ARPHRD_* value.
   uint16_t hardware_type = 0;
-  // As bytes.
+  // In bytes, not text.
   std::string hardware_address;
   bool is_router = false;
 };
 
-// Asks who has `address`, from no address at all, so that nobody learns from
+// Asks who has `address`, with no source address, so that no neighbour caches
 // it.
 std::string ProbePacket(const IpPrefix& address, const Sender& sender);
 
 // Has neighbours replace the hardware address that they know for `address`.
 std::string AnnouncementPacket(const IpPrefix& address, const Sender& sender);
 
-// The Ethernet group that an IPv6 packet of the above goes to.
+// The Ethernet multicast address for an IPv6 probe or announcement.
 std::string EthernetGroupOf(absl::string_view ipv6_packet);
 
 // The bytes of the address that a packet's sender has, or is probing for; empty
-// if the packet tells of none. It is ARP for AF_INET, and IPv6 otherwise.
+// if the packet tells of none. `packet` is ARP for AF_INET, and IPv6 otherwise.
 absl::string_view ClaimedAddress(int family, absl::string_view packet);
 
 // One Prefix Information option of a router advertisement.
 struct AnnouncedPrefix {
   IpPrefix prefix;
   bool is_on_link = false;
-  // Hosts may make themselves an address in it.
+  // Hosts may make themselves an address in the prefix.
   bool is_autonomous = false;
   uint32_t valid_seconds = 0;
   uint32_t preferred_seconds = 0;
 };
 
-// The valid ones of an ICMPv6 message; none unless that is a whole router
+// The valid prefixes of an ICMPv6 message; none unless it is a whole router
 // advertisement.
 std::vector<AnnouncedPrefix> AnnouncedPrefixes(absl::string_view message);
 

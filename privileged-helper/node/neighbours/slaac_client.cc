@@ -37,9 +37,9 @@
 namespace drawbridge {
 namespace {
 
-// Of messages and of prefixes, so that a flood holds nothing up.
+// The most messages or prefixes in one round, so that a flood holds nothing up.
 constexpr size_t kMaxAtOnce = 64;
-// In place of for ever, since the kernel would not shorten that again.
+// Replaces an infinite lifetime, which the kernel would never shorten again.
 constexpr uint32_t kLongestSeconds = 200 * 24 * 3600;
 // No advertisement cuts an address's lifetime to less (RFC 4862, 5.5.3).
 constexpr uint32_t kTwoHours = 2 * 3600;
@@ -64,7 +64,7 @@ absl::StatusOr<UniqueFd> OpenListener(int index) {
 }
 
 // The next message, which is empty unless a neighbour on the link `index` has
-// sent it. The kernel has checked its sum.
+// sent it. The kernel has verified the checksum.
 std::optional<std::string> Receive(const UniqueFd& listener, int index) {
   std::string message(UINT16_MAX, '\0');
   iovec data{message.data(), message.size()};
@@ -122,7 +122,7 @@ absl::StatusOr<uint32_t> SlaacClient::RenewAddress(
   uint32_t seconds = announced.valid_seconds;
   for (const Ipv6Address& old : present) {
     if (old.address.bytes != address.bytes) continue;
-    // One that never ends is the claim's own.
+    // An address that never expires is the claim's own, and is left alone.
     if (old.seconds_left > kLongestSeconds) return 0;
     seconds = std::max(seconds, std::min(old.seconds_left, kTwoHours));
   }

@@ -21,19 +21,19 @@ namespace drawbridge {
 
 // Gives one link of a pod the addresses and on-link routes that routers
 // announce (RFC 4862), within PodRouting's limits. The kernel would add any
-// prefix, also one that takes the CNI's traffic, so it is told to add none. It
-// still solicits the routers.
+// prefix, even one that takes the CNI's traffic, so it is told to add none. The
+// kernel still solicits the routers.
 class SlaacClient {
  public:
-  // As in Linux.
+  // The most prefixes of one link, as in Linux.
   static constexpr size_t kMaxPrefixes = 16;
 
-  // Hears what comes from now on, so open it before the link goes up.
+  // Hears only later advertisements, so open the client before the link is up.
   static absl::StatusOr<SlaacClient> Open(const NetNamespace& pod,
                                           PodRouting routing);
 
-  // Applies what has come since the last call, and does not wait. All that it
-  // adds has the router's lifetime. `socket` is opened in the pod.
+  // Applies the advertisements since the last call, with their lifetimes, and
+  // does not wait. `socket` is opened in the pod.
   absl::Status Work(NetlinkSocket* socket);
 
  private:
@@ -43,7 +43,7 @@ class SlaacClient {
   void Listen();
   absl::Status Apply(NetlinkSocket* socket, const AnnouncedPrefix& announced,
                      const IpPrefix& link_local);
-  // Gives the address's new lifetime.
+  // Adds or renews the address in the prefix, and returns its lifetime.
   absl::StatusOr<uint32_t> RenewAddress(NetlinkSocket* socket,
                                         const AnnouncedPrefix& announced,
                                         const IpPrefix& link_local) const;
@@ -51,8 +51,8 @@ class SlaacClient {
   // Closed if the kernel lacks IPv6.
   UniqueFd listener_;
   PodRouting routing_;
-  // Both are by the prefix as text: what is yet to be applied, and when what
-  // has been ends.
+  // By the prefix as text: announcements yet to be applied, and when the
+  // applied ones expire.
   std::map<std::string, AnnouncedPrefix> pending_;
   std::map<std::string, absl::Time> expiries_;
 };

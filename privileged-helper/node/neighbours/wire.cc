@@ -41,7 +41,7 @@
 namespace drawbridge {
 namespace {
 
-// A neighbour can miss what a link sends in its first moment.
+// Several, since a neighbour can miss what a link sends in its first moment.
 constexpr int kProbes = 3;
 
 // A sockaddr_ll with room for InfiniBand's 20 bytes.
@@ -78,8 +78,8 @@ absl::Status Receive(const UniqueFd& socket, int family,
   const std::string mac = FormatHardwareAddress(
       {from.hardware_address(),
        std::min<size_t>(from.head.sll_halen, kMaxHardwareSize)});
-  // Linux answers for an address on each of its links. And what is for another
-  // host is from another VLAN.
+  // Skip the pod's own packets, since Linux answers for an address on each of
+  // its links; and PACKET_OTHERHOST, which comes from another VLAN.
   if (size <= 0 || own_macs.contains(mac) ||
       from.head.sll_pkttype == PACKET_OTHERHOST)
     return absl::OkStatus();
@@ -133,7 +133,7 @@ absl::Status Wire::Send(const NetNamespace& pod, const Port& port, int family,
                             .sll_protocol = ProtocolOf(family),
                             .sll_ifindex = port.index}};
   to.head.sll_halen = destination.copy(to.hardware_address(), kMaxHardwareSize);
-  // Like the wire, a link that is down or full may lose it.
+  // Errors are ignored: a link that is down or full may lose packets.
   sendto(sockets_.at(family).get(), packet.data(), packet.size(), 0,
          reinterpret_cast<sockaddr*>(&to), sizeof(to));
   return absl::OkStatus();
@@ -146,8 +146,8 @@ absl::Status Wire::Listen(const std::vector<LinkAddresses>& links,
   waiting.reserve(sockets_.size());
   for (const auto& [family, socket] : sockets_)
     waiting.push_back({.fd = socket.get(), .events = POLLIN});
-  // A thread that was kept from running still reads what came in time. A flood
-  // does not keep it for ever.
+  // A thread that was scheduled late still reads the packets that came in time.
+  // This bound keeps a flood from holding it for ever.
   constexpr int kMaxLatePackets = 1000;
   for (int late = 0; late<kMaxLatePackets; late += absl::Now()> until) {
     const timespec left =
@@ -166,8 +166,9 @@ absl::Status Wire::Probe(const NetNamespace& pod, NetlinkSocket* socket,
   for (const LinkAddresses& link : links) {
     ASSIGN_OR_RETURN(std::optional<Port> port, FindPort(socket, link.index));
     if (!port) continue;
-    // An ipvlan link gets only what is for its own addresses or for everybody,
-    // and the answer to a probe goes to the address that this names.
+    // An ipvlan link gets only broadcasts and packets for its own addresses.
+    // The answer goes to the probe's sender address, so name the broadcast
+    // address.
     if (port->is_ipvlan) port->sender.hardware_address = port->broadcast;
     for (const IpPrefix& address : link.addresses)
       questions.emplace_back(*port, address);

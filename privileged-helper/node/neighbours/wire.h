@@ -52,7 +52,7 @@ class Wire {
                       const std::set<std::string>& own_macs,
                       absl::Time until) const;
 
-  // By address family, from its first use.
+  // Packet sockets by address family, each opened on first use.
   std::map<int, UniqueFd> sockets_;
 };
 

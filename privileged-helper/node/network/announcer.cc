@@ -22,11 +22,11 @@
 namespace drawbridge {
 namespace {
 
-// A neighbour ignores a change within a second of its last one.
+// Announce twice: a neighbour ignores a change within a second of the last.
 constexpr int kAnnouncements = 2;
 constexpr absl::Duration kBetweenAnnouncements = absl::Milliseconds(1500);
 
-// The pod may have given some up.
+// Asks the kernel, since the pod may have given some addresses up.
 absl::StatusOr<LinkAddresses> PresentAddresses(NetlinkSocket* socket,
                                                int index) {
   std::vector<v1::Link> links(1);

@@ -15,7 +15,7 @@ namespace drawbridge {
 
 // Probes for the addresses of one attached grant's links, and announces them:
 // when a link has its carrier, and whenever its MAC or its addresses have
-// changed. It goes by the grant's status, which must be fresh.
+// changed. Relies on the grant's status, which must be fresh.
 class Announcer {
  public:
   bool HasWork(const v1::GrantRecord& record);
@@ -26,13 +26,14 @@ class Announcer {
                     NetlinkSocket* socket, Wire* wire,
                     absl::Duration probe_time);
 
-  // Before a link goes home with addresses that it has had under another MAC.
+  // Announces the home MAC of each link that is about to go home, if it has had
+  // another MAC in the pod.
   static void AnnounceReturn(const v1::GrantRecord& record,
                              const NetNamespace& pod, NetlinkSocket* socket);
 
  private:
   struct Announced {
-    // As serialized.
+    // The v1::Link as last seen, serialized.
     std::string link;
     int repeats_left = 0;
     absl::Time next = absl::InfinitePast();

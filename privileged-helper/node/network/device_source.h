@@ -18,13 +18,13 @@ class DeviceSource {
  public:
   virtual ~DeviceSource() = default;
 
-  // Also those that this node has reserved or borrowed.
+  // Every device, including those that this node has reserved or borrowed.
   virtual std::vector<v1::NetDevice> Devices() const = 0;
 
-  // Whether it has devices that it cannot list just now.
+  // Whether the source has devices that it cannot list just now.
   virtual bool is_away() const { return false; }
 
-  // The name by which this node's lease keys go.
+  // This node's name in its lease keys.
   virtual std::string node() const = 0;
 
   virtual absl::Status Reserve(const v1::LeaseKey& key) = 0;

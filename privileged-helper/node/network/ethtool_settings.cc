@@ -25,7 +25,7 @@ using Switches = google::protobuf::Map<std::string, bool>;
 
 // The names of an ETH_SS_* set; none if the driver has no such set.
 std::vector<std::string> Names(const Ethtool& ethtool, uint32_t set) {
-  // Both masks are 64 bits, and the same in either byte order once copied.
+  // sset_mask has 64 bits, so it is copied in to suit either byte order.
   EthtoolWords ask(5, 0);
   ask[0] = ETHTOOL_GSSET_INFO;
   const uint64_t mask = uint64_t{1} << set;
@@ -44,7 +44,7 @@ std::vector<std::string> Names(const Ethtool& ethtool, uint32_t set) {
   return names;
 }
 
-// Each wanted bit's value. A name counts for more than a glob that covers it.
+// Each wanted bit's value. An exact name overrides a glob that covers it.
 absl::StatusOr<std::map<size_t, bool>> Resolve(
     const std::string& field, const Switches& wanted,
     const std::vector<std::string>& names) {

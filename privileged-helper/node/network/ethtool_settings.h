@@ -8,7 +8,7 @@
 #include "proto/net_settings.pb.h"
 namespace drawbridge {
 
-// Fails, naming the setting, before it changes anything that the link lacks.
+// If the link lacks a setting, fails and names it before changing anything.
 absl::Status ApplyEthtool(const NetlinkSocket& socket, const std::string& link,
                           const v1::NetSettings::Ethtool& wanted);
 

@@ -47,7 +47,7 @@ v1::NetDeviceList WithGrants(v1::NetDeviceList present,
                              const GrantJournal& journal) {
   std::map<std::string, v1::NetDevice> by_id;
   for (v1::NetDevice& device : *present.mutable_devices()) {
-    // The agent tells users of their quota.
+    // A device over quota is listed too, so that the agent can tell users why.
     if (device.withheld().empty() || device.over_quota())
       by_id[device.id()].Swap(&device);
   }

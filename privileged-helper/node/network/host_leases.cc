@@ -48,7 +48,7 @@ Granted ReadGrants(const GrantJournal& grants) {
 absl::Status CatchUp(HostSource* host, const GrantJournal& grants) {
   ASSIGN_OR_RETURN(const NetNamespace node,
                    NetNamespace::Open(kOwnNetNamespace));
-  // Leases first: a grant names its pod before anything is lent to it.
+  // List the leases first: a grant names its pod before anything is lent to it.
   ASSIGN_OR_RETURN(const v1::LeaseList list, host->ListLeases(node));
   const Granted granted = ReadGrants(grants);
   for (const auto& [inode, path] : granted.pods) {

@@ -10,9 +10,9 @@
 namespace drawbridge {
 
 // Keeps the host's leases in step with the grants, after each time that the
-// host helper was out of reach: shows it the pods that have its devices, and
-// gives back what pods and claims have left meanwhile. The host holds those
-// pods open, so nothing else would end them. Runs until stopped.
+// host helper was out of reach: calls it from each pod that has its devices,
+// and gives back what ended pods and claims have left. The host holds those
+// pods' namespaces open, so nothing else would end them. Runs until stopped.
 void KeepHostLeases(HostSource* host, const GrantJournal& grants,
                     ChangeSignal* changes, const std::stop_token& stop);
 

@@ -40,11 +40,11 @@ class HostSource final : public DeviceSource {
   absl::StatusOr<GiveBackResult> GiveBack(const v1::GiveBackRequest& request,
                                           const NetNamespace& from) override;
 
-  // This user's leases. Asked from a pod, it also lets a host helper that has
-  // restarted hold that pod's namespace open again.
+  // This user's leases. A call from a pod's namespace also lets a host helper
+  // that has restarted hold that namespace open again.
   absl::StatusOr<v1::LeaseList> ListLeases(const NetNamespace& from) const;
 
-  // Goes up whenever the host may have missed a call, or lost a namespace.
+  // Counts the times that the host may have missed a call or lost a namespace.
   int lapses() const { return lapses_; }
   bool is_connected() const { return is_connected_; }
 

@@ -11,14 +11,14 @@ namespace drawbridge {
 
 // What a link keeps in a pod of what it had at home.
 
-// Its global addresses, unless `claim` says where they come from. An MTU that
-// is too small for IPv6 leaves those out.
+// The link's global addresses, unless `claim` says where addresses come from.
+// With an MTU too small for IPv6, the IPv6 addresses are left out.
 std::vector<LinkAddress> KeptAddresses(const v1::LinkSnapshot& at_home,
                                        const v1::NetSettings& claim);
 
-// Its routes, rules and permanent neighbours, but for those that `claim`
+// The link's routes, rules and permanent neighbours, except those that `claim`
 // replaces. `addresses` are all that the link gets. The result passes
-// CheckNetSettings but for its limits of length.
+// CheckNetSettings except for its limits of length.
 v1::NetSettings KeptRouting(const v1::LinkSnapshot& at_home,
                             const v1::NetSettings& claim,
                             const std::vector<LinkAddress>& addresses);

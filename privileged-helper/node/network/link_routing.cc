@@ -120,15 +120,15 @@ uint32_t TableOfRoute(const v1::NetSettings::Route& route,
 
 absl::Status AddRouting(NetlinkSocket* socket, int index,
                         const v1::NetSettings& settings, bool like_dranet) {
-  // Without NLM_F_EXCL, an IPv4 route goes ahead of its equals.
+  // Without NLM_F_EXCL, an IPv4 route goes ahead of those with the same metric.
   const int flags = NLM_F_CREATE | (like_dranet ? NLM_F_EXCL : 0);
   std::vector<NewRoute> routes;
   for (const v1::NetSettings::Route& route : settings.routes())
     routes.push_back(
         RouteRequest(RTM_NEWROUTE, flags, index, route, settings.interface()));
   absl::Status status = AddRoutes(socket, std::move(routes));
-  // As the kernel would count in a new pod. Left to it, a repeat would be a
-  // copy.
+  // Number the rules as the kernel would in a new pod. If the kernel chose, a
+  // repeated call would add duplicates.
   uint32_t priority = 32766;
   for (const v1::NetSettings::Rule& rule : settings.rules())
     status.Update(like_dranet ? AddRule(socket, rule, 0, AF_INET)

@@ -12,7 +12,7 @@ namespace drawbridge {
 // The table of the link's VRF; 0 if it has none.
 uint32_t RouteTableOf(const v1::NetSettings::Interface& interface);
 
-// The table that a route of such a link goes to.
+// The table that a route of a link with these settings goes to.
 uint32_t TableOfRoute(const v1::NetSettings::Route& route,
                       const v1::NetSettings::Interface& interface);
 
@@ -20,9 +20,8 @@ uint32_t TableOfRoute(const v1::NetSettings::Route& route,
 // CheckNetSettings. Can be repeated. Adds all that it can, and returns the
 // first refusal.
 //
-// `like_dranet` leaves out a route whose destination and metric the pod has a
-// route for, and makes a rule of no priority one of 0, and of no address one
-// for IPv4.
+// With `like_dranet`, a route is skipped if the pod has one with its
+// destination and metric, and a rule defaults to priority 0 and to IPv4.
 absl::Status AddRouting(NetlinkSocket* socket, int index,
                         const v1::NetSettings& settings,
                         bool like_dranet = false);

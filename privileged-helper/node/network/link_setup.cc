@@ -43,7 +43,7 @@ NetlinkRequest AddressRequest(int type, int flags, int index,
 
 absl::Status SetHardwareAddress(const PodLink& link, const std::string& text) {
   const std::string bytes = ParseHardwareAddress(text).value();
-  // The kernel would cut a longer one short.
+  // The kernel would truncate an address that is too long for the link.
   ASSIGN_OR_RETURN(const v1::Link present, GetLink(link.socket, link.index));
   if (FormatHardwareAddress(bytes).size() != present.mac().size())
     return absl::InvalidArgumentError(
@@ -56,7 +56,7 @@ absl::Status SetHardwareAddress(const PodLink& link, const std::string& text) {
 }
 
 absl::Status SetSizes(const PodLink& link, const Interface& interface) {
-  // A general size also sets IPv4's, so that comes after it.
+  // A general GSO or GRO size also sets IPv4's, so the IPv4 sizes come last.
   for (const auto& [what, type, size] :
        std::vector<std::tuple<const char*, int, uint32_t>>{
            {"the MTU", IFLA_MTU, interface.mtu()},
@@ -104,19 +104,19 @@ void AddIpv6Sysctls(const std::string& folder, const Interface& interface,
                     bool needs_ipv6, Sysctls* values) {
   const bool hears_routers =
       !interface.addressing().empty() || interface.accept_default_route();
-  // 2 holds also while the link forwards.
+  // With accept_ra at 2, the link hears routers even while it forwards.
   values->emplace_back(folder + "accept_ra", hears_routers ? 2 : 0);
   if (hears_routers)
     values->insert(
         values->end(),
-        // Otherwise the prefixes are SlaacClient's.
+        // Unless the link trusts the wire, SlaacClient handles the prefixes.
         {{folder + "accept_ra_pinfo", TrustsWire(interface)},
          {folder + "autoconf", !interface.addressing().empty()},
          {folder + "accept_ra_rt_info_max_plen", 0},
          {folder + "accept_ra_defrtr", interface.accept_default_route()},
-         // Just ahead of the kernel's usual one.
+         // Just ahead of the kernel's usual metric, 1024.
          {folder + "ra_defrtr_metric", 1023}});
-  // As IPv4 addresses do, these outlast the link's going down.
+  // Make IPv6 addresses outlast the link's going down, as IPv4 addresses do.
   if (needs_ipv6)
     values->insert(values->end(), {{folder + "keep_addr_on_down", 1},
                                    {folder + "disable_ipv6", 0}});
@@ -143,7 +143,7 @@ absl::Status SetSysctls(const PodLink& link, const Interface& interface,
     values.insert(values.end(), {{"ipv4/tcp_l3mdev_accept", 1},
                                  {"ipv4/udp_l3mdev_accept", 1}});
   return link.pod->Inside([&]() -> absl::Status {
-    // Forwarding would end a way out that the CNI's link has from a router.
+    // Forwarding would end the default route that eth0 has from a router.
     if (const std::string file = "ipv6/conf/eth0/accept_ra";
         interface.forwarding() &&
         ReadValue(absl::StrCat(link.sysctls, "/", file)) == "1")

@@ -18,7 +18,7 @@ namespace drawbridge {
 
 struct PodLink {
   const NetNamespace* pod;
-  // Opened in it.
+  // Opened in `pod`.
   NetlinkSocket* socket;
   int index;
   std::string name;
@@ -29,19 +29,19 @@ struct PodLink {
 // An address as the kernel keeps it.
 struct LinkAddress {
   IpPrefix local;
-  // As bytes. Without either, an IPv4 address gets its subnet's broadcast
+  // Both in bytes. Without either, an IPv4 address gets its subnet's broadcast
   // address.
   std::string peer;
   std::string broadcast;
-  // Of the route to its subnet, unless it is to have none.
+  // The metric of the route to the subnet, and whether to add that route.
   uint32_t metric = 0;
   bool has_subnet_route = true;
-  // The kernel probes for an IPv6 address with this, for a second or two in
-  // which it cannot be used.
+  // Has the kernel run duplicate address detection for an IPv6 address, which
+  // is then unusable for a second or two.
   bool is_probed = false;
-  // The kernel takes it away after this, unless that is 0 or it is added again.
+  // The valid lifetime, which adding the address again renews; 0 for no limit.
   uint32_t seconds = 0;
-  // After this, it is no longer chosen as a source. By default, it always is.
+  // How long the address may be chosen as a source; by default, always.
   std::optional<uint32_t> preferred_seconds;
 };
 
@@ -51,12 +51,12 @@ inline bool TrustsWire(const v1::NetSettings::Interface& interface) {
   return interface.accept_default_route() || interface.has_vrf();
 }
 
-// All of `settings` but its name, addresses and routing. The link is left up.
-// `needs_ipv6` overrules a pod that has it switched off.
+// Applies `settings`, except the name, addresses and routing, and brings the
+// link up. `needs_ipv6` overrules a pod that has IPv6 switched off.
 absl::Status SetUpLink(const PodLink& link, const v1::NetSettings& settings,
                        bool needs_ipv6);
 
-// AlreadyExists if another ipvlan link of the same parent has it.
+// AlreadyExists if another ipvlan link of the same parent has the address.
 absl::Status AddAddress(NetlinkSocket* socket, int index,
                         const LinkAddress& address);
 absl::Status RemoveAddress(NetlinkSocket* socket, int index,

@@ -39,8 +39,8 @@ absl::StatusOr<Terms> AdmitIfPresent(const v1::NetDevice* device,
 }
 
 // A pod's namespace often has an id before we can give it one, and the kernel
-// hands that to the next pod, along with its inode. So a record with such an id
-// gets one that means no namespace, unless its inode is among the `living`.
+// reuses that id, and the inode, for the next pod. So a record with such an id
+// gets kNoNamespaceId, unless its inode is among the `living`.
 void DisownReusedIds(const std::set<uint64_t>& living, LeaseJournal* journal) {
   for (const std::string& key :
        journal->KeysWhere([&](const v1::LeaseRecord& record) {
@@ -110,7 +110,7 @@ absl::StatusOr<GiveBackResult> NodeSource::GiveBack(
     const v1::GiveBackRequest& request, const NetNamespace& from) {
   ASSIGN_OR_RETURN(const GiveBackResult result,
                    lender_.reclaimer()->GiveBack({kSelf, &from}, request));
-  // So that the device is free when its claim is. A pod's end need not wait.
+  // Wait, so that the device is free when its claim is. A pod's end need not.
   if (request.end_lease()) AwaitReturn(request.key());
   return result;
 }

@@ -167,7 +167,7 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
         record.request().devices(i).net().interface().disable_ebpf_programs());
     const absl::StatusOr<v1::Lease> lease =
         SourceOf(device)->Lend(request, pod);
-    // Another of the host's devices would be refused for that setting too.
+    // Blame the settings: any other device of the host would be refused too.
     if (absl::IsPermissionDenied(lease.status()) &&
         record.request().devices(i).net().interface().disable_ebpf_programs())
       return About(device,
@@ -253,8 +253,8 @@ absl::Status PodDevices::Detach(const v1::GrantRecord& record,
             .status();
     result.Update(About(device, status));
   }
-  // With nothing to lose, a host helper that is gone or no longer knows us must
-  // not keep the pod from ending.
+  // If no link is at stake, a host helper that is gone or no longer knows us
+  // must not keep the pod from ending.
   return fate == PodFate::kEnds && absl::IsUnavailable(result) &&
                  HasLostItsLinks(record, pod)
              ? absl::OkStatus()

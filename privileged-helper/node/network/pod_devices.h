@@ -27,8 +27,8 @@
 
 namespace drawbridge {
 
-// What becomes of a pod whose devices are taken out. If it goes on, nothing may
-// stay in it, since that would be in the way of the next attach.
+// What becomes of a pod whose devices are taken out. If the pod goes on, no
+// device may stay in it, since that would be in the way of the next attach.
 enum class PodFate { kEnds, kGoesOn };
 
 using AttachmentList = google::protobuf::RepeatedPtrField<v1::Attachment>;
@@ -37,8 +37,7 @@ using AttachmentList = google::protobuf::RepeatedPtrField<v1::Attachment>;
 // from.
 class PodDevices {
  public:
-  // `node` is null where the node has no network driver, and no grant of
-  // one.
+  // `node` is null if the network driver is off and no network grant is left.
   PodDevices(v1::NetConfig config, DeviceSource* node, DeviceSource* host,
              PodLinks* links)
       : config_(std::move(config)), node_(node), host_(host), links_(links) {}
@@ -48,7 +47,7 @@ class PodDevices {
 
   absl::Status Reserve(const v1::GrantRecord& record);
 
-  // Moves what has to move, and sets up the links. One whose claim gives no
+  // Moves what has to move, and sets up the links. A link whose claim gives no
   // name keeps its own, unless the pod or `promised_names` has that. After a
   // failure, call Detach.
   absl::StatusOr<AttachmentList> Attach(const v1::GrantRecord& record,
@@ -79,7 +78,7 @@ class PodDevices {
   absl::StatusOr<v1::Rdma> PresentPort(const v1::NetDevice& device,
                                        const NetNamespace* pod) const;
 
-  // Keeps the names from the pod's other grants until ReleaseNames.
+  // Chooses link names, and keeps them from other grants until ReleaseNames.
   absl::StatusOr<std::vector<std::string>> TakeNames(
       const v1::GrantRecord& record, const NetNamespace& pod,
       NetlinkSocket* socket, std::set<std::string> promised_names);

@@ -47,7 +47,7 @@ namespace {
 constexpr absl::Duration kServerPatience = absl::Seconds(15);
 constexpr absl::Duration kCarrierPatience = absl::Seconds(10);
 
-// The verdict on settings that the kernel has refused, and would refuse again.
+// Marks a refusal as the settings' fault: the kernel would refuse them again.
 absl::Status AsBadSettings(const absl::Status& status) {
   return status.ok() ? status : absl::InvalidArgumentError(status.message());
 }
@@ -107,7 +107,7 @@ PodRouting PodLinks::RoutingOf(const v1::GrantRecord& record, int index,
                                const NetNamespace& pod, int link_index) const {
   std::vector<IpPrefix> ranges =
       ParseIpPrefixes(record.request().cluster_ranges());
-  // A cloud lists the addresses of all of a node's cards as the node's.
+  // A cloud lists every card's address as the node's, so exempt this link's.
   if (!record.uses(index).has_child()) {
     for (const IpPrefix& own :
          ParseIpPrefixes(record.granted(index).net().link().addresses()))
@@ -250,7 +250,7 @@ absl::StatusOr<bool> PodLinks::SetUp(const v1::GrantRecord& record, int index,
     RETURN_IF_ERROR(AwaitDhcp(record, index, link, target));
   if (settings.interface().addressing() == kSlaacAddressing)
     RETURN_IF_ERROR(AwaitRouter(record, index, link, target));
-  // Some of it can depend on other links of the host.
+  // Not fatal: some of the kept routing can depend on other links of the host.
   if (KeepsSettings(settings))
     LogIfError(
         routing.AddUnasked(socket,

@@ -32,7 +32,7 @@ class PodLinks {
   struct Options {
     // Where /proc/sys/net is mounted.
     std::string sysctls;
-    // Empty if the helper cannot run it.
+    // The path of udhcpc; empty if the helper cannot run it.
     std::string dhcp_program;
     bool always_keeps_routes = false;
     bool dranet_routing = false;
@@ -43,9 +43,9 @@ class PodLinks {
   // Where a grant's links are being set up.
   struct Target {
     const NetNamespace* pod;
-    // Opened in it.
+    // Opened in `pod`.
     NetlinkSocket* socket;
-    // Once this is false, nothing more is waited for.
+    // Whether the sandbox still runs. Once false, nothing more is waited for.
     std::function<bool()> is_running;
   };
 
@@ -57,8 +57,8 @@ class PodLinks {
   // Whether a link with these settings keeps anything that it had at home.
   bool KeepsSettings(const v1::NetSettings& settings) const;
 
-  // For the grant's device number `index`, which `lease` has put into the pod
-  // as `name`. True if its addresses are yet to be probed for.
+  // Sets up the grant's device number `index`, which `lease` has put into the
+  // pod as `name`. True if its addresses are yet to be probed for.
   absl::StatusOr<bool> SetUp(const v1::GrantRecord& record, int index,
                              const v1::Lease& lease, const std::string& name,
                              const Target& target);
@@ -75,7 +75,7 @@ class PodLinks {
   absl::Duration probe_time() const { return options_.probe_time; }
 
  private:
-  // Of one link.
+  // The clients of one link.
   struct Clients {
     std::unique_ptr<DhcpClient> dhcp;
     std::optional<SlaacClient> slaac;

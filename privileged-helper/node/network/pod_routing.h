@@ -17,30 +17,30 @@ namespace drawbridge {
 // Adds one link's routing to a pod, ranked as RouteRanking says. Calls for one
 // pod take turns, since each goes by the routes that are there.
 struct PodRouting {
-  // Of the pod's namespace.
+  // The inode of the pod's namespace.
   uint64_t inode = 0;
   int index = 0;
   std::vector<IpPrefix> cluster_ranges;
   // See AddRouting.
   bool like_dranet = false;
 
-  // What the claim asks for.
+  // Adds the routing that the claim asks for.
   absl::Status AddAsked(NetlinkSocket* socket, v1::NetSettings settings) const;
 
-  // What the link had at home or has from the wire.
+  // Adds the routing that the link had at home, or has from DHCP.
   absl::Status AddUnasked(NetlinkSocket* socket,
                           v1::NetSettings settings) const;
 
-  // A prefix that a router says is on the link, for that long. False if
-  // RouteRanking refuses it.
+  // Adds a route, for `seconds`, to a prefix that a router says is on the link.
+  // False if RouteRanking refuses it.
   absl::StatusOr<bool> AddAnnounced(NetlinkSocket* socket,
                                     const IpPrefix& prefix,
                                     uint32_t seconds) const;
 
   // Refuses an address that nobody asked for, if it is the cluster's.
   absl::Status CheckUnasked(const IpPrefix& address) const;
-  // Likewise for several, and has each go without its subnet's route if
-  // RouteRanking refuses that.
+  // CheckUnasked for each address. Clears `has_subnet_route` where RouteRanking
+  // refuses the route to the subnet.
   absl::Status LimitUnasked(NetlinkSocket* socket,
                             std::span<LinkAddress> addresses) const;
 };

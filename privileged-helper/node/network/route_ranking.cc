@@ -43,8 +43,9 @@ bool Covers(const IpPrefix& outer, const IpPrefix& inner) {
   return outer.length <= inner.length && outer.Contains(inner);
 }
 
-// A few of these together do what a default route does. No site's own network
-// is wider than 10.0.0.0/8 or fc00::/7, or in public IPv6 than a /24.
+// Whether the prefix is so wide that a few such replace a default route. No
+// site's own network is wider than 10.0.0.0/8 or fc00::/7, or in public IPv6
+// than a /24.
 bool IsPartOfDefault(const IpPrefix& destination) {
   if (destination.family == AF_INET6)
     return destination.length < 24 &&
@@ -154,7 +155,7 @@ void RouteRanking::PlaceBehind(v1::NetSettings* unasked) const {
     const IpPrefix destination = DestinationOf(route);
     const uint32_t table = TableOfRoute(route, unasked->interface());
     const std::set<uint32_t> equals = MetricsOfEquals(destination, table);
-    // Two links on one wire would otherwise go behind each other with each
+    // Keep a present metric, or two links on one wire would leapfrog with each
     // renewal.
     if (!equals.empty())
       route.set_metric(
@@ -191,8 +192,8 @@ const RouteRanking::Route* RouteRanking::CniRouteFor(
   return best;
 }
 
-// Copies the CNI's route for `range`, unless that is narrower than `cover`
-// already.
+// Keeps `range` on the CNI with a copy of the CNI's route for it, unless that
+// route is no wider than `cover` already.
 bool RouteRanking::Shield(const IpPrefix& range, const IpPrefix& cover) const {
   const Route* best = CniRouteFor(range);
   if (best == nullptr || best->destination.length >= cover.length) return true;

@@ -18,27 +18,29 @@
 namespace drawbridge {
 
 // The routes of a pod's other links, and how a new link's routes rank among
-// them. What its claim asks for goes ahead. What it has only from its host or
-// from the wire takes nothing from the CNI.
+// them. Routes that the link's claim asks for go ahead. Routes that it has only
+// from its host or from the wire take no traffic from the CNI.
 class RouteRanking {
  public:
-  // For the link `index`. `cluster_ranges` are reached by the CNI's routes,
-  // though no route need name them. `socket` must outlive the result.
+  // Reads the pod's routes, for the link `index`. `cluster_ranges` are reached
+  // by the CNI's routes, though no route need name them. `socket` must outlive
+  // the result.
   static absl::StatusOr<RouteRanking> Read(
       NetlinkSocket* socket, int index, std::vector<IpPrefix> cluster_ranges);
 
-  // Gives IPv6 routes the metrics with which they go ahead of their equals, as
-  // IPv4 routes do by themselves. With one metric, they would share the
+  // Gives IPv6 routes metrics that put them ahead of routes to the same
+  // destination, as IPv4 routes go by themselves. Equal metrics would share the
   // traffic.
   absl::Status PlaceAhead(v1::NetSettings* asked) const;
 
   // Drops the main table's routes that Admit refuses, and puts the rest behind
-  // their equals. One that is there already keeps its place.
+  // routes to the same destination. A route that is there already keeps its
+  // place.
   void PlaceBehind(v1::NetSettings* unasked) const;
 
   // Whether the link may have a route to `destination` that nobody asked for.
-  // Where that covers a range of the cluster, the range gets a route of its
-  // own.
+  // If that covers a range of the cluster, adds a route that keeps the range on
+  // the CNI.
   bool Admit(const IpPrefix& destination) const;
 
   // Drops the rules that would lead the CNI's traffic to one of these routes.
@@ -57,7 +59,7 @@ class RouteRanking {
 
   std::set<uint32_t> MetricsOfEquals(const IpPrefix& destination,
                                      uint32_t table) const;
-  // Of a route like this that the link has been given before.
+  // The metric of a route like this that the link has been given before.
   std::optional<uint32_t> PresentMetric(const v1::NetSettings::Route& route,
                                         uint32_t table) const;
   bool Shield(const IpPrefix& range, const IpPrefix& cover) const;
@@ -71,7 +73,7 @@ class RouteRanking {
   // this link has been given.
   std::multimap<std::string, Route> routes_;
   std::multimap<std::string, Route> own_routes_;
-  // Those of the main table whose link has a default route that is not ours.
+  // The main table's routes whose link has a default route that is not ours.
   std::vector<Route> cni_routes_;
 };
 

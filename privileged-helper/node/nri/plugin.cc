@@ -32,7 +32,7 @@ absl::Status Send(const UniqueFd& socket, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
-// Until stopped, or until `goes_on` says no after a reply.
+// Runs one connection until stopped, or until `goes_on` says no after a reply.
 absl::Status Converse(const std::string& socket_path, NriSession* session,
                       const std::stop_token& stop,
                       absl::FunctionRef<bool()> goes_on) {
@@ -57,11 +57,12 @@ absl::Status Converse(const std::string& socket_path, NriSession* session,
   return absl::OkStatus();
 }
 
-// The first connection stays open meanwhile, so no further sandbox is missed.
+// Lists the sandboxes on a second connection. The first stays open meanwhile,
+// so no further sandbox is missed.
 void ListSandboxesAgain(const std::stop_token& stop,
                         const std::string& socket_path, RuntimeEvents* events) {
-  // A sandbox is listed once it is finished. If the kubelet's call has timed
-  // out, that is only when the call is repeated.
+  // A sandbox is listed only once its creation has finished. If the kubelet's
+  // call has timed out, that is only when the call is repeated.
   for (absl::Duration delay = absl::Seconds(3);
        delay < absl::Minutes(5) && SleepUnlessStopped(delay, stop);
        delay *= 2) {

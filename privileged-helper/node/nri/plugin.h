@@ -8,8 +8,8 @@
 
 namespace drawbridge {
 
-// Is the NRI plugin of the runtime at `socket_path` until stopped, connecting
-// again whenever the runtime goes away.
+// Acts as the NRI plugin of the runtime at `socket_path` until stopped,
+// connecting again whenever the runtime goes away.
 void RunNriPlugin(const std::string& socket_path, RuntimeEvents* events,
                   const std::stop_token& stop);
 

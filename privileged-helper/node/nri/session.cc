@@ -158,8 +158,8 @@ absl::StatusOr<std::string> NriSession::Configure(const std::string& payload) {
       EventBit(nri::REMOVE_POD_SANDBOX) | EventBit(nri::CREATE_CONTAINER) |
       EventBit(nri::POST_START_CONTAINER) | EventBit(nri::STOP_CONTAINER) |
       EventBit(nri::REMOVE_CONTAINER));
-  // The runtime creates a container although a plugin is late for it, but not
-  // although a validator is. An older one refuses a plugin that asks for this.
+  // The runtime creates a container when a plugin times out, but not when a
+  // validator does. An older runtime refuses a plugin that asks to validate.
   if (HasValidators(request.runtime_name(), request.runtime_version()))
     response.set_event_mask(response.event_mask() |
                             EventBit(nri::VALIDATE_CONTAINER_ADJUSTMENT));

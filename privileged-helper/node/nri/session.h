@@ -26,13 +26,13 @@ class RuntimeEvents {
   virtual ContainerUpdates Synchronize(
       const std::vector<v1::Sandbox>& sandboxes,
       const std::vector<nri::Container>& containers, absl::Time deadline) = 0;
-  // The same list again, from a second connection. It can come beside another
-  // event.
+  // The sandboxes again, from a second connection. Can run concurrently with
+  // another event.
   virtual void SandboxesListed(const std::vector<v1::Sandbox>& sandboxes,
                                absl::Time deadline) = 0;
   virtual void Disconnected() = 0;
-  // This cannot fail: containerd 2.1 leaks a sandbox that a plugin refuses, and
-  // with two such sandboxes of one pod it does not start again.
+  // This handler cannot fail: containerd 2.1 leaks a sandbox that a plugin
+  // refuses, and with two such sandboxes of one pod it does not start again.
   virtual void SandboxStarted(const v1::Sandbox& sandbox,
                               absl::Time deadline) = 0;
   virtual void SandboxStopped(const v1::Sandbox& sandbox,
@@ -42,7 +42,7 @@ class RuntimeEvents {
       const v1::Sandbox& sandbox, const nri::Container& container) = 0;
   virtual void ContainerStarted(const std::string& id) = 0;
   virtual ContainerUpdates ContainerStopped(const std::string& id) = 0;
-  // Its stop may have gone unreported.
+  // The container's stop may have gone unreported.
   virtual void ContainerRemoved(const std::string& id) = 0;
 };
 
@@ -78,9 +78,9 @@ class NriSession {
   bool is_synchronized_ = false;
   bool may_miss_sandboxes_ = false;
   TtrpcDecoder decoder_;
-  // Older runtimes do not say, and this is their default.
+  // Older runtimes do not state their timeout, and this is their default.
   absl::Duration request_timeout_ = absl::Seconds(2);
-  // Of a Synchronize that comes in several parts.
+  // Gathered from a Synchronize that comes in several parts.
   std::vector<v1::Sandbox> sandboxes_so_far_;
   std::vector<nri::Container> containers_so_far_;
 };
