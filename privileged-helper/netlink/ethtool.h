@@ -12,7 +12,7 @@
 
 namespace drawbridge {
 
-// Every ethtool structure starts with its command, and is made of such words.
+// An ethtool structure: 32-bit words, of which the first is the command.
 using EthtoolWords = std::vector<uint32_t>;
 
 // The words of ethtool_get_features_block.

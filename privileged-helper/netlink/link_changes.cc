@@ -47,7 +47,7 @@ NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
 
 NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
                                const std::string& name) {
-  // In these two modes, children reach each other and have ARP.
+  // In bridge mode and L2 mode, children reach each other and have ARP.
   std::string data = EncodeAttribute(IFLA_MACVLAN_MODE,
                                      BytesOf(uint32_t{MACVLAN_MODE_BRIDGE}));
   if (child.type() == kIpvlan)

@@ -17,40 +17,39 @@
 namespace drawbridge {
 
 // Moves a link and names it in one request, so that its old name cannot clash
-// in `target`; an alternative name can. It arrives down and without addresses,
-// at `wanted_index` if that is given and free.
+// in `target`; an alternative name can. The link arrives down and without
+// addresses, at `wanted_index` if that is given and free.
 absl::Status MoveLink(NetlinkSocket* source, int index,
                       const NetNamespace& target, const std::string& name,
                       int wanted_index = 0);
 
-// Makes a link of `kind`, with `data` as the attributes of that kind.
+// A request to make a link of `kind`, with `data` as that kind's attributes.
 NetlinkRequest NewLinkRequest(const std::string& name, const std::string& kind,
                               absl::string_view data);
 
-// Makes a child of the link `parent_index`.
+// A request to make a child of the link `parent_index`.
 NetlinkRequest NewChildRequest(int parent_index, const v1::Child& child,
                                const std::string& name);
 
 // Whether the namespace that AssignNamespaceId gave this id is still there.
 absl::StatusOr<bool> NamespaceLives(NetlinkSocket* socket, int namespace_id);
 
-// AssignNamespaceId chooses from the first of these up to, but never, the
-// second.
+// AssignNamespaceId chooses ids in [kFirstOwnNamespaceId, kNoNamespaceId).
 inline constexpr int kFirstOwnNamespaceId = 1 << 20;
 inline constexpr int kNoNamespaceId = 1 << 30;
 
-// The id by which `socket`'s namespace knows `other`.
+// The id by which `socket`'s namespace knows `other`; assigned if it has none.
 absl::StatusOr<int> AssignNamespaceId(NetlinkSocket* socket,
                                       const NetNamespace& other);
 
 struct NewRoute {
-  // For the message, should the kernel refuse it.
+  // Names the route in the error, should the kernel refuse it.
   std::string description;
   NetlinkRequest request;
 };
 
-// Adds as many as the kernel takes, in whatever order works, and returns the
-// first refusal. A route that is already there counts as added.
+// Adds as many routes as the kernel takes, in whatever order works, and returns
+// the first refusal. A route that is already there counts as added.
 absl::Status AddRoutes(NetlinkSocket* socket, std::vector<NewRoute> routes);
 
 }  // namespace drawbridge

@@ -11,7 +11,7 @@ namespace drawbridge {
 void AllowHelperCalls(SystemCallFilter* filter);
 
 // Allows what lending needs: netlink, entering a network namespace, and seeing,
-// removing and restoring a link's eBPF programs. None can be loaded.
+// removing and restoring a link's eBPF programs. No program can be loaded.
 void AllowLendingCalls(SystemCallFilter* filter);
 
 // Confines the process to the paths, whose folders must be there, and to the

@@ -46,8 +46,7 @@ std::vector<int> OpenDescriptors() {
 absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& command,
                             absl::FunctionRef<bool()> in_child,
                             const std::string& only_variable) {
-  // Boost.Process has a pipe of its own, which another's child must not
-  // inherit.
+  // Spawns take turns: no other child may inherit Boost.Process's own pipe.
   static auto* const kOneAtATime = new absl::Mutex();
   absl::MutexLock lock(kOneAtATime);
   const std::vector<int> fds = OpenDescriptors();
@@ -86,7 +85,8 @@ absl::StatusOr<ChildProgram> StartChild(std::vector<std::string> command,
       std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() /
       command[0];
   ASSIGN_OR_RETURN(auto ends, SocketPair(type));
-  // With no standard input of our own, the end can be that one already.
+  // If we have no standard input, the socket can be descriptor 0 already, and
+  // dup2 then leaves FD_CLOEXEC set.
   ASSIGN_OR_RETURN(const pid_t pid, Spawn(command, [&] {
                      return dup2(ends.second.get(), STDIN_FILENO) >= 0 &&
                             fcntl(STDIN_FILENO, F_SETFD, 0) == 0;

@@ -25,7 +25,7 @@ inline constexpr char kSettingsProgram[] = "drawbridge-settings";
 
 // A program of ours that a helper has started.
 struct ChildProgram {
-  // The other end is its standard input.
+  // The other end of this socket is the program's standard input.
   UniqueFd socket;
   pid_t pid = 0;
 };

@@ -50,7 +50,7 @@ void DetachBpfLinks(int index, const std::set<uint32_t>& ids) {
     const UniqueFd link(
         Bpf(BPF_LINK_GET_FD_BY_ID, &request, [&] { request.link_id = id; }));
     const auto info = InfoOf<bpf_link_info>(link);
-    // Both kinds start with the link's index.
+    // The XDP and the TCX part of bpf_link_info both start with the ifindex.
     if ((info.type == BPF_LINK_TYPE_XDP || info.type == kTcxLink) &&
         std::cmp_equal(info.xdp.ifindex, index) && ids.contains(info.prog_id))
       Bpf(BPF_LINK_DETACH, &request,

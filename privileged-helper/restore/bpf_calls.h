@@ -13,8 +13,8 @@ namespace drawbridge {
 absl::Status AttachTcx(int index, uint32_t hook, uint32_t id);
 absl::Status DetachTcx(int index, uint32_t hook, uint32_t id);
 
-// Ends each BPF link, pinned or not, that holds one of the programs on the
-// link.
+// Ends each BPF link, pinned or not, that attaches one of `ids` to the link
+// `index`.
 void DetachBpfLinks(int index, const std::set<uint32_t>& ids);
 
 }  // namespace drawbridge

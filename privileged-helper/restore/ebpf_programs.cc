@@ -76,7 +76,7 @@ absl::Status MakeXdp(NetlinkSocket* socket, int index,
 }
 
 absl::Status MakeTcx(int index, uint32_t hook, const Ids& wanted) {
-  // A kernel or a caller that cannot ask has had no way to change them.
+  // A kernel or a caller that cannot query cannot have changed the programs.
   const Ids present = TcxPrograms(index, hook).value_or(wanted);
   if (present == wanted) return absl::OkStatus();
   DetachBpfLinks(index, {present.begin(), present.end()});
@@ -90,7 +90,7 @@ absl::Status MakeTcx(int index, uint32_t hook, const Ids& wanted) {
 }  // namespace
 
 absl::Status SnapshotPrograms(int index, v1::LinkSnapshot* snapshot) {
-  // A kernel or a caller that cannot ask has none to lose.
+  // A kernel or a caller that cannot query has no programs to lose.
   auto keep = [](const auto& found, auto* list) {
     if (found.ok()) list->Assign(found->begin(), found->end());
     return TransientError(found.status());

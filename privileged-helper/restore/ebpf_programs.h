@@ -12,17 +12,17 @@
 
 namespace drawbridge {
 
-// Adds the TCX programs. The link's own message has those of XDP.
+// Adds the TCX programs to the snapshot. Its RTM_NEWLINK has the XDP programs.
 absl::Status SnapshotPrograms(int index, v1::LinkSnapshot* snapshot);
 
 // Keeps a snapshot's programs in the kernel while they are not attached.
 std::vector<UniqueFd> HoldPrograms(const v1::LinkSnapshot& snapshot);
 
-// Detaches the TCX and XDP programs. A move drops tc's by itself.
+// Detaches the TCX and XDP programs. A move drops tc's programs by itself.
 absl::Status RemovePrograms(NetlinkSocket* socket, int index);
 
-// For XDP and TCX. Can be repeated. Restores all that it can, and returns the
-// first failure.
+// Restores the XDP and TCX programs. Can be repeated. Restores all that it can,
+// and returns the first failure.
 absl::Status RestorePrograms(NetlinkSocket* socket, int index,
                              const v1::LinkSnapshot& snapshot);
 

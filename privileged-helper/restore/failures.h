@@ -33,11 +33,11 @@ class Failures {
 
 // What a restore left undone, by whether another try can help.
 struct RestoreFailures {
-  // Its names, attributes, addresses and state. It is of no use without them.
+  // Names, attributes, addresses and state. The link is useless without them.
   Failures link;
-  // A route can need the carrier, which takes a card some seconds.
+  // Worth retrying: a route can need the carrier, which takes some seconds.
   Failures routes;
-  // The kernel would refuse these again.
+  // Not worth retrying: the kernel would refuse these again.
   Failures others;
 };
 

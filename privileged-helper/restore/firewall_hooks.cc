@@ -25,7 +25,7 @@ struct Listing {
   const char* word;
   int command;
   uint8_t family;
-  // The types of the attributes. Both kinds start with the table's name.
+  // Attribute types. Chains and flow tables both start with the table's name.
   int name;
   int hook;
   int links;

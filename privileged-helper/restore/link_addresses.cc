@@ -73,7 +73,7 @@ absl::Status RemoveNewLinkLocal(NetlinkSocket* socket, int index,
   for (const std::string& payload : snapshot.addresses())
     had.insert(link_local(payload));
   if (had.size() == 1) return absl::OkStatus();
-  // Makes the kernel act on the carrier.
+  // Asking for the link makes the kernel act on a pending change of carrier.
   RETURN_IF_ERROR(GetLink(socket, index).status());
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses,
                    AddressesOf(socket, index));
@@ -121,7 +121,7 @@ absl::Status RemoveIpv4Addresses(NetlinkSocket* socket, int index) {
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses,
                    AddressesOf(socket, index));
   for (const std::string& payload : addresses) {
-    // A secondary one may have gone with its primary.
+    // A secondary address may have gone with its primary.
     if (FromBytes<ifaddrmsg>(payload).ifa_family == AF_INET)
       socket->Change(NetlinkRequest(RTM_DELADDR, 0, payload)).IgnoreError();
   }

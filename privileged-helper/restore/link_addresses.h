@@ -12,7 +12,8 @@ absl::Status SnapshotAddresses(NetlinkSocket* socket, int index,
                                v1::LinkSnapshot* snapshot);
 
 enum class AddressPass {
-  // Before the link is up, or the kernel makes its own and probes it.
+  // Link-scope addresses are added before the link is up, or the kernel makes
+  // its own and probes it.
   kLinkScope,
   // An IPv6 address skips its probe, and so is usable at once, as it was
   // before.
@@ -27,7 +28,7 @@ void RestoreAddresses(NetlinkSocket* socket, int index,
                       const v1::LinkSnapshot& snapshot, AddressPass pass,
                       Failures* failures);
 
-// A rename would rewrite their labels.
+// For use before a rename, which would rewrite the addresses' labels.
 absl::Status RemoveIpv4Addresses(NetlinkSocket* socket, int index);
 
 }  // namespace drawbridge

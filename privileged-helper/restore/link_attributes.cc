@@ -78,8 +78,7 @@ std::string LinkInfoLike(absl::string_view old) {
       Attributes::After<ifinfomsg>(old).Nested(IFLA_LINKINFO);
   const std::string kind = info.Text(IFLA_INFO_KIND);
   const Attributes old_data = info.Nested(IFLA_INFO_DATA);
-  // Those that are left out report state, or do not read back as they are
-  // written.
+  // The attributes left out below report state, or do not read back as written.
   std::string data = old_data.Without({});
   if (kind == "macvlan" || kind == "macvtap")
     data = old_data.Without(
@@ -125,7 +124,7 @@ void RestoreAttributes(NetlinkSocket* socket, int index, absl::string_view old,
     present = link.value_or(std::string(old));
   };
   look();
-  // First, since IPoIB's largest MTU needs its connected mode.
+  // The kind's settings go first: IPoIB's largest MTU needs its connected mode.
   if (LinkInfoLike(present) != LinkInfoLike(old)) {
     failures->others.Add(WithContext(ClearPriorityMaps(socket, index, present),
                                      "its priority maps"));
@@ -141,7 +140,7 @@ void RestoreAttributes(NetlinkSocket* socket, int index, absl::string_view old,
             ? AddressLike(old, present)
             : std::string(Attributes::After<ifinfomsg>(old).Bytes(type));
     if (Attributes::After<ifinfomsg>(present).Bytes(type) == wanted) continue;
-    // Some of these can be changed only while the link is down.
+    // Some attributes can be changed only while the link is down.
     absl::Status status =
         socket->Change(LinkRequest(RTM_SETLINK, index, 0, IFF_UP));
     status.Update(
@@ -149,7 +148,7 @@ void RestoreAttributes(NetlinkSocket* socket, int index, absl::string_view old,
     (type == IFLA_ADDRESS || type == IFLA_MTU ? failures->link
                                               : failures->others)
         .Add(WithContext(status, description));
-    // A general size also sets IPv4's.
+    // Read the link again, since a general GSO or GRO size also sets IPv4's.
     look();
   }
 }

@@ -20,11 +20,11 @@ std::string LinkInfoLike(absl::string_view old);
 // and a subnet, which the kernel chooses and nobody can set.
 std::string AddressLike(absl::string_view old, absl::string_view present);
 
-// All but its names, its flags and its token. It may leave the link down.
+// Restores all but the link's names, flags and token. May leave the link down.
 void RestoreAttributes(NetlinkSocket* socket, int index, absl::string_view old,
                        RestoreFailures* failures);
 
-// IPv6's fixed interface identifier. The link's sysctls must allow it.
+// Restores IPv6's fixed interface identifier. The link's sysctls must allow it.
 absl::Status RestoreToken(NetlinkSocket* socket, int index,
                           absl::string_view old);
 

@@ -66,7 +66,7 @@ absl::Status RestoreEthtool(const NetlinkSocket& socket,
                             const EthtoolSnapshot& snapshot) {
   const Ethtool ethtool(socket, link);
   EthtoolSnapshot now = TakeEthtoolSnapshot(socket, link);
-  // Empty unless the setting has changed.
+  // The snapshot's value of a setting; empty unless the setting has changed.
   auto before = [&](uint32_t get) {
     const bool differs = snapshot.contains(get) &&
                          snapshot.at(get).size() == now[get].size() &&

@@ -20,8 +20,8 @@ std::vector<std::string> AlternativeNames(absl::string_view link);
 absl::Status SetAlternativeNames(NetlinkSocket* socket, int index,
                                  const std::vector<std::string>& wanted);
 
-// Drops the link's alternative names and may take it down, unless it has that
-// name already. AlreadyExists if another link has it.
+// Unless the link has `name` already, drops its alternative names and renames
+// it, which may take it down. AlreadyExists if another link has the name.
 absl::Status RenameLink(NetlinkSocket* socket, int index,
                         const std::string& name);
 

@@ -45,9 +45,8 @@ bool IsSetByHand(absl::string_view payload, absl::string_view own_mac) {
           !IsMulticast(mac) && mac != own_mac);
 }
 
-// Only this file tells a group that was added by hand from one that a socket
-// has joined. Its columns are the index, the name, the users, that flag and the
-// MAC.
+// Only dev_mcast tells a group added by hand from one that a socket has joined.
+// Its columns are the index, the name, the users, the by-hand flag and the MAC.
 void SnapshotGroups(int index, v1::LinkSnapshot* snapshot) {
   const ndmsg header{.ndm_family = AF_PACKET};
   const std::string table = ReadValue("/proc/self/net/dev_mcast");
@@ -62,7 +61,7 @@ void SnapshotGroups(int index, v1::LinkSnapshot* snapshot) {
   }
 }
 
-// Netlink would put a link-local group among the unicast addresses.
+// An ioctl, since netlink would file a link-local group as a unicast address.
 absl::Status JoinGroup(const NetlinkSocket& socket, int index,
                        absl::string_view mac) {
   ifreq request{.ifr_ifru = {.ifru_ivalue = index}};

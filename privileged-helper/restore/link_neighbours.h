@@ -1,6 +1,5 @@
 // The entries that somebody has made for a link in the neighbour, proxy and
-// forwarding tables. The last also holds its further unicast and multicast
-// MACs.
+// forwarding tables. The forwarding table also holds the link's further MACs.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_NEIGHBOURS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_NEIGHBOURS_H_

@@ -27,7 +27,7 @@ uint32_t IdOf(absl::string_view nexthop) {
   return Attributes::After<nhmsg>(nexthop).U32(NHA_ID);
 }
 
-// None unless it is a group.
+// The members of a next-hop group; none for a single next hop.
 std::vector<nexthop_grp> MembersOf(absl::string_view nexthop) {
   const absl::string_view group =
       Attributes::After<nhmsg>(nexthop).Bytes(NHA_GROUP);

@@ -1,4 +1,4 @@
-// Next-hop objects go with their link, and leave their groups.
+// When a link moves, its next-hop objects are deleted, and leave their groups.
 
 #ifndef DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_NEXTHOPS_H_
 #define DRAWBRIDGE_PRIVILEGED_HELPER_RESTORE_LINK_NEXTHOPS_H_

@@ -13,10 +13,10 @@
 
 namespace drawbridge {
 
-// Empty if the link has none.
+// The link's table; empty if it has none.
 std::string ReadDcbApplications(NetlinkSocket* socket, const std::string& link);
 
-// Adds one entry of such a table.
+// A request to add one entry to the link's table.
 NetlinkRequest DcbApplicationRequest(const std::string& link,
                                      absl::string_view entry);
 

@@ -26,7 +26,7 @@
 namespace drawbridge {
 namespace {
 
-// Those whose message says all that there is to them.
+// The kinds of link that their RTM_NEWLINK message describes in full.
 constexpr std::array kKinds = {"dummy",   "ifb",  "ipvlan", "macvlan",
                                "macvtap", "veth", "vlan",   "vxlan"};
 
@@ -80,7 +80,7 @@ absl::StatusOr<std::optional<std::string>> RemakeLink(
   }
   const absl::Status status =
       socket->Change(request.Put(IFLA_LINKINFO, LinkInfoLike(snapshot.link())));
-  // Its lower link is gone, or in a namespace that is not ours or has ended.
+  // The lower link is gone, or in a namespace that is not ours or has ended.
   if (absl::IsNotFound(status) || absl::IsUnimplemented(status) ||
       (old.Has(IFLA_LINK_NETNSID) &&
        (absl::IsPermissionDenied(status) || absl::IsInvalidArgument(status))))
@@ -105,7 +105,7 @@ absl::Status RestoreFarEnd(NetlinkSocket* socket, int index,
   RestoreAttributes(socket, far_index, far_end.link(), &failures);
   RestoreAddresses(socket, far_index, far_end, AddressPass::kFinal,
                    &failures.link);
-  // Last, and in one request, since its name says that this is still to do.
+  // Rename last, in one request: the temporary name marks unfinished work.
   NetlinkRequest request =
       LinkRequest(RTM_SETLINK, far_index,
                   FromBytes<ifinfomsg>(far_end.link()).ifi_flags, IFF_UP);

@@ -13,8 +13,8 @@
 
 namespace drawbridge {
 
-// Makes a bare link like the snapshot's, under `name`. Returns why that can
-// never be done, if so. A failure may pass, as while the kernel is still
+// Makes a bare link like the snapshot's, under `name`. Returns a reason if that
+// can never be done. An error may be transient, as while the kernel is still
 // deleting the old link.
 absl::StatusOr<std::optional<std::string>> RemakeLink(
     NetlinkSocket* socket, const v1::LinkSnapshot& snapshot,

@@ -66,7 +66,7 @@ class LinkParts {
   std::set<absl::string_view> addresses_;
 };
 
-// Otherwise the kernel, a router or a multicast daemon makes it again.
+// False for a route that the kernel, a router or a multicast daemon remakes.
 bool NeedsRestoring(const rtmsg& route) {
   return (route.rtm_family == AF_INET || route.rtm_family == AF_INET6 ||
           route.rtm_family == AF_MPLS) &&
@@ -76,8 +76,9 @@ bool NeedsRestoring(const rtmsg& route) {
          (route.rtm_flags & RTM_F_CLONED) == 0;
 }
 
-// Every link has IPv6's link-local and multicast routes, and their users name
-// the link. A route that expires is its router's business.
+// Whether the route's order matters. Every link has IPv6's link-local and
+// multicast routes, and their users name the link. A route that expires is its
+// router's business.
 bool HasAnOrder(const rtmsg& header, const Attributes& route) {
   if ((header.rtm_flags & RTM_F_CLONED) != 0) return false;
   return header.rtm_family == AF_INET ||
@@ -123,7 +124,7 @@ absl::Status SnapshotRules(NetlinkSocket* socket, v1::LinkSnapshot* snapshot) {
 
 // A route that is there counts as added.
 absl::Status AddRoute(NetlinkSocket* socket, const std::string& payload) {
-  // An MPLS route stays, with a dead hop.
+  // An MPLS route outlives its link, with a dead hop, and so is replaced.
   const int flags = FromBytes<rtmsg>(payload).rtm_family == AF_MPLS
                         ? NLM_F_REPLACE
                         : NLM_F_APPEND;
@@ -166,7 +167,7 @@ absl::StatusOr<std::vector<std::string>> DumpRivals(
       [&](absl::string_view route) { return keys.contains(RouteKey(route)); });
 }
 
-// Another link's IPv6 route has stayed, and lost only its source.
+// Restores the source of other links' IPv6 routes, which stayed but lost it.
 absl::Status RestoreSources(NetlinkSocket* socket,
                             std::vector<std::string> shared) {
   std::erase_if(shared, [](const std::string& route) {
@@ -220,7 +221,7 @@ absl::Status RemoveNewPrefixRoutes(NetlinkSocket* socket, const LinkParts& link,
             RTM_DELROUTE, 0,
             RouteRequestPayload(route, 0, 0, /*has_nexthops=*/true))),
         DescribeRoute(route)));
-    // It may have kept the changed one out.
+    // The kernel's route may have kept the administrator's changed one out.
     for (const std::string& changed : own) {
       if (RouteKey(changed) == RouteKey(route))
         status.Update(AddRoute(socket, changed));
@@ -229,7 +230,7 @@ absl::Status RemoveNewPrefixRoutes(NetlinkSocket* socket, const LinkParts& link,
   return status;
 }
 
-// As requests for the link under its present index.
+// `routes` as request payloads, for the link under its present index.
 std::vector<std::string> Payloads(const v1::LinkSnapshot& snapshot,
                                   const Routes& routes, int index,
                                   bool has_nexthops = true) {
@@ -295,8 +296,8 @@ absl::Status SnapshotRoutes(NetlinkSocket* socket, int index,
     if (Attributes::After<rtmsg>(route).Has(RTA_MULTIPATH))
       weighted.emplace(RouteIdentity(route), route);
   }
-  // A dump has the routes of one key together. One that starts again tells some
-  // twice, which does no harm.
+  // A dump has the routes of one key together. A restarted dump repeats some
+  // routes, which does no harm.
   std::string key;
   std::vector<std::string> tied;
   bool is_involved = false;
@@ -341,7 +342,7 @@ void RestoreRoutes(NetlinkSocket* socket, int index,
               Payloads(snapshot, snapshot.routes(), index,
                        !snapshot.nexthops().empty()),
               &failures->routes);
-  // One whose other link is lent comes back with that link.
+  // A shared route whose other link is lent comes back with that link.
   Routes due;
   for (const std::string& route : snapshot.shared_routes()) {
     if (std::ranges::count(away.shared_routes(), route) == 0)

@@ -24,7 +24,7 @@ void RestoreRoutes(NetlinkSocket* socket, int index,
                    const v1::LinkSnapshot& away, RestoreFailures* failures);
 
 // To put routes in order, some are deleted and added again, and those may be
-// another link's. This is told first, so that it can add them to the stored
+// another link's. This callback gets them first, to add them to the stored
 // snapshot's `shared_routes`.
 using BeforeReordering =
     absl::FunctionRef<absl::Status(const std::vector<std::string>& routes)>;

@@ -59,7 +59,7 @@ std::string RouteIdentity(absl::string_view route) {
 std::string RouteRequestPayload(absl::string_view route, int from, int to,
                                 bool has_nexthops) {
   auto header = FromBytes<rtmsg>(route);
-  // The others report state, and are refused.
+  // The other flags report state, and the kernel refuses them.
   header.rtm_flags &= RTNH_F_ONLINK;
   const Attributes attributes = Attributes::After<rtmsg>(route);
   std::string payload(BytesOf(header));

@@ -14,7 +14,7 @@ namespace drawbridge {
 // only those of a link that leaves. This gives one payload for each such route.
 std::vector<std::string> SplitRoute(absl::string_view route);
 
-// Routes with one key tie, and the kernel takes the first.
+// The table, metric and prefixes. Of routes with one key, the first wins.
 std::string RouteKey(absl::string_view route);
 
 // Tells a route from all others.

@@ -99,7 +99,7 @@ std::string FilterOptions(const std::string& kind, const Attributes& options,
                      (TCA_CLS_FLAGS_SKIP_HW | TCA_CLS_FLAGS_SKIP_SW)));
   if (kind == "bpf")
     return wishes + options.Without({flags, TCA_BPF_ID, TCA_BPF_TAG});
-  // The kernel makes u32's tables from 800: on by itself.
+  // The kernel itself makes u32's hash tables with handles from 800: up.
   if (kind != "u32" || TC_U32_USERHTID(header->tcm_handle) < 0x800)
     return wishes + options.Without({flags});
   header->tcm_handle = TC_U32_NODE(header->tcm_handle);
@@ -126,7 +126,7 @@ absl::Status Replay(NetlinkSocket* socket, int type, int index,
       options += EncodeAttribute(TCA_BPF_FD, BytesOf(program.get()));
     }
   } else if (type == RTM_NEWQDISC && kind == "htb") {
-    // It tells its whole version, and takes only the major one.
+    // HTB reports its whole version, but accepts only the major one.
     auto global = FromBytes<tc_htb_glob>(old_options.Bytes(TCA_HTB_INIT));
     global.version = TC_HTB_PROTOVER;
     options = EncodeAttribute(TCA_HTB_INIT, BytesOf(global)) +
@@ -204,7 +204,7 @@ std::string MirredMessage(absl::string_view options) {
                                  EncodeAttribute(TCA_ACT_OPTIONS, options))));
 }
 
-// An action whose link has left says index 0.
+// The mirred actions that send to link `index`; 0 means the link has left.
 absl::StatusOr<std::vector<tc_mirred>> RedirectsTo(NetlinkSocket* socket,
                                                    int index) {
   ASSIGN_OR_RETURN(const std::vector<std::string> tables,
