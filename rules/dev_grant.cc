@@ -23,7 +23,7 @@ namespace {
 
 absl::Status CheckMount(const v1::DevGrant::Mount& mount,
                         const v1::DevConfig& config) {
-  // Only the very path: below it, a symbolic link could lead anywhere.
+  // Only the exact path: below it, a symbolic link could lead anywhere.
   auto allowed = std::ranges::find(config.allowed_mounts(), mount.host_path(),
                                    &v1::DevConfig::Mount::path);
   if (allowed == config.allowed_mounts().end())

@@ -31,11 +31,11 @@ bool IsPermissions(absl::string_view text);
 // False for names that steer a driver, the runtime or the loader.
 bool IsAllowedVariable(absl::string_view name);
 
-// All but whether its nodes are allowed and there.
+// Checks everything except whether the grant's nodes are allowed and present.
 absl::Status CheckDevGrant(const v1::DevGrant& grant,
                            const v1::DevConfig& config);
 
-// Whether the two count against one capacity. Only an external handler's
+// Whether `a` and `b` count against one capacity. Only an external handler's
 // devices of one configuration can have a node in common, such as a control
 // node.
 bool AreOneDevice(const v1::DevGrant& a, const v1::DevGrant& b);

@@ -31,7 +31,7 @@ inline bool CanMoveRdma(const v1::NetDevice& device) {
   return HasUsableRdma(device) && device.rdma().exclusive();
 }
 
-// The sign that the machine itself needs the RDMA device; empty if none.
+// Why the machine itself seems to need the RDMA device; empty if it does not.
 inline std::string OwnUseOfRdma(const v1::NetDevice& device) {
   const v1::Rdma& rdma = device.rdma();
   if (!rdma.kernel_user().empty())
@@ -39,14 +39,14 @@ inline std::string OwnUseOfRdma(const v1::NetDevice& device) {
   return rdma.addressed_link().empty() ? "" : "a link of it has an address";
 }
 
-// The same for the link.
+// Why the machine itself seems to need the link; empty if it does not.
 inline std::string OwnUseOfLink(const v1::NetDevice& device) {
   if (!device.link().addresses().empty()) return "it has an address";
   return device.rdma().kernel_user().empty() ? "" : OwnUseOfRdma(device);
 }
 
-// Whether NVIDIA's own kernel driver serves it, which is of no use without the
-// libraries of the same version.
+// Whether NVIDIA's own kernel driver serves the GPU. That driver is of no use
+// without the libraries of the same version.
 inline bool HasNvidiaNode(const v1::Gpu& gpu) {
   return !gpu.nodes().empty() && gpu.nodes(0).starts_with("/dev/nvidia");
 }

@@ -10,7 +10,7 @@
 namespace drawbridge {
 namespace {
 
-// For messages that give their fields the same numbers.
+// Converts between messages that give their fields the same numbers.
 template <typename To, typename From>
 To Recode(const From& from) {
   To to;

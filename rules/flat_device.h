@@ -1,4 +1,4 @@
-// Between devices and their released encoding; see flat_device.proto.
+// Converts devices to and from their released encoding; see flat_device.proto.
 
 #ifndef DRAWBRIDGE_RULES_FLAT_DEVICE_H_
 #define DRAWBRIDGE_RULES_FLAT_DEVICE_H_

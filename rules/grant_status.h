@@ -20,22 +20,22 @@ inline bool IsLost(const v1::GrantStatus& status, int index) {
           std::ranges::none_of(status.attachments(), &v1::Attachment::missing));
 }
 
-// Whether the grant has lost a device, or could not have one for the device's
-// own sake.
+// Whether the grant has lost a device, or failed because of a device and not
+// its settings.
 inline bool IsUnavailable(const v1::GrantStatus& status) {
   return status.is_unavailable() ||
          (status.state() == v1::GrantStatus::ATTACHED &&
           !status.error().empty());
 }
 
-// Likewise for its device number `index`.
+// IsUnavailable for the grant's device number `index` alone.
 inline bool IsUnavailable(const v1::GrantStatus& status, int index) {
   return status.state() == v1::GrantStatus::ATTACHED ? IsLost(status, index)
                                                      : status.is_unavailable();
 }
 
-// Whether the verdict on a link's addresses is a moment away. Without a
-// carrier, it is not.
+// Whether a probe of the link's addresses is about to end. Without a carrier,
+// the probe has to wait.
 inline bool IsBeingProbed(const v1::Attachment& attachment) {
   return attachment.awaits_probe() && !attachment.link().no_carrier();
 }

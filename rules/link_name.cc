@@ -11,7 +11,7 @@
 namespace drawbridge {
 
 bool IsLinkName(absl::string_view name) {
-  // The last two are folders of /proc/sys/net, so the kernel refuses them.
+  // The kernel refuses "all" and "default", which are folders of /proc/sys/net.
   return !name.empty() && name.size() < IFNAMSIZ && name != "." &&
          name != ".." && name != "all" && name != "default" &&
          std::ranges::all_of(

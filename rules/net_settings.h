@@ -13,9 +13,9 @@
 
 namespace drawbridge {
 
-// What fits in a claim's status.
+// As many addresses as fit in a claim's status.
 inline constexpr int kMaxLinkAddresses = 16;
-// Of routes, rules, neighbours and ethtool settings, each.
+// The limit for each list of routes, rules, neighbours or ethtool settings.
 inline constexpr int kMaxListedSettings = 256;
 
 // What rdma.env may name.

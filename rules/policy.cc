@@ -208,7 +208,7 @@ v1::VfSettings Policy::VfSettingsFor(const v1::NetDevice& device,
   for (const Rule& rule : std::views::reverse(settings_->rules())) {
     if (LendsWhole(rule, device)) settings.MergeFrom(rule.virtual_functions());
   }
-  // An InfiniBand function has no such setting: its card gives it its GUID.
+  // An InfiniBand function has no spoof check: its card gives it its GUID.
   if (!is_trusted && device.link().hardware_type() == ARPHRD_ETHER)
     settings.set_spoof_check(true);
   return settings;

@@ -18,26 +18,26 @@ namespace drawbridge {
 // The administrator's word on what one user may borrow.
 class Policy {
  public:
-  // `settings` must have been checked. `rules` are the numbers of those that
-  // name the user.
+  // `settings` must have been checked. `rules` are the numbers of the rules
+  // that name the user.
   Policy(std::shared_ptr<const v1::HostPolicy> settings, std::vector<int> rules)
       : settings_(std::move(settings)), rules_(std::move(rules)) {}
 
-  // Whether any rule lets a user who has `held` borrow `device` as well, and on
-  // the best terms of any one rule. An unknown device (null) and one that no
-  // rule matches get the same answer.
+  // The best terms on which any one rule lets a user who has `held` borrow
+  // `device` as well. An unknown device (null) and one that no rule matches get
+  // the same refusal.
   absl::StatusOr<Terms> Admit(const v1::NetDevice* device,
                               const std::vector<v1::NetDevice>& held) const;
 
-  // The same for a child of `parent`, where `held` has the parent of each
+  // Like Admit, for a child of `parent`. `held` has the parent of each held
   // child.
   absl::StatusOr<Terms> AdmitChild(
       const v1::Child& child, const v1::NetDevice* parent,
       const std::vector<v1::NetDevice>& held) const;
 
-  // A free device as such a user sees it, with the children that they may have
-  // and why a rule of theirs lends no more. Nothing if it is not their
-  // business.
+  // A free device as a user who has `held` sees it, with the children that they
+  // may have and why a rule of theirs lends no more. Nullopt if they may not
+  // see it.
   std::optional<v1::NetDevice> Offer(
       const v1::NetDevice& device,
       const std::vector<v1::NetDevice>& held) const;
@@ -45,8 +45,9 @@ class Policy {
   // Tells in `shown` how the rules count `device`.
   void AddQuotas(const v1::NetDevice& device, v1::NetDevice* shown) const;
 
-  // From every rule that matches the device, whomever it names; the first to
-  // have a setting wins. Without trust, the spoof check is on regardless.
+  // A virtual function's settings, from every rule that matches it, for any
+  // user; the first rule to have a setting wins. Without trust, the spoof check
+  // is always on.
   v1::VfSettings VfSettingsFor(const v1::NetDevice& device,
                                bool is_trusted) const;
 

@@ -16,8 +16,8 @@ bool LendsWhole(const v1::HostPolicy::Rule& rule, const v1::NetDevice& device);
 // parent.
 bool NeedsTrust(const std::string& child_type);
 
-// These two say what the rule lacks to lend that part of the device, and why:
-// "only with `trusted: true` (...)". They are empty if it lacks nothing.
+// What the rule lacks to lend the device's link or RDMA device, and why: "only
+// with `trusted: true` (...)". Empty if the rule lacks nothing.
 std::string ShortfallOfLink(const v1::HostPolicy::Rule& rule,
                             const v1::NetDevice& device);
 std::string ShortfallOfRdma(const v1::HostPolicy::Rule& rule,
@@ -27,7 +27,7 @@ std::string ShortfallOfRdma(const v1::HostPolicy::Rule& rule,
 std::string ShortfallNote(int number, const std::string& subject,
                           const std::string& shortfall);
 
-// The same for children of a type that needs trust.
+// A note like ShortfallNote's, for children of a type that needs trust.
 std::string ChildNote(int number, const std::string& type);
 
 }  // namespace drawbridge

@@ -31,7 +31,7 @@ class Problems {
               absl::string_view context = "");
 
   bool empty() const { return count_ == 0; }
-  // The first kMaxReported of them.
+  // The first kMaxReported problems.
   const std::vector<std::string>& messages() const { return messages_; }
 
   // InvalidArgument, with a line for each problem of a file, or OK.

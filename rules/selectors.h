@@ -22,7 +22,7 @@ struct SelectableFacts {
   std::string driver;
 };
 
-// Whether one of the selectors matches the device in every field that it has.
+// Whether a selector matches the device in every field that the selector sets.
 bool AnySelectorMatches(const DeviceSelectors& selectors,
                         const SelectableFacts& facts);
 bool AnySelectorMatches(const DeviceSelectors& selectors,

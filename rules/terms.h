@@ -9,10 +9,10 @@ namespace drawbridge {
 
 // How a borrower may have a device.
 struct Terms {
-  // Otherwise a PCI function is reset on return, and keeps its eBPF programs,
-  // and the VLAN link of a child stays on the host.
+  // If false, a PCI function is reset on return, a link keeps its eBPF
+  // programs, and the VLAN link of a child stays on the host.
   bool is_trusted = true;
-  // Why that part is not lent; empty if it is.
+  // Why the link, or the RDMA device, is not lent; empty if it is.
   std::string why_link_cannot_move;
   std::string why_rdma_cannot_move;
 

@@ -9,7 +9,7 @@
 namespace drawbridge {
 
 // Which failures are the device's, so that its pod may be moved on to another.
-// The rest are about the claim's settings, or pass.
+// The rest are about the claim's settings, or are transient.
 
 // For a failure to attach a granted device.
 inline bool MeansUnavailable(const absl::Status& failure) {

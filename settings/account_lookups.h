@@ -18,8 +18,9 @@ namespace drawbridge {
 absl::StatusOr<uint32_t> LookUpUser(const std::string& name);
 absl::StatusOr<uint32_t> LookUpGroup(const std::string& name);
 
-// From the account database, not from the process: the host's groups rarely
-// reach a rootless container, and a subordinate uid can wear its owner's group.
+// The user's groups by the account database, not by the process: the host's
+// groups rarely reach a rootless container, and a subordinate uid can carry its
+// owner's group.
 absl::StatusOr<std::set<gid_t>> LookUpGroupsOf(uid_t uid);
 
 bool CanNameGroup(gid_t gid);

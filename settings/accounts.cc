@@ -44,7 +44,7 @@ using RulesByName = std::map<std::string, std::set<int>>;
 struct Question {
   absl::Time asked = absl::InfinitePast();
   bool is_open = false;
-  // A new policy has come since it was asked.
+  // A new policy has come since the question was asked.
   bool is_stale = false;
 
   bool IsDue() const {
@@ -80,7 +80,7 @@ struct Accounts::State {
     int open = 0;
   };
 
-  // Says whether it has started to.
+  // Starts to look up the unanswered names if that is due. True if it started.
   bool AskNames(const std::shared_ptr<State>& self);
   void ResolveNames(Ids State::* list,
                     absl::StatusOr<uint32_t> (*look_up)(const std::string&));
@@ -97,7 +97,7 @@ struct Accounts::State {
   RulesByName rules_of_groups;
   Ids users;
   Ids groups;
-  // Of those two: the names that have had no answer since the last policy.
+  // The names in `users` and `groups` with no answer since the last policy.
   std::set<std::pair<const Ids*, std::string>> unanswered;
   std::set<std::pair<const Ids*, std::string>> reported;
   Question names;

@@ -11,9 +11,9 @@
 
 namespace drawbridge {
 
-// Remembers what the account database has said, and asks it only on threads
-// that nobody has to wait for. While it fails, its last answers hold. Safe from
-// any thread.
+// Caches the account database's answers, and asks it only on threads that
+// nobody has to wait for. While the database fails, its last answers hold. Safe
+// from any thread.
 class Accounts {
  public:
   // `on_change` is called when a look-up has ended, but never after the
@@ -24,9 +24,9 @@ class Accounts {
   // Takes the users and groups of a new policy. Everything is asked again.
   void SetPolicy(const v1::HostPolicy& policy);
 
-  // Starts to ask what is unknown of `uid`, or some seconds old, and says
-  // whether there was any. Strangers, who can have thousands of uids, share an
-  // allowance for that.
+  // Starts to look up what is unknown of `uid`, or some seconds old, and
+  // returns whether it started anything. Strangers, who can have thousands of
+  // uids, share an allowance for that.
   bool Refresh(uid_t uid, bool is_stranger);
 
   v1::Members Members() const;

@@ -1,4 +1,4 @@
-// Checks of the settings for children, which both files have.
+// Checks of the settings for children, in the policy and node configuration.
 
 #ifndef DRAWBRIDGE_SETTINGS_CHILD_CHECKS_H_
 #define DRAWBRIDGE_SETTINGS_CHILD_CHECKS_H_

@@ -1,5 +1,5 @@
 // drawbridge-settings: parses YAML and asks the account directory for the
-// helpers, with no capability. It never hears a user. See child_calls.proto.
+// helpers, with no capability. No user can talk to it. See child_calls.proto.
 
 #include <unistd.h>
 
@@ -39,7 +39,7 @@ absl::Status AnswerNode(const v1::NodeSettingsRequest& request,
 }
 
 absl::Status ServeNode() {
-  // It keeps the helper's uid, which can be the only one to read a vendor's
+  // Keep the helper's uid, which may be the only one that can read a vendor's
   // spec.
   RETURN_IF_ERROR(DropPrivileges(std::nullopt).status());
   v1::NodeSettingsRequest request;

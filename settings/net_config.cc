@@ -23,7 +23,7 @@
 namespace drawbridge {
 namespace {
 
-// Half of a device's, which leaves room for its topology and its identity.
+// Half of a device's 32 attributes, leaving room for its topology and identity.
 constexpr size_t kMaxOperatorAttributes = 16;
 // A container's creation waits for the probe, and the runtime allows that 2 s.
 constexpr uint32_t kLongestProbeMilliseconds = 1000;

@@ -63,7 +63,7 @@ void CheckDev(const v1::DevConfig& dev, const std::string& prefix,
   for (int i = 0; i < dev.allowed_mounts_size(); ++i) {
     const std::string& path = dev.allowed_mounts(i).path();
     const std::string folder = path + "/";
-    // A mount of these would pass by every check of a node.
+    // A mount from /dev or /proc would bypass every check of a device node.
     if (!IsPlainPath(path) || folder.starts_with("/dev/") ||
         folder.starts_with("/proc/"))
       problems->Add(

@@ -67,7 +67,7 @@ absl::StatusOr<PolicyFile> ParsePolicyFile(const std::string& text,
         children && children.IsNull())
       problems.Add(path + ".children", "name the types");
   }
-  // All is told at once.
+  // The file fails anyway, so report its unknown accounts along with the rest.
   if (!problems.empty()) return CheckAccounts(file);
   return file;
 }

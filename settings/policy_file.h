@@ -13,16 +13,16 @@ namespace drawbridge {
 
 struct PolicyFile {
   v1::HostPolicy settings;
-  // Has no problem, and knows each field's line.
+  // Holds no problem, only each field's line, for later messages.
   Problems lines;
 };
 
 absl::StatusOr<PolicyFile> ParsePolicyFile(const std::string& text,
                                            absl::string_view file_name);
 
-// Names that match nobody. They do not fail ParsePolicyFile, or one deleted
-// account would shut everyone out at the next start. It waits for the account
-// database.
+// Fails for names that match no account. Such names do not fail
+// ParsePolicyFile, or one deleted account would shut everyone out at the next
+// start. Blocks on the account database.
 absl::Status CheckAccounts(const PolicyFile& file);
 
 }  // namespace drawbridge

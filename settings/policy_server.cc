@@ -123,7 +123,7 @@ class PolicyServer {
     absl::MutexLock lock(&mutex_);
     if (message.has_policy()) accounts_.SetPolicy(policy_ = message.policy());
     if (with_members) *message.mutable_members() = accounts_.Members();
-    // If the root process has gone, the next read tells.
+    // If the root process has gone, the next read fails and ends the program.
     SendFrame(socket_, message).IgnoreError();
   }
 
@@ -141,7 +141,7 @@ void ServePolicy(int socket) {
   PolicyServer server(socket);
   for (v1::PolicyRequest request; ReceiveFrame(socket, &request).ok();)
     server.Handle(request);
-  // A thread can be waiting for the directory.
+  // Skip the destructors: a thread can still be waiting for the directory.
   std::_Exit(0);
 }
 

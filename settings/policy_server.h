@@ -4,7 +4,7 @@
 namespace drawbridge {
 
 // Answers the root process's PolicyRequests on `socket`, and keeps it told of
-// the policy's members, until it hangs up. That ends the process.
+// the policy's members. Exits when the root process hangs up.
 [[noreturn]] void ServePolicy(int socket);
 
 }  // namespace drawbridge

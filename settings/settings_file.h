@@ -34,7 +34,7 @@ absl::Status ReadSettings(const YAML::Node& document, Settings* settings,
 // How many claims may share one device.
 void CheckShareCount(size_t count, const std::string& path, Problems* problems);
 
-// The same as CheckSelectors, where at least one is needed.
+// Like CheckSelectors, but an empty list is a problem too.
 void RequireSelectors(const DeviceSelectors& selectors, const std::string& path,
                       Problems* problems);
 

@@ -32,7 +32,7 @@ bool StandsFor(const YAML::Node& device, const v1::Gpu& gpu,
       Member(Member(device, "containerEdits"), "deviceNodes");
   for (size_t i = 0; nodes.IsSequence() && i < nodes.size(); ++i) {
     const std::string path = Member(nodes[i], "path").Scalar();
-    // The second kind belongs to a MIG partition.
+    // A node in /dev/nvidia-caps belongs to a MIG partition.
     if (other_nodes.contains(path) || path.starts_with("/dev/nvidia-caps/"))
       return false;
     has_own_node |= path == gpu.nodes(0);

@@ -144,8 +144,8 @@ void ReadMap(const YAML::Node& node, const std::string& path,
 void ReadField(const YAML::Node& node, const std::string& path,
                const FieldDescriptor* field, google::protobuf::Message* message,
                Problems* problems) {
-  // An empty section or list is harmless. A limit without a value would be
-  // none.
+  // An empty section or list is harmless. An empty scalar is not: it would lift
+  // a limit.
   if (node.IsNull() &&
       (field->is_repeated() || field->message_type() != nullptr))
     return;
@@ -173,8 +173,7 @@ void ReadField(const YAML::Node& node, const std::string& path,
 bool IsWide(const std::string& text) { return absl::StrContains(text, '\0'); }
 
 // yaml-cpp takes a lone carriage return for part of a line, and so of a
-// comment. It also knows only the first byte order mark of files that were
-// joined.
+// comment. And in joined files it skips only the first byte order mark.
 std::string WithPlainLines(const std::string& text) {
   if (IsWide(text)) return text;
   return absl::StrReplaceAll(
@@ -233,7 +232,7 @@ void CheckSyntax(const std::string& text) {
   }
 }
 
-// Two causes that cannot be seen in an editor.
+// The error's message, with two causes that cannot be seen in an editor.
 std::string Explain(const YAML::Exception& error, const std::string& text) {
   const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
   const absl::string_view line =
