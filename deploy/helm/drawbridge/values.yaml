@@ -12,6 +12,7 @@ presets: []
 
 # The node configuration. Its fields replace those of the presets. GPUs are off
 # unless it has gpu.enabled, since a vendor's own driver may be serving them.
+# With net.enabled off, pods with hostUsers: false need copyDeviceNodes.
 config: {}
 
 # The kubelet's --root-dir.
