@@ -77,7 +77,7 @@ bazel() {
   shift
   if [[ -n ${DRAWBRIDGE_PLAIN_BUILD:-} ]]; then config=; fi
   case $command in build | test) set -- --disk_cache="$DRAWBRIDGE_CACHE/bazel-disk" "$@" ;; esac
-  case $command in build | test | cquery | info) set -- ${config:+"--config=$config"} "$@" ;; esac
+  case $command in build | test | cquery | info) set -- --config=strict ${config:+"--config=$config"} "$@" ;; esac
   # conda-forge's Bazel works only from the copy that is unpacked under share/.
   (cd "$ROOT" && JAVA_HOME=$tools/lib/jvm CC=/usr/bin/gcc "$tools/bin/bazel-real" \
     --output_user_root="$tools/share/bazel" --max_idle_secs=600 "$command" "$@")

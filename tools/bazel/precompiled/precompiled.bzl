@@ -1,6 +1,7 @@
 """Precompiled headers, which halve the time of the compilers and of clang-tidy."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@system//:defines.bzl", "DEFINES")
 
 # Clang records each header's path and time, and both differ from sandbox to sandbox.
 _CLANG_OPTIONS = ["-w", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
@@ -8,7 +9,7 @@ SANDBOX_NEUTRAL = {"PWD": "/proc/self/cwd"}
 
 def tidy_options(context):
     """What clang-tidy's PCH and its users must agree on. Generated headers count as the system's, which keeps them out of the report."""
-    return ["-std=c++20", "-iquote", ".", "-isystem", context.bin_dir.path]
+    return ["-std=c++20", "-iquote", ".", "-isystem", context.bin_dir.path] + ["-D" + name for name in DEFINES]
 
 def _compiler_command(context):
     """The compiler and the options that Bazel gives an ordinary source file."""
@@ -19,6 +20,7 @@ def _compiler_command(context):
         cc_toolchain = toolchain,
         user_compile_flags = context.fragments.cpp.copts + context.fragments.cpp.cxxopts + context.attr.copts,
         quote_include_directories = depset([".", context.bin_dir.path]),
+        preprocessor_defines = depset(DEFINES),
         use_pic = True,
     )
     options = cc_common.get_memory_inefficient_command_line(feature_configuration = features, action_name = "c++-compile", variables = variables)
@@ -44,7 +46,7 @@ def _precompiled_header(context):
     headers = context.files.src + context.files.hdrs
     return [
         DefaultInfo(files = depset([compiled])),
-        CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset([compiled] + headers))),
+        CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset([compiled] + headers), defines = depset(DEFINES))),
         OutputGroupInfo(for_tidy = [for_tidy] + headers),
     ]
 
