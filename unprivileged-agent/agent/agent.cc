@@ -44,6 +44,7 @@
 #include "unprivileged-agent/kubelet/rival_drivers.h"
 #include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/metrics/metrics_relay.h"
+#include "unprivileged-agent/slices/slice_publisher.h"
 
 namespace drawbridge {
 namespace {
@@ -182,6 +183,12 @@ absl::Status RunAgent(const AgentSettings& settings,
   drivers.Set(std::move(started));
 
   const std::jthread pod_watch([&] { pods.Follow(stop); });
+  const std::jthread slice_watch([&] {
+    std::vector<SlicePublisher*> publishers;
+    drivers.ForEach(
+        [&](Driver& driver) { publishers.push_back(driver.publisher()); });
+    FollowNodeSlices(&api, settings.node_name, publishers, stop);
+  });
   const std::jthread retirement([&] {
     ServeRetiredDrivers(context, DriverNames(EnabledFamilies(config)));
   });

@@ -71,11 +71,6 @@ Driver::Driver(ServedFamily served, const AgentContext& context)
                    family_->driver_name(), context.node_name);
 }
 
-Driver::~Driver() {
-  absl::MutexLock lock(&offering_);
-  is_ending_ = true;
-}
-
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
     ServedFamily served, const AgentContext& context) {
   auto driver = absl::WrapUnique(new Driver(std::move(served), context));
@@ -99,7 +94,7 @@ void Driver::OnDevices(const v1::Inventory& list) {
 
 void Driver::AskForGatesAgain() {
   absl::MutexLock lock(&offering_);
-  if (is_ending_ || !probe_.Forget()) return;
+  if (!probe_.Forget()) return;
   // A helper that is away sends its list when it is back.
   if (const absl::StatusOr<v1::Inventory> list = context_.helper->ListDevices();
       list.ok())

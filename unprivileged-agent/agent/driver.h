@@ -39,9 +39,8 @@ class Driver {
   static absl::StatusOr<std::unique_ptr<Driver>> Start(
       ServedFamily served, const AgentContext& context);
 
-  ~Driver();
-
   const DeviceFamily& family() const { return *family_; }
+  SlicePublisher* publisher() { return &publisher_; }
 
   // One call at a time.
   void OnDevices(const v1::Inventory& list);
@@ -71,7 +70,6 @@ class Driver {
   std::string why_no_offers_;
   DeviceNames names_;
   absl::Mutex offering_;
-  bool is_ending_ ABSL_GUARDED_BY(offering_) = false;
   GateProbe probe_;
   SlicePublisher publisher_;
   ClaimReporter reporter_;

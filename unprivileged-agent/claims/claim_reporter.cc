@@ -5,6 +5,7 @@
 #include <map>
 #include <stop_token>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -47,16 +48,15 @@ std::string MemlockAdvice(uint64_t limit) {
 
 ClaimReporter::ClaimReporter(ApiClient* client, const DeviceFamily* family,
                              std::string node_name)
-    : client_(client),
-      family_(family),
-      node_name_(std::move(node_name)),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+    : client_(client), family_(family), node_name_(std::move(node_name)) {}
 
 void ClaimReporter::Enqueue(Report report) {
   report.message = Printable(report.message).substr(0, kMaxMessageSize);
   const std::string key =
       report.allocation.claim.uid + (report.is_only_event ? "/event" : "");
   waiting_.insert_or_assign(key, std::move(report));
+  if (!thread_.joinable())
+    thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
   changes_.Notify();
 }
 

@@ -75,6 +75,7 @@ class ClaimReporter {
   // Both are by claim uid. A newer report replaces one that is still waiting.
   std::map<std::string, v1::GrantStatus> reported_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Report> waiting_ ABSL_GUARDED_BY(mutex_);
+  // Started by the first report, since most nodes use few of the drivers.
   std::jthread thread_;
 };
 

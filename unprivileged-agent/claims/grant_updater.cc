@@ -4,6 +4,7 @@
 #include <set>
 #include <stop_token>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -22,10 +23,7 @@ namespace drawbridge {
 
 GrantUpdater::GrantUpdater(v1::Family family, NodePods* pods,
                            ClaimPreparer* preparer)
-    : family_(family),
-      pods_(pods),
-      preparer_(preparer),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+    : family_(family), pods_(pods), preparer_(preparer) {}
 
 void GrantUpdater::OnGrants(const v1::GrantList& list) {
   absl::MutexLock lock(&mutex_);
@@ -39,6 +37,8 @@ void GrantUpdater::OnGrants(const v1::GrantList& list) {
       granted_[grant.key().claim_uid()] = {*std::move(allocation),
                                            grant.address_in_use()};
   }
+  if (!granted_.empty() && !thread_.joinable())
+    thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
   // An update that changed nothing must not set off another.
   if (before != fingerprint_) pods_->changes()->Notify();
 }

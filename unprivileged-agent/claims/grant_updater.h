@@ -46,6 +46,7 @@ class GrantUpdater {
   std::string fingerprint_ ABSL_GUARDED_BY(mutex_);
 
   KeyedWorkers workers_{std::bind_front(&GrantUpdater::Update, this)};
+  // Started by the first grant, since most nodes use few of the drivers.
   std::jthread thread_;
 };
 

@@ -1,5 +1,5 @@
-// A new family is added here, and to Connect in agent/driver.cc if it needs the
-// cluster.
+// A new family is added here, and to ServedFamilies if it needs the cluster.
+// docs/development.md lists the other places.
 
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_FAMILIES_FAMILIES_H_

@@ -36,7 +36,7 @@ namespace {
 
 // A page of 500 slices of 128 devices fits.
 constexpr size_t kMaxResponseSize = size_t{256} << 20;
-constexpr size_t kMaxIdleConnections = 4;
+constexpr size_t kMaxIdleConnections = 2;
 
 template <typename T, auto kFree>
 using CurlHandle =

@@ -3,10 +3,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -23,6 +24,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
+#include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
@@ -35,8 +37,7 @@ namespace drawbridge {
 namespace {
 
 // gRPC replaces a stale socket, and removes its own when it stops.
-absl::StatusOr<std::unique_ptr<grpc::Server>> ServeAt(
-    const std::string& path, const std::vector<grpc::Service*>& services) {
+absl::Status AddSocket(const std::string& path, grpc::ServerBuilder* builder) {
   const std::string folder = std::filesystem::path(path).parent_path();
   if (path.size() >= sizeof(sockaddr_un::sun_path))
     return absl::InvalidArgumentError(
@@ -50,25 +51,35 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> ServeAt(
   if (ConnectToUnixSocket(path).ok())
     return absl::FailedPreconditionError("another agent is listening on " +
                                          Printable(path));
-  grpc::ServerBuilder builder;
-  builder.AddListeningPort(
+  builder->AddListeningPort(
       "unix:" +
           absl::StrReplaceAll(path, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}}),
       grpc::InsecureServerCredentials());
-  for (grpc::Service* service : services) builder.RegisterService(service);
-  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (server == nullptr)
-    return absl::UnavailableError("cannot listen on " + Printable(path));
-  return server;
+  return absl::OkStatus();
+}
+
+// Makes a listening socket vanish and appear again, which has the kubelet start
+// its registration anew. The kubelet ignores a name that starts with a dot.
+absl::Status Reannounce(const std::filesystem::path& socket) {
+  const std::string hidden =
+      socket.parent_path() / ("." + socket.filename().string());
+  RETURN_IF_ERROR(RemoveFile(hidden));
+  if (link(socket.c_str(), hidden.c_str()) != 0 ||
+      unlink(socket.c_str()) != 0 ||
+      rename(hidden.c_str(), socket.c_str()) != 0)
+    return ErrnoStatus("renew " + Printable(socket.string()));
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-class KubeletPlugin::Registration {
+class KubeletPlugin::Registration final
+    : public pluginregistration::Registration::Service {
  public:
   Registration(const std::string& driver, const std::string& endpoint,
                const std::string& folder)
-      : outcome_(absl::UnavailableError(absl::StrCat(
+      : path_(absl::StrCat(folder, "/", driver, ".sock")),
+        outcome_(absl::UnavailableError(absl::StrCat(
             "the kubelet has not yet looked in ", Printable(folder)))) {
     info_.set_type("DRAPlugin");
     info_.set_name(driver);
@@ -79,60 +90,65 @@ class KubeletPlugin::Registration {
     info_.add_supported_versions("v1alpha1.DRAResourceHealth");
   }
 
-  // A new socket makes the kubelet start the registration again.
-  absl::Status Listen(const std::string& path) {
-    server_.reset();
-    service_ = std::make_unique<Service>(this);
-    ASSIGN_OR_RETURN(server_, ServeAt(path, {service_.get()}));
-    return absl::OkStatus();
-  }
+  const std::string& path() const { return path_; }
 
   absl::Status outcome() const {
     absl::MutexLock lock(&mutex_);
     return outcome_;
   }
 
-  ChangeSignal* answers() { return &answers_; }
+  grpc::Status GetInfo(grpc::ServerContext*,
+                       const pluginregistration::InfoRequest*,
+                       pluginregistration::PluginInfo* info) override {
+    *info = info_;
+    return grpc::Status::OK;
+  }
+
+  grpc::Status NotifyRegistrationStatus(
+      grpc::ServerContext*,
+      const pluginregistration::RegistrationStatus* status,
+      pluginregistration::RegistrationStatusResponse*) override {
+    absl::MutexLock lock(&mutex_);
+    outcome_ = status->plugin_registered()
+                   ? absl::OkStatus()
+                   : absl::AbortedError("the kubelet refused the driver: " +
+                                        Printable(status->error()));
+    LOG(INFO) << info_.name() << ": "
+              << (outcome_.ok() ? "registered with the kubelet"
+                                : outcome_.message());
+    answers_.Notify();
+    if (!outcome_.ok() && !retries_.joinable())
+      retries_ =
+          std::jthread(std::bind_front(&Registration::RetryRefusals, this));
+    return grpc::Status::OK;
+  }
 
  private:
-  class Service final : public pluginregistration::Registration::Service {
-   public:
-    explicit Service(KubeletPlugin::Registration* owner) : owner_(owner) {}
-
-    grpc::Status GetInfo(grpc::ServerContext*,
-                         const pluginregistration::InfoRequest*,
-                         pluginregistration::PluginInfo* info) override {
-      *info = owner_->info_;
-      return grpc::Status::OK;
+  // Before 1.36, the kubelet does not come back to a socket that it has
+  // refused.
+  void RetryRefusals(const std::stop_token& stop) {
+    Backoff backoff(absl::Milliseconds(250), absl::Seconds(30));
+    for (uint64_t seen = 0;
+         answers_.Wait(&seen, absl::InfiniteDuration(), stop);) {
+      if (outcome().ok()) {
+        backoff.Reset();
+        continue;
+      }
+      while (SleepUnlessStopped(backoff.Next(), stop)) {
+        const absl::Status status = Reannounce(path_);
+        LogIfError(status, "register again");
+        if (status.ok()) break;
+      }
     }
+  }
 
-    grpc::Status NotifyRegistrationStatus(
-        grpc::ServerContext*,
-        const pluginregistration::RegistrationStatus* status,
-        pluginregistration::RegistrationStatusResponse*) override {
-      absl::MutexLock lock(&owner_->mutex_);
-      owner_->outcome_ =
-          status->plugin_registered()
-              ? absl::OkStatus()
-              : absl::AbortedError("the kubelet refused the driver: " +
-                                   Printable(status->error()));
-      LOG(INFO) << owner_->info_.name() << ": "
-                << (owner_->outcome_.ok() ? "registered with the kubelet"
-                                          : owner_->outcome_.message());
-      owner_->answers_.Notify();
-      return grpc::Status::OK;
-    }
-
-   private:
-    KubeletPlugin::Registration* owner_;
-  };
-
+  const std::string path_;
   pluginregistration::PluginInfo info_;
   ChangeSignal answers_;
   mutable absl::Mutex mutex_;
   absl::Status outcome_ ABSL_GUARDED_BY(mutex_);
-  std::unique_ptr<Service> service_;
-  std::unique_ptr<grpc::Server> server_;
+  // Started by the first refusal.
+  std::jthread retries_ ABSL_GUARDED_BY(mutex_);
 };
 
 std::string RegistrationDirectory(const std::string& kubelet_root) {
@@ -147,9 +163,9 @@ KubeletPlugin::KubeletPlugin() = default;
 
 KubeletPlugin::~KubeletPlugin() {
   // The kubelet never ends its health stream.
-  if (plugin_server_ != nullptr)
-    plugin_server_->Shutdown(std::chrono::system_clock::now() +
-                             std::chrono::seconds(1));
+  if (server_ != nullptr)
+    server_->Shutdown(std::chrono::system_clock::now() +
+                      std::chrono::seconds(1));
 }
 
 absl::StatusOr<std::unique_ptr<KubeletPlugin>> KubeletPlugin::Start(
@@ -157,37 +173,22 @@ absl::StatusOr<std::unique_ptr<KubeletPlugin>> KubeletPlugin::Start(
     std::vector<std::unique_ptr<grpc::Service>> services) {
   auto plugin = absl::WrapUnique(new KubeletPlugin());
   plugin->services_ = std::move(services);
-  std::vector<grpc::Service*> served(plugin->services_.size());
-  std::ranges::transform(plugin->services_, served.begin(),
-                         [](const auto& service) { return service.get(); });
-  // The kubelet connects to this one as soon as it has found the other.
   const std::string endpoint =
       absl::StrCat(PluginDirectory(kubelet_root), "/", driver, ".sock");
-  ASSIGN_OR_RETURN(plugin->plugin_server_, ServeAt(endpoint, served));
-
   plugin->registration_ = std::make_unique<Registration>(
       driver, endpoint, RegistrationDirectory(kubelet_root));
-  const std::string path =
-      absl::StrCat(RegistrationDirectory(kubelet_root), "/", driver, ".sock");
-  RETURN_IF_ERROR(plugin->registration_->Listen(path));
-  // Before 1.36, the kubelet does not come back to a socket that it has
-  // refused.
-  plugin->thread_ = std::jthread([registration = plugin->registration_.get(),
-                                  path](const std::stop_token& stop) {
-    Backoff backoff(absl::Milliseconds(250), absl::Seconds(30));
-    for (uint64_t seen = 0; registration->answers()->Wait(
-             &seen, absl::InfiniteDuration(), stop);) {
-      if (!absl::IsAborted(registration->outcome())) {
-        backoff.Reset();
-        continue;
-      }
-      while (SleepUnlessStopped(backoff.Next(), stop)) {
-        const absl::Status status = registration->Listen(path);
-        LogIfError(status, "register again");
-        if (status.ok()) break;
-      }
-    }
-  });
+
+  // One server has both sockets, since each server keeps a thread. The endpoint
+  // comes first: the kubelet connects to it as soon as it has found the other.
+  grpc::ServerBuilder builder;
+  RETURN_IF_ERROR(AddSocket(endpoint, &builder));
+  RETURN_IF_ERROR(AddSocket(plugin->registration_->path(), &builder));
+  for (const auto& service : plugin->services_)
+    builder.RegisterService(service.get());
+  builder.RegisterService(plugin->registration_.get());
+  plugin->server_ = builder.BuildAndStart();
+  if (plugin->server_ == nullptr)
+    return absl::UnavailableError("cannot listen on " + Printable(endpoint));
   return plugin;
 }
 

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -36,9 +35,8 @@ class KubeletPlugin {
   KubeletPlugin();
 
   std::vector<std::unique_ptr<grpc::Service>> services_;
-  std::unique_ptr<grpc::Server> plugin_server_;
   std::unique_ptr<Registration> registration_;
-  std::jthread thread_;
+  std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace drawbridge

@@ -39,29 +39,26 @@ SlicePublisher::SlicePublisher(ApiClient* client, std::string driver,
     : client_(client),
       on_new_server_(std::move(on_new_server)),
       pool_{.driver = std::move(driver), .node_name = std::move(node_name)},
-      writer_([this](const std::stop_token& stop) { Run(stop); }),
-      watcher_([this](const std::stop_token& stop) { Watch(stop); }) {}
+      writer_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-void SlicePublisher::SetDevices(std::vector<Json> devices) {
+void SlicePublisher::SetDevices(const std::vector<Json>& devices) {
+  std::vector<DeviceText> texts;
+  texts.reserve(devices.size());
+  for (const Json& device : devices)
+    texts.push_back({TextAt(device, "name"), DumpJson(device)});
   absl::MutexLock lock(&mutex_);
-  devices_ = std::move(devices);
+  if (devices_ == texts) return;
+  devices_ = std::move(texts);
   changes_.Notify();
 }
 
 absl::StatusOr<Json> SlicePublisher::FindDevice(const std::string& pool,
                                                 const std::string& name) const {
-  auto find_in = [&](const std::vector<Json>& devices) {
-    auto found = std::ranges::find(devices, name, [](const Json& device) {
-      return TextAt(device, "name");
-    });
-    return found == devices.end() ? Json() : *found;
-  };
   const bool is_own = pool == pool_.node_name;
-  {
-    absl::MutexLock lock(&mutex_);
-    if (is_own && devices_) {
-      if (Json device = find_in(*devices_); !device.is_null()) return device;
-    }
+  if (absl::MutexLock lock(&mutex_); is_own && devices_) {
+    if (auto found = std::ranges::find(*devices_, name, &DeviceText::name);
+        found != devices_->end())
+      return ParseJson(found->json);
   }
   ASSIGN_OR_RETURN(
       const ObjectList slices,
@@ -69,9 +66,10 @@ absl::StatusOr<Json> SlicePublisher::FindDevice(const std::string& pool,
           {kSlicesPath, absl::StrCat("spec.driver=", pool_.driver,
                                      ",spec.nodeName=", is_own ? pool : "")}));
   for (const Json& slice : slices.items) {
-    if (Json device = find_in(ListAt(slice, "spec.devices"));
-        !device.is_null() && TextAt(slice, "spec.pool.name") == pool)
-      return device;
+    if (TextAt(slice, "spec.pool.name") != pool) continue;
+    for (const Json& device : ListAt(slice, "spec.devices")) {
+      if (TextAt(device, "name") == name) return device;
+    }
   }
   return Json();
 }
@@ -81,32 +79,22 @@ std::map<std::string, bool> SlicePublisher::dropped_fields() const {
   return dropped_fields_;
 }
 
-Collection SlicePublisher::OwnSlices() const {
-  return {kSlicesPath, absl::StrCat("spec.driver=", pool_.driver,
-                                    ",spec.nodeName=", pool_.node_name)};
+void SlicePublisher::OnSlicesListed() {
+  const bool is_again = std::exchange(has_listed_, true);
+  if (is_again) on_new_server_();
+  absl::MutexLock lock(&mutex_);
+  for (auto& [field, is_dropped] : dropped_fields_) is_dropped &= !is_again;
+  watch_restarted_ = true;
+  changes_.Notify();
 }
 
-void SlicePublisher::Watch(const std::stop_token& stop) {
-  bool has_listed = false;
-  client_->Follow(
-      OwnSlices(),
-      [&](const ObjectList&) {
-        const bool is_again = std::exchange(has_listed, true);
-        if (is_again) on_new_server_();
-        absl::MutexLock lock(&mutex_);
-        for (auto& [field, is_dropped] : dropped_fields_)
-          is_dropped &= !is_again;
-        watch_restarted_ = true;
-        changes_.Notify();
-      },
-      [this](const std::string& type, const Json& slice) {
-        absl::MutexLock lock(&mutex_);
-        sightings_.push_back({TextAt(slice, "metadata.name"),
-                              TextAt(slice, "metadata.resourceVersion"),
-                              type == "DELETED"});
-        changes_.Notify();
-      },
-      stop);
+void SlicePublisher::OnSliceEvent(const std::string& type, const Json& slice) {
+  if (TextAt(slice, "spec.driver") != pool_.driver) return;
+  absl::MutexLock lock(&mutex_);
+  sightings_.push_back({TextAt(slice, "metadata.name"),
+                        TextAt(slice, "metadata.resourceVersion"),
+                        type == "DELETED"});
+  changes_.Notify();
 }
 
 void SlicePublisher::Run(const std::stop_token& stop) {
@@ -134,7 +122,7 @@ bool SlicePublisher::IsNews(const Sighting& sighting) const {
   auto found = known_->find(sighting.name);
   if (found == known_->end()) return !sighting.deleted;
   // Versions are decimal numbers that only grow.
-  const std::string version = TextAt(found->second, "metadata.resourceVersion");
+  const std::string& version = found->second.version;
   return std::pair(sighting.version.size(), sighting.version) >
          std::pair(version.size(), version);
 }
@@ -144,13 +132,19 @@ absl::Status SlicePublisher::Reload() {
   ASSIGN_OR_RETURN(const Json node,
                    client_->Get("/api/v1/nodes/" + UrlEscape(pool_.node_name)));
   pool_.node_uid = TextAt(node, "metadata.uid");
-  ASSIGN_OR_RETURN(ObjectList list, client_->List(OwnSlices()));
+  ASSIGN_OR_RETURN(
+      const ObjectList list,
+      client_->List(
+          {kSlicesPath, absl::StrCat("spec.driver=", pool_.driver,
+                                     ",spec.nodeName=", pool_.node_name)}));
   known_.emplace();
-  for (Json& slice : list.items) {
-    const std::string name = TextAt(slice, "metadata.name");
-    (*known_)[name] = std::move(slice);
-  }
+  for (const Json& slice : list.items) Remember(slice);
   return absl::OkStatus();
+}
+
+void SlicePublisher::Remember(const Json& slice) {
+  (*known_)[TextAt(slice, "metadata.name")] = {
+      TextAt(slice, "metadata.resourceVersion"), DumpJson(slice)};
 }
 
 absl::Status SlicePublisher::Sync() {
@@ -166,8 +160,8 @@ absl::Status SlicePublisher::Sync() {
       known_.reset();
     sightings_.clear();
     if (!devices_) return absl::OkStatus();
-    devices = *devices_;
-    for (Json& device : devices) {
+    for (const DeviceText& text : *devices_) {
+      Json& device = devices.emplace_back(ParseJson(text.json).value());
       for (const auto& [field, is_dropped] : dropped_fields_) {
         if (is_dropped) device.erase(field);
       }
@@ -181,9 +175,13 @@ absl::Status SlicePublisher::Sync() {
   if (claims_for_all_ && claims_for_all_->have_their_turn())
     std::erase_if(devices, is_tainted);
 
-  const SlicePlan plan = PlanSlices(pool_, devices, *known_, generation_);
+  SlicesByName existing;
+  for (const auto& [name, text] : *known_) {
+    ASSIGN_OR_RETURN(existing[name], ParseJson(text.json));
+  }
+  const SlicePlan plan = PlanSlices(pool_, devices, existing, generation_);
   for (const std::string& name : plan.to_delete) {
-    RETURN_IF_ERROR(client_->Delete(SlicePath(name), known_->at(name)));
+    RETURN_IF_ERROR(client_->Delete(SlicePath(name), existing.at(name)));
     known_->erase(name);
   }
   for (const Json& slice : plan.to_write) RETURN_IF_ERROR(Write(slice));
@@ -203,9 +201,10 @@ void SlicePublisher::WatchClaimsIf(bool has_taints) {
 
 absl::Status SlicePublisher::Write(const Json& slice) {
   const std::string name = TextAt(slice, "metadata.name");
-  ASSIGN_OR_RETURN(Json stored, known_->contains(name)
-                                    ? client_->Replace(SlicePath(name), slice)
-                                    : client_->Create(kSlicesPath, slice));
+  ASSIGN_OR_RETURN(const Json stored,
+                   known_->contains(name)
+                       ? client_->Replace(SlicePath(name), slice)
+                       : client_->Create(kSlicesPath, slice));
 
   // The server silently drops a field whose gate is off. Asking for it again
   // would be a write that never ends.
@@ -222,8 +221,24 @@ absl::Status SlicePublisher::Write(const Json& slice) {
                    << ", since its feature gate is off; going on without it";
     }
   }
-  (*known_)[name] = std::move(stored);
+  Remember(stored);
   return absl::OkStatus();
+}
+
+void FollowNodeSlices(ApiClient* client, const std::string& node_name,
+                      const std::vector<SlicePublisher*>& publishers,
+                      const std::stop_token& stop) {
+  client->Follow(
+      {kSlicesPath, "spec.nodeName=" + node_name},
+      [&](const ObjectList&) {
+        for (SlicePublisher* publisher : publishers)
+          publisher->OnSlicesListed();
+      },
+      [&](const std::string& type, const Json& slice) {
+        for (SlicePublisher* publisher : publishers)
+          publisher->OnSliceEvent(type, slice);
+      },
+      stop);
 }
 
 }  // namespace drawbridge

@@ -24,7 +24,7 @@
 namespace drawbridge {
 
 // Keeps one pool's ResourceSlices equal to its devices, whoever else changes or
-// deletes them. The slices stay when it stops.
+// deletes them, which FollowNodeSlices tells it. The slices stay when it stops.
 class SlicePublisher {
  public:
   // `on_new_server` is called, from another thread, when the watch has had to
@@ -34,12 +34,17 @@ class SlicePublisher {
       std::function<void()> on_new_server = [] {});
 
   // Entries of spec.devices. Nothing is written before the first call.
-  void SetDevices(std::vector<Json> devices);
+  void SetDevices(const std::vector<Json>& devices);
 
   // The entry of one of the driver's devices; null if there is none. The API
   // server is asked about another pool, and about what SetDevices has not had.
   absl::StatusOr<Json> FindDevice(const std::string& pool,
                                   const std::string& name) const;
+
+  // What a watch of the node's slices reports, also about other drivers. For
+  // one thread at a time.
+  void OnSlicesListed();
+  void OnSliceEvent(const std::string& type, const Json& slice);
 
   // Whether the last attempt to bring the slices up to date succeeded.
   bool is_current() const { return is_current_; }
@@ -56,37 +61,53 @@ class SlicePublisher {
     bool deleted = false;
   };
 
+  // Devices and slices are kept as JSON text, a tenth of the size of its tree.
+  struct DeviceText {
+    std::string name;
+    std::string json;
+
+    bool operator==(const DeviceText&) const = default;
+  };
+  struct SliceText {
+    std::string version;
+    std::string json;
+  };
+
   void Run(const std::stop_token& stop);
-  void Watch(const std::stop_token& stop);
   absl::Status Sync();
   void WatchClaimsIf(bool has_taints);
   bool IsNews(const Sighting& sighting) const;
   absl::Status Reload();
+  void Remember(const Json& slice);
   absl::Status Write(const Json& slice);
-  Collection OwnSlices() const;
 
   ApiClient* client_;
   const std::function<void()> on_new_server_;
+  bool has_listed_ = false;
   ChangeSignal changes_;
   std::atomic<bool> is_current_ = false;
 
   // These belong to the writing thread. `known_` comes only from lists and our
   // own writes, so a watch that lags cannot mislead it.
   Pool pool_;
-  std::optional<SlicesByName> known_;
+  std::optional<std::map<std::string, SliceText>> known_;
   int64_t generation_ = 0;
   // Only while a device has a taint.
   std::optional<ClaimsForAll> claims_for_all_;
 
   mutable absl::Mutex mutex_;
-  std::optional<std::vector<Json>> devices_ ABSL_GUARDED_BY(mutex_);
+  std::optional<std::vector<DeviceText>> devices_ ABSL_GUARDED_BY(mutex_);
   std::vector<Sighting> sightings_ ABSL_GUARDED_BY(mutex_);
   bool watch_restarted_ ABSL_GUARDED_BY(mutex_) = false;
   std::map<std::string, bool> dropped_fields_ ABSL_GUARDED_BY(mutex_);
 
   std::jthread writer_;
-  std::jthread watcher_;
 };
+
+// Runs one watch for all the publishers of a node, until stopped.
+void FollowNodeSlices(ApiClient* client, const std::string& node_name,
+                      const std::vector<SlicePublisher*>& publishers,
+                      const std::stop_token& stop);
 
 }  // namespace drawbridge
 
