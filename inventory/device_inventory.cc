@@ -1,6 +1,7 @@
 #include "inventory/device_inventory.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,9 +24,11 @@ void DeviceInventory::Store(std::vector<v1::NetDevice> devices) {
   if (has_changed) listener_.on_change();
 }
 
-std::vector<v1::NetDevice> DeviceInventory::devices() const {
+std::vector<v1::NetDevice> DeviceInventory::devices(DeviceFilter wanted) const {
+  std::vector<v1::NetDevice> found;
   absl::MutexLock lock(&mutex_);
-  return devices_;
+  std::ranges::copy_if(devices_, std::back_inserter(found), wanted);
+  return found;
 }
 
 std::optional<v1::NetDevice> DeviceInventory::Find(

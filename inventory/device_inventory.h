@@ -8,10 +8,15 @@
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "proto/device.pb.h"
 namespace drawbridge {
+
+// Says which devices a caller wants copied.
+using DeviceFilter = absl::FunctionRef<bool(const v1::NetDevice&)>;
+inline bool AnyDevice(const v1::NetDevice& /*device*/) { return true; }
 
 // The network devices of one namespace, as of the last scan. Safe from any
 // thread.
@@ -36,7 +41,7 @@ class DeviceInventory {
   virtual void Recheck(const std::string& id) = 0;
 
   // Sorted by id.
-  std::vector<v1::NetDevice> devices() const;
+  std::vector<v1::NetDevice> devices(DeviceFilter wanted = AnyDevice) const;
   std::optional<v1::NetDevice> Find(const std::string& id) const;
 
  protected:

@@ -37,17 +37,17 @@ absl::Status AddRdmaFacts(const Sysfs& sysfs, ScanFacts* facts) {
   // Opening the socket would make the kernel load its RDMA modules.
   if (names.empty()) return absl::OkStatus();
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_RDMA);
-  if (!socket.ok()) return TransientError(socket.status());
+  if (!socket.ok()) return OnlyIfTransient(socket.status());
   ASSIGN_OR_RETURN(facts->rdma_is_exclusive, IsRdmaExclusive(&*socket));
   const auto indexes = ListRdmaDevices(&*socket);
-  if (!indexes.ok()) return TransientError(indexes.status());
+  if (!indexes.ok()) return OnlyIfTransient(indexes.status());
   for (const auto& [name, index] : *indexes) {
     const absl::StatusOr<std::string> user = FindKernelUser(&*socket, index);
-    RETURN_IF_ERROR(TransientError(user.status()));
+    RETURN_IF_ERROR(OnlyIfTransient(user.status()));
     facts->rdma_kernel_users[name] = user.value_or("");
     if (!IsSoftwareRdma(sysfs, name)) continue;
     const absl::StatusOr<RdmaPortStatus> port = GetRdmaPort(&*socket, name, 1);
-    RETURN_IF_ERROR(TransientError(port.status()));
+    RETURN_IF_ERROR(OnlyIfTransient(port.status()));
     if (port.ok()) facts->rdma_bases.insert(port->link_index);
   }
   return absl::OkStatus();
@@ -78,8 +78,9 @@ void SetAsideTwins(std::vector<v1::NetDevice>* links) {
 }
 
 // Moving an RDMA device remakes the IPoIB links of all its ports.
-void WeighIpoibLink(const v1::NetDevice& link,
-                    const std::vector<v1::Link>& all_links, v1::Rdma* rdma) {
+void MarkRdmaForIpoibLink(const v1::NetDevice& link,
+                          const std::vector<v1::Link>& all_links,
+                          v1::Rdma* rdma) {
   for (const v1::Link& other : all_links) {
     const bool belongs = other.index() == link.link().index() ||
                          other.lower_index() == link.link().index();
@@ -101,7 +102,7 @@ void JoinLink(const ScanFacts& facts, const Sysfs& sysfs,
         link.link().kind() != "ipoib")
       continue;
     if (link.port() == port->port() || port->rdma().exclusive())
-      WeighIpoibLink(link, facts.links, port->mutable_rdma());
+      MarkRdmaForIpoibLink(link, facts.links, port->mutable_rdma());
   }
   auto own = std::ranges::find(*links, port->hardware_path(),
                                &v1::NetDevice::hardware_path);

@@ -37,7 +37,8 @@ bool StandsFor(const YAML::Node& device, const v1::Gpu& gpu,
       return false;
     has_own_node |= path == gpu.nodes(0);
   }
-  // A spec from before a reboot can name the GPU with another one's node.
+  // The name alone is not enough: a spec from before a reboot can pair it with
+  // the node of another GPU.
   return has_own_node;
 }
 

@@ -85,10 +85,16 @@ absl::StatusOr<uid_t> NetNamespace::Owner() const {
   return owner;
 }
 
-absl::Status NetNamespace::Enter() const {
-  return setns(fd(), CLONE_NEWNET) == 0
-             ? absl::OkStatus()
-             : ErrnoStatus("enter a network namespace");
+absl::StatusOr<NetNamespace> NetNamespace::Enter() const {
+  ASSIGN_OR_RETURN(NetNamespace home, Open(kOwnNetNamespace));
+  // Entering `home` first shows that the thread will be let back in.
+  if (setns(home.fd(), CLONE_NEWNET) != 0 || setns(fd(), CLONE_NEWNET) != 0)
+    return ErrnoStatus("enter a network namespace");
+  return home;
+}
+
+void NetNamespace::ReturnOrDie() const {
+  PCHECK(setns(fd(), CLONE_NEWNET) == 0) << "leave a network namespace";
 }
 
 }  // namespace drawbridge

@@ -5,15 +5,12 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <type_traits>
-#include <utility>
 
-#include "absl/status/status.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
-#include "base/threads.h"
 #include "base/unique_fd.h"
 #include "inventory/netlink/socket.h"
 
@@ -43,17 +40,13 @@ class NetNamespace {
   // namespace. Fails if there is none, as for a namespace that real root made.
   absl::StatusOr<uid_t> Owner() const;
 
-  // Calls `work` inside the namespace, on a thread that does nothing else. A
-  // socket that `work` opens belongs to the namespace.
+  // Calls `work` with the calling thread inside the namespace. A socket that
+  // `work` opens, or a process that it starts, belongs there.
   template <typename Work>
   std::invoke_result_t<Work> Inside(const Work& work) const {
-    std::optional<std::invoke_result_t<Work>> result;
-    RETURN_IF_ERROR(StartThread([&] {
-                      const absl::Status entered = Enter();
-                      entered.ok() ? result.emplace(work())
-                                   : result.emplace(entered);
-                    }).status());
-    return std::move(result).value();
+    ASSIGN_OR_RETURN(const NetNamespace home, Enter());
+    const absl::Cleanup leave = [&] { home.ReturnOrDie(); };
+    return work();
   }
 
   absl::StatusOr<NetlinkSocket> OpenNetlink(
@@ -63,13 +56,17 @@ class NetNamespace {
 
  private:
   explicit NetNamespace(UniqueFd fd);
-  absl::Status Enter() const;
+
+  // Returns the namespace that the calling thread has left.
+  absl::StatusOr<NetNamespace> Enter() const;
+  void ReturnOrDie() const;
 
   UniqueFd fd_;
   uint64_t inode_;
 };
 
-inline constexpr char kOwnNetNamespace[] = "/proc/self/ns/net";
+// The calling thread's. /proc/self would follow the main thread into Inside.
+inline constexpr char kOwnNetNamespace[] = "/proc/thread-self/ns/net";
 
 }  // namespace drawbridge
 

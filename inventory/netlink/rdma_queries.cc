@@ -65,7 +65,7 @@ absl::StatusOr<std::string> FindKernelUser(NetlinkSocket* socket,
 absl::StatusOr<bool> IsRdmaExclusive(NetlinkSocket* socket) {
   const absl::StatusOr<std::string> reply =
       socket->Get(RdmaRequest(RDMA_NLDEV_CMD_SYS_GET));
-  RETURN_IF_ERROR(TransientError(reply.status()));
+  RETURN_IF_ERROR(OnlyIfTransient(reply.status()));
   if (!reply.ok()) return false;
   const Attributes attributes(*reply);
   return attributes.Has(RDMA_NLDEV_SYS_ATTR_NETNS_MODE) &&

@@ -79,7 +79,7 @@ absl::Status LibnlStatus(int result) {
 
 }  // namespace
 
-absl::Status TransientError(const absl::Status& status) {
+absl::Status OnlyIfTransient(const absl::Status& status) {
   return absl::IsResourceExhausted(status) || absl::IsUnavailable(status) ||
                  absl::IsAborted(status)
              ? status
@@ -161,7 +161,7 @@ absl::StatusOr<std::vector<std::string>> NetlinkSocket::Dump(
 absl::StatusOr<std::vector<std::string>> NetlinkSocket::DumpIfSupported(
     int type, absl::string_view header, Filter keep) {
   absl::StatusOr<std::vector<std::string>> payloads = Dump(type, header, keep);
-  RETURN_IF_ERROR(TransientError(payloads.status()));
+  RETURN_IF_ERROR(OnlyIfTransient(payloads.status()));
   return std::move(payloads).value_or(std::vector<std::string>());
 }
 

@@ -58,7 +58,7 @@ class NetlinkSocket {
 
 // `status` if it says only that the kernel could not answer just now, and
 // otherwise OK: for a question to which a refusal means "there is none".
-absl::Status TransientError(const absl::Status& status);
+absl::Status OnlyIfTransient(const absl::Status& status);
 
 }  // namespace drawbridge
 

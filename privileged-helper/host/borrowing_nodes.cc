@@ -104,9 +104,9 @@ BorrowingNodes::Node* BorrowingNodes::Add(uid_t uid, const std::string& name,
   // Before Linux 5.3 there is no pidfd, and only the next sweep sees the death.
   node.init = UniqueFd(
       static_cast<int>(syscall(SYS_pidfd_open, identity.init_pid(), 0)));
-  if (node.init.valid()) timer_->RingOn(node.init.get());
+  if (node.init.valid()) timer_->ScheduleOn(node.init.get());
   // The node may have died before the timer watched its pidfd.
-  timer_->Ring();
+  timer_->Schedule();
   return &node;
 }
 

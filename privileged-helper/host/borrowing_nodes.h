@@ -32,7 +32,7 @@ struct Peer {
 // from any thread.
 class BorrowingNodes {
  public:
-  // Rings `timer` when a node's first process ends.
+  // Schedules a sweep on `timer` when a node's first process ends.
   explicit BorrowingNodes(SweepTimer* timer) : timer_(timer) {}
 
   // Records the caller's namespace as that of the node `name`. Nullopt if the

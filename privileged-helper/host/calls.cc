@@ -91,7 +91,7 @@ bool MaySee(const Peer& peer, const v1::Lease& lease) {
 void AddIfComingHome(const Session& session, const v1::LeaseKey& key,
                      Reply* reply) {
   const std::optional<v1::Lease> lease = FindLease(
-      *session.host->lender->lender()->books().journal, key.device_id());
+      *session.host->lender->lender()->stores().journal, key.device_id());
   if (!key.has_child() && lease && lease->uid() == session.peer.uid &&
       IsComingHome(*lease))
     *reply->mutable_lease() = *lease;
@@ -100,7 +100,7 @@ void AddIfComingHome(const Session& session, const v1::LeaseKey& key,
 absl::Status AnswerListDevices(Session* session, const Request& /*request*/,
                                Reply* reply) {
   const HostState& host = *session->host;
-  Allowance& own = *session->allowance;
+  UserState& own = *session->user;
   const uid_t uid = session->peer.uid;
   absl::MutexLock lock(&own.view_mutex);
   if (host.changes->Wait(&own.view_changes, absl::ZeroDuration()))
@@ -154,8 +154,7 @@ absl::Status AnswerLend(Session* session, const Request& request,
           const std::vector<v1::NetDevice>& held) -> absl::StatusOr<Terms> {
     ASSIGN_OR_RETURN(Terms terms, Admit(policy, key, device, held));
     if (!terms.is_trusted && !key.has_child() &&
-        !request.lend().link_name().empty() &&
-        !session->allowance->resets.Admit())
+        !request.lend().link_name().empty() && !session->user->resets.Admit())
       return TooManyRequestsError();
     return terms;
   };
@@ -186,7 +185,7 @@ absl::Status AnswerGiveBack(Session* session, const Request& request,
 
 absl::Status AnswerListLeases(Session* session, const Request& /*request*/,
                               Reply* reply) {
-  session->host->lender->RetainPod(session->peer);
+  session->host->lender->HoldPeerNamespace(session->peer);
   for (const v1::Lease& lease : session->host->lender->lender()->Leases()) {
     if (MaySee(session->peer, lease))
       *reply->mutable_leases()->add_leases() = lease;
@@ -277,12 +276,12 @@ Reply AnswerRequest(Session* session, const Request& request) {
   CHECK(call != kCalls.end());
   const uid_t uid = session->peer.uid;
   Reply reply;
-  absl::Status status = uid == 0 || session->allowance->work.Admit()
+  absl::Status status = uid == 0 || session->user->work.Admit()
                             ? call->check(session->peer)
                             : TooManyRequestsError();
   if (status.ok())
     status = WithoutSystemCode(call->answer(session, request, &reply));
-  LOG_IF(WARNING, !status.ok() && session->allowance->log_lines.Admit())
+  LOG_IF(WARNING, !status.ok() && session->user->log_lines.Admit())
       << "refused uid " << uid << " to " << call->verb << SubjectOf(request)
       << ": " << Printable(status.message());
   SetStatus(status, &reply);

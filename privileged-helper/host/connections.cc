@@ -47,15 +47,15 @@ absl::Status HostConnections::Serve(const UniqueFd& connection, uid_t uid) {
   const bool has_room = (own < kMaxPerUser && all < kMaxInAll) ||
                         (own < kFewPerUser && all < kMaxInAll + kSpare);
   if (uid != 0 && !has_room) return TooManyConnectionsError();
-  Allowance& allowance = allowances_[uid];
-  if (uid != 0 && !allowance.work.Admit())
+  UserState& user = users_[uid];
+  if (uid != 0 && !user.work.Admit())
     return absl::ResourceExhaustedError("too many requests");
   ASSIGN_OR_RETURN(const ucred peer, PeerCredentials(connection));
   ASSIGN_OR_RETURN(NetNamespace origin, NetNamespace::OfPeer(connection));
   ASSIGN_OR_RETURN(auto channel, SocketPair(SOCK_STREAM));
   RETURN_IF_ERROR(fronts_.Hand(uid, connection, channel.second));
   server_.Add(std::move(channel.first),
-              {&host_, {uid, peer.pid, std::move(origin)}, &allowance});
+              {&host_, {uid, peer.pid, std::move(origin)}, &user});
   return absl::OkStatus();
 }
 

@@ -64,7 +64,7 @@ class HostConnections {
   RateLimit refusal_lines_{5, 100};
   absl::Mutex mutex_;
   // Has entries only for admitted users, so that strangers cannot make it grow.
-  std::map<uid_t, Allowance> allowances_ ABSL_GUARDED_BY(mutex_);
+  std::map<uid_t, UserState> users_ ABSL_GUARDED_BY(mutex_);
   std::list<Waiting> waiting_ ABSL_GUARDED_BY(mutex_);
   RequestServer server_;
   Fronts fronts_;

@@ -87,7 +87,7 @@ absl::Status FunctionResets::Start(v1::LeaseRecord* record) {
   record->clear_rdma_index();
   SetState(journal_, record, v1::Lease::RESETTING);
   parts_.safeguards->ReleaseNamespace(record->lease());
-  parts_.timer->RingAt(absl::Now() + kResetPoll);
+  parts_.timer->ScheduleAt(absl::Now() + kResetPoll);
   std::packaged_task<absl::Status()> task(
       std::bind_front(Rebind, lent.pci_address(), record->pci_driver()));
   Reset reset{task.get_future(), absl::Now()};
@@ -112,8 +112,8 @@ absl::StatusOr<Safeguards::ResetProgress> FunctionResets::Follow(
   if (reset->second.result.wait_for(std::chrono::seconds(0)) !=
       std::future_status::ready) {
     const absl::Duration passed = absl::Now() - reset->second.since;
-    parts_.timer->RingAt(absl::Now() +
-                         std::clamp(passed / 4, kResetPoll, absl::Seconds(5)));
+    parts_.timer->ScheduleAt(
+        absl::Now() + std::clamp(passed / 4, kResetPoll, absl::Seconds(5)));
     if (passed > kResetTime && record->lease().problem().empty()) {
       record->mutable_lease()->set_problem(
           "its driver does not let go; something may have its RDMA device "

@@ -35,7 +35,7 @@ absl::Status HostLender::Start(const std::string& folder,
                                std::map<std::string, UniqueFd> stored) {
   RETURN_IF_ERROR(lender_.Open(folder));
   for (const LeaseJournal* journal :
-       {lender_.books().journal, lender_.books().child_journal}) {
+       {lender_.stores().journal, lender_.stores().child_journal}) {
     journal->ForEach([&](const v1::LeaseRecord& record) {
       if (record.has_node())
         nodes_.Remember(record.lease().uid(), record.lease().node(),
@@ -54,8 +54,8 @@ Caller HostLender::RegisterNode(const Peer& peer, const std::string& name) {
   return caller;
 }
 
-void HostLender::RetainPod(const Peer& peer) {
-  options_.timer->RingAt(absl::Now() + absl::Seconds(1));
+void HostLender::HoldPeerNamespace(const Peer& peer) {
+  options_.timer->ScheduleAt(absl::Now() + absl::Seconds(1));
   auto is_in_it = [&](const v1::LeaseRecord& record) {
     const v1::Lease& lease = record.lease();
     return lease.uid() == peer.uid && lease.state() == v1::Lease::LENT &&
@@ -63,7 +63,7 @@ void HostLender::RetainPod(const Peer& peer) {
            held_.Find(lease) == nullptr;
   };
   for (LeaseJournal* journal :
-       {lender_.books().journal, lender_.books().child_journal}) {
+       {lender_.stores().journal, lender_.stores().child_journal}) {
     for (const std::string& key : journal->KeysWhere(is_in_it)) {
       auto lock = journal->Lock(key);
       std::optional<v1::LeaseRecord> record = journal->Find(key);
@@ -89,7 +89,7 @@ absl::Status HostLender::HoldNamespace(const v1::LeaseRecord& record,
   // node's own namespace, or the node could not be seen to die.
   if (!record.has_node() || nodes_.HasNamespace(record.namespace_id()))
     return absl::OkStatus();
-  if (HasLostItsNode(record)) options_.timer->Ring();
+  if (HasLostItsNode(record)) options_.timer->Schedule();
   return held_.Hold(record.lease().id(), borrower);
 }
 
@@ -99,7 +99,7 @@ void HostLender::ForgetDeadNodes() {
   if (socket.ok()) {
     nodes_.ForgetDead(&*socket);
   } else {
-    options_.timer->RingAt(absl::Now() + absl::Seconds(1));
+    options_.timer->ScheduleAt(absl::Now() + absl::Seconds(1));
   }
 }
 

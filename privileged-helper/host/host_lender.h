@@ -68,7 +68,7 @@ class HostLender final : private Safeguards {
 
   // Holds the peer's namespace open again, for the leases that are in it, and
   // schedules a sweep: what a borrower does sends us no event.
-  void RetainPod(const Peer& peer);
+  void HoldPeerNamespace(const Peer& peer);
 
   // See RevokeLease.
   absl::StatusOr<std::optional<v1::Lease>> Revoke(const std::string& lease_id,
@@ -119,7 +119,7 @@ class HostLender final : private Safeguards {
   BorrowingNodes nodes_{options_.timer};
   HeldNamespaces held_{options_.manager};
   Lender lender_;
-  FunctionResets resets_{lender_.books().journal, parts_};
+  FunctionResets resets_{lender_.stores().journal, parts_};
   // Declared last, since the thread uses all of the above.
   std::jthread sweeper_;
 };

@@ -135,7 +135,7 @@ absl::Status Serve(const Settings& settings,
   SweepTimer timer;
   RemoteInventory inventory(std::move(children.inventory),
                             {.on_scan = [&] { changes.Notify(); },
-                             .on_change = [&] { timer.Ring(); }});
+                             .on_change = [&] { timer.Schedule(); }});
   RETURN_IF_ERROR(inventory.Refresh());
   HostLender lender({.inventory = &inventory,
                      .timer = &timer,

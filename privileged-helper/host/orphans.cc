@@ -59,7 +59,7 @@ absl::Status ReclaimDevice(const Reclaimer& reclaimer, Safeguards* safeguards,
       reclaimer.BringHome(*std::move(record), nullptr, /*end_lease=*/true)
           .status();
   // If we cannot fetch the device, the kernel returns it or we remake it.
-  if (TransientError(status).ok()) safeguards->ReleaseNamespace(lease);
+  if (OnlyIfTransient(status).ok()) safeguards->ReleaseNamespace(lease);
   return status;
 }
 
@@ -78,21 +78,21 @@ absl::Status ReclaimChild(ChildLeases* children, const Safeguards* safeguards,
 
 void ReclaimOrphans(Lender* lender, Safeguards* safeguards,
                     FunctionResets* resets) {
-  const LeaseBooks books = lender->books();
+  const LeaseStores stores = lender->stores();
   const Reclaimer& reclaimer = *lender->reclaimer();
   auto is_orphan = [&](const v1::LeaseRecord& record) {
     return record.lease().state() != v1::Lease::RESERVED &&
            safeguards->HasLostItsNode(record);
   };
   ForEachAtOnce(
-      books.child_journal->KeysWhere(is_orphan), [&](const std::string& key) {
+      stores.child_journal->KeysWhere(is_orphan), [&](const std::string& key) {
         reclaimer.SweepOne(
-            books.child_journal, key,
-            std::bind_front(ReclaimChild, books.children, safeguards));
+            stores.child_journal, key,
+            std::bind_front(ReclaimChild, stores.children, safeguards));
       });
   ForEachAtOnce(
-      books.journal->KeysWhere(is_orphan), [&](const std::string& key) {
-        reclaimer.SweepOne(books.journal, key,
+      stores.journal->KeysWhere(is_orphan), [&](const std::string& key) {
+        reclaimer.SweepOne(stores.journal, key,
                            std::bind_front(ReclaimDevice, std::cref(reclaimer),
                                            safeguards, resets));
       });

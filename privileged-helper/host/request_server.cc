@@ -62,7 +62,7 @@ void RequestServer::Read(Channel* channel) {
   absl::StatusOr<std::optional<v1::HostRequest>> request =
       ParseRequest(channel->bytes.append(buffer.data(), size));
   if (!request.ok()) {
-    LOG_IF(WARNING, channel->session.allowance->log_lines.Admit())
+    LOG_IF(WARNING, channel->session.user->log_lines.Admit())
         << "hung up on the front of uid " << channel->uid() << ": "
         << request.status().message();
     channel->state = Channel::kClosed;

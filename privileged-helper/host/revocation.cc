@@ -31,38 +31,38 @@ std::vector<std::string> KeysOfLease(const LeaseJournal& journal,
   });
 }
 
-absl::Status RevokeChild(const LeaseBooks& books, const std::string& key,
+absl::Status RevokeChild(const LeaseStores& stores, const std::string& key,
                          const std::string& lease_id) {
-  auto lock = books.child_journal->Lock(key);
+  auto lock = stores.child_journal->Lock(key);
   // Another lease may have taken the key meanwhile.
-  if (FindLease(*books.child_journal, key).value_or(v1::Lease()).id() !=
+  if (FindLease(*stores.child_journal, key).value_or(v1::Lease()).id() !=
       lease_id)
     return absl::OkStatus();
   LOG(INFO) << "revoking lease " << lease_id;
-  ASSIGN_OR_RETURN(const GiveBackResult result, books.children->Delete(key));
+  ASSIGN_OR_RETURN(const GiveBackResult result, stores.children->Delete(key));
   return result == GiveBackResult::kLost ? LostError(/*is_child=*/true)
                                          : absl::OkStatus();
 }
 
 // For a lease with a problem. Tries once more to restore the device, and ends
 // the lease either way, unless a reset is still running.
-absl::Status Abandon(const LeaseBooks& books, const FunctionResets& resets,
+absl::Status Abandon(const LeaseStores& stores, const FunctionResets& resets,
                      v1::LeaseRecord record) {
   const std::string key = record.header().key();
-  Restorer* restorer = books.devices->restorer();
-  books.journal->SaveBestEffort(&record);
+  Restorer* restorer = stores.devices->restorer();
+  stores.journal->SaveBestEffort(&record);
   if (record.lease().state() == v1::Lease::RESTORING) {
     restorer->RetryNow(record);
     RETURN_IF_ERROR(
         restorer->Advance(std::move(record), /*namespace_lives=*/false));
   }
-  const std::optional<v1::LeaseRecord> left = books.journal->Find(key);
+  const std::optional<v1::LeaseRecord> left = stores.journal->Find(key);
   if (!left || left->lease().problem().empty() || resets.IsRunning(*left))
     return absl::OkStatus();
   LOG(WARNING) << DescribeLease(left->lease())
                << " is left as it is: " << left->lease().problem();
   restorer->Forget(*left);
-  return books.journal->Erase(key);
+  return stores.journal->Erase(key);
 }
 
 absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
@@ -74,7 +74,7 @@ absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
               ->BringHome(*record, &source, /*end_lease=*/true)
               .value_or(GiveBackResult::kLost) == GiveBackResult::kReturned)
     return absl::OkStatus();
-  record = lender->books().journal->Find(record->header().key());
+  record = lender->stores().journal->Find(record->header().key());
   if (!record) return absl::OkStatus();
   record->clear_stays_reserved();
   return WithContext(
@@ -87,27 +87,27 @@ absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
 absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
     Lender* lender, FunctionResets* resets, const std::string& lease_id,
     const NetNamespace& source) {
-  const LeaseBooks books = lender->books();
+  const LeaseStores stores = lender->stores();
   if (const std::vector<std::string> keys =
-          KeysOfLease(*books.child_journal, lease_id);
+          KeysOfLease(*stores.child_journal, lease_id);
       !keys.empty()) {
-    RETURN_IF_ERROR(RevokeChild(books, keys[0], lease_id));
+    RETURN_IF_ERROR(RevokeChild(stores, keys[0], lease_id));
     return std::nullopt;
   }
-  const std::vector<std::string> keys = KeysOfLease(*books.journal, lease_id);
+  const std::vector<std::string> keys = KeysOfLease(*stores.journal, lease_id);
   if (keys.empty())
     return absl::NotFoundError(
         absl::StrCat("there is no lease ", Quoted(lease_id)));
-  auto lock = books.journal->Lock(keys[0]);
-  std::optional<v1::LeaseRecord> record = books.journal->Find(keys[0]);
+  auto lock = stores.journal->Lock(keys[0]);
+  std::optional<v1::LeaseRecord> record = stores.journal->Find(keys[0]);
   if (!record || record->lease().id() != lease_id) return std::nullopt;
   const v1::Lease lease = record->lease();
   record->clear_stays_reserved();
   RETURN_IF_ERROR(lease.problem().empty()
                       ? FetchOrReset(lender, resets, *std::move(record), source)
-                      : Abandon(books, *resets, *std::move(record)));
+                      : Abandon(stores, *resets, *std::move(record)));
   LOG(INFO) << "revoked " << DescribeLease(lease);
-  return FindLease(*books.journal, keys[0]);
+  return FindLease(*stores.journal, keys[0]);
 }
 
 }  // namespace drawbridge

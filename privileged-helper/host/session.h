@@ -29,7 +29,7 @@ struct HostState {
 };
 
 // What all of one user's connections share.
-struct Allowance {
+struct UserState {
   // Limits connections and calls together. A pod's whole life takes eight for
   // each link.
   RateLimit work{500, 4000};
@@ -47,7 +47,7 @@ struct Allowance {
 struct Session {
   const HostState* host;
   Peer peer;
-  Allowance* allowance;
+  UserState* user;
   // Null until a node watches on this connection.
   std::shared_ptr<const uint32_t> seat;
 };

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -83,8 +84,8 @@ class Journal {
   }
 
   // For an intent: nothing changes unless it is on disk.
-  absl::Status Save(Record* record) {
-    RETURN_IF_ERROR(Write(record));
+  absl::Status Save(Record* record, Spare spare = Spare::kWrite) {
+    RETURN_IF_ERROR(Write(record, spare));
     Keep(*record);
     return absl::OkStatus();
   }
@@ -92,8 +93,29 @@ class Journal {
   // For progress that a restart can work out again, so that a full disk does
   // not keep a device from coming back.
   void SaveBestEffort(Record* record) {
-    LogIfError(Write(record), "carrying on from memory");
+    LogIfError(Write(record, Spare::kWrite), "carrying on from memory");
     Keep(*record);
+  }
+
+  // Like SaveBestEffort, for a caller that a pod waits for. Flush does the
+  // write.
+  void SaveLater(const Record& record) {
+    Keep(record);
+    absl::MutexLock lock(&mutex_);
+    unwritten_.insert(record.header().key());
+  }
+
+  void Flush(const std::string& key) {
+    if (absl::MutexLock lock(&mutex_); unwritten_.erase(key) == 0) return;
+    if (std::optional<Record> record = Find(key))
+      LogIfError(Write(&*record, Spare::kWrite), "carrying on from memory");
+  }
+
+  // Changes only the memory, for a record that a restart can do without.
+  void Keep(const Record& record) {
+    absl::MutexLock lock(&mutex_);
+    records_[record.header().key()] = record;
+    changes_->Notify();
   }
 
   absl::Status Erase(const std::string& key) {
@@ -104,6 +126,7 @@ class Journal {
       return ErrnoStatus("journal: sync the folder");
     absl::MutexLock lock(&mutex_);
     records_.erase(key);
+    unwritten_.erase(key);
     changes_->Notify();
     return absl::OkStatus();
   }
@@ -117,17 +140,12 @@ class Journal {
   }
 
  private:
-  absl::Status Write(Record* record) {
+  absl::Status Write(Record* record, Spare spare) {
     record->mutable_header()->set_format_version(kJournalFormatVersion);
     record->mutable_header()->set_boot_id(CurrentBootId());
     ASSIGN_OR_RETURN(const std::string json, Encode(*record));
-    return WriteRecord(folder_, record->header().key(), json, durability_);
-  }
-
-  void Keep(const Record& record) {
-    absl::MutexLock lock(&mutex_);
-    records_[record.header().key()] = record;
-    changes_->Notify();
+    return WriteRecord(folder_, record->header().key(), json, durability_,
+                       spare);
   }
 
   ChangeSignal* changes_;
@@ -137,6 +155,7 @@ class Journal {
   KeyedMutex key_locks_;
   mutable absl::Mutex mutex_;
   std::map<std::string, Record> records_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> unwritten_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

@@ -99,14 +99,16 @@ absl::StatusOr<std::string> EncodeRecord(
 }
 
 absl::Status WriteRecord(const std::string& folder, const std::string& key,
-                         const std::string& json, Durability durability) {
+                         const std::string& json, Durability durability,
+                         Spare spare) {
   // No spare is better than one that is out of date.
-  const std::string spare = RecordPath(SpareFolder(folder), key);
-  RETURN_IF_ERROR(RemoveFile(spare));
+  const std::string spare_path = RecordPath(SpareFolder(folder), key);
+  RETURN_IF_ERROR(RemoveFile(spare_path));
   RETURN_IF_ERROR(WithContext(
       ReplaceFile(RecordPath(folder, key), json, durability), "journal"));
-  LogIfError(ReplaceFile(spare, json, Durability::kSurvivesKill),
-             "keep a spare record");
+  if (spare == Spare::kWrite)
+    LogIfError(ReplaceFile(spare_path, json, Durability::kSurvivesKill),
+               "keep a spare record");
   return absl::OkStatus();
 }
 

@@ -23,8 +23,12 @@ const std::string& CurrentBootId();
 absl::StatusOr<std::string> EncodeRecord(
     const google::protobuf::Message& record);
 
+// A record that is about to be replaced can do without a spare.
+enum class Spare : uint8_t { kWrite, kOmit };
+
 absl::Status WriteRecord(const std::string& folder, const std::string& key,
-                         const std::string& json, Durability durability);
+                         const std::string& json, Durability durability,
+                         Spare spare);
 absl::Status RemoveRecord(const std::string& folder, const std::string& key);
 
 // Parses each file into `record` and calls `take`, which refuses one that makes

@@ -83,7 +83,7 @@ absl::StatusOr<bool> ChildLeases::DeleteOnArrival(NetlinkSocket* socket,
     SetState(journal_, record, v1::Lease::RETURNING);
   const absl::Time limit =
       absl::FromUnixSeconds(record->lease().since()) + kArrivalTime;
-  parts_.timer->RingAt(limit);
+  parts_.timer->ScheduleAt(limit);
   return absl::Now() >= limit;
 }
 

@@ -10,6 +10,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "base/status.h"
 #include "glog/logging.h"
 #include "inventory/device_facts.h"
@@ -70,6 +72,7 @@ absl::StatusOr<std::optional<v1::VfState>> DeviceLeases::Prepare(
   ASSIGN_OR_RETURN(const int namespace_id, AssignNamespaceId(socket, target));
   record->set_namespace_id(namespace_id);
   record->set_lent_name(request.link_name());
+  absl::MutexLock one_at_a_time(&snapshot_mutex_);
   if (with_link &&
       GetLinkByName(socket, request.link_name(), namespace_id).ok()) {
     return absl::AlreadyExistsError(
@@ -78,7 +81,7 @@ absl::StatusOr<std::optional<v1::VfState>> DeviceLeases::Prepare(
   // An IPoIB link is wiped by its RDMA device's move, even if it is not lent.
   if (with_link || device.link().kind() == "ipoib") {
     ASSIGN_OR_RETURN(*record->mutable_snapshot(),
-                     TakeSnapshot(socket, device.link().index(), parts_.sysctls,
+                     TakeSnapshot(socket, device.link().index(), &sysctls_,
                                   RoutesOfOthers(*journal_, *record)));
     if (absl::Status status = CheckUnchanged(device.link(), record->snapshot());
         !status.ok()) {
@@ -100,8 +103,8 @@ absl::StatusOr<std::optional<v1::VfState>> DeviceLeases::Prepare(
   if (!with_link) record->set_reset_on_return(false);
   record->mutable_lease()->set_namespace_inode(target.inode());
   record->mutable_lease()->set_state(v1::Lease::LENDING);
-  RETURN_IF_ERROR(journal_->Save(record));
-  restorer_.Expect(*record);
+  RETURN_IF_ERROR(journal_->Save(record, Spare::kOmit));
+  restorer_.HoldProgramsOf(*record);
   return function;
 }
 
@@ -227,7 +230,16 @@ absl::Status DeviceLeases::Reconcile(v1::LeaseRecord record) {
     return absl::OkStatus();
   record.mutable_lease()->set_lent_index(index);
   record.clear_stays_reserved();
-  SetState(journal_, &record, v1::Lease::LENT);
+  if (state != v1::Lease::LENDING) {
+    SetState(journal_, &record, v1::Lease::LENT);
+    return absl::OkStatus();
+  }
+  // A restart would get here from the stored LENDING too, so the sweep writes
+  // this.
+  record.mutable_lease()->set_state(v1::Lease::LENT);
+  record.mutable_lease()->set_since(absl::ToUnixSeconds(absl::Now()));
+  journal_->SaveLater(record);
+  parts_.timer->Schedule();
   return absl::OkStatus();
 }
 

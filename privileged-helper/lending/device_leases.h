@@ -13,6 +13,7 @@
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/restorer.h"
+#include "privileged-helper/restore/sysctl_cache.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
@@ -69,6 +70,11 @@ class DeviceLeases {
   LeaseJournal* journal_;
   const LendingParts parts_;
   Restorer restorer_;
+  SysctlCache sysctls_{parts_.sysctls};
+  // Held from reading the other leases' routes until this lease is saved. A
+  // link that left in between would take shared routes that this snapshot
+  // lacks.
+  absl::Mutex snapshot_mutex_;
   mutable absl::Mutex mutex_;
   // What the kernel has refused to move: links by index, RDMA devices by name.
   std::set<int> immovable_links_ ABSL_GUARDED_BY(mutex_);

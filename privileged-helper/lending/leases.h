@@ -65,6 +65,8 @@ struct LendingParts {
   Safeguards* safeguards;
   // Where /proc/sys/net is mounted.
   std::string sysctls;
+  // False where the only borrower keeps its own record of what it has reserved.
+  bool stores_reservations = true;
 };
 
 // How long to wait for a link. It reaches the host a moment after its namespace

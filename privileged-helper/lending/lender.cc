@@ -18,6 +18,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/journal/record_files.h"
 #include "privileged-helper/lending/leases.h"
@@ -76,7 +77,8 @@ absl::Status Lender::Open(const std::string& folder) {
 std::jthread Lender::StartSweeping() {
   reclaimer_.Sweep();
   return std::jthread([this](const std::stop_token& stop) {
-    // The pause lets the call that rang finish, and merges a burst of rings.
+    // The pause lets the call that asked for the sweep finish, and merges a
+    // burst of requests.
     while (parts_.timer->Wait(stop) &&
            SleepUnlessStopped(absl::Milliseconds(25), stop))
       reclaimer_.Sweep();
@@ -98,7 +100,7 @@ bool Lender::HasLeaseOf(uid_t uid) const {
          !child_journal_.KeysWhere(is_theirs).empty();
 }
 
-std::vector<Lender::Entry> Lender::Devices() const {
+std::vector<Lender::Entry> Lender::Devices(DeviceFilter wanted) const {
   // Leases first: a lease ends only after a scan shows its link restored.
   const std::vector<v1::Lease> leases = LeasesOf(journal_);
   std::map<std::string, Entry> by_id;
@@ -110,7 +112,7 @@ std::vector<Lender::Entry> Lender::Devices() const {
     if (!lease.problem().empty())
       entry.device.set_withheld("it is not restored yet: " + lease.problem());
   }
-  for (v1::NetDevice& device : parts_.inventory->devices()) {
+  for (v1::NetDevice& device : parts_.inventory->devices(wanted)) {
     // In shared mode, an RDMA port stays here while its link is away.
     if (device.has_rdma() && by_id.contains(device.id()))
       *by_id[device.id()].device.mutable_rdma() = device.rdma();
@@ -154,7 +156,9 @@ absl::StatusOr<Lender::Parent> Lender::AdmitChild(uid_t uid,
                 lease.child().vlan_id() == child.vlan_id() &&
                 !BelongsTo(lease, uid, key);
   }
-  const std::vector<Entry> entries = Devices();
+  const std::vector<Entry> entries = Devices([&](const v1::NetDevice& device) {
+    return device.id() == key.device_id();
+  });
   auto parent =
       std::ranges::find(entries, key.device_id(),
                         [](const Entry& one) { return one.device.id(); });
@@ -226,7 +230,9 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(const Caller& caller,
   if (old) record.mutable_lease()->set_id(old->lease().id());
   if (old && old->has_node()) *record.mutable_node() = old->node();
   if (caller.node && !record.has_node()) *record.mutable_node() = *caller.node;
-  if (!old) RETURN_IF_ERROR(journal_.Save(&record));
+  if (!old && parts_.stores_reservations)
+    RETURN_IF_ERROR(journal_.Save(&record));
+  if (!old && !parts_.stores_reservations) journal_.Keep(record);
   reclaimer_.WatchReservation(record);
   return record;
 }
@@ -283,7 +289,7 @@ absl::StatusOr<v1::Lease> Lender::LendWhole(const Caller& caller,
   const v1::Lease lease = record.lease();
   if (lease.state() != v1::Lease::RESERVED && lease.state() != v1::Lease::LENT)
     return absl::UnavailableError(
-        absl::StrCat("the device is not yet back from its last loan",
+        absl::StrCat("the device is not yet back from its last lease",
                      lease.problem().empty() ? "" : ": ", lease.problem()));
   if (request.without_ebpf() && record.reset_on_return())
     return absl::PermissionDeniedError(

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/change_signal.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/lending/child_leases.h"
 #include "privileged-helper/lending/device_leases.h"
@@ -49,11 +50,12 @@ class Lender {
   absl::Status Open(const std::string& folder);
 
   // Reconciles the journals with the kernel before it returns, and then on the
-  // returned thread whenever the timer rings. Never waits for a driver.
+  // returned thread whenever the timer fires. Never waits for a driver.
   [[nodiscard]] std::jthread StartSweeping();
 
-  // Every device, sorted by id. A lent device appears as it was before.
-  std::vector<Entry> Devices() const;
+  // Every device that is wanted or leased, sorted by id. A lent device appears
+  // as it was before.
+  std::vector<Entry> Devices(DeviceFilter wanted = AnyDevice) const;
 
   // The leases of whole devices, then those of children.
   std::vector<v1::Lease> Leases() const;
@@ -68,7 +70,7 @@ class Lender {
                                  const v1::LendRequest& request, Admit admit);
 
   Reclaimer* reclaimer() { return &reclaimer_; }
-  LeaseBooks books() {
+  LeaseStores stores() {
     return {&journal_, &devices_, &child_journal_, &children_};
   }
 
@@ -95,7 +97,7 @@ class Lender {
   LeaseJournal child_journal_;
   DeviceLeases devices_{&journal_, parts_};
   ChildLeases children_{&child_journal_, parts_};
-  Reclaimer reclaimer_{books(), parts_};
+  Reclaimer reclaimer_{stores(), parts_};
   // Makes counting a user's devices and adding one a single step.
   absl::Mutex admission_mutex_;
 };

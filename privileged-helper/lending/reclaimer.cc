@@ -39,8 +39,8 @@ absl::Status LentElsewhereError() {
 absl::StatusOr<std::optional<v1::LeaseRecord>> Reclaimer::ReconcileAndGet(
     v1::LeaseRecord record) const {
   const std::string key = record.header().key();
-  RETURN_IF_ERROR(books_.devices->Reconcile(std::move(record)));
-  return books_.journal->Find(key);
+  RETURN_IF_ERROR(stores_.devices->Reconcile(std::move(record)));
+  return stores_.journal->Find(key);
 }
 
 absl::StatusOr<GiveBackResult> Reclaimer::BringHome(v1::LeaseRecord record,
@@ -50,7 +50,7 @@ absl::StatusOr<GiveBackResult> Reclaimer::BringHome(v1::LeaseRecord record,
   const v1::Lease::State state = record.lease().state();
   if (state == v1::Lease::LOST) return GiveBackResult::kLost;
   if (state == v1::Lease::RESERVED && end_lease) {
-    RETURN_IF_ERROR(books_.journal->Erase(key));
+    RETURN_IF_ERROR(stores_.journal->Erase(key));
   } else if (state == v1::Lease::LENT) {
     const std::shared_ptr<const NetNamespace> held =
         parts_.safeguards->HeldNamespace(record.lease());
@@ -59,12 +59,12 @@ absl::StatusOr<GiveBackResult> Reclaimer::BringHome(v1::LeaseRecord record,
         source->inode() != record.lease().namespace_inode())
       return LentElsewhereError();
     record.set_stays_reserved(!end_lease);
-    RETURN_IF_ERROR(books_.devices->Fetch(std::move(record), *source));
+    RETURN_IF_ERROR(stores_.devices->Fetch(std::move(record), *source));
   } else if (end_lease && record.stays_reserved()) {
     record.clear_stays_reserved();
-    books_.journal->SaveBestEffort(&record);
+    stores_.journal->SaveBestEffort(&record);
   }
-  const std::optional<v1::Lease> left = FindLease(*books_.journal, key);
+  const std::optional<v1::Lease> left = FindLease(*stores_.journal, key);
   return left && left->state() == v1::Lease::LOST ? GiveBackResult::kLost
                                                   : GiveBackResult::kReturned;
 }
@@ -89,12 +89,12 @@ absl::StatusOr<GiveBackResult> Reclaimer::GiveBackChild(
   };
   GiveBackResult result = GiveBackResult::kNoLease;
   absl::Status status;
-  for (const std::string& one : books_.child_journal->KeysWhere(is_meant)) {
-    auto lock = books_.child_journal->Lock(one);
+  for (const std::string& one : stores_.child_journal->KeysWhere(is_meant)) {
+    auto lock = stores_.child_journal->Lock(one);
     const std::optional<v1::LeaseRecord> record =
-        books_.child_journal->Find(one);
+        stores_.child_journal->Find(one);
     const absl::StatusOr<GiveBackResult> deleted =
-        record && is_meant(*record) ? books_.children->Delete(one)
+        record && is_meant(*record) ? stores_.children->Delete(one)
                                     : GiveBackResult::kReturned;
     status.Update(deleted.status());
     if (deleted.ok() && result != GiveBackResult::kLost) result = *deleted;
@@ -106,9 +106,9 @@ absl::StatusOr<GiveBackResult> Reclaimer::GiveBackChild(
 absl::StatusOr<GiveBackResult> Reclaimer::GiveBack(
     const Caller& caller, const v1::GiveBackRequest& request) {
   if (request.key().has_child()) return GiveBackChild(caller, request);
-  auto lock = books_.journal->Lock(request.key().device_id());
+  auto lock = stores_.journal->Lock(request.key().device_id());
   std::optional<v1::LeaseRecord> record =
-      books_.journal->Find(request.key().device_id());
+      stores_.journal->Find(request.key().device_id());
   if (!record || !BelongsTo(record->lease(), caller.uid, request.key()) ||
       (!request.lease_id().empty() &&
        (request.lease_id() != record->lease().id() ||
@@ -131,14 +131,14 @@ absl::Time Reclaimer::EndOfReservation(const v1::LeaseRecord& record) const {
 }
 
 void Reclaimer::WatchReservation(const v1::LeaseRecord& record) {
-  parts_.timer->RingAt(parts_.safeguards->HasLostItsNode(record)
-                           ? absl::InfinitePast()
-                           : EndOfReservation(record));
+  parts_.timer->ScheduleAt(parts_.safeguards->HasLostItsNode(record)
+                               ? absl::InfinitePast()
+                               : EndOfReservation(record));
 }
 
 absl::Status Reclaimer::SweepDevice(v1::LeaseRecord record) {
   if (record.lease().state() != v1::Lease::RESERVED)
-    return books_.devices->Reconcile(std::move(record));
+    return stores_.devices->Reconcile(std::move(record));
   const bool is_orphan = parts_.safeguards->HasLostItsNode(record);
   if (!is_orphan && absl::Now() < EndOfReservation(record)) {
     WatchReservation(record);
@@ -146,7 +146,7 @@ absl::Status Reclaimer::SweepDevice(v1::LeaseRecord record) {
   }
   LOG(INFO) << "the reservation of " << DescribeLease(record.lease())
             << (is_orphan ? " has ended with its node" : " has expired");
-  return books_.journal->Erase(record.header().key());
+  return stores_.journal->Erase(record.header().key());
 }
 
 void Reclaimer::SweepOne(
@@ -154,13 +154,14 @@ void Reclaimer::SweepOne(
     absl::FunctionRef<absl::Status(v1::LeaseRecord)> work) const {
   // If we waited for the lock, all other leases would wait with us.
   const auto lock = journal->TryLock(key);
-  if (!lock) parts_.timer->RingAt(absl::Now() + absl::Milliseconds(100));
+  if (!lock) parts_.timer->ScheduleAt(absl::Now() + absl::Milliseconds(100));
   std::optional<v1::LeaseRecord> record =
       lock ? journal->Find(key) : std::nullopt;
   const absl::Status status =
       record ? work(*std::move(record)) : absl::OkStatus();
+  if (lock) journal->Flush(key);
   LogIfError(status, "check on " + key);
-  if (!status.ok()) parts_.timer->RingAt(absl::Now() + absl::Seconds(1));
+  if (!status.ok()) parts_.timer->ScheduleAt(absl::Now() + absl::Seconds(1));
 }
 
 void Reclaimer::Sweep() {
@@ -173,15 +174,15 @@ void Reclaimer::Sweep() {
   const auto sweep_device = std::bind_front(&Reclaimer::SweepDevice, this);
   parts_.safeguards->ForgetDeadNodes();
   // Reservations first, since they are the quickest.
-  for (const std::string& key : books_.journal->KeysWhere(is_reserved))
-    SweepOne(books_.journal, key, sweep_device);
+  for (const std::string& key : stores_.journal->KeysWhere(is_reserved))
+    SweepOne(stores_.journal, key, sweep_device);
   parts_.safeguards->SweepOrphans();
-  for (const std::string& key : books_.child_journal->KeysWhere(is_out))
-    SweepOne(books_.child_journal, key, [&](const v1::LeaseRecord&) {
-      return books_.children->ReconcileAndGet(key).status();
+  for (const std::string& key : stores_.child_journal->KeysWhere(is_out))
+    SweepOne(stores_.child_journal, key, [&](const v1::LeaseRecord&) {
+      return stores_.children->ReconcileAndGet(key).status();
     });
-  for (const std::string& key : books_.journal->KeysWhere(is_out))
-    SweepOne(books_.journal, key, sweep_device);
+  for (const std::string& key : stores_.journal->KeysWhere(is_out))
+    SweepOne(stores_.journal, key, sweep_device);
 }
 
 }  // namespace drawbridge

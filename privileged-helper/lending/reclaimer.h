@@ -20,7 +20,7 @@
 namespace drawbridge {
 
 // The two kinds of lease, each with its journal.
-struct LeaseBooks {
+struct LeaseStores {
   LeaseJournal* journal;
   DeviceLeases* devices;
   LeaseJournal* child_journal;
@@ -31,8 +31,8 @@ struct LeaseBooks {
 // rest in line with the kernel. Safe from any thread.
 class Reclaimer {
  public:
-  Reclaimer(LeaseBooks books, const LendingParts& parts)
-      : books_(books), parts_(parts) {}
+  Reclaimer(LeaseStores stores, const LendingParts& parts)
+      : stores_(stores), parts_(parts) {}
 
   absl::StatusOr<GiveBackResult> GiveBack(const Caller& caller,
                                           const v1::GiveBackRequest& request);
@@ -61,7 +61,7 @@ class Reclaimer {
   // Reservations do not expire until this is set.
   void set_reservation_time(absl::Duration time) {
     reservation_seconds_ = absl::ToInt64Seconds(time);
-    parts_.timer->Ring();
+    parts_.timer->Schedule();
   }
 
  private:
@@ -70,7 +70,7 @@ class Reclaimer {
   absl::Status SweepDevice(v1::LeaseRecord record);
   absl::Time EndOfReservation(const v1::LeaseRecord& record) const;
 
-  const LeaseBooks books_;
+  const LeaseStores stores_;
   const LendingParts parts_;
   std::atomic<int64_t> reservation_seconds_ =
       std::numeric_limits<int64_t>::max();

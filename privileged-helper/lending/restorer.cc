@@ -57,7 +57,7 @@ Restorer::Progress& Restorer::ProgressOf(const v1::LeaseRecord& record) {
   return progress_[record.header().key()];
 }
 
-void Restorer::Expect(const v1::LeaseRecord& record) {
+void Restorer::HoldProgramsOf(const v1::LeaseRecord& record) {
   ProgressOf(record) = {.programs = HoldPrograms(record.snapshot())};
 }
 
@@ -95,7 +95,7 @@ bool Restorer::IsDue(const v1::LeaseRecord& record) {
                               return here.link().name() == name;
                             })))
     return true;
-  parts_.timer->RingAt(progress.retry_at);
+  parts_.timer->ScheduleAt(progress.retry_at);
   return false;
 }
 
@@ -140,7 +140,7 @@ absl::Status Restorer::Advance(v1::LeaseRecord record, bool namespace_lives) {
   if (!home) return LookFor(std::move(record), namespace_lives);
   if (!IsUdevBusy(record, home->index()))
     return Restore(std::move(record), home->index());
-  parts_.timer->RingAt(absl::Now() + kUdevPoll);
+  parts_.timer->ScheduleAt(absl::Now() + kUdevPoll);
   return absl::OkStatus();
 }
 
@@ -208,7 +208,7 @@ void Restorer::RetryLater(v1::LeaseRecord* record, v1::Lease::State state,
   Progress& progress = ProgressOf(*record);
   progress.first_failure = std::min(progress.first_failure, absl::Now());
   progress.retry_at = absl::Now() + progress.backoff.Next();
-  parts_.timer->RingAt(progress.retry_at);
+  parts_.timer->ScheduleAt(progress.retry_at);
   LOG_IF(WARNING, record->lease().problem() != Printable(problem))
       << DescribeLease(record->lease())
       << " is not restored yet, and will be tried again: "
@@ -243,7 +243,7 @@ absl::Status Restorer::LookFor(v1::LeaseRecord record, bool namespace_lives) {
     case SearchStep::kRemake:
       return Remake(std::move(record));
     case SearchStep::kAwaitArrival:
-      parts_.timer->RingAt(progress.since + kArrivalTime);
+      parts_.timer->ScheduleAt(progress.since + kArrivalTime);
       if (state == v1::Lease::LENT)
         SetState(journal_, &record, v1::Lease::RETURNING);
       break;
@@ -285,7 +285,7 @@ absl::Status Restorer::Finish(v1::LeaseRecord record) {
   record.mutable_lease()->clear_problem();
   SetState(journal_, &record, v1::Lease::RESERVED);
   // The next sweep sets the timer for the reservation's end.
-  parts_.timer->Ring();
+  parts_.timer->Schedule();
   return absl::OkStatus();
 }
 

@@ -37,7 +37,7 @@ class Restorer {
 
   // Keeps the eBPF programs of the record's snapshot loaded until it is
   // restored.
-  void Expect(const v1::LeaseRecord& record);
+  void HoldProgramsOf(const v1::LeaseRecord& record);
 
   absl::Status Advance(v1::LeaseRecord record, bool namespace_lives);
 

@@ -21,14 +21,14 @@ SweepTimer::SweepTimer()
   PCHECK(epoll_ctl(events_.get(), EPOLL_CTL_ADD, reset_.get(), &interest) == 0);
 }
 
-void SweepTimer::RingAt(absl::Time time) {
+void SweepTimer::ScheduleAt(absl::Time time) {
   absl::MutexLock lock(&mutex_);
   if (time >= due_) return;
   due_ = time;
   eventfd_write(reset_.get(), 1);
 }
 
-void SweepTimer::RingOn(int fd) const {
+void SweepTimer::ScheduleOn(int fd) const {
   epoll_event interest{.events = EPOLLIN | EPOLLONESHOT};
   if (epoll_ctl(events_.get(), EPOLL_CTL_ADD, fd, &interest) != 0)
     LogIfError(ErrnoStatus("epoll"), "an event will be noticed late");

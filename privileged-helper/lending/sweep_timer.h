@@ -15,22 +15,22 @@ class SweepTimer {
  public:
   SweepTimer();
 
-  void Ring() { RingAt(absl::InfinitePast()); }
+  void Schedule() { ScheduleAt(absl::InfinitePast()); }
 
   // Only the earliest time is kept, so each sweep sets the later ones again.
-  void RingAt(absl::Time time);
+  void ScheduleAt(absl::Time time);
 
-  // Rings once, when `fd` is readable.
-  void RingOn(int fd) const;
+  // Fires once, when `fd` is readable.
+  void ScheduleOn(int fd) const;
 
-  // Waits until the timer rings. False if stopped first. For one thread.
+  // Waits until the timer fires. False if stopped first. For one thread.
   bool Wait(const std::stop_token& stop);
 
  private:
   absl::Time due() const;
   bool HasRung();
 
-  // An epoll set of `reset_` and the descriptors of RingOn.
+  // An epoll set of `reset_` and the descriptors of ScheduleOn.
   UniqueFd events_;
   // An eventfd that tells of a new `due_`.
   UniqueFd reset_;

@@ -46,7 +46,7 @@ constexpr PreacceptedServer::Limits kLimits = {.request_size = 1 << 20,
                                                .threads = 1024,
                                                .buffers = 256 << 20};
 
-absl::Status Serve(const HelperSettings& settings, const HelperParts& parts) {
+absl::Status Serve(const HelperFlags& settings, const HelperParts& parts) {
   ASSIGN_OR_RETURN(const UniqueFd listener,
                    ListenOnUnixSocket(settings.socket));
   std::stop_source stopping;
@@ -80,7 +80,7 @@ bool HasNetworkRecords(const std::string& state_directory) {
          has("/leases-of-children", "");
 }
 
-absl::Status Run(const HelperSettings& settings) {
+absl::Status Run(const HelperFlags& settings) {
   ASSIGN_OR_RETURN(const v1::NodeConfig config,
                    AskForNodeConfig(settings.config, settings.node_name));
   SystemCallNeeds needs{
@@ -136,7 +136,7 @@ int main(int argc, char** argv) {
     std::cout << drawbridge::DhcpEventLine(argv[1]);
     return 0;
   }
-  drawbridge::HelperSettings settings;
+  drawbridge::HelperFlags settings;
   const drawbridge::CommandLine command{
       .program = "drawbridge-helper",
       .usage = "[FLAG...]",

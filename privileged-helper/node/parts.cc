@@ -45,7 +45,7 @@ namespace drawbridge {
 namespace {
 
 absl::StatusOr<std::vector<IpPrefix>> NodeAddresses(
-    const HelperSettings& settings) {
+    const HelperFlags& settings) {
   std::vector<IpPrefix> addresses;
   for (absl::string_view text :
        absl::StrSplit(settings.node_ips, ',', absl::SkipEmpty())) {
@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<IpPrefix>> NodeAddresses(
 }  // namespace
 
 absl::Status WithHelperParts(
-    const HelperSettings& settings, const v1::NodeConfig& config,
+    const HelperFlags& settings, const v1::NodeConfig& config,
     SystemCallNeeds needs,
     absl::FunctionRef<absl::Status(const HelperParts&)> serve) {
   ASSIGN_OR_RETURN(const std::vector<IpPrefix> addresses,

@@ -19,7 +19,7 @@
 
 namespace drawbridge {
 
-struct HelperSettings {
+struct HelperFlags {
   std::string config;
   std::string node_name = DefaultNodeName();
   std::string node_ips;
@@ -46,7 +46,7 @@ struct HelperParts {
 // Reconciles the journals with the kernel, and keeps doing so while `serve`
 // runs.
 absl::Status WithHelperParts(
-    const HelperSettings& settings, const v1::NodeConfig& config,
+    const HelperFlags& settings, const v1::NodeConfig& config,
     SystemCallNeeds needs,
     absl::FunctionRef<absl::Status(const HelperParts&)> serve);
 

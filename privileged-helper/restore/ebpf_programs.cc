@@ -93,7 +93,7 @@ absl::Status SnapshotPrograms(int index, v1::LinkSnapshot* snapshot) {
   // A kernel or a caller that cannot query has no programs to lose.
   auto keep = [](const auto& found, auto* list) {
     if (found.ok()) list->Assign(found->begin(), found->end());
-    return TransientError(found.status());
+    return OnlyIfTransient(found.status());
   };
   RETURN_IF_ERROR(
       keep(TcxPrograms(index, kTcxIngress), snapshot->mutable_tcx_ingress()));

@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<std::string>> ListFirewallHooks(
     const std::string& link) {
   std::vector<std::string> hooks;
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open(NETLINK_NETFILTER);
-  RETURN_IF_ERROR(TransientError(socket.status()));
+  RETURN_IF_ERROR(OnlyIfTransient(socket.status()));
   if (!socket.ok()) return hooks;
   const absl::string_view name(link.c_str(), link.size() + 1);
   for (const Listing& listing : kListings) {

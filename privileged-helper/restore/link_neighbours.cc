@@ -49,7 +49,7 @@ bool IsSetByHand(absl::string_view payload, absl::string_view own_mac) {
 // Its columns are the index, the name, the users, the by-hand flag and the MAC.
 void SnapshotGroups(int index, v1::LinkSnapshot* snapshot) {
   const ndmsg header{.ndm_family = AF_PACKET};
-  const std::string table = ReadValue("/proc/self/net/dev_mcast");
+  const std::string table = ReadValue("/proc/thread-self/net/dev_mcast");
   for (absl::string_view line : absl::StrSplit(table, '\n')) {
     const std::vector<absl::string_view> columns =
         absl::StrSplit(line, ' ', absl::SkipEmpty());

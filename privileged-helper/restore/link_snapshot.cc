@@ -28,6 +28,7 @@
 #include "privileged-helper/restore/link_priorities.h"
 #include "privileged-helper/restore/link_routes.h"
 #include "privileged-helper/restore/link_sysctls.h"
+#include "privileged-helper/restore/sysctl_cache.h"
 #include "privileged-helper/restore/traffic_control.h"
 #include "proto/device.pb.h"
 
@@ -45,7 +46,7 @@ absl::Status SnapshotFarEnd(NetlinkSocket* socket, v1::LinkSnapshot* snapshot) {
   const absl::StatusOr<std::string> far_end =
       GetLinkPayload(socket, link.S32(IFLA_LINK),
                      is_here ? kThisNamespace : link.S32(IFLA_LINK_NETNSID));
-  if (!far_end.ok()) return TransientError(far_end.status());
+  if (!far_end.ok()) return OnlyIfTransient(far_end.status());
   snapshot->mutable_far_end()->set_link(*far_end);
   snapshot->mutable_far_end()->set_taken_at(snapshot->taken_at());
   return is_here ? SnapshotAddresses(socket, link.S32(IFLA_LINK),
@@ -88,7 +89,7 @@ void ReportLostHooks(const v1::LinkSnapshot& snapshot, const std::string& name,
 }  // namespace
 
 absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
-                                              const std::string& sysctls,
+                                              SysctlCache* sysctls,
                                               const v1::LinkSnapshot& away) {
   v1::LinkSnapshot snapshot;
   snapshot.set_taken_at(absl::ToUnixSeconds(absl::Now()));
@@ -98,7 +99,9 @@ absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
   RETURN_IF_ERROR(SnapshotNexthops(socket, index, away, &snapshot));
   RETURN_IF_ERROR(SnapshotRoutes(socket, index, away, &snapshot));
   RETURN_IF_ERROR(SnapshotNeighbours(socket, index, &snapshot));
-  RETURN_IF_ERROR(SnapshotSysctls(sysctls, link.name(), &snapshot));
+  ASSIGN_OR_RETURN(const LinkSysctls settings,
+                   sysctls->Read(socket, snapshot.link()));
+  snapshot.mutable_sysctls()->insert(settings.begin(), settings.end());
   RETURN_IF_ERROR(SnapshotTrafficControl(socket, index, &snapshot));
   RETURN_IF_ERROR(SnapshotPrograms(index, &snapshot));
   *snapshot.mutable_ethtool() = TakeEthtoolSnapshot(*socket, link.name());

@@ -11,17 +11,19 @@
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/restore/failures.h"
 #include "privileged-helper/restore/link_routes.h"
+#include "privileged-helper/restore/sysctl_cache.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
 
-// `sysctls` is where /proc/sys/net is mounted. For `away`, see SnapshotRoutes.
+// For `away`, see SnapshotRoutes.
 absl::StatusOr<v1::LinkSnapshot> TakeSnapshot(NetlinkSocket* socket, int index,
-                                              const std::string& sysctls,
+                                              SysctlCache* sysctls,
                                               const v1::LinkSnapshot& away);
 
 // Can be repeated, and restores all that it can. A link that cannot have its
-// name back gets all else, under `spare_name`.
+// name back gets all else, under `spare_name`. `sysctls` is where /proc/sys/net
+// is mounted.
 RestoreFailures RestoreSnapshot(NetlinkSocket* socket, int index,
                                 const v1::LinkSnapshot& snapshot,
                                 const v1::LinkSnapshot& away,

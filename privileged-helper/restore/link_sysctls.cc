@@ -7,7 +7,9 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
@@ -23,7 +25,6 @@
 namespace drawbridge {
 namespace {
 
-// `setting` is such as "ipv4/rp_filter" or "ipv4/neigh/app_solicit".
 std::string SysctlPath(const std::string& root, const std::string& link,
                        absl::string_view setting) {
   const size_t last = setting.rfind('/');
@@ -34,29 +35,46 @@ std::string SysctlPath(const std::string& root, const std::string& link,
 
 }  // namespace
 
-// A link has over a hundred, and a pod waits for them, so each takes three
-// calls.
-absl::Status SnapshotSysctls(const std::string& root, const std::string& link,
-                             v1::LinkSnapshot* snapshot) {
+absl::Status ReadSysctls(const std::string& root, const std::string& link,
+                         absl::FunctionRef<bool(const std::string&)> is_stale,
+                         LinkSysctls* settings) {
+  // A pod waits for this, and each step of a path in /proc/sys is slow. So a
+  // folder is opened once, and a file takes one read.
+  std::string group;
+  absl::StatusOr<UniqueFd> folder;
+  for (auto& [setting, value] : *settings) {
+    if (!value.empty() && !is_stale(setting)) continue;
+    const size_t name_start = setting.rfind('/') + 1;
+    if (setting.substr(0, name_start) != group) {
+      group = setting.substr(0, name_start);
+      folder = OpenFile(SysctlPath(root, link, group), O_PATH);
+    }
+    RETURN_IF_ERROR(OnlyIfTransient(folder.status()));
+    const UniqueFd file(folder.ok() ? openat(folder->get(),
+                                             setting.c_str() + name_start,
+                                             O_RDONLY | O_CLOEXEC)
+                                    : -1);
+    if (folder.ok() && !file.valid())
+      RETURN_IF_ERROR(OnlyIfTransient(ErrnoStatus("open " + setting)));
+    std::array<char, 128> text;
+    const ssize_t size = read(file.get(), text.data(), text.size());
+    value = std::string(absl::StripAsciiWhitespace(
+        absl::string_view(text.data(), std::max<ssize_t>(size, 0))));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ListSysctls(const std::string& root, const std::string& link,
+                         const std::string& group, LinkSysctls* settings) {
   // Coarser views of settings that have a second file.
   constexpr std::array kRounded = {"base_reachable_time", "retrans_time",
                                    "unres_qlen"};
-  for (const std::string group :
-       {"ipv4/", "ipv6/", "ipv4/neigh/", "ipv6/neigh/", "mpls/"}) {
-    const std::string path = SysctlPath(root, link, group);
-    const absl::StatusOr<UniqueFd> folder = OpenFile(path, O_PATH);
-    RETURN_IF_ERROR(TransientError(folder.status()));
-    if (!folder.ok()) continue;
-    for (const std::string& name : ListDirectory(path)) {
-      if (std::ranges::count(kRounded, name) > 0) continue;
-      const UniqueFd file(
-          openat(folder->get(), name.c_str(), O_RDONLY | O_CLOEXEC));
-      std::array<char, 128> value;
-      const ssize_t size = read(file.get(), value.data(), value.size());
-      (*snapshot->mutable_sysctls())[group + name] =
-          std::string(absl::StripAsciiWhitespace(
-              absl::string_view(value.data(), std::max<ssize_t>(size, 0))));
-    }
+  const absl::StatusOr<std::vector<std::string>> names =
+      ReadDirectory(SysctlPath(root, link, group));
+  if (!names.ok()) return OnlyIfTransient(names.status());
+  for (const std::string& name : *names) {
+    if (std::ranges::count(kRounded, name) == 0)
+      settings->emplace(group + name, "");
   }
   return absl::OkStatus();
 }

@@ -132,8 +132,8 @@ class FuzzedHost {
 
   void Call(uid_t uid, size_t place, const v1::HostRequest& request) {
     const std::set<std::string> before = LeasesOfOthers(uid);
-    Allowance allowance;
-    Session session{&state_, {uid, 0, Place(place)}, &allowance};
+    UserState user;
+    Session session{&state_, {uid, 0, Place(place)}, &user};
     const v1::HostReply reply = AnswerRequest(&session, request);
     CheckPolicyHolds();
     if (uid == 0) return;
@@ -201,7 +201,7 @@ class FuzzedHost {
   DeviceMonitor inventory_{
       {.origin = v1::NetDevice::HOST},
       nullptr,
-      {[this] { changes_.Notify(); }, [this] { timer_.Ring(); }}};
+      {[this] { changes_.Notify(); }, [this] { timer_.Schedule(); }}};
   HostLender host_{
       {&inventory_, &timer_, nullptr,
        [](const v1::NetDevice&, bool) { return v1::VfSettings(); }},

@@ -18,6 +18,7 @@
 #include "privileged-helper/node/nri/ttrpc_stream.h"
 #include "privileged-helper/restore/link_snapshot.h"
 #include "privileged-helper/restore/route_messages.h"
+#include "privileged-helper/restore/sysctl_cache.h"
 #include "proto/device.pb.h"
 #include "proto/journal.pb.h"
 #include "proto/nri.pb.h"
@@ -92,9 +93,10 @@ FuzzTarget NetlinkTarget() {
     ip route add 203.0.113.0/24 nexthop via 192.0.2.2 nexthop via 192.0.2.3; ip rule add from 192.0.2.1 table 7
     ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev lab0)");
   NetlinkSocket socket = NetlinkSocket::Open().value();
+  SysctlCache no_sysctls("/absent");
   v1::LinkSnapshot seed =
-      TakeSnapshot(&socket, GetLinkByName(&socket, "lab0")->index(), "/absent",
-                   {})
+      TakeSnapshot(&socket, GetLinkByName(&socket, "lab0")->index(),
+                   &no_sysctls, {})
           .value();
   seed.clear_ethtool();
   // Its attributes would fill the fuzzer's input, and their first are enough.

@@ -1,5 +1,6 @@
 #include "tests/kernel/process.h"
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <memory>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -101,11 +103,13 @@ UniqueFd ConnectAs(uid_t uid, int pid, const std::string& socket_path) {
       NetNamespace::Open(pid == 0 ? kOwnNetNamespace
                                   : absl::StrCat("/proc/", pid, "/ns/net"))
           .value();
-  absl::StatusOr<UniqueFd> connection = place.Inside([&] {
+  absl::StatusOr<UniqueFd> connection;
+  std::thread([&] {
+    PCHECK(setns(place.fd(), CLONE_NEWNET) == 0);
     // The C library's setresuid would change every thread.
     PCHECK(syscall(SYS_setresuid, uid, uid, uid) == 0);
-    return ConnectToUnixSocket(socket_path);
-  });
+    connection = ConnectToUnixSocket(socket_path);
+  }).join();
   return std::move(connection).value();
 }
 

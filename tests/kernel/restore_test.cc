@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -137,6 +138,18 @@ TEST_F(RestoreTest, WhatTwoLentLinksShareComesBackWithTheSecondAndInSilence) {
       ExpectHostState(before);
       ASSERT_FALSE(HasFailure());
     }
+  }
+  // Two pods that start together, in each order of return.
+  for (int round = 0; round < 6; ++round) {
+    {
+      const std::jthread other(
+          [&] { EXPECT_OK(In(alice_).Lend("lab0", "lab0")); });
+      ASSERT_OK(In(alice_).Lend("lab1", "lab1"));
+    }
+    for (const std::string& link : orders[round % 2])
+      ASSERT_OK(In(alice_).GiveBack(link));
+    ExpectHostState(before);
+    ASSERT_FALSE(HasFailure());
   }
   EXPECT_THAT(Log(), Not(HasSubstr("could be restored")));
 }
@@ -289,7 +302,7 @@ TEST_F(RestoreTest, ALinkWhoseNameIsTakenKeepsItsSnapshotAndIsTriedAgain) {
   EXPECT_FALSE(In(bob_).Reserve("lab0").ok());
   EXPECT_THAT(In(alice_).Lend("lab0"),
               FailsWith(absl::StatusCode::kUnavailable,
-                        "not yet back from its last loan"));
+                        "not yet back from its last lease"));
 
   Shell("ip link delete squatter");
   ExpectHostState(before);

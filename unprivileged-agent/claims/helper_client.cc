@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/change_signal.h"
@@ -31,7 +32,6 @@ using HelperStub = v1::Helper::Stub;
 
 constexpr absl::Duration kHelperTimeout = absl::Seconds(25);
 
-// A connection for each call costs little, and is never stale.
 absl::StatusOr<std::unique_ptr<HelperStub>> Connect(const std::string& path) {
   absl::StatusOr<UniqueFd> connection = ConnectToUnixSocket(path);
   if (!connection.ok())
@@ -62,16 +62,35 @@ void KeepFollowing(const std::string& path, const std::stop_token& stop,
 
 }  // namespace
 
+template <typename Request, typename Response>
+absl::StatusOr<Response> HelperClient::Call(
+    grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                 Response*),
+    const Request& request) const {
+  std::unique_ptr<Stub> stub;
+  {
+    absl::MutexLock lock(&mutex_);
+    stub.swap(idle_);
+  }
+  absl::StatusOr<Response> response;
+  if (stub != nullptr)
+    response = CallUnary(stub.get(), method, request, kHelperTimeout);
+  // The kept connection ends with the helper that accepted it.
+  if (stub == nullptr || absl::IsUnavailable(response.status())) {
+    ASSIGN_OR_RETURN(stub, Connect(socket_path_));
+    response = CallUnary(stub.get(), method, request, kHelperTimeout);
+  }
+  if (absl::MutexLock lock(&mutex_); response.ok()) stub.swap(idle_);
+  return response;
+}
+
 absl::StatusOr<v1::GrantResponse> HelperClient::Grant(
     const v1::GrantRequest& request) const {
-  ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
-  return CallUnary(stub.get(), &HelperStub::Grant, request, kHelperTimeout);
+  return Call(&Stub::Grant, request);
 }
 
 absl::Status HelperClient::Revoke(const v1::GrantKey& key) const {
-  ASSIGN_OR_RETURN(std::unique_ptr<HelperStub> stub, Connect(socket_path_));
-  return CallUnary(stub.get(), &HelperStub::Revoke, key, kHelperTimeout)
-      .status();
+  return Call(&Stub::Revoke, key).status();
 }
 
 absl::StatusOr<v1::Inventory> HelperClient::ListDevices() const {

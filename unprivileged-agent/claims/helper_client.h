@@ -3,15 +3,20 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "grpcpp/grpcpp.h"
 #include "proto/device.pb.h"
+#include "proto/helper.grpc.pb.h"
 #include "proto/helper.pb.h"
 
 namespace drawbridge {
@@ -47,7 +52,19 @@ class HelperClient {
   bool is_connected() const { return is_connected_; }
 
  private:
+  using Stub = v1::Helper::Stub;
+
+  // Makes a call that can be repeated, on the kept connection if that is free.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(
+      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                   Response*),
+      const Request& request) const;
+
   const std::string socket_path_;
+  mutable absl::Mutex mutex_;
+  // Connecting would add a millisecond to each pod's start.
+  mutable std::unique_ptr<Stub> idle_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> is_connected_ = false;
 };
 

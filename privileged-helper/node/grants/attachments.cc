@@ -17,6 +17,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "base/change_signal.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "glog/logging.h"
@@ -43,6 +44,9 @@ namespace {
 // How long after an attach containers wait for a link that must be probed to
 // get its carrier, as a real card does late.
 constexpr absl::Duration kCarrierTime = absl::Seconds(6);
+
+// An attach makes a run of changes, and waking a thread for each would slow it.
+constexpr absl::Duration kSettling = absl::Milliseconds(25);
 
 void SetGrantState(v1::GrantRecord* record, v1::GrantStatus::State state) {
   record->mutable_status()->set_state(state);
@@ -139,7 +143,7 @@ void Attachments::Announce(const std::string& grant_name) {
   std::optional<v1::GrantRecord> record = journal_->Find(grant_name);
   if (!record || record->status().state() != v1::GrantStatus::ATTACHED) return;
   Live& live = LiveState(grant_name);
-  if (!live.pod || !LookUp(&*record).ok() || !live.socket) return;
+  if (!live.pod || !UpdateAttachments(&*record).ok() || !live.socket) return;
   const absl::Status status =
       live.announcer.Work(&*record, *live.pod, &*live.socket, &wire,
                           devices_->links()->probe_time());
@@ -156,7 +160,7 @@ void Attachments::Announce(const std::string& grant_name) {
     journal_->SaveBestEffort(&*record);
 }
 
-absl::Status Attachments::LookUp(v1::GrantRecord* record) {
+absl::Status Attachments::UpdateAttachments(v1::GrantRecord* record) {
   AttachmentList* attachments = record->mutable_status()->mutable_attachments();
   auto stationary = stationary_.find(record->request().key().family());
   if (stationary == stationary_.end()) {
@@ -182,7 +186,7 @@ absl::Status Attachments::LookUp(v1::GrantRecord* record) {
 absl::Status Attachments::Refresh(v1::GrantRecord record) {
   const v1::GrantStatus before = record.status();
   v1::GrantStatus* status = record.mutable_status();
-  absl::Status found = LookUp(&record);
+  absl::Status found = UpdateAttachments(&record);
   if (!found.ok() && before.state() != v1::GrantStatus::ATTACHED) return found;
   status->set_state(v1::GrantStatus::ATTACHED);
   status->set_error(Printable(found.message()));
@@ -241,7 +245,7 @@ absl::Status Attachments::AttachToFirst(
     absl::StatusOr<NetNamespace> pod = OpenSandbox(*record, sandbox);
     if (absl::IsFailedPrecondition(pod.status()))
       Fail(record, sandbox.pod_uid(), pod.status());
-    RETURN_IF_ERROR(TransientError(pod.status()));
+    RETURN_IF_ERROR(OnlyIfTransient(pod.status()));
     if (!absl::IsFailedPrecondition(pod.status()) &&
         !sandbox.namespace_path().empty())
       LogIfError(pod.status(), "taking a sandbox for stopped, of pod " +
@@ -281,10 +285,13 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   v1::GrantRecord intent = *record;
   *intent.mutable_sandbox() = sandbox;
   intent.set_namespace_inode(pod.inode());
-  RETURN_IF_ERROR(journal_->Save(&intent));
+  RETURN_IF_ERROR(journal_->Save(&intent, Spare::kOmit));
   *record = std::move(intent);
   const NetNamespace& held =
       LiveState(record->header().key()).pod.emplace(std::move(pod));
+  // The announcer's thread starts during the moves, and waits for our lock.
+  if (GivesLink(*record))
+    announcing_.Request(record->header().key()).IgnoreError();
 
   ASSIGN_OR_RETURN(
       AttachmentList attachments,
@@ -304,10 +311,7 @@ absl::Status Attachments::Attach(v1::GrantRecord* record,
   RETURN_IF_ERROR(journal_->Save(record));
   LOG(INFO) << "attached " << record->header().key() << " to pod "
             << sandbox.pod_uid();
-  RETURN_IF_ERROR(specs_->Write(*record));
-  if (GivesLink(*record))
-    announcing_.Request(record->header().key()).IgnoreError();
-  return absl::OkStatus();
+  return specs_->Write(*record);
 }
 
 absl::Status Attachments::Detach(v1::GrantRecord* record, PodFate fate) {
@@ -365,6 +369,7 @@ void Attachments::Run(const std::stop_token& stop) {
   for (uint64_t seen = 0; !stop.stop_requested();) {
     // Poll, since what is inside a pod's namespace sends us no events.
     changes_->Wait(&seen, absl::Seconds(1), stop);
+    SleepUnlessStopped(kSettling, stop);
     const bool is_time = absl::Now() - retried >= absl::Seconds(1);
     RefreshAttached(/*with_links=*/is_time);
     if (!is_time) continue;

@@ -104,7 +104,7 @@ class Attachments {
 
   Live& LiveState(const std::string& grant_name);
   absl::Status Refresh(v1::GrantRecord record);
-  absl::Status LookUp(v1::GrantRecord* record);
+  absl::Status UpdateAttachments(v1::GrantRecord* record);
 
   void RefreshAttached(bool with_links);
   void ReconcileInBackground(const std::string& grant_name);

@@ -149,7 +149,14 @@ absl::Status GrantRegistry::Admit(v1::GrantRecord* record) const {
     }
     return absl::OkStatus();
   }
-  const v1::NetDeviceList inventory = devices_->Inventory();
+  // Copying every device would take a pod's time. The RDMA devices are needed,
+  // since a child can get its port from another device.
+  const v1::NetDeviceList inventory =
+      devices_->Inventory([&](const v1::NetDevice& device) {
+        return device.has_rdma() ||
+               std::ranges::count(request.devices(), device.id(),
+                                  &v1::DeviceGrant::device_id) > 0;
+      });
   for (const v1::DeviceGrant& wanted : request.devices()) {
     ASSIGN_OR_RETURN(
         const v1::NetDevice device,
@@ -160,7 +167,7 @@ absl::Status GrantRegistry::Admit(v1::GrantRecord* record) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::GrantRecord> GrantRegistry::Enter(
+absl::StatusOr<v1::GrantRecord> GrantRegistry::AdmitAndRecord(
     const v1::GrantRequest& request) {
   absl::MutexLock lock(&entry_mutex_);
   v1::GrantRecord record;
@@ -234,7 +241,7 @@ absl::StatusOr<v1::GrantResponse> GrantRegistry::Grant(
   } else if (request.update_only()) {
     return absl::NotFoundError("the claim has no grant");
   } else {
-    ASSIGN_OR_RETURN(record, Enter(request));
+    ASSIGN_OR_RETURN(record, AdmitAndRecord(request));
     if (absl::Status status = Fulfil(*record); !status.ok()) {
       LogIfError(End(*std::move(record)), "undo a failed grant");
       return status;

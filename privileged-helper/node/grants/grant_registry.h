@@ -52,7 +52,8 @@ class GrantRegistry {
   absl::Status Admit(v1::GrantRecord* record) const;
   absl::Status Repeat(const v1::GrantRequest& request, v1::GrantRecord* record);
   absl::Status Fulfil(const v1::GrantRecord& record);
-  absl::StatusOr<v1::GrantRecord> Enter(const v1::GrantRequest& request);
+  absl::StatusOr<v1::GrantRecord> AdmitAndRecord(
+      const v1::GrantRequest& request);
   absl::Status End(v1::GrantRecord record);
 
   const v1::NodeConfig config_;

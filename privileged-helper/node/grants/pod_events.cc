@@ -43,7 +43,7 @@ bool AwaitsServer(const v1::GrantRecord& record) {
 }
 
 // Whether the grant is for this pod, even if the agent has not yet told us so.
-bool Guards(const v1::GrantRecord& record, const v1::Sandbox& sandbox) {
+bool AppliesToPod(const v1::GrantRecord& record, const v1::Sandbox& sandbox) {
   return IsFor(record, sandbox.pod_uid()) ||
          std::ranges::count(sandbox.claim_names(),
                             record.request().claim_name()) > 0;
@@ -119,7 +119,7 @@ absl::StatusOr<nri::CreateContainerResponse> PodEvents::CreatingContainer(
   std::set<std::string> guards;
   journal_->ForEach([&](const v1::GrantRecord& record) {
     const std::set<int> named = NamedDevices(record, container);
-    if (named.empty() && !Guards(record, sandbox)) return;
+    if (named.empty() && !AppliesToPod(record, sandbox)) return;
     if (!named.empty()) {
       for (const auto& [place, source] : DeviceGuards(record))
         guards.insert(place);

@@ -24,7 +24,7 @@ absl::StatusOr<NetNamespace> OpenSandbox(const v1::GrantRecord& record,
       sandbox.namespace_path().empty() && sandbox.pid() != 0;
   absl::StatusOr<NetNamespace> pod = NetNamespace::Open(
       runs_on_node_network ? kOwnNetNamespace : sandbox.namespace_path());
-  RETURN_IF_ERROR(TransientError(pod.status()));
+  RETURN_IF_ERROR(OnlyIfTransient(pod.status()));
   if (!pod.ok() && (sandbox.is_running() || sandbox.pid() != 0))
     return absl::FailedPreconditionError(absl::StrCat(
         "cannot open the pod's network namespace (", pod.status().message(),
@@ -39,7 +39,7 @@ absl::StatusOr<NetNamespace> OpenSandbox(const v1::GrantRecord& record,
 absl::StatusOr<std::optional<NetNamespace>> ReopenSandbox(
     const v1::GrantRecord& record) {
   absl::StatusOr<NetNamespace> pod = OpenSandbox(record, record.sandbox());
-  RETURN_IF_ERROR(TransientError(pod.status()));
+  RETURN_IF_ERROR(OnlyIfTransient(pod.status()));
   if (!pod.ok() || pod->inode() != record.namespace_inode())
     return std::nullopt;
   return *std::move(pod);

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/lending/leases.h"
 #include "proto/device.pb.h"
@@ -19,7 +20,7 @@ class DeviceSource {
   virtual ~DeviceSource() = default;
 
   // Every device, including those that this node has reserved or borrowed.
-  virtual std::vector<v1::NetDevice> Devices() const = 0;
+  virtual std::vector<v1::NetDevice> Devices(DeviceFilter wanted) const = 0;
 
   // Whether the source has devices that it cannot list just now.
   virtual bool is_away() const { return false; }

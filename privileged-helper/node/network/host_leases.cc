@@ -85,13 +85,15 @@ void KeepHostLeases(HostSource* host, const GrantJournal& grants,
   int handled = 0;
   for (uint64_t seen = 0; !stop.stop_requested();) {
     changes->Wait(&seen, absl::Seconds(5), stop);
-    const int lapses = host->lapses();
-    if (lapses == handled || !host->is_connected()) continue;
+    // An attach makes a run of changes, and waking for each would slow it.
+    SleepUnlessStopped(absl::Milliseconds(25), stop);
+    const int resync_count = host->resync_count();
+    if (resync_count == handled || !host->is_connected()) continue;
     // Twice, since a grant whose give-back has just failed still names its pod.
     if (CatchUp(host, grants).ok() &&
         SleepUnlessStopped(absl::Seconds(1), stop) &&
         CatchUp(host, grants).ok()) {
-      handled = lapses;
+      handled = resync_count;
     } else {
       SleepUnlessStopped(absl::Seconds(1), stop);
     }

@@ -1,5 +1,7 @@
 #include "privileged-helper/node/network/host_source.h"
 
+#include <algorithm>
+#include <iterator>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -17,6 +19,7 @@
 #include "base/unique_fd.h"
 #include "base/unix_socket.h"
 #include "glog/logging.h"
+#include "inventory/device_inventory.h"
 #include "inventory/link_devices.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/node_rules.h"
@@ -82,7 +85,7 @@ void HostSource::Watch(const std::stop_token& stop) {
     delay = absl::Milliseconds(500);
     // A machine that has never had a host helper has no socket either.
     is_away_ = !connection.ok() &&
-               (lapses_ > 0 || !absl::IsNotFound(connection.status()));
+               (resync_count_ > 0 || !absl::IsNotFound(connection.status()));
     if (connection.ok()) {
       HostStub stub(ChannelFromSocket(*std::move(connection)));
       v1::WatchDevicesRequest request;
@@ -94,7 +97,7 @@ void HostSource::Watch(const std::stop_token& stop) {
                 << "connected to the host helper";
             while_refused.Reset();
             if (!is_connected_.exchange(true)) {
-              ++lapses_;
+              ++resync_count_;
               changes_->Notify();
             }
             SetDevices(list);
@@ -125,9 +128,11 @@ void HostSource::SetDevices(const v1::NetDeviceList& list) {
   changes_->Notify();
 }
 
-std::vector<v1::NetDevice> HostSource::Devices() const {
+std::vector<v1::NetDevice> HostSource::Devices(DeviceFilter wanted) const {
+  std::vector<v1::NetDevice> found;
   absl::MutexLock lock(&mutex_);
-  return devices_;
+  std::ranges::copy_if(devices_, std::back_inserter(found), wanted);
+  return found;
 }
 
 absl::Status HostSource::Reserve(const v1::LeaseKey& key) {
@@ -145,7 +150,7 @@ absl::StatusOr<GiveBackResult> HostSource::GiveBack(
   absl::Status status =
       CallHost(ConnectFrom(from, socket_path_), &HostStub::GiveBack, request)
           .status();
-  if (absl::IsUnavailable(status)) ++lapses_;
+  if (absl::IsUnavailable(status)) ++resync_count_;
   // See the codes in host_helper.proto.
   if (absl::IsNotFound(status)) return GiveBackResult::kNoLease;
   if (absl::IsDataLoss(status)) return GiveBackResult::kLost;

@@ -13,6 +13,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/addresses.h"
 #include "base/change_signal.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/lending/leases.h"
 #include "privileged-helper/node/network/device_source.h"
@@ -31,7 +32,7 @@ class HostSource final : public DeviceSource {
   HostSource(std::string socket_path, std::string node_name,
              std::vector<IpPrefix> node_addresses, ChangeSignal* changes);
 
-  std::vector<v1::NetDevice> Devices() const override;
+  std::vector<v1::NetDevice> Devices(DeviceFilter wanted) const override;
   bool is_away() const override { return is_away_; }
   std::string node() const override { return node_name_; }
   absl::Status Reserve(const v1::LeaseKey& key) override;
@@ -45,7 +46,7 @@ class HostSource final : public DeviceSource {
   absl::StatusOr<v1::LeaseList> ListLeases(const NetNamespace& from) const;
 
   // Counts the times that the host may have missed a call or lost a namespace.
-  int lapses() const { return lapses_; }
+  int resync_count() const { return resync_count_; }
   bool is_connected() const { return is_connected_; }
 
  private:
@@ -56,7 +57,7 @@ class HostSource final : public DeviceSource {
   const std::string node_name_;
   const std::vector<IpPrefix> node_addresses_;
   ChangeSignal* changes_;
-  std::atomic<int> lapses_ = 0;
+  std::atomic<int> resync_count_ = 0;
   std::atomic<bool> is_connected_ = false;
   std::atomic<bool> is_away_ = false;
   mutable absl::Mutex mutex_;

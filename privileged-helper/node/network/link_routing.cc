@@ -89,8 +89,8 @@ absl::Status AddRule(NetlinkSocket* socket, const v1::NetSettings::Rule& rule,
   return absl::OkStatus();
 }
 
-absl::Status AddNeighbor(NetlinkSocket* socket, int index,
-                         const v1::NetSettings::Neighbor& neighbor) {
+absl::Status AddNeighbour(NetlinkSocket* socket, int index,
+                          const v1::NetSettings::Neighbor& neighbor) {
   const IpPrefix address = ParseIpAddress(neighbor.destination()).value();
   const ndmsg header{.ndm_family = static_cast<uint8_t>(address.family),
                      .ndm_ifindex = index,
@@ -134,7 +134,7 @@ absl::Status AddRouting(NetlinkSocket* socket, int index,
     status.Update(like_dranet ? AddRule(socket, rule, 0, AF_INET)
                               : AddRule(socket, rule, --priority, AF_UNSPEC));
   for (const v1::NetSettings::Neighbor& neighbor : settings.neighbors())
-    status.Update(AddNeighbor(socket, index, neighbor));
+    status.Update(AddNeighbour(socket, index, neighbor));
   return status;
 }
 

@@ -15,6 +15,7 @@
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "base/status.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/scan_facts.h"
 #include "privileged-helper/lending/leases.h"
@@ -61,14 +62,16 @@ NodeSource::NodeSource(ScanOptions scan, const std::string& sysctls,
     : changes_(changes),
       monitor_(std::move(scan), &verbs_,
                {.on_scan = [changes] { changes->Notify(); },
-                .on_change = [this] { timer_.Ring(); }}),
-      lender_({&monitor_, &timer_, &no_safeguards_, sysctls}, changes) {}
+                .on_change = [this] { timer_.Schedule(); }}),
+      lender_({&monitor_, &timer_, &no_safeguards_, sysctls,
+               /*stores_reservations=*/false},
+              changes) {}
 
 absl::Status NodeSource::Start(const std::string& folder,
                                const std::set<uint64_t>& living) {
   RETURN_IF_ERROR(lender_.Open(folder));
-  DisownReusedIds(living, lender_.books().journal);
-  DisownReusedIds(living, lender_.books().child_journal);
+  DisownReusedIds(living, lender_.stores().journal);
+  DisownReusedIds(living, lender_.stores().child_journal);
   RETURN_IF_ERROR(monitor_.Open());
   sweeper_ = lender_.StartSweeping();
   watcher_ =
@@ -76,9 +79,9 @@ absl::Status NodeSource::Start(const std::string& folder,
   return absl::OkStatus();
 }
 
-std::vector<v1::NetDevice> NodeSource::Devices() const {
+std::vector<v1::NetDevice> NodeSource::Devices(DeviceFilter wanted) const {
   std::vector<v1::NetDevice> devices;
-  for (Lender::Entry& entry : lender_.Devices())
+  for (Lender::Entry& entry : lender_.Devices(wanted))
     devices.push_back(std::move(entry.device));
   return devices;
 }
@@ -86,7 +89,7 @@ std::vector<v1::NetDevice> NodeSource::Devices() const {
 void NodeSource::AwaitReturn(const v1::LeaseKey& key) {
   auto is_coming = [&] {
     const std::optional<v1::Lease> lease =
-        FindLease(*lender_.books().journal, key.device_id());
+        FindLease(*lender_.stores().journal, key.device_id());
     return !key.has_child() && lease && IsComingHome(*lease);
   };
   const absl::Time limit = absl::Now() + kReturnPatience;

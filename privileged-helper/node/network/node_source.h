@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/change_signal.h"
+#include "inventory/device_inventory.h"
 #include "inventory/device_monitor.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/scan_facts.h"
@@ -35,7 +36,7 @@ class NodeSource final : public DeviceSource {
   absl::Status Start(const std::string& folder,
                      const std::set<uint64_t>& living);
 
-  std::vector<v1::NetDevice> Devices() const override;
+  std::vector<v1::NetDevice> Devices(DeviceFilter wanted) const override;
   std::string node() const override { return "local"; }
   absl::Status Reserve(const v1::LeaseKey& key) override;
   absl::StatusOr<v1::Lease> Lend(const v1::LendRequest& request,

@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
+#include "inventory/device_inventory.h"
 #include "inventory/netlink/address_queries.h"
 #include "inventory/netlink/link_queries.h"
 #include "inventory/netlink/net_namespace.h"
@@ -98,10 +99,10 @@ v1::LeaseKey PodDevices::KeyOf(const v1::GrantRecord& record, int index) const {
   return key;
 }
 
-v1::NetDeviceList PodDevices::Inventory() const {
+v1::NetDeviceList PodDevices::Inventory(DeviceFilter wanted) const {
   if (node_ == nullptr) return {};
-  v1::NetDeviceList list =
-      NodeInventory(node_->Devices(), host_->Devices(), config_, &nodes_);
+  v1::NetDeviceList list = NodeInventory(
+      node_->Devices(wanted), host_->Devices(wanted), config_, &nodes_);
   list.set_host_is_away(host_->is_away());
   return list;
 }
@@ -203,7 +204,8 @@ absl::StatusOr<v1::Rdma> PodDevices::PresentPort(
   // A card that is plugged in again can have another name, and its name or its
   // place can pass to another card.
   std::optional<v1::Rdma> found;
-  for (const v1::NetDevice& present : node_->Devices()) {
+  for (const v1::NetDevice& present :
+       node_->Devices(&v1::NetDevice::has_rdma)) {
     const v1::Rdma& rdma = present.rdma();
     if (rdma.node_guid() != device.rdma().node_guid() ||
         rdma.port() != device.rdma().port())

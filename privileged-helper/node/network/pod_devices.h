@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/sysfs.h"
+#include "inventory/device_inventory.h"
 #include "inventory/device_nodes.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
@@ -43,7 +44,7 @@ class PodDevices {
       : config_(std::move(config)), node_(node), host_(host), links_(links) {}
 
   // The devices of both sources, also those that are withheld.
-  v1::NetDeviceList Inventory() const;
+  v1::NetDeviceList Inventory(DeviceFilter wanted = AnyDevice) const;
 
   absl::Status Reserve(const v1::GrantRecord& record);
 

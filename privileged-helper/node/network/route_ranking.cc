@@ -174,7 +174,7 @@ bool RouteRanking::Admit(const IpPrefix& destination) const {
   }
   return std::ranges::none_of(cluster_ranges_, [&](const IpPrefix& range) {
     return Covers(range, destination) ||
-           (Covers(destination, range) && !Shield(range, destination));
+           (Covers(destination, range) && !AddCniRouteFor(range, destination));
   });
 }
 
@@ -194,7 +194,8 @@ const RouteRanking::Route* RouteRanking::CniRouteFor(
 
 // Keeps `range` on the CNI with a copy of the CNI's route for it, unless that
 // route is no wider than `cover` already.
-bool RouteRanking::Shield(const IpPrefix& range, const IpPrefix& cover) const {
+bool RouteRanking::AddCniRouteFor(const IpPrefix& range,
+                                  const IpPrefix& cover) const {
   const Route* best = CniRouteFor(range);
   if (best == nullptr || best->destination.length >= cover.length) return true;
   auto header = FromBytes<rtmsg>(best->payload);

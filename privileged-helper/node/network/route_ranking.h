@@ -62,7 +62,7 @@ class RouteRanking {
   // The metric of a route like this that the link has been given before.
   std::optional<uint32_t> PresentMetric(const v1::NetSettings::Route& route,
                                         uint32_t table) const;
-  bool Shield(const IpPrefix& range, const IpPrefix& cover) const;
+  bool AddCniRouteFor(const IpPrefix& range, const IpPrefix& cover) const;
   // Null if the CNI has no route for all of `range`.
   const Route* CniRouteFor(const IpPrefix& range) const;
   bool TouchesCluster(const IpPrefix& prefix) const;
