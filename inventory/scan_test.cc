@@ -22,7 +22,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Pair;
 
-class SurveyTest : public ::testing::Test {
+class ScanTest : public ::testing::Test {
  protected:
   v1::Link& AddLink(const std::string& name, const std::string& kind) {
     v1::Link& link = links_.emplace_back();
@@ -65,7 +65,7 @@ class SurveyTest : public ::testing::Test {
   std::vector<v1::Link> links_;
 };
 
-TEST_F(SurveyTest, WithholdsAllThatTheUplinkRestsOn) {
+TEST_F(ScanTest, WithholdsAllThatTheUplinkRestsOn) {
   AddHardware("eno1", "pci0000:00/0000:00:01.0").set_master_index(3);
   AddHardware("eno2", "pci0000:00/0000:00:02.0").set_master_index(3);
   AddLink("bond0", "bond");
@@ -79,14 +79,14 @@ TEST_F(SurveyTest, WithholdsAllThatTheUplinkRestsOn) {
                                                  : "the uplink, or part of it");
 }
 
-TEST_F(SurveyTest, TheLinkWithTheNodesAddressIsAnUplinkWithoutARoute) {
+TEST_F(ScanTest, TheLinkWithTheNodesAddressIsAnUplinkWithoutARoute) {
   AddLink("a", "veth").add_addresses("192.0.2.11/24");
   AddLink("b", "veth").add_addresses("192.0.2.12/24");
   EXPECT_THAT(Offered(Describe({}, {*ParseIpAddress("192.0.2.11")})),
               ElementsAre("b"));
 }
 
-TEST_F(SurveyTest, WithholdsLinksThatAreInUse) {
+TEST_F(ScanTest, WithholdsLinksThatAreInUse) {
   AddLink("br0", "bridge");
   AddLink("member", "veth").set_master_index(1);
   AddLink("parent", "veth");
@@ -95,7 +95,7 @@ TEST_F(SurveyTest, WithholdsLinksThatAreInUse) {
   EXPECT_THAT(Offered(Describe()), ElementsAre("child"));
 }
 
-TEST_F(SurveyTest, KnowsHardwareByWhereItSits) {
+TEST_F(ScanTest, KnowsHardwareByWhereItSits) {
   AddHardware("a", "pci0000:00/0000:00:01.0");
   AddHardware("b", "pci0000:00/0000:00:01.0", 1);
   AddHardware("c", "pci0000:00/0000:00:02.0/virtio3");
@@ -109,7 +109,7 @@ TEST_F(SurveyTest, KnowsHardwareByWhereItSits) {
                                       Pair("pci/0000:00:02.0", true)));
 }
 
-TEST_F(SurveyTest, LinksThatNothingTellsApartAreBothListedAndBothStay) {
+TEST_F(ScanTest, LinksThatNothingTellsApartAreBothListedAndBothStay) {
   AddHardware("a", "pci0000:00/0000:00:01.0");
   AddHardware("b", "pci0000:00/0000:00:01.0");
   const std::vector<v1::NetDevice> devices = Describe();
@@ -118,7 +118,7 @@ TEST_F(SurveyTest, LinksThatNothingTellsApartAreBothListedAndBothStay) {
   EXPECT_THAT(Offered(devices), ElementsAre());
 }
 
-TEST_F(SurveyTest, InExclusiveModeACardsPortsGoTogether) {
+TEST_F(ScanTest, InExclusiveModeACardsPortsGoTogether) {
   is_exclusive_ = true;
   tree_.AddRdmaDevice("mlx4_0", "pci0000:00/0000:00:01.0",
                       {"InfiniBand", "InfiniBand"});
@@ -130,7 +130,7 @@ TEST_F(SurveyTest, InExclusiveModeACardsPortsGoTogether) {
   EXPECT_FALSE(CanMoveRdma(Describe({2}).at(0)));
 }
 
-TEST_F(SurveyTest, ACardWhoseDriverCannotLetGoIsNeitherMovedNorReset) {
+TEST_F(ScanTest, ACardWhoseDriverCannotLetGoIsNeitherMovedNorReset) {
   for (const auto& [number, driver] :
        {std::pair(1, "mlx5_core"), std::pair(2, "hfi1")}) {
     const std::string parent =
@@ -148,7 +148,7 @@ TEST_F(SurveyTest, ACardWhoseDriverCannotLetGoIsNeitherMovedNorReset) {
   EXPECT_EQ(Describe().at(1).rdma().unusable(), kRdmaCannotMove);
 }
 
-TEST_F(SurveyTest, AnRdmaDeviceKnowsOfAnAddressOnALinkAboveIt) {
+TEST_F(ScanTest, AnRdmaDeviceKnowsOfAnAddressOnALinkAboveIt) {
   for (const int number : {1, 2}) {
     const std::string parent =
         absl::StrCat("pci0000:00/0000:00:0", number, ".0");
@@ -168,7 +168,7 @@ TEST_F(SurveyTest, AnRdmaDeviceKnowsOfAnAddressOnALinkAboveIt) {
   EXPECT_THAT(addressed, ElementsAre("storage", ""));
 }
 
-TEST_F(SurveyTest, ASwitchsUplinkAndWhatTheKernelPinsStay) {
+TEST_F(ScanTest, ASwitchsUplinkAndWhatTheKernelPinsStay) {
   auto add_port = [&](const std::string& name, const std::string& parent,
                       const std::string& port_name,
                       const std::string& switch_id) {
@@ -184,7 +184,7 @@ TEST_F(SurveyTest, ASwitchsUplinkAndWhatTheKernelPinsStay) {
   EXPECT_THAT(Offered(Describe()), ElementsAre("legacy"));
 }
 
-TEST_F(SurveyTest, AnIdIsPrintableWhateverTheName) {
+TEST_F(ScanTest, AnIdIsPrintableWhateverTheName) {
   AddLink("\xff\x1b", "veth");
   EXPECT_EQ(Describe().at(0).id(), "link/\\xff\\x1b");
 }

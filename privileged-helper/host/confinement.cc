@@ -15,6 +15,7 @@
 
 #include "confinement/allowed_paths.h"
 #include "confinement/system_calls.h"
+#include "privileged-helper/host/untrusted_socket.h"
 #include "privileged-helper/process/confinement.h"
 
 namespace drawbridge {
@@ -28,6 +29,8 @@ SystemCallFilter RootProcessFilter(uint32_t architecture) {
   AllowLendingCalls(&filter);
   // To hear of a node's death.
   filter.Allow("pidfd_open");
+  // For UntrustedSocket.
+  filter.Allow("timer_create timer_delete timer_settime");
   filter.AllowWith(
       "ioctl", 1,
       {SIOCADDMULTI, SIOCETHTOOL, SIOCGIFNAME, SIOCGSKNS, NS_GET_NSTYPE,
@@ -36,7 +39,7 @@ SystemCallFilter RootProcessFilter(uint32_t architecture) {
   filter.AllowWith("socketpair", 1,
                    {SOCK_STREAM | SOCK_CLOEXEC, SOCK_SEQPACKET | SOCK_CLOEXEC});
   filter.AllowWith("setsockopt", 1, {SOL_NETLINK});
-  for (const int option : {SO_RCVBUF, SO_SNDBUF})
+  for (const int option : {SO_RCVBUF, SO_SNDBUF, kPassRightsOption})
     filter.Allow("setsockopt",
                  {argument_is(1, SOL_SOCKET), argument_is(2, option)});
   return filter;

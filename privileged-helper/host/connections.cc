@@ -17,6 +17,7 @@
 #include "glog/logging.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/host/session.h"
+#include "privileged-helper/host/untrusted_socket.h"
 #include "privileged-helper/process/spawn.h"
 
 namespace drawbridge {
@@ -53,8 +54,10 @@ absl::Status HostConnections::Serve(const UniqueFd& connection, uid_t uid) {
   ASSIGN_OR_RETURN(const ucred peer, PeerCredentials(connection));
   ASSIGN_OR_RETURN(NetNamespace origin, NetNamespace::OfPeer(connection));
   ASSIGN_OR_RETURN(auto channel, SocketPair(SOCK_STREAM));
+  RefuseDescriptors(channel.first);
+  UntrustedSocket own_end(std::move(channel.first));
   RETURN_IF_ERROR(fronts_.Hand(uid, connection, channel.second));
-  server_.Add(std::move(channel.first),
+  server_.Add(std::move(own_end),
               {&host_, {uid, peer.pid, std::move(origin)}, &user});
   return absl::OkStatus();
 }
@@ -63,7 +66,7 @@ bool HostConnections::Decide(const Waiting& waiting) {
   // Read before IsKnown, since an answer can arrive between the two.
   const bool is_asking = policy_->AskedAt(waiting.uid) != absl::InfinitePast();
   if (IsKnown(waiting.uid)) {
-    LogRefusal(waiting.uid, Serve(waiting.connection, waiting.uid));
+    LogRefusal(waiting.uid, Serve(waiting.connection.fd(), waiting.uid));
   } else if (!is_asking) {
     LogRefusal(waiting.uid,
                absl::PermissionDeniedError("not named in the policy"));
@@ -78,7 +81,7 @@ bool HostConnections::Decide(const Waiting& waiting) {
 
 void HostConnections::Add(UniqueFd connection, uid_t uid) {
   if (!IsKnown(uid)) policy_->Refresh(uid, /*is_stranger=*/true);
-  Waiting waiting{std::move(connection), uid,
+  Waiting waiting{UntrustedSocket(std::move(connection)), uid,
                   policy_->AskedAt(uid) + kDirectoryPatience};
   absl::MutexLock lock(&mutex_);
   if (Decide(waiting)) return;

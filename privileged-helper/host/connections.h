@@ -19,6 +19,7 @@
 #include "privileged-helper/host/remote_policy.h"
 #include "privileged-helper/host/request_server.h"
 #include "privileged-helper/host/session.h"
+#include "privileged-helper/host/untrusted_socket.h"
 namespace drawbridge {
 
 // Decides whose connections are served, asks the kernel who each peer is, and
@@ -46,7 +47,7 @@ class HostConnections {
 
  private:
   struct Waiting {
-    UniqueFd connection;
+    UntrustedSocket connection;
     uid_t uid = 0;
     absl::Time limit;
   };

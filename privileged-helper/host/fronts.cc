@@ -43,6 +43,9 @@ Fronts::Fronts(UniqueFd starter, const RequestServer* server,
 absl::Status Fronts::Start(uid_t uid) {
   fronts_.erase(uid);
   ASSIGN_OR_RETURN(auto ends, SocketPair(SOCK_SEQPACKET));
+  // A front has nothing to say here, and must not queue descriptors for our
+  // close to wait for; see untrusted_socket.h.
+  shutdown(ends.first.get(), SHUT_RD);
   if (!SendWithDescriptors(starter_, absl::StrCat(uid), {ends.second.get()})) {
     if (errno == EPIPE || errno == ECONNRESET) ExitForLostChild(kFrontProgram);
     return ErrnoStatus("start a front");

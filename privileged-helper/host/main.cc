@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include <cerrno>
 #include <ctime>
 #include <filesystem>
 #include <functional>
@@ -43,6 +44,7 @@
 #include "privileged-helper/host/remote_policy.h"
 #include "privileged-helper/host/seats.h"
 #include "privileged-helper/host/service_manager.h"
+#include "privileged-helper/host/untrusted_socket.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/lending/sweep_timer.h"
 #include "privileged-helper/process/acceptor.h"
@@ -157,6 +159,7 @@ absl::Status Serve(const Settings& settings,
   HostConnections connections(
       {&lender, &inventory, policy_for, &changes, &seats}, &policy,
       std::move(children.front_starter));
+  RefuseDescriptors(listener);
   if (listen(listener.get(), SOMAXCONN) != 0) return ErrnoStatus("listen");
   const std::jthread acceptor([&](const std::stop_token& stop) {
     AcceptConnections(listener, stop,
@@ -164,6 +167,15 @@ absl::Status Serve(const Settings& settings,
   });
 
   while (WaitForSignal() == DaemonSignal::kReload) {
+    // Landlock hides a folder that has been replaced. A restart loses nothing.
+    if (manager.is_present() &&
+        !UniqueFd(
+             open(settings.policy.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC))
+             .valid() &&
+        errno == EACCES)
+      return absl::UnavailableError(
+          "the policy is out of this process's reach, so systemd must start "
+          "another");
     const absl::StatusOr<v1::SettingsFile> next =
         ReadPolicyText(settings.policy);
     const absl::Status status = next.ok() ? policy.Load(*next) : next.status();

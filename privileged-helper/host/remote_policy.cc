@@ -66,7 +66,7 @@ void RemotePolicy::Refresh(uid_t uid, bool is_stranger) {
   v1::PolicyRequest request;
   is_stranger ? request.set_refresh_stranger(uid)
               : request.set_refresh_user(uid);
-  channel_.Call(request).IgnoreError();
+  channel_.Call(request, absl::Seconds(10)).IgnoreError();
 }
 
 absl::Time RemotePolicy::AskedAt(uid_t uid) const {

@@ -23,10 +23,10 @@
 #include "absl/time/time.h"
 #include "base/change_signal.h"
 #include "base/frames.h"
-#include "base/unique_fd.h"
 #include "glog/logging.h"
 #include "privileged-helper/host/calls.h"
 #include "privileged-helper/host/session.h"
+#include "privileged-helper/host/untrusted_socket.h"
 #include "proto/host_calls.pb.h"
 
 namespace drawbridge {
@@ -38,7 +38,7 @@ RequestServer::RequestServer() : wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     threads_.emplace_back(std::bind_front(&RequestServer::Work, this));
 }
 
-void RequestServer::Add(UniqueFd socket, Session session) {
+void RequestServer::Add(UntrustedSocket socket, Session session) {
   absl::MutexLock lock(&mutex_);
   channels_.push_back({std::move(socket), std::move(session)});
   eventfd_write(wake_.get(), 1);
@@ -53,8 +53,7 @@ RequestServer::Count RequestServer::CountChannels(uid_t uid) const {
 
 void RequestServer::Read(Channel* channel) {
   std::array<char, kMaxRequestFrameSize + 1> buffer;
-  const ssize_t size =
-      recv(channel->socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  const ssize_t size = channel->socket.Receive(buffer);
   if (size <= 0) {
     if (size == 0 || errno != EAGAIN) channel->state = Channel::kClosed;
     return;
@@ -76,8 +75,8 @@ void RequestServer::Read(Channel* channel) {
 void RequestServer::Write(Channel* channel) {
   const absl::string_view left =
       absl::string_view(channel->bytes).substr(channel->written);
-  const ssize_t size = send(channel->socket.get(), left.data(), left.size(),
-                            MSG_DONTWAIT | MSG_NOSIGNAL);
+  const ssize_t size = send(channel->socket.fd().get(), left.data(),
+                            left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (size < 0 && errno == EAGAIN) return;
   if (size >= 0 && (channel->written += size) < channel->bytes.size()) return;
   channel->state = size < 0 ? Channel::kClosed : Channel::kReading;
@@ -103,7 +102,7 @@ void RequestServer::Poll(const std::stop_token& stop) {
           continue;
         polled.push_back(&channel);
         fds.push_back(
-            {.fd = channel.socket.get(),
+            {.fd = channel.socket.fd().get(),
              .events = static_cast<int16_t>(
                  channel.state == Channel::kReading ? POLLIN : POLLOUT)});
       }

@@ -13,6 +13,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/unique_fd.h"
 #include "privileged-helper/host/session.h"
+#include "privileged-helper/host/untrusted_socket.h"
 #include "proto/host_calls.pb.h"
 namespace drawbridge {
 
@@ -34,7 +35,7 @@ class RequestServer {
   RequestServer();
 
   // Serves the channel until its front closes it or breaks the protocol.
-  void Add(UniqueFd socket, Session session);
+  void Add(UntrustedSocket socket, Session session);
 
   Count CountChannels(uid_t uid) const;
 
@@ -45,7 +46,7 @@ class RequestServer {
 
     uid_t uid() const { return session.peer.uid; }
 
-    UniqueFd socket;
+    UntrustedSocket socket;
     Session session;
     State state = kReading;
     v1::HostRequest request;

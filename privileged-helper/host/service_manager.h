@@ -26,6 +26,8 @@ class ServiceManager {
   void Store(const std::string& name, int fd) const;
   void Discard(const std::string& name) const;
 
+  bool is_present() const { return socket_.valid(); }
+
  private:
   void Notify(std::string message, const std::vector<int>& fds) const;
 

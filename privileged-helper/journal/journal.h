@@ -5,7 +5,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -97,20 +96,6 @@ class Journal {
     Keep(*record);
   }
 
-  // Like SaveBestEffort, for a caller that a pod waits for. Flush does the
-  // write.
-  void SaveLater(const Record& record) {
-    Keep(record);
-    absl::MutexLock lock(&mutex_);
-    unwritten_.insert(record.header().key());
-  }
-
-  void Flush(const std::string& key) {
-    if (absl::MutexLock lock(&mutex_); unwritten_.erase(key) == 0) return;
-    if (std::optional<Record> record = Find(key))
-      LogIfError(Write(&*record, Spare::kWrite), "carrying on from memory");
-  }
-
   // Changes only the memory, for a record that a restart can do without.
   void Keep(const Record& record) {
     absl::MutexLock lock(&mutex_);
@@ -126,7 +111,6 @@ class Journal {
       return ErrnoStatus("journal: sync the folder");
     absl::MutexLock lock(&mutex_);
     records_.erase(key);
-    unwritten_.erase(key);
     changes_->Notify();
     return absl::OkStatus();
   }
@@ -155,7 +139,6 @@ class Journal {
   KeyedMutex key_locks_;
   mutable absl::Mutex mutex_;
   std::map<std::string, Record> records_ ABSL_GUARDED_BY(mutex_);
-  std::set<std::string> unwritten_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace drawbridge

@@ -10,8 +10,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "absl/time/clock.h"
-#include "absl/time/time.h"
 #include "base/status.h"
 #include "glog/logging.h"
 #include "inventory/device_facts.h"
@@ -230,16 +228,7 @@ absl::Status DeviceLeases::Reconcile(v1::LeaseRecord record) {
     return absl::OkStatus();
   record.mutable_lease()->set_lent_index(index);
   record.clear_stays_reserved();
-  if (state != v1::Lease::LENDING) {
-    SetState(journal_, &record, v1::Lease::LENT);
-    return absl::OkStatus();
-  }
-  // A restart would get here from the stored LENDING too, so the sweep writes
-  // this.
-  record.mutable_lease()->set_state(v1::Lease::LENT);
-  record.mutable_lease()->set_since(absl::ToUnixSeconds(absl::Now()));
-  journal_->SaveLater(record);
-  parts_.timer->Schedule();
+  SetState(journal_, &record, v1::Lease::LENT);
   return absl::OkStatus();
 }
 

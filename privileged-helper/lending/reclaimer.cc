@@ -159,7 +159,6 @@ void Reclaimer::SweepOne(
       lock ? journal->Find(key) : std::nullopt;
   const absl::Status status =
       record ? work(*std::move(record)) : absl::OkStatus();
-  if (lock) journal->Flush(key);
   LogIfError(status, "check on " + key);
   if (!status.ok()) parts_.timer->ScheduleAt(absl::Now() + absl::Seconds(1));
 }

@@ -1,15 +1,16 @@
 #include "privileged-helper/restore/route_messages.h"
 
+#include <arpa/inet.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "base/addresses.h"
 #include "inventory/netlink/link_queries.h"
 #include "inventory/netlink/message.h"
 
@@ -96,10 +97,10 @@ std::string DescribeRoute(absl::string_view route) {
   // The kernel leaves out a destination that is all zeros.
   std::string destination(attributes.Bytes(RTA_DST));
   destination.resize(header.rtm_family == AF_INET ? 4 : 16);
-  return absl::StrCat(
-      "the route to ",
-      IpPrefix{header.rtm_family, destination, header.rtm_dst_len}.ToString(),
-      " in table ", attributes.U32(RTA_TABLE));
+  std::array<char, INET6_ADDRSTRLEN> text = {};
+  inet_ntop(header.rtm_family, destination.data(), text.data(), text.size());
+  return absl::StrCat("the route to ", text.data(), "/", header.rtm_dst_len,
+                      " in table ", attributes.U32(RTA_TABLE));
 }
 
 }  // namespace drawbridge

@@ -8,7 +8,7 @@ setup_suite() {
   "$lab" up --no-build "${options[@]}"
   "$lab" link lab0 0
   "$lab" link lab1 1
-  # More for a loan to put back.
+  # More for a lease to put back.
   "$lab" host ip -batch - <<END
 link set lab0 mtu 1480
 address add 2001:db8::1/64 dev lab0

@@ -68,6 +68,28 @@ TEST_F(HostHelperTest, EveryThreadHasTwoCapabilitiesAndAFilter) {
   ExpectEveryThreadConfined(helper_->pid(), "0000000000201000");
 }
 
+TEST_F(HostHelperTest, APolicyInANewFolderNeedsARestartWhichSystemdIsAskedFor) {
+  if (absl::StrContains(Log(), "Landlock is not available"))
+    GTEST_SKIP() << "this kernel has no Landlock";
+  auto move_and_reload = [&](const ScratchDirectory& folder) {
+    Shell(absl::StrCat("ln -sf ", folder.Write("policy.yaml", "rules: []"), " ",
+                       scratch_.Path("policy.yaml")));
+    helper_->Signal(SIGHUP);
+  };
+  const ScratchDirectory second;
+  move_and_reload(second);
+  EXPECT_TRUE(Eventually(
+      [&] { return absl::StrContains(Log(), "keeping the old policy"); }));
+  EXPECT_OK(In(alice_).Leases());
+
+  Start(WithStore());
+  ASSERT_OK(Root().Leases());
+  const ScratchDirectory third;
+  move_and_reload(third);
+  EXPECT_TRUE(Eventually([&] { return !helper_->is_running(); }));
+  EXPECT_THAT(Log(), HasSubstr("systemd must start another"));
+}
+
 TEST_F(HostHelperTest, WritesOnlyInItsOwnFolders) {
   if (absl::StrContains(Log(), "Landlock is not available"))
     GTEST_SKIP() << "this kernel has no Landlock";

@@ -29,6 +29,7 @@
 #include "proto/device.pb.h"
 #include "proto/host_calls.pb.h"
 #include "tests/kernel/host_fixture.h"
+#include "tests/kernel/lingering.h"
 #include "tests/kernel/process.h"
 
 namespace drawbridge {
@@ -211,6 +212,19 @@ TEST_F(LyingFrontTest, LosesAChannelOnWhichItBreaksTheProtocol) {
     ASSERT_EQ(send(channels.back().get(), &byte, 1, 0), 1);
   v1::HostReply reply;
   EXPECT_OK(ReceiveFrame(channels.back().get(), &reply));
+  ExpectOthersServed();
+}
+
+TEST_F(LyingFrontTest, NeitherItNorAStrangerStallsAnyoneWithADescriptor) {
+  const std::vector<UniqueFd> channels = TakeOver(alice_.uid(), alice_.pid());
+  const std::vector<UniqueFd> to_root = SocketsOf(front_, SOCK_SEQPACKET);
+  Lingering lingering;
+  helper_->Signal(SIGSTOP);
+  // Linux 6.16 and later refuse the first two.
+  lingering.SendOne(channels.at(0));
+  lingering.SendOne(ConnectAs(61009, 0, socket_));
+  EXPECT_FALSE(lingering.SendOne(to_root.at(0)));
+  helper_->Signal(SIGCONT);
   ExpectOthersServed();
 }
 

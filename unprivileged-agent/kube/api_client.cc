@@ -39,8 +39,11 @@ absl::Status StatusOfReply(int64_t code, const Json& details) {
                    Printable(TextAt(details, "message")));
   // A watch from a version that this server has not reached needs a new list
   // too.
-  if (code == 410 ||
-      (code == 504 && absl::StrContains(message, "Too large resource version")))
+  if (code == 410 || std::ranges::any_of(ListAt(details, "details.causes"),
+                                         [](const Json& cause) {
+                                           return TextAt(cause, "reason") ==
+                                                  "ResourceVersionTooLarge";
+                                         }))
     return absl::OutOfRangeError(message);
   if (code == 401) return absl::UnauthenticatedError(message);
   if (code == 403) return absl::PermissionDeniedError(message);

@@ -2,12 +2,10 @@
 
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
@@ -113,6 +111,22 @@ TEST_F(ApiClientTest, ResumesFromABookmarkAndListsAgainAfter410) {
                           HasSubstr("resourceVersion=5&"), "/x?limit=500",
                           HasSubstr("resourceVersion=8&")));
   EXPECT_LT(script_.pauses.at(0), script_.pauses.at(2));
+}
+
+TEST_F(ApiClientTest, AVersionThatTheServerHasNotReachedIsOutOfRange) {
+  Reply(
+      200,
+      R"({"type": "ERROR", "object": {"code": 504, "details": {"causes": [{"reason": "ResourceVersionTooLarge"}]}}})"
+      "\n");
+  Reply(200, R"({"type": "ERROR", "object": {"code": 504}})"
+             "\n");
+  std::string version = "9";
+  auto watch = [&] {
+    return client_.Watch({"/x", ""}, &version,
+                         [](const std::string&, const Json&) {}, {});
+  };
+  EXPECT_TRUE(absl::IsOutOfRange(watch()));
+  EXPECT_TRUE(absl::IsUnavailable(watch()));
 }
 
 TEST(UrlEscape, LeavesNoWayOutOfASegment) {

@@ -188,7 +188,9 @@ absl::StatusOr<std::unique_ptr<KubeletPlugin>> KubeletPlugin::Start(
   builder.RegisterService(plugin->registration_.get());
   plugin->server_ = builder.BuildAndStart();
   if (plugin->server_ == nullptr)
-    return absl::UnavailableError("cannot listen on " + Printable(endpoint));
+    return absl::UnavailableError(
+        absl::StrCat("cannot listen on ", Printable(endpoint), " or ",
+                     Printable(plugin->registration_->path())));
   return plugin;
 }
 

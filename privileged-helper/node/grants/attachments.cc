@@ -13,7 +13,6 @@
 
 #include "absl/random/random.h"
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -23,7 +22,6 @@
 #include "glog/logging.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "inventory/netlink/net_namespace.h"
-#include "inventory/netlink/socket.h"
 #include "privileged-helper/journal/record_files.h"
 #include "privileged-helper/node/grants/device_use.h"
 #include "privileged-helper/node/grants/grant_journal.h"
@@ -242,20 +240,17 @@ absl::Status Attachments::ReconcileOnce(v1::GrantRecord record) {
 absl::Status Attachments::AttachToFirst(
     v1::GrantRecord* record, const std::vector<v1::Sandbox>& running) {
   for (const v1::Sandbox& sandbox : running) {
-    absl::StatusOr<NetNamespace> pod = OpenSandbox(*record, sandbox);
-    if (absl::IsFailedPrecondition(pod.status()))
-      Fail(record, sandbox.pod_uid(), pod.status());
-    RETURN_IF_ERROR(OnlyIfTransient(pod.status()));
-    if (!absl::IsFailedPrecondition(pod.status()) &&
-        !sandbox.namespace_path().empty())
-      LogIfError(pod.status(), "taking a sandbox for stopped, of pod " +
-                                   Printable(sandbox.pod_uid()));
-    if (!pod.ok()) continue;
+    ASSIGN_OR_RETURN(OpenedSandbox opened, OpenSandbox(*record, sandbox));
+    if (!opened.refusal.ok()) Fail(record, sandbox.pod_uid(), opened.refusal);
+    if (!sandbox.namespace_path().empty())
+      LogIfError(opened.why_stopped, "taking a sandbox for stopped, of pod " +
+                                         Printable(sandbox.pod_uid()));
+    if (!opened.pod) continue;
     if (absl::Now() < LiveState(record->header().key()).refused_until &&
         sandbox.pod_uid() == record->status().pod_uid())
       return absl::InvalidArgumentError(record->status().error());
     absl::Status status =
-        WithoutSystemCode(Attach(record, sandbox, *std::move(pod)));
+        WithoutSystemCode(Attach(record, sandbox, *std::move(opened.pod)));
     if (!status.ok()) Undo(record, sandbox.pod_uid(), status);
     return status;
   }

@@ -18,31 +18,32 @@
 
 namespace drawbridge {
 
-absl::StatusOr<NetNamespace> OpenSandbox(const v1::GrantRecord& record,
-                                         const v1::Sandbox& sandbox) {
+absl::StatusOr<OpenedSandbox> OpenSandbox(const v1::GrantRecord& record,
+                                          const v1::Sandbox& sandbox) {
   const bool runs_on_node_network =
       sandbox.namespace_path().empty() && sandbox.pid() != 0;
   absl::StatusOr<NetNamespace> pod = NetNamespace::Open(
       runs_on_node_network ? kOwnNetNamespace : sandbox.namespace_path());
   RETURN_IF_ERROR(OnlyIfTransient(pod.status()));
   if (!pod.ok() && (sandbox.is_running() || sandbox.pid() != 0))
-    return absl::FailedPreconditionError(absl::StrCat(
-        "cannot open the pod's network namespace (", pod.status().message(),
-        "); if the runtime keeps them in another folder, set the chart's "
-        "node.netnsFolder"));
-  if (pod.ok() && pod->IsOurs() && GivesLink(record))
-    return absl::FailedPreconditionError(
-        "a hostNetwork pod cannot be given a link");
-  return pod;
+    return OpenedSandbox{
+        .refusal = absl::FailedPreconditionError(absl::StrCat(
+            "cannot open the pod's network namespace (", pod.status().message(),
+            "); if the runtime keeps them in another folder, set the chart's "
+            "node.netnsFolder"))};
+  if (!pod.ok()) return OpenedSandbox{.why_stopped = pod.status()};
+  if (pod->IsOurs() && GivesLink(record))
+    return OpenedSandbox{.refusal = absl::FailedPreconditionError(
+                             "a hostNetwork pod cannot be given a link")};
+  return OpenedSandbox{.pod = *std::move(pod)};
 }
 
 absl::StatusOr<std::optional<NetNamespace>> ReopenSandbox(
     const v1::GrantRecord& record) {
-  absl::StatusOr<NetNamespace> pod = OpenSandbox(record, record.sandbox());
-  RETURN_IF_ERROR(OnlyIfTransient(pod.status()));
-  if (!pod.ok() || pod->inode() != record.namespace_inode())
+  ASSIGN_OR_RETURN(OpenedSandbox opened, OpenSandbox(record, record.sandbox()));
+  if (!opened.pod || opened.pod->inode() != record.namespace_inode())
     return std::nullopt;
-  return *std::move(pod);
+  return std::move(opened.pod);
 }
 
 absl::StatusOr<std::set<uint64_t>> LivingNamespaces(

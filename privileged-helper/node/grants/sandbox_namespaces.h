@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/node/grants/grant_journal.h"
@@ -12,10 +13,19 @@
 
 namespace drawbridge {
 
-// Opens the sandbox's network namespace. FailedPrecondition if the grant has a
-// link and the pod is on the node's network, where it can have only RDMA.
-absl::StatusOr<NetNamespace> OpenSandbox(const v1::GrantRecord& record,
-                                         const v1::Sandbox& sandbox);
+// What opening a sandbox's network namespace has found.
+struct OpenedSandbox {
+  // Unset if the sandbox has stopped, or is refused.
+  std::optional<NetNamespace> pod;
+  // Why the grant cannot be attached to a sandbox that runs.
+  absl::Status refusal;
+  // Why the sandbox is taken for stopped.
+  absl::Status why_stopped;
+};
+
+// Fails only where another try may succeed.
+absl::StatusOr<OpenedSandbox> OpenSandbox(const v1::GrantRecord& record,
+                                          const v1::Sandbox& sandbox);
 
 // The recorded sandbox's namespace, unless its path is gone or means another.
 absl::StatusOr<std::optional<NetNamespace>> ReopenSandbox(
