@@ -264,7 +264,8 @@ TEST_F(LyingFrontTest, IsNotHeardOnItsOwnSocketAndIsReplacedWhenItShutsThat) {
   const std::vector<UniqueFd> channels = TakeOver(alice_.uid(), alice_.pid());
   const std::vector<UniqueFd> own = SocketsOf(front_, SOCK_SEQPACKET);
   const std::string request = EncodeFrame(Parse(LendOf("lab0")));
-  ASSERT_GT(send(own.at(0).get(), request.data(), request.size(), 0), 0);
+  EXPECT_LT(send(own.at(0).get(), request.data(), request.size(), MSG_NOSIGNAL),
+            0);
   shutdown(own[0].get(), SHUT_RDWR);
 
   EXPECT_THAT(In(alice_).Leases().value().leases(), IsEmpty());
