@@ -195,21 +195,25 @@ TEST_F(FloodTest, ALoneConnectionFindsTooFewDescriptors) {
   EXPECT_LT(limit, 64) << Log();
 }
 
+// On a busy machine, calls through gRPC stay below a user's rate.
+// LyingFrontTest exceeds it.
 TEST_F(FloodTest, CallsWithoutPause) {
   std::atomic<int> refusals = 0;
   std::vector<std::jthread> floods(8);
   for (std::jthread& flood : floods) {
     flood = std::jthread([&](const std::stop_token& stop) {
       Stub stub(AlicesChannel());
-      while (!stop.stop_requested())
-        refusals +=
+      while (!stop.stop_requested()) {
+        const absl::Status status =
             CallUnary(&stub, &Stub::Reserve,
                       MakeLeaseKey("node", "host-link/other0"), kTimeout)
-                .status()
-                .message() == "too many requests";
+                .status();
+        refusals +=
+            absl::IsPermissionDenied(status) || absl::IsUnavailable(status);
+      }
     });
   }
-  EXPECT_TRUE(Eventually([&] { return refusals > 100; }));
+  EXPECT_TRUE(Eventually([&] { return refusals > 2000; }));
   ExpectBobServed();
   floods.clear();
   EXPECT_LT(std::ranges::count(Log(), '\n'), 1000);
