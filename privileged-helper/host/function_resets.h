@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
@@ -20,8 +21,8 @@ namespace drawbridge {
 // thread, not even the process's exit. The caller holds the record's lock.
 class FunctionResets {
  public:
-  FunctionResets(LeaseJournal* journal, const LendingParts& parts)
-      : journal_(journal), parts_(parts) {}
+  FunctionResets(LeaseJournal* journal, LendingParts parts)
+      : journal_(journal), parts_(std::move(parts)) {}
 
   // Whether the function is present, and a kill may have left it unbound.
   static bool WasCutShort(const v1::LeaseRecord& record);

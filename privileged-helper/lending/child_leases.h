@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "inventory/netlink/net_namespace.h"
@@ -18,8 +19,8 @@ namespace drawbridge {
 // deletes them. A child never comes home, so its lease ends with it.
 class ChildLeases {
  public:
-  ChildLeases(LeaseJournal* journal, const LendingParts& parts)
-      : journal_(journal), parts_(parts) {}
+  ChildLeases(LeaseJournal* journal, LendingParts parts)
+      : journal_(journal), parts_(std::move(parts)) {}
 
   // Makes the child for the caller. The request must have been admitted.
   absl::StatusOr<v1::Lease> Lend(const Caller& caller,

@@ -57,8 +57,8 @@ v1::LinkSnapshot Addressing(const v1::LinkSnapshot& snapshot) {
 
 }  // namespace
 
-Lender::Lender(const LendingParts& parts, ChangeSignal* changes)
-    : parts_(parts), journal_(changes), child_journal_(changes) {}
+Lender::Lender(LendingParts parts, ChangeSignal* changes)
+    : parts_(std::move(parts)), journal_(changes), child_journal_(changes) {}
 
 absl::Status Lender::Open(const std::string& folder) {
   RETURN_IF_ERROR(journal_.Open(folder));

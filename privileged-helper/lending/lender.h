@@ -44,7 +44,7 @@ class Lender {
   };
 
   // Notifies `changes` whenever a lease has changed.
-  Lender(const LendingParts& parts, ChangeSignal* changes);
+  Lender(LendingParts parts, ChangeSignal* changes);
 
   // Loads the journals of `folder`, without the leases of an earlier boot.
   absl::Status Open(const std::string& folder);

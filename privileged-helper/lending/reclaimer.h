@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -31,8 +32,8 @@ struct LeaseStores {
 // rest in line with the kernel. Safe from any thread.
 class Reclaimer {
  public:
-  Reclaimer(LeaseStores stores, const LendingParts& parts)
-      : stores_(stores), parts_(parts) {}
+  Reclaimer(LeaseStores stores, LendingParts parts)
+      : stores_(stores), parts_(std::move(parts)) {}
 
   absl::StatusOr<GiveBackResult> GiveBack(const Caller& caller,
                                           const v1::GiveBackRequest& request);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -32,8 +33,8 @@ namespace drawbridge {
 //   nowhere                         LOST, until it turns up
 class Restorer {
  public:
-  Restorer(LeaseJournal* journal, const LendingParts& parts)
-      : journal_(journal), parts_(parts) {}
+  Restorer(LeaseJournal* journal, LendingParts parts)
+      : journal_(journal), parts_(std::move(parts)) {}
 
   // Keeps the eBPF programs of the record's snapshot loaded until it is
   // restored.

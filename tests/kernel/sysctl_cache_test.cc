@@ -2,6 +2,8 @@
 
 #include "privileged-helper/restore/sysctl_cache.h"
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -56,12 +58,10 @@ bool Change(const std::string& setting, const std::string& old) {
       setting.find('/') == last ? "/conf/lab0" : "/lab0", setting.substr(last));
   int64_t number = 0;
   if (!absl::SimpleAtoi(old, &number)) return WriteValue(path, "::7").ok();
-  for (const int step : {1, -1, 1000, -1000}) {
-    if (WriteValue(path, absl::StrCat(number + step)).ok() &&
-        ReadValue(path) != old)
-      return true;
-  }
-  return false;
+  return std::ranges::any_of(std::array{1, -1, 1000, -1000}, [&](int step) {
+    return WriteValue(path, absl::StrCat(number + step)).ok() &&
+           ReadValue(path) != old;
+  });
 }
 
 TEST_F(SysctlCacheTest, AChangeOfAnyOneFileShowsAndReachesNoOtherLink) {
