@@ -19,7 +19,6 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
-#include "glog/logging.h"
 
 namespace drawbridge {
 namespace {
@@ -78,22 +77,25 @@ absl::StatusOr<ucred> PeerCredentials(const UniqueFd& connection) {
 }
 
 StopEvent::StopEvent(const std::stop_token& stop)
-    : event_(eventfd(0, EFD_CLOEXEC)),
-      callback_(stop, [this] { eventfd_write(event_.get(), 1); }) {
-  PCHECK(event_.valid());
-}
+    : stop_(stop),
+      event_(eventfd(0, EFD_CLOEXEC)),
+      callback_(stop, [this] { eventfd_write(event_.get(), 1); }) {}
 
 bool StopEvent::WaitForInput(int fd, absl::Duration timeout) const {
   std::array<pollfd, 2> fds = {
       {{.fd = event_.get(), .events = POLLIN}, {.fd = fd, .events = POLLIN}}};
-  const int milliseconds =
-      timeout == absl::InfiniteDuration()
-          ? -1
-          : static_cast<int>(absl::ToInt64Milliseconds(absl::Ceil(
-                std::clamp(timeout, absl::ZeroDuration(), absl::Hours(24)),
-                absl::Milliseconds(1))));
-  return TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), milliseconds)) > 0 &&
-         fds[0].revents == 0;
+  const absl::Duration longest_poll =
+      event_.valid() ? absl::Hours(24) : absl::Milliseconds(100);
+  do {
+    const absl::Duration slice =
+        std::clamp(timeout, absl::ZeroDuration(), longest_poll);
+    const int milliseconds = static_cast<int>(
+        absl::ToInt64Milliseconds(absl::Ceil(slice, absl::Milliseconds(1))));
+    if (TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), milliseconds)) != 0)
+      return fds[1].revents != 0 && !stop_.stop_requested();
+    timeout -= slice;
+  } while (timeout > absl::ZeroDuration() && !stop_.stop_requested());
+  return false;
 }
 
 }  // namespace drawbridge

@@ -27,19 +27,18 @@ absl::StatusOr<UniqueFd> ConnectToUnixSocket(const std::string& path);
 // Who connected, as the kernel saw them at the time.
 absl::StatusOr<ucred> PeerCredentials(const UniqueFd& connection);
 
-// Becomes readable when `stop` is requested, so that poll can wait for it.
+// Waits for a descriptor or a stop, whichever comes first. In a process that
+// has run out of descriptors, it notices a stop up to 100 ms late.
 class StopEvent {
  public:
   explicit StopEvent(const std::stop_token& stop);
 
-  int fd() const { return event_.get(); }
-
-  // Waits until `fd` has input or an error. False on a stop, or on a
-  // time-out, which for a finite `timeout` comes after a day at most.
+  // Waits until `fd` has input or an error. False on a stop or a time-out.
   bool WaitForInput(int fd,
                     absl::Duration timeout = absl::InfiniteDuration()) const;
 
  private:
+  std::stop_token stop_;
   UniqueFd event_;
   std::stop_callback<std::function<void()>> callback_;
 };
