@@ -7,13 +7,13 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "base/hex.h"
 
 namespace drawbridge {
 
@@ -28,7 +28,7 @@ std::optional<std::string> ParseHardwareAddress(absl::string_view text) {
   }
   if (hex.size() != 12 && hex.size() != 16 && hex.size() != 40)
     return std::nullopt;
-  return absl::HexStringToBytes(hex);
+  return BytesFromHex(hex);
 }
 
 std::string FormatHardwareAddress(absl::string_view bytes) {

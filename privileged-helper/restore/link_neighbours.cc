@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "base/files.h"
+#include "base/hex.h"
 #include "base/status.h"
 #include "inventory/netlink/message.h"
 #include "inventory/netlink/socket.h"
@@ -55,9 +55,9 @@ void SnapshotGroups(int index, v1::LinkSnapshot* snapshot) {
         absl::StrSplit(line, ' ', absl::SkipEmpty());
     if (columns.size() == 5 && columns[3] == "1" &&
         columns[0] == absl::StrCat(index))
-      snapshot->add_neighbours(absl::StrCat(
-          BytesOf(header),
-          EncodeAttribute(NDA_LLADDR, absl::HexStringToBytes(columns[4]))));
+      snapshot->add_neighbours(
+          absl::StrCat(BytesOf(header),
+                       EncodeAttribute(NDA_LLADDR, BytesFromHex(columns[4]))));
   }
 }
 

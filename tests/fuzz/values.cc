@@ -4,10 +4,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/escaping.h"
 #include "base/addresses.h"
 #include "base/cpu_set.h"
 #include "base/hardware_address.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "glog/logging.h"
 #include "privileged-helper/node/dhcp/dhcp_event.h"
@@ -80,7 +80,7 @@ FuzzTarget ValuesTarget() {
        R"(SUBSYSTEM=="tty|usb", ATTRS{idVendor}!="04[0-9]*")",
        "bound 192.0.2.5/24 60 198.51.100.0/24 192.0.2.1 203.0.113.0/24 0.0.0.0",
        "http://[2001:db8::1]:80", "/any/handler.sock",
-       absl::HexStringToBytes(
+       BytesFromHex(
            "86000000400007080000000000000000030440c0000002580000003c00000000200"
            "10db8000000000000000000000000")},
       ReadAsAnyValue};

@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
+#include "base/hex.h"
 #include "gtest/gtest.h"
 #include "proto/akri.pb.h"
 
@@ -13,12 +14,11 @@ namespace {
 // The bytes are written from Akri's field numbers, and not by our own messages.
 TEST(AkriProtocol, ReadsWhatAkrisHandlersSend) {
   v0::Handler handler;
-  ASSERT_TRUE(
-      handler.ParseFromString(absl::HexStringToBytes("0a016e12016518012001")));
+  ASSERT_TRUE(handler.ParseFromString(BytesFromHex("0a016e12016518012001")));
   EXPECT_EQ(handler.ShortDebugString(),
             R"(name: "n" endpoint: "e" transport: TCP is_shared: true)");
   v0::Sightings sightings;
-  ASSERT_TRUE(sightings.ParseFromString(absl::HexStringToBytes(
+  ASSERT_TRUE(sightings.ParseFromString(BytesFromHex(
       "0a200a016912060a016b1201761a080a0163120168180122090a01631201681a0172")));
   EXPECT_EQ(
       sightings.devices(0).ShortDebugString(),

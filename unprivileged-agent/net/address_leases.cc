@@ -21,6 +21,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/addresses.h"
+#include "base/hex.h"
 #include "base/status.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/kube/api_client.h"
@@ -55,7 +56,7 @@ std::optional<AddressLease> ReadLease(const Json& object) {
   const std::string digits(absl::StripPrefix(name, "address-"));
   const std::optional<IpPrefix> address =
       digits.size() == 32
-          ? IpPrefix{AF_INET6, absl::HexStringToBytes(digits), 128}
+          ? IpPrefix{AF_INET6, BytesFromHex(digits), 128}
           : ParseIpAddress(absl::StrReplaceAll(digits, {{"-", "."}}));
   if (!address || LeaseName(*address) != name) return std::nullopt;
   std::vector<std::string> holder =

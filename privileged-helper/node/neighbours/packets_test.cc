@@ -11,6 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "base/addresses.h"
+#include "base/hex.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -68,7 +69,7 @@ TEST(Packets, WhoeverOnlyAsksForAnAddressDoesNotClaimIt) {
 // With a router's MAC, and then 2001:db8::/64 for 600 s, of which it is
 // preferred for 60.
 std::string Advertisement() {
-  return absl::HexStringToBytes(
+  return BytesFromHex(
       "86000000400007080000000000000000"
       "0101020000000002"
       "030440c0000002580000003c00000000"
@@ -101,7 +102,7 @@ TEST(Packets, APrefixThatNoHostMayUseIsLeftOut) {
            {"preferred for longer than valid", 32, "01"},
            {"link-local", 40, "fe80"},
            {"multicast", 40, "ff02"}}) {
-    const std::string bytes = absl::HexStringToBytes(hex);
+    const std::string bytes = BytesFromHex(hex);
     EXPECT_TRUE(
         AnnouncedPrefixes(Advertisement().replace(place, bytes.size(), bytes))
             .empty())

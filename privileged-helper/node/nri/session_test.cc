@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/time/time.h"
+#include "base/hex.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "google/protobuf/message.h"
@@ -138,7 +139,7 @@ TEST_F(NriSessionTest, EndsOnARefusalOrAnOversizedMessage) {
           .Feed(EncodeTtrpc({TtrpcMessage::kRuntime, 1, TtrpcMessage::kResponse,
                              refusal.SerializeAsString()}))
           .ok());
-  EXPECT_THAT(TtrpcDecoder().Feed(absl::HexStringToBytes("00000001ffffffff")),
+  EXPECT_THAT(TtrpcDecoder().Feed(BytesFromHex("00000001ffffffff")),
               FailsWith(absl::StatusCode::kOutOfRange, "over 4194304"));
 }
 
