@@ -78,7 +78,10 @@ void RequestServer::Write(Channel* channel) {
   const ssize_t size = send(channel->socket.fd().get(), left.data(),
                             left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (size < 0 && errno == EAGAIN) return;
-  if (size >= 0 && (channel->written += size) < channel->bytes.size()) return;
+  if (size >= 0 && std::cmp_less(size, left.size())) {
+    channel->written += size;
+    return;
+  }
   channel->state = size < 0 ? Channel::kClosed : Channel::kReading;
   std::string().swap(channel->bytes);
   channel->written = 0;

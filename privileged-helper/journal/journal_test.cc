@@ -106,6 +106,8 @@ TEST_F(JournalTest, ARecordThatMakesNoSenseComesBackFromItsSpare) {
   scratch_.Write("journal-spare/a.json", start + "7}}");
   struct NoneOfRoot final : Journal<v1::LeaseRecord> {
     using Journal::Journal;
+
+   protected:
     bool Decode(v1::LeaseRecord* record) const override {
       return record->lease().uid() != 0;
     }

@@ -70,7 +70,7 @@ absl::StatusOr<GiveBackResult> Reclaimer::BringHome(v1::LeaseRecord record,
 }
 
 absl::StatusOr<GiveBackResult> Reclaimer::GiveBackChild(
-    const Caller& caller, const v1::GiveBackRequest& request) {
+    const Caller& caller, const v1::GiveBackRequest& request) const {
   const v1::LeaseKey& key = request.key();
   const std::string own_key = ChildLeases::RecordKey(key, *caller.origin);
   // A request from the node's own namespace means the child in any of its pods.

@@ -67,7 +67,7 @@ class Reclaimer {
 
  private:
   absl::StatusOr<GiveBackResult> GiveBackChild(
-      const Caller& caller, const v1::GiveBackRequest& request);
+      const Caller& caller, const v1::GiveBackRequest& request) const;
   absl::Status SweepDevice(v1::LeaseRecord record);
   absl::Time EndOfReservation(const v1::LeaseRecord& record) const;
 

@@ -118,6 +118,7 @@ double MeasureBurst(ApiClient* api, const Contender& contender) {
     AddLink(&socket, number, far);
     made[number] = Clock::now();
   }
+  times.reserve(made.size());
   for (const auto& [number, moment] : made)
     times.push_back(std::chrono::duration<double, std::milli>(
                         watch.Await(number, number) - moment)

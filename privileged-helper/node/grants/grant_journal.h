@@ -19,7 +19,7 @@ class GrantJournal final : public Journal<v1::GrantRecord> {
   explicit GrantJournal(ChangeSignal* changes)
       : Journal(changes, Durability::kSurvivesPowerCut) {}
 
- private:
+ protected:
   bool Decode(v1::GrantRecord* record) const override;
   absl::StatusOr<std::string> Encode(
       const v1::GrantRecord& record) const override;
