@@ -1,5 +1,8 @@
 #include "unprivileged-agent/claims/helper_client.h"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -32,11 +35,15 @@ using HelperStub = v1::Helper::Stub;
 
 constexpr absl::Duration kHelperTimeout = absl::Seconds(25);
 
-absl::StatusOr<std::unique_ptr<HelperStub>> Connect(const std::string& path) {
+// `copy` gets a second descriptor of the stub's socket.
+absl::StatusOr<std::unique_ptr<HelperStub>> Connect(const std::string& path,
+                                                    UniqueFd* copy = nullptr) {
   absl::StatusOr<UniqueFd> connection = ConnectToUnixSocket(path);
   if (!connection.ok())
     return absl::UnavailableError(absl::StrCat("the helper is not running: ",
                                                connection.status().message()));
+  if (copy != nullptr)
+    *copy = UniqueFd(fcntl(connection->get(), F_DUPFD_CLOEXEC, 0));
   return std::make_unique<HelperStub>(
       ChannelFromSocket(*std::move(connection)));
 }
@@ -67,20 +74,21 @@ absl::StatusOr<Response> HelperClient::Call(
     grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                  Response*),
     const Request& request) const {
-  std::unique_ptr<Stub> stub;
+  KeptConnection connection;
   {
     absl::MutexLock lock(&mutex_);
-    stub.swap(idle_);
+    std::swap(connection, idle_);
   }
-  absl::StatusOr<Response> response;
-  if (stub != nullptr)
-    response = CallUnary(stub.get(), method, request, kHelperTimeout);
   // The kept connection ends with the helper that accepted it.
-  if (stub == nullptr || absl::IsUnavailable(response.status())) {
-    ASSIGN_OR_RETURN(stub, Connect(socket_path_));
-    response = CallUnary(stub.get(), method, request, kHelperTimeout);
+  pollfd hang_up{.fd = connection.socket.get(), .events = POLLRDHUP};
+  if (!connection.socket.valid() || poll(&hang_up, 1, 0) != 0) {
+    ASSIGN_OR_RETURN(connection.stub,
+                     Connect(socket_path_, &connection.socket));
   }
-  if (absl::MutexLock lock(&mutex_); response.ok()) stub.swap(idle_);
+  absl::StatusOr<Response> response =
+      CallUnary(connection.stub.get(), method, request, kHelperTimeout);
+  if (absl::MutexLock lock(&mutex_); response.ok())
+    std::swap(connection, idle_);
   return response;
 }
 

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "base/unique_fd.h"
 #include "grpcpp/grpcpp.h"
 #include "proto/device.pb.h"
 #include "proto/helper.grpc.pb.h"
@@ -54,7 +55,13 @@ class HelperClient {
  private:
   using Stub = v1::Helper::Stub;
 
-  // Makes a call that can be repeated, on the kept connection if that is free.
+  struct KeptConnection {
+    std::unique_ptr<Stub> stub;
+    // A copy of the stub's socket, which shows whether the helper has hung up.
+    UniqueFd socket;
+  };
+
+  // Makes a call, on the kept connection if that is free.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(
       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
@@ -64,7 +71,7 @@ class HelperClient {
   const std::string socket_path_;
   mutable absl::Mutex mutex_;
   // Connecting would add a millisecond to each pod's start.
-  mutable std::unique_ptr<Stub> idle_ ABSL_GUARDED_BY(mutex_);
+  mutable KeptConnection idle_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> is_connected_ = false;
 };
 
