@@ -114,7 +114,7 @@ absl::Status WithHelperParts(
   const std::jthread upkeep(
       [&](const std::stop_token& stop) { attachments.Run(stop); });
   const std::jthread host_leases([&](const std::stop_token& stop) {
-    KeepHostLeases(&host_source, journal, &changes, stop);
+    KeepHostLeases(&host_source, journal, stop);
   });
   const std::jthread rescans([&](const std::stop_token& stop) {
     WatchStationaryFamilies(stationary, &changes, stop);

@@ -81,21 +81,18 @@ absl::Status CatchUp(HostSource* host, const GrantJournal& grants) {
 }  // namespace
 
 void KeepHostLeases(HostSource* host, const GrantJournal& grants,
-                    ChangeSignal* changes, const std::stop_token& stop) {
-  int handled = 0;
-  for (uint64_t seen = 0; !stop.stop_requested();) {
-    changes->Wait(&seen, absl::Seconds(5), stop);
-    // An attach makes a run of changes, and waking for each would slow it.
-    SleepUnlessStopped(absl::Milliseconds(25), stop);
-    const int resync_count = host->resync_count();
-    if (resync_count == handled || !host->is_connected()) continue;
-    // Twice, since a grant whose give-back has just failed still names its pod.
-    if (CatchUp(host, grants).ok() &&
-        SleepUnlessStopped(absl::Seconds(1), stop) &&
-        CatchUp(host, grants).ok()) {
-      handled = resync_count;
-    } else {
-      SleepUnlessStopped(absl::Seconds(1), stop);
+                    const std::stop_token& stop) {
+  // Twice, since a grant whose give-back has just failed still names its pod.
+  auto catch_up = [&] {
+    return CatchUp(host, grants).ok() &&
+           SleepUnlessStopped(absl::Seconds(1), stop) &&
+           CatchUp(host, grants).ok();
+  };
+  for (uint64_t seen = 0;
+       host->resyncs()->Wait(&seen, absl::InfiniteDuration(), stop);) {
+    Backoff backoff(absl::Seconds(1), absl::Seconds(5));
+    while (host->is_connected() && !catch_up()) {
+      if (!SleepUnlessStopped(backoff.Next(), stop)) return;
     }
   }
 }

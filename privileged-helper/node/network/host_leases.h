@@ -3,7 +3,6 @@
 
 #include <stop_token>
 
-#include "base/change_signal.h"
 #include "privileged-helper/node/grants/grant_journal.h"
 #include "privileged-helper/node/network/host_source.h"
 
@@ -14,7 +13,7 @@ namespace drawbridge {
 // and gives back what ended pods and claims have left. The host holds those
 // pods' namespaces open, so nothing else would end them. Runs until stopped.
 void KeepHostLeases(HostSource* host, const GrantJournal& grants,
-                    ChangeSignal* changes, const std::stop_token& stop);
+                    const std::stop_token& stop);
 
 }  // namespace drawbridge
 

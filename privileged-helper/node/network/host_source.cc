@@ -73,6 +73,11 @@ HostSource::HostSource(std::string socket_path, std::string node_name,
   mutex_.AwaitWithTimeout(absl::Condition(&has_answer_), absl::Seconds(2));
 }
 
+void HostSource::AskForResync() {
+  expects_helper_ = true;
+  resyncs_.Notify();
+}
+
 void HostSource::Watch(const std::stop_token& stop) {
   // Each refused connection costs the host's administrator a log line.
   Backoff while_refused(absl::Milliseconds(250), absl::Seconds(30));
@@ -85,7 +90,7 @@ void HostSource::Watch(const std::stop_token& stop) {
     delay = absl::Milliseconds(500);
     // A machine that has never had a host helper has no socket either.
     is_away_ = !connection.ok() &&
-               (resync_count_ > 0 || !absl::IsNotFound(connection.status()));
+               (expects_helper_ || !absl::IsNotFound(connection.status()));
     if (connection.ok()) {
       HostStub stub(ChannelFromSocket(*std::move(connection)));
       v1::WatchDevicesRequest request;
@@ -97,7 +102,7 @@ void HostSource::Watch(const std::stop_token& stop) {
                 << "connected to the host helper";
             while_refused.Reset();
             if (!is_connected_.exchange(true)) {
-              ++resync_count_;
+              AskForResync();
               changes_->Notify();
             }
             SetDevices(list);
@@ -150,7 +155,7 @@ absl::StatusOr<GiveBackResult> HostSource::GiveBack(
   absl::Status status =
       CallHost(ConnectFrom(from, socket_path_), &HostStub::GiveBack, request)
           .status();
-  if (absl::IsUnavailable(status)) ++resync_count_;
+  if (absl::IsUnavailable(status)) AskForResync();
   // See the codes in host_helper.proto.
   if (absl::IsNotFound(status)) return GiveBackResult::kNoLease;
   if (absl::IsDataLoss(status)) return GiveBackResult::kLost;

@@ -45,11 +45,12 @@ class HostSource final : public DeviceSource {
   // that has restarted hold that namespace open again.
   absl::StatusOr<v1::LeaseList> ListLeases(const NetNamespace& from) const;
 
-  // Counts the times that the host may have missed a call or lost a namespace.
-  int resync_count() const { return resync_count_; }
+  // Notified when the host may have missed a call or lost a namespace.
+  ChangeSignal* resyncs() { return &resyncs_; }
   bool is_connected() const { return is_connected_; }
 
  private:
+  void AskForResync();
   void Watch(const std::stop_token& stop);
   void SetDevices(const v1::NetDeviceList& list);
 
@@ -57,7 +58,9 @@ class HostSource final : public DeviceSource {
   const std::string node_name_;
   const std::vector<IpPrefix> node_addresses_;
   ChangeSignal* changes_;
-  std::atomic<int> resync_count_ = 0;
+  ChangeSignal resyncs_;
+  // Whether a host helper has answered, or a lease shows that there was one.
+  std::atomic<bool> expects_helper_ = false;
   std::atomic<bool> is_connected_ = false;
   std::atomic<bool> is_away_ = false;
   mutable absl::Mutex mutex_;
