@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include <cerrno>
 #include <ctime>
 #include <filesystem>
 #include <functional>
@@ -167,17 +166,14 @@ absl::Status Serve(const Settings& settings,
   });
 
   while (WaitForSignal() == DaemonSignal::kReload) {
+    bool is_hidden = false;
+    const absl::StatusOr<v1::SettingsFile> next =
+        ReadPolicyText(settings.policy, &is_hidden);
     // Landlock hides a folder that has been replaced. A restart loses nothing.
-    if (manager.is_present() &&
-        !UniqueFd(
-             open(settings.policy.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC))
-             .valid() &&
-        errno == EACCES)
+    if (is_hidden && manager.is_present())
       return absl::UnavailableError(
           "the policy is out of this process's reach, so systemd must start "
           "another");
-    const absl::StatusOr<v1::SettingsFile> next =
-        ReadPolicyText(settings.policy);
     const absl::Status status = next.ok() ? policy.Load(*next) : next.status();
     LogIfError(status, "keeping the old policy");
     if (status.ok()) AdoptPolicy(settings.policy, &policy, lender.lender());

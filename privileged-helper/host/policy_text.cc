@@ -17,12 +17,16 @@
 
 namespace drawbridge {
 
-absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path) {
-  ASSIGN_OR_RETURN(const UniqueFd opened, OpenFile(path, O_RDONLY));
+absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path,
+                                                bool* is_hidden) {
+  const absl::StatusOr<UniqueFd> opened = OpenFile(path, O_RDONLY);
+  if (is_hidden != nullptr)
+    *is_hidden = absl::IsPermissionDenied(opened.status());
+  RETURN_IF_ERROR(opened.status());
   ASSIGN_OR_RETURN(const std::string text,
-                   ReadToEnd(opened.get(), path, kMaxFileSize));
+                   ReadToEnd(opened->get(), path, kMaxFileSize));
   struct stat file = {};
-  if (fstat(opened.get(), &file) != 0 ||
+  if (fstat(opened->get(), &file) != 0 ||
       (file.st_uid != 0 && file.st_uid != geteuid()) ||
       (file.st_mode & S_IWOTH) != 0 ||
       (file.st_gid != 0 && file.st_gid != getegid() &&

@@ -8,8 +8,9 @@
 namespace drawbridge {
 
 // Reads the policy without parsing it. Refuses a file that someone other than
-// root could have written.
-absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path);
+// root could have written. `is_hidden` is set if the kernel denies the file.
+absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path,
+                                                bool* is_hidden = nullptr);
 
 }  // namespace drawbridge
 

@@ -14,23 +14,28 @@
 namespace drawbridge {
 namespace {
 
-// Runs `work` while a timer keeps signalling this thread. A pending signal ends
-// each wait of a close, and it stays pending until the system call returns.
-void RunInterrupted(absl::FunctionRef<void()> work) {
+// Has SIGALRM interrupt this thread's system calls, and do nothing else.
+bool AcceptAlarms() {
   struct sigaction ignore = {};
   ignore.sa_handler = [](int) {};
-  sigaction(SIGALRM, &ignore, nullptr);
   sigset_t alarm;
   sigemptyset(&alarm);
   sigaddset(&alarm, SIGALRM);
-  pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr);
+  return sigaction(SIGALRM, &ignore, nullptr) == 0 &&
+         pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr) == 0;
+}
 
+// Runs `work` while a timer keeps signalling this thread. A pending signal ends
+// each wait of a close, and it stays pending until the system call returns.
+void RunInterrupted(absl::FunctionRef<void()> work) {
+  thread_local const bool accepts_alarms = AcceptAlarms();
   sigevent event{.sigev_signo = SIGALRM, .sigev_notify = SIGEV_THREAD_ID};
   event._sigev_un._tid = gettid();
   constexpr timespec kPeriod{.tv_nsec = 200'000};
   constexpr itimerspec kSchedule{.it_interval = kPeriod, .it_value = kPeriod};
   timer_t timer{};
-  const bool has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+  const bool has_timer =
+      accepts_alarms && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
   if (has_timer) timer_settime(timer, 0, &kSchedule, nullptr);
   work();
   if (has_timer) timer_delete(timer);

@@ -69,23 +69,27 @@ absl::StatusOr<LinkSysctls> SysctlCache::Read(NetlinkSocket* socket,
   LinkSysctls settings;
   if (absl::MutexLock lock(&mutex_); by_arrays_.contains(arrays))
     settings = by_arrays_.at(arrays);
-  if (settings.empty()) {
+  const bool is_cached = !settings.empty();
+  if (!is_cached) {
     for (const char* group : {"ipv4/", "ipv6/", "ipv4/neigh/", "ipv6/neigh/"})
       RETURN_IF_ERROR(ListSysctls(root_, parsed.name(), group, &settings));
-    RETURN_IF_ERROR(
-        ReadSysctls(root_, parsed.name(), IsOutsideTheArrays, &settings));
-    // A change during the reading must not be kept for other links.
-    ASSIGN_OR_RETURN(const std::string after,
-                     GetLinkPayload(socket, parsed.index()));
-    absl::MutexLock lock(&mutex_);
-    if (by_arrays_.size() >= kMaxEntries) by_arrays_.clear();
-    if (ArraysOf(after) == arrays && ParseLink(after).name() == parsed.name())
-      by_arrays_[arrays] = settings;
   }
   // This group comes and goes with its kernel module.
   RETURN_IF_ERROR(ListSysctls(root_, parsed.name(), "mpls/", &settings));
   RETURN_IF_ERROR(
       ReadSysctls(root_, parsed.name(), IsOutsideTheArrays, &settings));
+  if (is_cached) return settings;
+
+  // A change during the reading must not be kept for other links.
+  ASSIGN_OR_RETURN(const std::string after,
+                   GetLinkPayload(socket, parsed.index()));
+  absl::MutexLock lock(&mutex_);
+  if (by_arrays_.size() >= kMaxEntries) by_arrays_.clear();
+  if (ArraysOf(after) == arrays && ParseLink(after).name() == parsed.name()) {
+    std::erase_if(by_arrays_[arrays] = settings, [](const auto& setting) {
+      return absl::StartsWith(setting.first, "mpls/");
+    });
+  }
   return settings;
 }
 
