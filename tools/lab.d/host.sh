@@ -41,7 +41,7 @@ detached() (
 
 # start_host UNSHARE_OPTION...
 start_host() {
-  detached host setsid --fork unshare "$@" --mount --pid --fork --kill-child "$ROOT/tools/lab.d/host-init"
+  detached host setsid --fork unshare "$@" --mount --pid --fork --kill-child "$ROOT/tools/lab.d/host-init" "$(readlink /proc/self/ns/net)"
   wait_until 10 "the lab's namespaces" test -e "$STATE/host.ready"
   install_programs
 }
