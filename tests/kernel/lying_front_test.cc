@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <csignal>
 #include <cstddef>
+#include <stop_token>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -19,6 +21,7 @@
 #include "absl/time/time.h"
 #include "base/files.h"
 #include "base/frames.h"
+#include "base/grpc_support.h"
 #include "base/status_fields.h"
 #include "base/testing/matchers.h"
 #include "base/unique_fd.h"
@@ -28,6 +31,7 @@
 #include "gtest/gtest.h"
 #include "proto/device.pb.h"
 #include "proto/host_calls.pb.h"
+#include "proto/host_helper.pb.h"
 #include "tests/kernel/host_fixture.h"
 #include "tests/kernel/lingering.h"
 #include "tests/kernel/process.h"
@@ -258,6 +262,26 @@ TEST_F(LyingFrontTest, IsHeldToItsUsersRateAndCannotWriteInTheLog) {
               HasSubstr(R"(their front says "x\x0aI0101 forged\x1b[2J")"));
   EXPECT_LT(std::ranges::count(Log(), '\n'), 1000);
   ExpectOthersServed();
+}
+
+TEST_F(LyingFrontTest, UsesUpTheRateOfItsUsersGrpcCallsToo) {
+  const std::vector<UniqueFd> channels = TakeOver(alice_.uid(), alice_.pid());
+  kill(front_, SIGCONT);
+  Stub stub(ChannelFromSocket(ConnectAs(alice_.uid(), alice_.pid(), socket_)));
+  auto list = [&] {
+    return CallUnary(&stub, &Stub::ListLeases, v1::ListLeasesRequest(),
+                     kTimeout)
+        .status();
+  };
+  ASSERT_OK(list());
+  std::jthread flood([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) Ask(channels.at(0), "list_leases {}");
+  });
+  EXPECT_TRUE(Eventually(
+      [&] { return list() == absl::UnavailableError("too many requests"); }));
+  ExpectOthersServed();
+  flood = {};
+  EXPECT_TRUE(Eventually([&] { return list().ok(); }));
 }
 
 TEST_F(LyingFrontTest, IsNotHeardOnItsOwnSocketAndIsReplacedWhenItShutsThat) {
