@@ -35,4 +35,4 @@ def less_floor($name): paired(each($name; "ms"); each("drawbridge.floor"; "ms");
   # Each field's median, beside its rounds.
   measured: (reduce (.rounds // {} | to_entries[]) as {$key, $value} (.;
     setpath($key / "."; $value[0] | with_entries(.key as $field | .value = ($value | map(.[$field]) | median)))))
-} | .all_families_memory_vs_dranet = .memory_vs_dranet
+}
