@@ -86,7 +86,8 @@ absl::Status ObjectSync::Put(const std::string& path, const Json& stored,
   }
   if (!stored.is_null()) {
     // A change that the server refuses must not cost the old object, which may
-    // be all that stands in the way.
+    // be all that stands in the way. The API server gives a quota's refusal no
+    // reason or cause of its own, so only its words tell it from others.
     if (absl::Status status =
             api_->Create(path + "?dryRun=All", wanted).status();
         !status.ok() && !absl::IsAborted(status) &&
