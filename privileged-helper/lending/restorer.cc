@@ -104,13 +104,16 @@ bool Restorer::IsDue(const v1::LeaseRecord& record) {
 bool Restorer::IsUdevBusy(const v1::LeaseRecord& record, int index) {
   Progress& progress = ProgressOf(record);
   progress.arrived = std::min(progress.arrived, absl::Now());
+  // Where udev runs, each link has an entry, which can be empty. 1 is loopback.
+  auto entry_of = [](int link) {
+    return ReadFile(absl::StrCat("/run/udev/data/n", link));
+  };
   if (record.lease().device().hardware_path().empty() ||
-      absl::Now() > progress.arrived + kArrivalTime ||
-      ReadValue("/run/udev/data/n1").empty())
+      absl::Now() > progress.arrived + kArrivalTime || !entry_of(1).ok())
     return false;
-  const std::string entry = ReadValue(absl::StrCat("/run/udev/data/n", index));
-  return entry.empty() || absl::StrContains(entry, "ID_RENAMING") ||
-         absl::StrContains(entry, "ID_PROCESSING");
+  const absl::StatusOr<std::string> entry = entry_of(index);
+  return !entry.ok() || absl::StrContains(*entry, "ID_RENAMING") ||
+         absl::StrContains(*entry, "ID_PROCESSING");
 }
 
 absl::Status Restorer::Advance(v1::LeaseRecord record, bool namespace_lives) {

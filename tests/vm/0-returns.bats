@@ -25,7 +25,16 @@ teardown_file() {
 }
 
 # shellcheck disable=SC2329  # teardown calls it.
-undo() { kubectl delete pods --all && set_functions 0; }
+undo() {
+  kubectl delete pods --all && set_functions 0
+  guest sh -c 'rm -f /run/udev/rules.d/10-slow.rules; udevadm control --reload'
+}
+
+# As on a busy host: udev names a virtual function's link three seconds after it has appeared.
+slow_down_udev() {
+  guest sh -ec 'mkdir -p /run/udev/rules.d; echo "$0" >/run/udev/rules.d/10-slow.rules; udevadm control --reload' \
+    'ACTION=="add", SUBSYSTEM=="net", DRIVERS=="igbvf", PROGRAM="/bin/sleep 3"'
+}
 
 set_functions() { guest sh -ec "echo $1 >/sys/class/net/$PF/device/sriov_numvfs; udevadm settle"; }
 
@@ -66,6 +75,7 @@ host_is_unchanged() { diff "$BATS_TEST_TMPDIR/host" <(host_state "$@") && is_sil
   is_running p
   prints "vf 0 +link/ether $mac .*vlan 42, spoof checking on, .*trust off" guest ip link show "$PF"
   refute in_pod_network ip link set "$VF" address 02:00:00:00:50:10
+  slow_down_udev
   kubectl delete pod p
   eventually prints 'No leases' guest_lab host drawbridge leases
   eventually host_is_unchanged 's/"ifindex":[0-9]+//'
