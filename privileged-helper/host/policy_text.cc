@@ -20,8 +20,10 @@ namespace drawbridge {
 absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path,
                                                 bool* is_hidden) {
   const absl::StatusOr<UniqueFd> opened = OpenFile(path, O_RDONLY);
+  // Landlock has no say in access, which goes by the file's mode alone.
   if (is_hidden != nullptr)
-    *is_hidden = absl::IsPermissionDenied(opened.status());
+    *is_hidden = absl::IsPermissionDenied(opened.status()) &&
+                 access(path.c_str(), R_OK) == 0;
   RETURN_IF_ERROR(opened.status());
   ASSIGN_OR_RETURN(const std::string text,
                    ReadToEnd(opened->get(), path, kMaxFileSize));

@@ -8,7 +8,7 @@
 namespace drawbridge {
 
 // Reads the policy without parsing it. Refuses a file that someone other than
-// root could have written. `is_hidden` is set if the kernel denies the file.
+// root could have written. `is_hidden` is set if Landlock denies the file.
 absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path,
                                                 bool* is_hidden = nullptr);
 

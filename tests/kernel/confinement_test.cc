@@ -124,6 +124,26 @@ TEST_F(HelperFixture, WritesOnlyInItsOwnFolders) {
   Shell("ip link delete good0");
 }
 
+TEST_F(HostHelperTest, UnderSystemdOnlyAPolicyThatLandlockHidesEndsIt) {
+  const std::string policy = scratch_.Path("policy.yaml");
+  Start(WithStore());
+  ASSERT_OK(Root().Leases());
+  if (absl::StrContains(Log(), "Landlock is not available"))
+    GTEST_SKIP() << "this kernel has no Landlock";
+  Shell("chmod 0 " + policy);
+  helper_->Signal(SIGHUP);
+  EXPECT_TRUE(Eventually(
+      [&] { return absl::StrContains(Log(), "keeping the old policy"); }));
+  EXPECT_OK(In(alice_).Reserve("lab0"));
+
+  const ScratchDirectory elsewhere;
+  Shell(absl::StrCat("ln -sf ", elsewhere.Write("policy.yaml", kPolicy), " ",
+                     policy));
+  helper_->Signal(SIGHUP);
+  EXPECT_TRUE(Eventually([&] { return !helper_->is_running(); }));
+  EXPECT_THAT(Log(), HasSubstr("systemd must start another"));
+}
+
 // Landlock's folders stay open, which is how they show.
 std::string OpenFilesOf(int pid) {
   return Shell(absl::StrCat("readlink /proc/", pid, "/fd/* || true"));
