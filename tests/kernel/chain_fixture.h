@@ -106,8 +106,12 @@ class ChainFixture : public HostHelperTest {
   absl::Status Grant(const std::string& device_id, uint32_t share = 0) const {
     v1::GrantRequest request = RequestFor(device_id);
     if (share != 0) request.mutable_devices(0)->set_share(share);
+    return Grant(request);
+  }
+  absl::Status Grant(const v1::GrantRequest& request) const {
     return Ask(&HelperStub::Grant, request);
   }
+
   absl::Status Revoke() const {
     return Ask(&HelperStub::Revoke, RequestFor("").key());
   }

@@ -228,6 +228,15 @@ TEST_F(FunctionsTest, OneThatADeadNodeHadHiddenIsReset) {
   alice_.Run("ip link delete net1");
 }
 
+TEST_F(FunctionsTest, RemovingEbpfProgramsNeedsTrust) {
+  v1::LendRequest request = MakeLendRequest(Key(1), "net1");
+  request.set_without_ebpf(true);
+  EXPECT_THAT(In(alice_).Lend(request), FailsWith(kDenied, "you are trusted"));
+  const Tenant trusted(61003);
+  *request.mutable_key() = Key(2);
+  EXPECT_OK(In(trusted).Lend(request));
+}
+
 TEST_F(FunctionsTest, ResetsAreChargedToTheirUser) {
   absl::Status status;
   for (int round = 0; round < 200 && status.ok(); ++round) {

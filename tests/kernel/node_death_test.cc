@@ -11,6 +11,7 @@
 #include "gtest/gtest.h"
 #include "privileged-helper/host/session.h"
 #include "privileged-helper/node/network/device_source.h"
+#include "proto/helper.pb.h"
 #include "proto/host_helper.pb.h"
 #include "tests/kernel/chain_fixture.h"
 #include "tests/kernel/host_fixture.h"
@@ -206,6 +207,25 @@ TEST_F(NodeDeathTest, AnIpoibChildThatReachesTheHostIsDeletedThere) {
   EXPECT_EQ(
       Shell("ip -json link show type macvlan | jq -j '.[].ifname // empty'"),
       "hosts");
+}
+
+TEST_F(ChainFixture, AWithdrawnLinkIsNotBlamedOnTheClaimsEbpfSetting) {
+  scratch_.Write("config.yaml", "net: {claimLimits: {allowEbpfRemoval: true}}");
+  StartHelper();
+  v1::GrantRequest request = RequestFor(kHostLink);
+  request.mutable_devices(0)
+      ->mutable_net()
+      ->mutable_interface()
+      ->set_disable_ebpf_programs(true);
+  ASSERT_TRUE(Eventually([&] { return Grant(request).ok(); }));
+  Reload("rules: [{users: [0], devices: [{name: lab2}], trusted: true}]",
+         "rules: 1");
+  SetSandbox(true);
+  EXPECT_TRUE(Eventually([&] {
+    return absl::StrContains(
+        ReadValue(scratch_.Path("node-state/grants/net-claim.json")),
+        "isUnavailable");
+  }));
 }
 
 // Here the real helper is.

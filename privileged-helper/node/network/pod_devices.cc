@@ -168,9 +168,10 @@ absl::StatusOr<AttachmentList> PodDevices::Attach(
         record.request().devices(i).net().interface().disable_ebpf_programs());
     const absl::StatusOr<v1::Lease> lease =
         SourceOf(device)->Lend(request, pod);
-    // Blame the settings: any other device of the host would be refused too.
-    if (absl::IsPermissionDenied(lease.status()) &&
-        record.request().devices(i).net().interface().disable_ebpf_programs())
+    // If the policy still lends the device, it is the setting that it refuses,
+    // and any other device of the host would be refused too.
+    if (absl::IsPermissionDenied(lease.status()) && request.without_ebpf() &&
+        SourceOf(device)->Reserve(request.key()).ok())
       return About(device,
                    absl::InvalidArgumentError(lease.status().message()));
     RETURN_IF_ERROR(About(device, lease.status()));
