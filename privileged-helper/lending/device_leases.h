@@ -30,7 +30,8 @@ class DeviceLeases {
       : journal_(journal), parts_(parts), restorer_(journal, parts) {}
 
   // Lends a RESERVED device. After a failure, the record says whether part of
-  // the device has left.
+  // the device has left. Aborted, with nothing moved, if the device is no
+  // longer as the last scan showed it.
   absl::Status Send(v1::LeaseRecord record, const NetNamespace& target,
                     const v1::LendRequest& request);
 
