@@ -26,8 +26,8 @@ void InitDaemon(const char* program) {
   // Debian's Abseil would record every lock in a graph. TSan checks their
   // order.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  // The threads mostly sleep, and an arena for each would hold on to memory.
-  mallopt(M_ARENA_MAX, 2);
+  // The threads mostly sleep, and each further arena would hold on to memory.
+  mallopt(M_ARENA_MAX, 1);
   sigset_t signals = HandledSignals();
   sigaddset(&signals, SIGPIPE);
   CHECK(pthread_sigmask(SIG_BLOCK, &signals, nullptr) == 0);
