@@ -42,7 +42,7 @@ constexpr absl::Duration kSettling = absl::Milliseconds(25);
 constexpr int kRestAfterRoutes = 50;
 // Reading the routes can also start a sweep and wake the watchers, a cost that
 // kRestAfterRoutes leaves out.
-constexpr absl::Duration kLeastRest = absl::Milliseconds(500);
+constexpr absl::Duration kLeastRest = absl::Seconds(1);
 
 }  // namespace
 
