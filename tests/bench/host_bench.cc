@@ -71,8 +71,12 @@ class Host {
     return Number("stat", "{print $14 + $15}") /
            static_cast<double>(sysconf(_SC_CLK_TCK));
   }
+  // The sum of the processes' peaks, with their shared files counted once.
   double PeakMib() const {
-    return Number("status", "/VmHWM/ {print $2}") / 1024;
+    return (Number("status",
+                   "/VmHWM/ {peak = $2} /RssFile/ {print peak - $2}") +
+            Number("smaps_rollup", "/Pss_File/ {print $2}")) /
+           1024;
   }
 
  private:

@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
     result = drawbridge::MeasureAttach(
         &api, contender, is_lent ? "labh" : "lab", what == "attach-8" ? 8 : 1);
   } else if (what == "burst") {
-    result["ms"] = drawbridge::MeasureBurst(&api, contender);
+    result = drawbridge::MeasureBurst(&api, contender);
   } else {
     result = drawbridge::MeasureStartup(&api, contender, std::stoi(what));
   }

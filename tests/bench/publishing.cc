@@ -102,28 +102,33 @@ Json MeasureStartup(ApiClient* api, const Contender& contender, int links) {
   return {{"ms", time.count()}, {"pss_mib", running.PssMebibytes()}};
 }
 
-double MeasureBurst(ApiClient* api, const Contender& contender) {
+Json MeasureBurst(ApiClient* api, const Contender& contender) {
   constexpr int kBurst = 20;
+  constexpr int kBursts = 3;
   HaveLinks(1);
   const SliceWatch watch(api, contender.driver);
   const RunningContender running(contender);
   watch.Await(0, 0);
   NetlinkSocket socket = NetlinkSocket::Open().value();
   const NetNamespace far = NetNamespace::Open(kFarEnds).value();
-  std::vector<double> times;
-  // DraNet's rate limit is full again after ten.
-  absl::SleepFor(absl::Seconds(12));
-  std::map<int, Clock::time_point> made;
-  for (int number = 1; number <= kBurst; ++number) {
-    AddLink(&socket, number, far);
-    made[number] = Clock::now();
+  std::vector<double> medians;
+  for (int first = 1; first < kBursts * kBurst; first += kBurst) {
+    // DraNet's rate limit is full again after ten.
+    absl::SleepFor(absl::Seconds(12));
+    std::map<int, Clock::time_point> made;
+    for (int number = first; number < first + kBurst; ++number) {
+      AddLink(&socket, number, far);
+      made[number] = Clock::now();
+    }
+    std::vector<double> times;
+    times.reserve(made.size());
+    for (const auto& [number, moment] : made)
+      times.push_back(std::chrono::duration<double, std::milli>(
+                          watch.Await(number, number) - moment)
+                          .count());
+    medians.push_back(Median(times));
   }
-  times.reserve(made.size());
-  for (const auto& [number, moment] : made)
-    times.push_back(std::chrono::duration<double, std::milli>(
-                        watch.Await(number, number) - moment)
-                        .count());
-  return Median(times);
+  return {{"ms", Median(medians)}, {"first_ms", medians[0]}};
 }
 
 }  // namespace drawbridge

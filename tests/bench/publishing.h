@@ -40,8 +40,8 @@ void HaveLinks(int count);
 Json MeasureStartup(ApiClient* api, const Contender& contender, int links);
 
 // From the making of each of 20 links, one right after another, until it is
-// published.
-double MeasureBurst(ApiClient* api, const Contender& contender);
+// published: the median of three such bursts, and the first.
+Json MeasureBurst(ApiClient* api, const Contender& contender);
 
 }  // namespace drawbridge
 
