@@ -3,7 +3,16 @@
 
 # gigabits NUMBER PREFIX_COMMAND...: against the far end of labNUMBER. Where the scheduler puts the two ends changes the
 # speed by a third, so each has a CPU of its own.
-gigabits() { "${@:2}" iperf3 --client "198.18.$1.2" --affinity 0,1 --time 1 --json | jq '.end.sum_received.bits_per_second / 1e9'; }
+gigabits() {
+  local report
+  # The server refuses a client for a moment after the last.
+  for _ in 1 2 3; do
+    report=$("${@:2}" iperf3 --client "198.18.$1.2" --affinity 0,1 --time 2 --json) || true
+    jq -e '.end.sum_received.bits_per_second // empty | . / 1e9' <<<"$report" && return
+    sleep 1
+  done
+  die "iperf3: $(jq -r .error <<<"$report")"
+}
 
 # through_slirp MTU NUMBER: from a rootless namespace.
 through_slirp() {
@@ -15,10 +24,14 @@ through_slirp() {
     $inside "$@"' "$1"
 }
 
-in_the_pod() { node sh -c 'exec nsenter --net --target "$(jq .sandbox.pid /var/lib/drawbridge/grants/net-*.json)" "$@"' sh "$@"; }
+# In the pod's network, but in the host's cgroups, so that the two clients get the same share of a CPU and the same accounting.
+in_the_pod() {
+  host sh -c 'node=/proc/$(cat /run/lab/node1/pid)/root
+    exec nsenter "--net=$node/proc/$(jq .sandbox.pid "$node"/var/lib/drawbridge/grants/net-*.json)/ns/net" "$@"' sh "$@"
+}
 
-# tcp_round NUMBER: a pod has labNUMBER, and the host the other link. A virtual machine's speed drifts within seconds, so
-# they take turns of one second, in the order ABBA. The pod stays.
+# tcp_round NUMBER: a pod has labNUMBER, and the host the other link. A virtual machine's speed drifts by a tenth from one
+# second to the next. So to be compared, the two send at once, with equal shares of the same CPUs. The pod stays.
 tcp_round() {
   local of_host=$((1 - $1))
   remove_workloads >/dev/null 2>&1
@@ -29,14 +42,15 @@ tcp_round() {
   {
     through_slirp 1500 "$of_host"
     through_slirp 65520 "$of_host"
+    gigabits "$1" in_the_pod
+    gigabits "$of_host" host
     for _ in 1 2 3; do
+      gigabits "$1" in_the_pod >"$STATE/beside" &
       gigabits "$of_host" host
-      gigabits "$1" in_the_pod
-      gigabits "$1" in_the_pod
-      gigabits "$of_host" host
+      wait $!
+      cat "$STATE/beside"
     done
-  } | jq -s 'def mean_of($places): [.[2:] | to_entries[] | select(.key % 4 | IN($places[])).value] | add / length;
-    {slirp1500: .[0], slirp65520: .[1], host: mean_of([0, 3]), pod: mean_of([1, 2])}'
+  } | jq -s '{slirp1500: .[0], slirp65520: .[1], pod: .[2], host: .[3], host_beside_pod: ((.[4] + .[6] + .[8]) / 3), pod_beside_host: ((.[5] + .[7] + .[9]) / 3)}'
 }
 
 # The pod and the host swap links after each round.

@@ -9,7 +9,7 @@ def over($a; $b): paired($a; $b; .[0] / .[1]);
 def less_floor($name): paired(each($name; "ms"); each("drawbridge.floor"; "ms"); .[0] - .[1]);
 
 {
-  tcp_vs_host: over(each("tcp"; "pod"); each("tcp"; "host")),
+  tcp_vs_host: over(each("tcp"; "pod_beside_host"); each("tcp"; "host_beside_pod")),
   tcp_vs_slirp: over(each("tcp"; "pod"); each("tcp"; "slirp1500")),
   tcp_vs_slirp_65520: over(each("tcp"; "pod"); each("tcp"; "slirp65520")),
   attach_vs_floor: over(each("drawbridge.attach"; "ms"); each("drawbridge.floor"; "ms")),
