@@ -12,6 +12,7 @@ inline constexpr char kDefaultHostHelperSocket[] =
 inline constexpr char kDefaultKubeletRoot[] = "/var/lib/kubelet";
 inline constexpr char kDefaultNriSocket[] = "/run/nri/nri.sock";
 inline constexpr char kDefaultStateFolder[] = "/var/lib/drawbridge";
+inline constexpr char kDefaultHostStateFolder[] = "/var/lib/drawbridge-host";
 inline constexpr char kDefaultCdiFolder[] = "/run/cdi";
 // Within the CDI folder.
 inline constexpr char kMetadataSubfolder[] = "/drawbridge-metadata";

@@ -18,6 +18,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/time.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/device.pb.h"
@@ -51,6 +52,19 @@ std::string ForUsers(const std::string& note) {
   return note.empty() ? "" : "in the host's policy, " + note;
 }
 
+Terms TermsOf(const Rule& rule) {
+  Terms terms{.is_trusted = rule.trusted(), .requires_job = rule.require_job()};
+  if (rule.has_max_lease_seconds())
+    terms.max_lease_time = absl::Seconds(rule.max_lease_seconds());
+  return terms;
+}
+
+auto Worth(const Terms& terms) {
+  return std::tuple(terms.why_link_cannot_move.empty(),
+                    terms.why_rdma_cannot_move.empty(), terms.is_trusted,
+                    terms.max_lease_time, !terms.requires_job);
+}
+
 bool LendsSomething(const v1::NetDevice& device) {
   return CanMoveLink(device) || CanMoveRdma(device);
 }
@@ -59,27 +73,22 @@ bool LendsSomething(const v1::NetDevice& device) {
 
 absl::StatusOr<Terms> Policy::BestTerms(
     const v1::NetDevice* device, const std::vector<v1::NetDevice>& held) const {
-  auto worth = [](const Terms& terms) {
-    return std::tuple(terms.why_link_cannot_move.empty(),
-                      terms.why_rdma_cannot_move.empty(), terms.is_trusted);
-  };
   absl::StatusOr<Terms> best = absl::PermissionDeniedError(
       "the host's policy does not lend you that device");
   absl::Status quota;
   for (const int number : rules_) {
     const Rule& rule = settings_->rules(number);
     if (device == nullptr || !LendsWhole(rule, *device)) continue;
-    const Terms terms{
-        .is_trusted = rule.trusted(),
-        .why_link_cannot_move =
-            ForUsers(ShortfallNote(number, Printable(device->link().name()),
-                                   ShortfallOfLink(rule, *device))),
-        .why_rdma_cannot_move = ForUsers(ShortfallNote(
-            number, device->rdma().name(), ShortfallOfRdma(rule, *device)))};
+    Terms terms = TermsOf(rule);
+    terms.why_link_cannot_move =
+        ForUsers(ShortfallNote(rule, Printable(device->link().name()),
+                               ShortfallOfLink(rule, *device)));
+    terms.why_rdma_cannot_move = ForUsers(ShortfallNote(
+        rule, device->rdma().name(), ShortfallOfRdma(rule, *device)));
     const absl::Status own_quota = CheckQuota(rule, held);
     if (!own_quota.ok() && LendsSomething(terms.Apply(*device))) {
       quota = own_quota;
-    } else if (!best.ok() || worth(terms) > worth(*best)) {
+    } else if (!best.ok() || Worth(terms) > Worth(*best)) {
       best = terms;
     }
   }
@@ -110,11 +119,11 @@ absl::StatusOr<Terms> Policy::AdmitChild(
     if (parent == nullptr || !AnySelectorMatches(rule.devices(), *parent) ||
         !TermsAllow(rule.children(), child))
       continue;
-    const std::string note = rule.trusted() ? "" : TrustNote(number, child);
+    const std::string note = rule.trusted() ? "" : TrustNote(rule, child);
     refusal = note.empty() ? CheckQuota(rule, held)
                            : absl::PermissionDeniedError(ForUsers(note));
-    if (refusal.ok() && (!best || rule.trusted()))
-      best.emplace().is_trusted = rule.trusted();
+    if (refusal.ok() && (!best || Worth(TermsOf(rule)) > Worth(*best)))
+      best = TermsOf(rule);
   }
   if (!best) return refusal;
   return *best;
@@ -150,7 +159,8 @@ void Policy::AddChildTerms(v1::NetDevice* device) const {
   }
   for (const auto& [type, number] : refused) {
     if (!lent.contains(type))
-      device->add_policy_notes(ForUsers(ChildNote(number, type)));
+      device->add_policy_notes(
+          ForUsers(ChildNote(settings_->rules(number), type)));
   }
 }
 
@@ -206,6 +216,14 @@ void Policy::AddQuotas(const v1::NetDevice& device,
         (CanMoveLink(device) && ShortfallOfLink(rule, device).empty()) ||
         (CanMoveRdma(device) && ShortfallOfRdma(rule, device).empty()));
   }
+}
+
+Policy Policy::WithoutJob() const {
+  Policy less = *this;
+  std::erase_if(less.rules_, [&](int number) {
+    return settings_->rules(number).require_job();
+  });
+  return less;
 }
 
 v1::VfSettings Policy::VfSettingsFor(const v1::NetDevice& device,

@@ -15,6 +15,9 @@
 
 namespace drawbridge {
 
+inline constexpr char kOnlyInAJob[] =
+    "the host's policy lends that device only within a batch job";
+
 // The administrator's word on what one user may borrow.
 class Policy {
  public:
@@ -50,6 +53,9 @@ class Policy {
   // is always on.
   v1::VfSettings VfSettingsFor(const v1::NetDevice& device,
                                bool is_trusted) const;
+
+  // Without the rules that require a batch job.
+  Policy WithoutJob() const;
 
   bool is_empty() const { return rules_.empty(); }
 

@@ -51,26 +51,26 @@ std::string ShortfallOfRdma(const Rule& rule, const v1::NetDevice& device) {
   return CanMoveRdma(device) ? Shortfall(rule, "", OwnUseOfRdma(device)) : "";
 }
 
-std::string ChildNote(int number, const std::string& type) {
-  return absl::StrCat(ItemPath("rules", number), " lends ", type,
+std::string ChildNote(const Rule& rule, const std::string& type) {
+  return absl::StrCat(Printable(rule.name()), " lends ", type,
                       " children only with `trusted: true` (their holder can "
                       "receive the host's traffic)");
 }
 
 // An older kernel lets a tunnel's holder change its source address. Only IPv4
 // then checks that the host has that address.
-std::string TrustNote(int number, const v1::Child& child) {
+std::string TrustNote(const Rule& rule, const v1::Child& child) {
   if (IsTunnel(child) && IsIpv6(child.endpoint().address()))
-    return ShortfallNote(number, "tunnels from an IPv6 address",
+    return ShortfallNote(rule, "tunnels from an IPv6 address",
                          "only with `trusted: true` (an older kernel lets "
                          "their holder forge that address)");
-  return NeedsTrust(child.type()) ? ChildNote(number, child.type()) : "";
+  return NeedsTrust(child.type()) ? ChildNote(rule, child.type()) : "";
 }
 
-std::string ShortfallNote(int number, const std::string& subject,
+std::string ShortfallNote(const Rule& rule, const std::string& subject,
                           const std::string& shortfall) {
   return shortfall.empty() ? ""
-                           : absl::StrCat(ItemPath("rules", number), " lends ",
+                           : absl::StrCat(Printable(rule.name()), " lends ",
                                           subject, " ", shortfall);
 }
 

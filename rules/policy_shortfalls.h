@@ -23,15 +23,17 @@ std::string ShortfallOfLink(const v1::HostPolicy::Rule& rule,
 std::string ShortfallOfRdma(const v1::HostPolicy::Rule& rule,
                             const v1::NetDevice& device);
 
-// "rules[NUMBER] lends SUBJECT SHORTFALL"; empty with no shortfall.
-std::string ShortfallNote(int number, const std::string& subject,
+// "RULE lends SUBJECT SHORTFALL"; empty with no shortfall.
+std::string ShortfallNote(const v1::HostPolicy::Rule& rule,
+                          const std::string& subject,
                           const std::string& shortfall);
 
 // A note like ShortfallNote's, for children of a type that needs trust.
-std::string ChildNote(int number, const std::string& type);
+std::string ChildNote(const v1::HostPolicy::Rule& rule,
+                      const std::string& type);
 
 // The note for one child; empty if it needs no trust.
-std::string TrustNote(int number, const v1::Child& child);
+std::string TrustNote(const v1::HostPolicy::Rule& rule, const v1::Child& child);
 
 }  // namespace drawbridge
 

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "absl/time/time.h"
 #include "proto/device.pb.h"
 
 namespace drawbridge {
@@ -15,6 +16,10 @@ struct Terms {
   // Why the link, or the RDMA device, is not lent; empty if it is.
   std::string why_link_cannot_move;
   std::string why_rdma_cannot_move;
+  absl::Duration max_lease_time = absl::InfiniteDuration();
+  bool requires_job = false;
+  // The batch job that the lease is to end with, if any.
+  std::string job;
 
   // The device as that borrower sees it.
   v1::NetDevice Apply(v1::NetDevice device) const {

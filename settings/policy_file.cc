@@ -1,14 +1,18 @@
 #include "settings/policy_file.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "proto/child_calls.pb.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
 #include "rules/children.h"
@@ -29,6 +33,8 @@ void CheckRule(const v1::HostPolicy::Rule& rule, const std::string& path,
   if (rule.virtual_functions().vlan() > 4094)
     problems->Add(path + ".virtualFunctions.vlan",
                   "must be from 0, for none, to 4094");
+  if (rule.has_max_lease_seconds() && rule.max_lease_seconds() == 0)
+    problems->Add(path + ".maxLeaseSeconds", "must be at least 1");
   if (!rule.has_children()) return;
   if (rule.has_virtual_functions())
     problems->Add(path + ".virtualFunctions",
@@ -63,8 +69,13 @@ absl::StatusOr<PolicyFile> ParsePolicyFile(const std::string& text,
   if (file.settings.has_reservation_seconds() &&
       file.settings.reservation_seconds() == 0)
     problems.Add("reservationSeconds", "must be at least 1");
+  if (file.settings.has_max_lease_seconds() &&
+      file.settings.max_lease_seconds() == 0)
+    problems.Add("maxLeaseSeconds", "must be at least 1");
   for (int i = 0; i < file.settings.rules_size(); ++i) {
     const std::string path = ItemPath("rules", i);
+    if (file.settings.rules(i).name().empty())
+      file.settings.mutable_rules(i)->set_name(path);
     CheckRule(file.settings.rules(i), path, &problems);
     // An empty section would otherwise turn the rule into one for whole links.
     if (const YAML::Node children = document["rules"][i]["children"];
@@ -74,6 +85,35 @@ absl::StatusOr<PolicyFile> ParsePolicyFile(const std::string& text,
   // The file fails anyway, so report its unknown accounts along with the rest.
   if (!problems.empty()) return CheckAccounts(file);
   return file;
+}
+
+absl::StatusOr<v1::HostPolicy> ParsePolicy(const v1::PolicyFiles& files,
+                                           bool check_accounts) {
+  v1::HostPolicy policy;
+  std::vector<std::string> faults;
+  for (const v1::SettingsFile& text : files.files()) {
+    absl::StatusOr<PolicyFile> file = ParsePolicyFile(text.text(), text.path());
+    const absl::Status status =
+        file.ok() && check_accounts ? CheckAccounts(*file) : file.status();
+    if (!status.ok()) {
+      faults.emplace_back(status.message());
+      continue;
+    }
+    for (v1::HostPolicy::Rule& rule : *file->settings.mutable_rules()) {
+      if (&text != &files.files(0))
+        rule.set_name(absl::StrCat(
+            rule.name(), " of ",
+            Printable(std::filesystem::path(text.path()).filename().string())));
+    }
+    policy.MergeFrom(file->settings);
+  }
+  if (!faults.empty())
+    return absl::InvalidArgumentError(absl::StrJoin(faults, "\n"));
+  for (v1::HostPolicy::Rule& rule : *policy.mutable_rules()) {
+    if (policy.has_max_lease_seconds() && !rule.has_max_lease_seconds())
+      rule.set_max_lease_seconds(policy.max_lease_seconds());
+  }
+  return policy;
 }
 
 absl::Status CheckAccounts(const PolicyFile& file) {

@@ -1,12 +1,15 @@
 #include "settings/policy_file.h"
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/testing/matchers.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "proto/child_calls.pb.h"
+#include "proto/settings.pb.h"
 
 namespace drawbridge {
 namespace {
@@ -55,6 +58,46 @@ TEST(PolicyFile, ATunnelsPortIsOneThatAUserCouldOpen) {
         IsInvalid("f:1: rules[0].children.port: must be from 1024 to 65535"));
   EXPECT_THAT(parse("{types: [macvlan], port: 4790}"),
               IsInvalid("only for the type vxlan"));
+}
+
+v1::PolicyFiles Files(const std::vector<std::string>& texts) {
+  v1::PolicyFiles files;
+  for (const std::string& text : texts) {
+    v1::SettingsFile* file = files.add_files();
+    file->set_path(absl::StrCat("/etc/", files.files_size(), ".yaml"));
+    file->set_text(text);
+  }
+  return files;
+}
+
+TEST(PolicyFile, DropInsAddRulesAndTheLastSettingCounts) {
+  const v1::HostPolicy policy =
+      ParsePolicy(Files({"{maxLeaseSeconds: 5, reservationSeconds: 6, rules: "
+                         "[{users: [1], devices: [{name: a}]}]}",
+                         "# Nothing yet.",
+                         "{maxLeaseSeconds: 7, rules: [{users: [1], devices: "
+                         "[{name: b}], maxLeaseSeconds: 9, name: mine}]}"}),
+                  /*check_accounts=*/true)
+          .value();
+  ASSERT_EQ(policy.rules_size(), 2);
+  EXPECT_EQ(policy.reservation_seconds(), 6);
+  EXPECT_EQ(policy.rules(0).name(), "rules[0]");
+  EXPECT_EQ(policy.rules(0).max_lease_seconds(), 7);
+  EXPECT_EQ(policy.rules(1).name(), "mine of 3.yaml");
+  EXPECT_EQ(policy.rules(1).max_lease_seconds(), 9);
+}
+
+TEST(PolicyFile, TheFaultsOfEveryFileAreReported) {
+  const auto policy = ParsePolicy(
+      Files(
+          {"maxLeaseSeconds: 0",
+           "rules: [{users: [1], devices: [{name: a}], maxLeaseSeconds: 0}]"}),
+      /*check_accounts=*/false);
+  EXPECT_THAT(policy,
+              IsInvalid("/etc/1.yaml:1: maxLeaseSeconds: must be at least 1"));
+  EXPECT_THAT(
+      policy,
+      IsInvalid("/etc/2.yaml:1: rules[0].maxLeaseSeconds: must be at least 1"));
 }
 
 TEST(PolicyFile, ALaterVersionIsNamedBesideItsNewFields) {

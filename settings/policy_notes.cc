@@ -15,15 +15,14 @@ namespace drawbridge {
 std::vector<std::string> PolicyNotes(
     const v1::HostPolicy& policy, const std::vector<v1::NetDevice>& devices) {
   std::vector<std::string> notes;
-  for (int number = 0; number < policy.rules_size(); ++number) {
-    const v1::HostPolicy::Rule& rule = policy.rules(number);
+  for (const v1::HostPolicy::Rule& rule : policy.rules()) {
     for (const std::string& type : rule.children().types()) {
       if (NeedsTrust(type) && !rule.trusted())
-        notes.push_back(ChildNote(number, type));
+        notes.push_back(ChildNote(rule, type));
     }
     if (!rule.trusted() && rule.virtual_functions().has_spoof_check() &&
         !rule.virtual_functions().spoof_check())
-      notes.push_back(ShortfallNote(number, "functions without the spoof check",
+      notes.push_back(ShortfallNote(rule, "functions without the spoof check",
                                     "only with `trusted: true`"));
     std::map<std::string, std::vector<std::string>> names_by_shortfall;
     for (const v1::NetDevice& device : devices) {
@@ -36,7 +35,7 @@ std::vector<std::string> PolicyNotes(
     names_by_shortfall.erase("");
     for (const auto& [shortfall, names] : names_by_shortfall)
       notes.push_back(
-          ShortfallNote(number, absl::StrJoin(names, ", "), shortfall));
+          ShortfallNote(rule, absl::StrJoin(names, ", "), shortfall));
   }
   return notes;
 }

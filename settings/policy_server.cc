@@ -31,20 +31,22 @@
 namespace drawbridge {
 namespace {
 
-absl::Status CheckPolicy(const v1::SettingsFile& text) {
-  ASSIGN_OR_RETURN(const PolicyFile file,
-                   ParsePolicyFile(text.text(), text.path()));
-  RETURN_IF_ERROR(CheckAccounts(file));
-  const int count = file.settings.rules_size();
-  std::cout << Printable(text.path()) << ": valid, " << count
-            << (count == 1 ? " rule\n" : " rules\n");
+absl::Status CheckPolicy(const v1::PolicyFiles& files) {
+  ASSIGN_OR_RETURN(const v1::HostPolicy policy,
+                   ParsePolicy(files, /*check_accounts=*/true));
+  const int count = policy.rules_size();
+  std::cout << Printable(files.files(0).path()) << ": valid, " << count
+            << (count == 1 ? " rule" : " rules");
+  if (files.files_size() > 1)
+    std::cout << " in " << files.files_size() << " files";
+  std::cout << "\n";
   const absl::StatusOr<std::vector<v1::NetDevice>> devices =
       ScanDevices({.origin = v1::NetDevice::HOST});
   if (!devices.ok())
     std::cout << "Note: this machine's devices cannot be listed: "
               << Printable(devices.status().message()) << ".\n";
-  for (const std::string& note : PolicyNotes(
-           file.settings, devices.value_or(std::vector<v1::NetDevice>())))
+  for (const std::string& note :
+       PolicyNotes(policy, devices.value_or(std::vector<v1::NetDevice>())))
     std::cout << "Note: " << note << ".\n";
   std::cout.flush();
   return absl::OkStatus();
@@ -103,11 +105,11 @@ class PolicyServer {
   }
 
   void Load(const v1::PolicyRequest& request) {
-    const absl::StatusOr<PolicyFile> file =
-        ParsePolicyFile(request.load().text(), request.load().path());
-    v1::PolicyMessage message = AnswerTo(request, file.status());
-    if (file.ok()) *message.mutable_policy() = file->settings;
-    Send(std::move(message), file.ok());
+    const absl::StatusOr<v1::HostPolicy> policy =
+        ParsePolicy(request.load(), /*check_accounts=*/false);
+    v1::PolicyMessage message = AnswerTo(request, policy.status());
+    if (policy.ok()) *message.mutable_policy() = *policy;
+    Send(std::move(message), policy.ok());
   }
 
   void LogNotes(const v1::NetDeviceList& list) {

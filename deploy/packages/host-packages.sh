@@ -37,7 +37,7 @@ write_manuals() {
 
 # fill_host_prefix FOLDER LICENCES_FOLDER: all but bin/.
 fill_host_prefix() {
-  local own=$1/lib/drawbridge program
+  local own=$1/lib/drawbridge program scheduler
   mkdir -p "$own" "$1"/{bin,share/{bash-completion/completions,licenses}}
   loaded_files "${HOST_PROGRAMS[@]/#/$ROOT/out/bin/}" "${HOST_CHILDREN[@]/#/$ROOT/out/bin/}" | grep -vE "$HOSTS_OWN" | xargs install -m 644 -t "$own"
   for program in "${HOST_PROGRAMS[@]}" "${HOST_CHILDREN[@]}"; do
@@ -48,6 +48,7 @@ fill_host_prefix() {
   install -D -m 644 -t "$1/lib/systemd/system" "$ROOT"/usernetes/drawbridge-host-helper.{service,socket}
   install -D -m 644 -t "$1/lib/NetworkManager/conf.d" "$ROOT"/deploy/packages/*.conf
   install -D -m 644 -t "$1/lib/systemd/network" "$ROOT"/deploy/packages/*.network
+  for scheduler in flux slurm; do install -D -t "$1/share/drawbridge/$scheduler" "$ROOT/batch/schedulers/$scheduler"/*; done
   install -D -m 644 -t "$1/share/doc/drawbridge" "$ROOT"/usernetes/policy.example.yaml "$ROOT"/docs/*.md
   # The rest of the checkout is not there to link to.
   sed -Ei 's/\[([^]]*)\]\(\.\.\/[^)]*\)/\1/g' "$1"/share/doc/drawbridge/*.md
@@ -65,6 +66,7 @@ write_deb() (
   ln -s -t "$root/usr/bin" "${HOST_PROGRAMS[@]/#/../lib/drawbridge/}"
   install -m 644 "$ROOT/LICENSE" "$root/usr/share/doc/drawbridge/copyright"
   install -D -m 644 -t "$root/etc/drawbridge" "$ROOT/deploy/packages/debian/policy.yaml"
+  install -d "$root/etc/drawbridge/policy.d"
   install -t "$root/DEBIAN" "$ROOT"/deploy/packages/debian/{postinst,prerm,postrm}
   echo /etc/drawbridge/policy.yaml >"$root/DEBIAN/conffiles"
   cat >"$root/DEBIAN/control" <<END

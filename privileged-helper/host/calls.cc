@@ -20,6 +20,7 @@
 #include "base/text.h"
 #include "glog/logging.h"
 #include "inventory/netlink/message.h"
+#include "privileged-helper/host/batch_jobs.h"
 #include "privileged-helper/host/borrowing_nodes.h"
 #include "privileged-helper/host/host_lender.h"
 #include "privileged-helper/host/session.h"
@@ -68,23 +69,40 @@ absl::Status CheckOwnsOrigin(const Peer& peer) {
   return absl::OkStatus();
 }
 
-absl::Status CheckIsRoot(const Peer& peer) {
-  return peer.uid == 0
-             ? absl::OkStatus()
-             : absl::PermissionDeniedError("only root may revoke a lease");
-}
-
 absl::Status Anyone(const Peer& /*peer*/) { return absl::OkStatus(); }
 
-absl::StatusOr<Terms> Admit(const Policy& policy, const v1::LeaseKey& key,
+// What the caller may borrow just now.
+struct Rights {
+  Policy policy;
+  std::optional<BatchJobs::Match> job;
+};
+
+Rights RightsOf(const Session& session) {
+  const Peer& peer = session.peer;
+  return {session.host->policy_for(peer.uid, /*is_fresh=*/true),
+          session.host->jobs->Find(peer.uid, peer.pid)};
+}
+
+absl::StatusOr<Terms> Admit(const Rights& rights, const v1::LeaseKey& key,
                             const v1::NetDevice* device,
                             const std::vector<v1::NetDevice>& held) {
   if (held.size() >= kMaxLeasesOfAKind)
     return absl::PermissionDeniedError(
         absl::StrCat("nobody may hold more than ", kMaxLeasesOfAKind,
                      " devices, or as many children"));
-  return key.has_child() ? policy.AdmitChild(key.child(), device, held)
-                         : policy.Admit(device, held);
+  auto admit_by = [&](const Policy& policy) {
+    return key.has_child() ? policy.AdmitChild(key.child(), device, held)
+                           : policy.Admit(device, held);
+  };
+  absl::StatusOr<Terms> terms =
+      admit_by(rights.job ? rights.policy : rights.policy.WithoutJob());
+  if (!terms.ok() && admit_by(rights.policy).ok())
+    return absl::PermissionDeniedError(kOnlyInAJob);
+  // A node outside the job keeps what it could have had without one.
+  if (terms.ok() && rights.job &&
+      (rights.job->has_process || terms->requires_job))
+    terms->job = rights.job->id;
+  return terms;
 }
 
 bool MaySee(const Peer& peer, const v1::Lease& lease) {
@@ -109,7 +127,8 @@ absl::Status AnswerListDevices(Session* session, const Request& /*request*/,
   absl::MutexLock lock(&own.view_mutex);
   if (host.changes->Wait(&own.view_changes, absl::ZeroDuration()))
     own.view = VisibleDevices(*host.lender->lender(),
-                              host.policy_for(uid, /*is_fresh=*/false), uid);
+                              host.policy_for(uid, /*is_fresh=*/false), uid,
+                              host.jobs->HasAny(uid));
   *reply->mutable_devices() = own.view;
   return absl::OkStatus();
 }
@@ -122,7 +141,8 @@ absl::Status AnswerBeginWatch(Session* session, const Request& request,
     if (session->seat == nullptr) session->seat = session->host->seats->Take();
     reply->set_seat(*session->seat);
   }
-  session->host->policy_for(session->peer.uid, /*is_fresh=*/true);
+  // The first list must know of a new group or job.
+  RightsOf(*session);
   return AnswerListDevices(session, request, reply);
 }
 
@@ -137,12 +157,12 @@ absl::Status AnswerReserve(Session* session, const Request& request,
   const v1::LeaseKey& key = request.reserve();
   RETURN_IF_ERROR(CheckKey(key));
   HostLender* host = session->host->lender;
-  const Policy policy =
-      session->host->policy_for(session->peer.uid, /*is_fresh=*/true);
+  const Rights rights = RightsOf(*session);
   ASSIGN_OR_RETURN(
       *reply->mutable_lease(),
       host->lender()->Reserve(host->RegisterNode(session->peer, key.node()),
-                              key, std::bind_front(Admit, policy, key)));
+                              key, std::bind_front(Admit, rights, key)));
+  host->WatchEnd(reply->lease());
   return absl::OkStatus();
 }
 
@@ -151,12 +171,11 @@ absl::Status AnswerLend(Session* session, const Request& request,
   const v1::LeaseKey& key = request.lend().key();
   RETURN_IF_ERROR(CheckKey(key));
   HostLender* host = session->host->lender;
-  const Policy policy =
-      session->host->policy_for(session->peer.uid, /*is_fresh=*/true);
+  const Rights rights = RightsOf(*session);
   auto admit =
       [&](const v1::NetDevice* device,
           const std::vector<v1::NetDevice>& held) -> absl::StatusOr<Terms> {
-    ASSIGN_OR_RETURN(Terms terms, Admit(policy, key, device, held));
+    ASSIGN_OR_RETURN(Terms terms, Admit(rights, key, device, held));
     if (!terms.is_trusted && !key.has_child() &&
         !request.lend().link_name().empty() && !session->user->resets.Admit())
       return TooManyRequestsError();
@@ -168,6 +187,7 @@ absl::Status AnswerLend(Session* session, const Request& request,
       *reply->mutable_lease(),
       host->lender()->Lend(host->CallerFor(session->peer, key.node()),
                            request.lend(), admit));
+  host->WatchEnd(reply->lease());
   return absl::OkStatus();
 }
 
@@ -190,6 +210,9 @@ absl::Status AnswerGiveBack(Session* session, const Request& request,
 absl::Status AnswerListLeases(Session* session, const Request& /*request*/,
                               Reply* reply) {
   session->host->lender->HoldPeerNamespace(session->peer);
+  if (session->peer.uid == 0)
+    reply->mutable_leases()->set_history_folder(
+        session->host->lender->history_folder());
   for (const v1::Lease& lease : session->host->lender->lender()->Leases()) {
     if (MaySee(session->peer, lease))
       *reply->mutable_leases()->add_leases() = lease;
@@ -208,10 +231,9 @@ absl::Status AnswerFindLease(Session* session, const Request& request,
 
 absl::Status AnswerRevokeLease(Session* session, const Request& request,
                                Reply* reply) {
-  ASSIGN_OR_RETURN(
-      const std::optional<v1::Lease> left,
-      session->host->lender->Revoke(request.revoke_lease().lease_id(),
-                                    session->peer.origin));
+  ASSIGN_OR_RETURN(const std::optional<v1::Lease> left,
+                   session->host->lender->Revoke(
+                       request.revoke_lease().lease_id(), session->peer));
   if (left) *reply->mutable_lease() = *left;
   return absl::OkStatus();
 }
@@ -241,7 +263,7 @@ constexpr auto kCalls = std::to_array<Call>({
     {Request::kGiveBack,      "give back",    CheckOwnsOrigin, AnswerGiveBack},
     {Request::kListLeases,    "list leases",  Anyone,          AnswerListLeases},
     {Request::kFindLease,     "find a lease", Anyone,          AnswerFindLease},
-    {Request::kRevokeLease,   "revoke",       CheckIsRoot,     AnswerRevokeLease},
+    {Request::kRevokeLease,   "revoke",       Anyone,          AnswerRevokeLease},
     {Request::kReportFailure, "connect",      Anyone,          AnswerReportFailure},
 });
 // clang-format on

@@ -29,6 +29,8 @@ SystemCallFilter RootProcessFilter(uint32_t architecture) {
   AllowLendingCalls(&filter);
   // To hear of a node's death.
   filter.Allow("pidfd_open");
+  // To hear of batch jobs.
+  filter.Allow("inotify_add_watch inotify_init1");
   // For UntrustedSocket.
   filter.Allow("timer_create timer_delete timer_settime");
   filter.AllowWith(
@@ -46,6 +48,7 @@ SystemCallFilter RootProcessFilter(uint32_t architecture) {
 }
 
 AllowedPaths RootProcessPaths(const std::string& policy_path,
+                              const std::string& socket_folder,
                               std::vector<std::string> own_folders) {
   std::error_code ignored;
   return {
@@ -55,6 +58,8 @@ AllowedPaths RootProcessPaths(const std::string& policy_path,
       .readable = {
           std::filesystem::absolute(policy_path, ignored).parent_path(),
           std::filesystem::weakly_canonical(policy_path, ignored).parent_path(),
+          // To read the records of batch jobs.
+          socket_folder,
           // To read about borrowing nodes' processes.
           "/proc",
           // To read about PCI functions.

@@ -18,6 +18,7 @@ SystemCallFilter RootProcessFilter(
 
 // `own_folders` are where the root process keeps its leases and its socket.
 AllowedPaths RootProcessPaths(const std::string& policy_path,
+                              const std::string& socket_folder,
                               std::vector<std::string> own_folders);
 
 }  // namespace drawbridge

@@ -89,11 +89,38 @@ absl::Status HostLender::HoldNamespace(const v1::LeaseRecord& record,
   // node's own namespace, or the node could not be seen to die.
   if (!record.has_node() || nodes_.HasNamespace(record.namespace_id()))
     return absl::OkStatus();
-  if (HasLostItsNode(record)) options_.timer->Schedule();
+  if (IsOrphan(record)) options_.timer->Schedule();
   return held_.Hold(record.lease().id(), borrower);
 }
 
-void HostLender::ForgetDeadNodes() {
+const char* HostLender::WhyOrphaned(const v1::LeaseRecord& record) const {
+  const v1::Lease& lease = record.lease();
+  if (!lease.job().empty() &&
+      !options_.jobs->IsRunning(lease.uid(), lease.job()))
+    return "has ended with its job";
+  if (lease.expires() != 0 &&
+      absl::Now() >= absl::FromUnixSeconds(lease.expires()))
+    return "has run out of time";
+  return record.has_node() && !nodes_.Lives(record.node())
+             ? "has ended with its node"
+             : nullptr;
+}
+
+void HostLender::WatchEnd(const v1::Lease& lease) const {
+  if (lease.expires() != 0)
+    options_.timer->ScheduleAt(absl::FromUnixSeconds(lease.expires()));
+  // The job may have ended since the lease was admitted.
+  if (!lease.job().empty() &&
+      !options_.jobs->IsRunning(lease.uid(), lease.job()))
+    options_.timer->Schedule();
+}
+
+void HostLender::BeginSweep() {
+  for (const v1::Lease& lease : lender_.Leases()) {
+    if (const absl::Time end = absl::FromUnixSeconds(lease.expires());
+        end > absl::Now())
+      options_.timer->ScheduleAt(end);
+  }
   absl::StatusOr<NetlinkSocket> socket = NetlinkSocket::Open();
   LogIfError(socket.status(), "check on the nodes");
   if (socket.ok()) {
@@ -117,6 +144,7 @@ absl::StatusOr<std::optional<v1::VfState>> HostLender::PrepareFunction(
                    ReadVfState(socket, sysfs, device.pci_address(), wanted));
   if (!before) return std::nullopt;
   *record->mutable_vf() = *before;
+  record->mutable_lease()->mutable_loan()->set_vlan_id(wanted.vlan());
   return WithVfSettings(*before, wanted,
                         ParseHardwareAddress(device.link().mac()).value_or(""));
 }

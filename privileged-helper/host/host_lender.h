@@ -11,14 +11,17 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/change_signal.h"
+#include "base/status.h"
 #include "base/unique_fd.h"
 #include "inventory/device_inventory.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/host/anchors.h"
+#include "privileged-helper/host/batch_jobs.h"
 #include "privileged-helper/host/borrowing_nodes.h"
 #include "privileged-helper/host/function_resets.h"
 #include "privileged-helper/host/held_namespaces.h"
+#include "privileged-helper/host/loan_history.h"
 #include "privileged-helper/host/orphans.h"
 #include "privileged-helper/host/revocation.h"
 #include "privileged-helper/host/service_manager.h"
@@ -43,6 +46,9 @@ class HostLender final : private Safeguards {
   struct Options {
     DeviceInventory* inventory;
     SweepTimer* timer;
+    const BatchJobs* jobs;
+    // See AppendToHistory.
+    std::string history_folder;
     // Keeps borrowers' namespaces open while we restart. May be null.
     const ServiceManager* manager;
     // The settings of a virtual function that is about to be lent.
@@ -71,11 +77,16 @@ class HostLender final : private Safeguards {
   // schedules a sweep: what a borrower does sends us no event.
   void HoldPeerNamespace(const Peer& peer);
 
+  // Sets the timer for the end of a lease that has just been granted.
+  void WatchEnd(const v1::Lease& lease) const;
+
   // See RevokeLease.
   absl::StatusOr<std::optional<v1::Lease>> Revoke(const std::string& lease_id,
-                                                  const NetNamespace& source) {
-    return RevokeLease(&lender_, &resets_, lease_id, source);
+                                                  const Peer& peer) {
+    return RevokeLease(&lender_, &resets_, lease_id, {peer.uid, &peer.origin});
   }
+
+  const std::string& history_folder() const { return options_.history_folder; }
 
  private:
   absl::Status HoldNamespace(const v1::LeaseRecord& record,
@@ -87,9 +98,11 @@ class HostLender final : private Safeguards {
       const v1::Lease& lease) const override {
     return held_.Find(lease);
   }
-  void ForgetDeadNodes() override;
-  bool HasLostItsNode(const v1::LeaseRecord& record) const override {
-    return record.has_node() && !nodes_.Lives(record.node());
+  void BeginSweep() override;
+  const char* WhyOrphaned(const v1::LeaseRecord& record) const override;
+  void ArchiveLoan(const v1::Lease& lease) override {
+    LogIfError(AppendToHistory(options_.history_folder, lease),
+               "keep the history");
   }
   void SweepOrphans() override { ReclaimOrphans(&lender_, this, &resets_); }
   absl::StatusOr<std::optional<v1::VfState>> PrepareFunction(

@@ -33,6 +33,7 @@
 #include "confinement/capabilities.h"
 #include "glog/logging.h"
 #include "google/protobuf/stubs/logging.h"
+#include "privileged-helper/host/batch_jobs.h"
 #include "privileged-helper/host/confinement.h"
 #include "privileged-helper/host/connections.h"
 #include "privileged-helper/host/fronts.h"
@@ -52,6 +53,7 @@
 #include "proto/child_calls.pb.h"
 #include "proto/device.pb.h"
 #include "proto/settings.pb.h"
+#include "rules/job_records.h"
 #include "rules/policy.h"
 
 namespace drawbridge {
@@ -60,16 +62,16 @@ namespace {
 struct Settings {
   std::string policy = "/etc/drawbridge/policy.yaml";
   std::string socket = kDefaultHostHelperSocket;
-  std::string state_directory = "/var/lib/drawbridge-host";
+  std::string state_directory = kDefaultHostStateFolder;
   bool check_config = false;
 };
 
 absl::Status CheckConfig(const std::string& path) {
-  ASSIGN_OR_RETURN(const v1::SettingsFile file, ReadPolicyText(path));
+  ASSIGN_OR_RETURN(const v1::PolicyFiles files, ReadPolicyText(path));
   ASSIGN_OR_RETURN(ChildProgram settings,
                    StartChild({kSettingsProgram, "policy"}));
   ChangeSignal changes;
-  return RemotePolicy(std::move(settings.socket), &changes).Check(file);
+  return RemotePolicy(std::move(settings.socket), &changes).Check(files);
 }
 
 // The listening socket from systemd: the one descriptor that is no namespace.
@@ -126,7 +128,7 @@ void AdoptPolicy(const std::string& path, RemotePolicy* policy,
 
 // All of this runs confined. `listener` is bound, and may be listening already.
 absl::Status Serve(const Settings& settings,
-                   const v1::SettingsFile& first_policy, Children children,
+                   const v1::PolicyFiles& first_policy, Children children,
                    const ServiceManager& manager,
                    std::map<std::string, UniqueFd> stored,
                    const UniqueFd& listener) {
@@ -138,15 +140,23 @@ absl::Status Serve(const Settings& settings,
                             {.on_scan = [&] { changes.Notify(); },
                              .on_change = [&] { timer.Schedule(); }});
   RETURN_IF_ERROR(inventory.Refresh());
-  HostLender lender({.inventory = &inventory,
-                     .timer = &timer,
-                     .manager = &manager,
-                     .vf_settings =
-                         [&](const v1::NetDevice& device, bool is_trusted) {
-                           return Policy(policy.settings(), {})
-                               .VfSettingsFor(device, is_trusted);
-                         }},
-                    &changes);
+  BatchJobs jobs(JobsFolderBeside(settings.socket), [&] {
+    changes.Notify();
+    timer.Schedule();
+  });
+  HostLender lender(
+      {.inventory = &inventory,
+       .timer = &timer,
+       .jobs = &jobs,
+       .history_folder =
+           std::filesystem::absolute(settings.state_directory) / "history",
+       .manager = &manager,
+       .vf_settings =
+           [&](const v1::NetDevice& device, bool is_trusted) {
+             return Policy(policy.settings(), {})
+                 .VfSettingsFor(device, is_trusted);
+           }},
+      &changes);
   RETURN_IF_ERROR(
       lender.Start(settings.state_directory + "/leases", std::move(stored)));
   AdoptPolicy(settings.policy, &policy, lender.lender());
@@ -156,7 +166,7 @@ absl::Status Serve(const Settings& settings,
     return is_fresh ? policy.FreshlyFor(uid) : policy.For(uid);
   };
   HostConnections connections(
-      {&lender, &inventory, policy_for, &changes, &seats}, &policy,
+      {&lender, &inventory, policy_for, &changes, &seats, &jobs}, &policy,
       std::move(children.front_starter));
   RefuseDescriptors(listener);
   if (listen(listener.get(), SOMAXCONN) != 0) return ErrnoStatus("listen");
@@ -167,7 +177,7 @@ absl::Status Serve(const Settings& settings,
 
   while (WaitForSignal() == DaemonSignal::kReload) {
     bool is_hidden = false;
-    const absl::StatusOr<v1::SettingsFile> next =
+    const absl::StatusOr<v1::PolicyFiles> next =
         ReadPolicyText(settings.policy, &is_hidden);
     // Landlock hides a folder that has been replaced. A restart loses nothing.
     if (is_hidden && manager.is_present())
@@ -186,17 +196,17 @@ absl::Status Run(const Settings& settings) {
   std::map<std::string, UniqueFd> passed = manager.TakePassed();
   UniqueFd listener = TakeListener(&passed);
   const bool is_activated = listener.valid();
-  ASSIGN_OR_RETURN(const v1::SettingsFile first_policy,
+  ASSIGN_OR_RETURN(const v1::PolicyFiles first_policy,
                    ReadPolicyText(settings.policy));
   RETURN_IF_ERROR(AllowAllDescriptors());
   ASSIGN_OR_RETURN(Children children, StartChildren());
   RETURN_IF_ERROR(
       KeepOnlyCapabilities({CAP_NET_ADMIN, CAP_SYS_ADMIN}).status());
 
+  const std::string socket_folder =
+      std::filesystem::absolute(settings.socket).parent_path();
   std::vector<std::string> own_folders = {settings.state_directory};
-  if (!is_activated)
-    own_folders.push_back(
-        std::filesystem::absolute(settings.socket).parent_path());
+  if (!is_activated) own_folders.push_back(socket_folder);
   for (const std::string& folder : own_folders)
     RETURN_IF_ERROR(MakeDirectories(folder, 0755));
   // Lock first, or a second instance could take our socket for stale before it
@@ -211,7 +221,8 @@ absl::Status Run(const Settings& settings) {
   tzset();
   google::protobuf::SetLogHandler(nullptr);
   absl::Status status = ConfineProcess(
-      RootProcessPaths(settings.policy, own_folders), RootProcessFilter());
+      RootProcessPaths(settings.policy, socket_folder, own_folders),
+      RootProcessFilter());
   if (status.ok())
     status = Serve(settings, first_policy, std::move(children), manager,
                    std::move(passed), listener);
@@ -234,7 +245,10 @@ int main(int argc, char** argv) {
           "SIGHUP reloads the policy.",
       .flags =
           {
-              {"policy", "FILE", "Who may borrow what.", &settings.policy},
+              {"policy", "FILE",
+               "Who may borrow what. Drop-ins are in the folder of the same "
+               "name with .d.",
+               &settings.policy},
               {"check-config", nullptr, "Check the policy, or FILE, and exit.",
                &settings.check_config},
               {"socket", "PATH",

@@ -15,9 +15,11 @@
 #include "absl/status/statusor.h"
 #include "base/status.h"
 #include "base/threads.h"
+#include "glog/logging.h"
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/host/function_resets.h"
 #include "privileged-helper/lending/child_leases.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/lender.h"
 #include "privileged-helper/lending/reclaimer.h"
 #include "privileged-helper/lending/safeguards.h"
@@ -42,18 +44,25 @@ void ForEachAtOnce(const std::vector<std::string>& keys,
   take_keys();
 }
 
+void LogEnd(const Safeguards& safeguards, const v1::LeaseRecord& record) {
+  const char* why = safeguards.WhyOrphaned(record);
+  LOG_IF(INFO, why != nullptr && record.lease().state() == v1::Lease::LENT)
+      << "the lease of " << DescribeLease(record.lease()) << " " << why;
+}
+
 absl::Status ReclaimDevice(const Reclaimer& reclaimer, Safeguards* safeguards,
                            FunctionResets* resets, v1::LeaseRecord before) {
   ASSIGN_OR_RETURN(std::optional<v1::LeaseRecord> record,
                    reclaimer.ReconcileAndGet(std::move(before)));
   // A node that has started again may have taken the lease over.
-  if (!record || !safeguards->HasLostItsNode(*record)) return absl::OkStatus();
+  if (!record || !safeguards->IsOrphan(*record)) return absl::OkStatus();
   const OrphanStep step = NextOrphanStep(
       record->lease().state(),
       {.holds_namespace = safeguards->HeldNamespace(record->lease()) != nullptr,
        .is_owed_reset = record->reset_on_return()});
-  if (step == OrphanStep::kReset) return resets->Start(&*record);
   if (step == OrphanStep::kAwaitNamespaceEnd) return absl::OkStatus();
+  LogEnd(*safeguards, *record);
+  if (step == OrphanStep::kReset) return resets->Start(&*record);
   const v1::Lease lease = record->lease();
   const absl::Status status =
       reclaimer.BringHome(*std::move(record), nullptr, /*end_lease=*/true)
@@ -68,10 +77,11 @@ absl::Status ReclaimChild(ChildLeases* children, const Safeguards* safeguards,
   const std::string& key = before.header().key();
   ASSIGN_OR_RETURN(const std::optional<v1::LeaseRecord> record,
                    children->ReconcileAndGet(key));
-  return record && record->lease().state() == v1::Lease::LENT &&
-                 safeguards->HasLostItsNode(*record)
-             ? children->Delete(key).status()
-             : absl::OkStatus();
+  if (!record || record->lease().state() != v1::Lease::LENT ||
+      !safeguards->IsOrphan(*record))
+    return absl::OkStatus();
+  LogEnd(*safeguards, *record);
+  return children->Delete(key).status();
 }
 
 }  // namespace
@@ -82,7 +92,7 @@ void ReclaimOrphans(Lender* lender, Safeguards* safeguards,
   const Reclaimer& reclaimer = *lender->reclaimer();
   auto is_orphan = [&](const v1::LeaseRecord& record) {
     return record.lease().state() != v1::Lease::RESERVED &&
-           safeguards->HasLostItsNode(record);
+           safeguards->IsOrphan(record);
   };
   ForEachAtOnce(
       stores.child_journal->KeysWhere(is_orphan), [&](const std::string& key) {

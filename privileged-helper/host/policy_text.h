@@ -7,10 +7,11 @@
 #include "proto/child_calls.pb.h"
 namespace drawbridge {
 
-// Reads the policy without parsing it. Refuses a file that someone other than
-// root could have written. `is_hidden` is set if Landlock denies the file.
-absl::StatusOr<v1::SettingsFile> ReadPolicyText(const std::string& path,
-                                                bool* is_hidden = nullptr);
+// Reads the policy without parsing it: for "policy.yaml", also the YAML files
+// of "policy.d". Refuses what someone other than root could have written.
+// `is_hidden` is set if Landlock denies a file.
+absl::StatusOr<v1::PolicyFiles> ReadPolicyText(const std::string& path,
+                                               bool* is_hidden = nullptr);
 
 }  // namespace drawbridge
 

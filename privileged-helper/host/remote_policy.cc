@@ -32,15 +32,15 @@ void RemotePolicy::OnMessage(v1::PolicyMessage* message) {
   answers_.Notify();
 }
 
-absl::Status RemotePolicy::Load(const v1::SettingsFile& file) {
+absl::Status RemotePolicy::Load(const v1::PolicyFiles& files) {
   v1::PolicyRequest request;
-  *request.mutable_load() = file;
+  *request.mutable_load() = files;
   return channel_.Call(request);
 }
 
-absl::Status RemotePolicy::Check(const v1::SettingsFile& file) {
+absl::Status RemotePolicy::Check(const v1::PolicyFiles& files) {
   v1::PolicyRequest request;
-  *request.mutable_check() = file;
+  *request.mutable_check() = files;
   return channel_.Call(request);
 }
 

@@ -33,10 +33,10 @@ class RemotePolicy {
                  std::bind_front(&RemotePolicy::OnMessage, this)) {}
 
   // After a failure, the old policy stays.
-  absl::Status Load(const v1::SettingsFile& file);
+  absl::Status Load(const v1::PolicyFiles& files);
 
-  // Prints what --check-config says of the file.
-  absl::Status Check(const v1::SettingsFile& file);
+  // Prints what --check-config says of the files.
+  absl::Status Check(const v1::PolicyFiles& files);
 
   // Logs where the rules lend less of `devices` than they match.
   void LogNotes(const v1::NetDeviceList& devices);

@@ -23,11 +23,12 @@
 namespace drawbridge {
 namespace {
 
-// The key of the lease's record, or no key if the journal has none.
+// The key of the lease's record, or no key if the caller may see none.
 std::vector<std::string> KeysOfLease(const LeaseJournal& journal,
-                                     const std::string& lease_id) {
+                                     const std::string& lease_id, uid_t uid) {
   return journal.KeysWhere([&](const v1::LeaseRecord& record) {
-    return record.lease().id() == lease_id;
+    return record.lease().id() == lease_id &&
+           (uid == 0 || record.lease().uid() == uid);
   });
 }
 
@@ -61,8 +62,7 @@ absl::Status Abandon(const LeaseStores& stores, const FunctionResets& resets,
     return absl::OkStatus();
   LOG(WARNING) << DescribeLease(left->lease())
                << " is left as it is: " << left->lease().problem();
-  restorer->Forget(*left);
-  return stores.journal->Erase(key);
+  return restorer->Drop(*left);
 }
 
 absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
@@ -86,15 +86,16 @@ absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
 
 absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
     Lender* lender, FunctionResets* resets, const std::string& lease_id,
-    const NetNamespace& source) {
+    const Caller& caller) {
   const LeaseStores stores = lender->stores();
   if (const std::vector<std::string> keys =
-          KeysOfLease(*stores.child_journal, lease_id);
+          KeysOfLease(*stores.child_journal, lease_id, caller.uid);
       !keys.empty()) {
     RETURN_IF_ERROR(RevokeChild(stores, keys[0], lease_id));
     return std::nullopt;
   }
-  const std::vector<std::string> keys = KeysOfLease(*stores.journal, lease_id);
+  const std::vector<std::string> keys =
+      KeysOfLease(*stores.journal, lease_id, caller.uid);
   if (keys.empty())
     return absl::NotFoundError(
         absl::StrCat("there is no lease ", Quoted(lease_id)));
@@ -102,11 +103,17 @@ absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
   std::optional<v1::LeaseRecord> record = stores.journal->Find(keys[0]);
   if (!record || record->lease().id() != lease_id) return std::nullopt;
   const v1::Lease lease = record->lease();
+  // The next borrower would get a device that has not been reset or restored.
+  if (!lease.problem().empty() && caller.uid != 0)
+    return absl::PermissionDeniedError(
+        "only root may end the lease of a device that is not restored: " +
+        lease.problem());
   record->clear_stays_reserved();
-  RETURN_IF_ERROR(lease.problem().empty()
-                      ? FetchOrReset(lender, resets, *std::move(record), source)
-                      : Abandon(stores, *resets, *std::move(record)));
-  LOG(INFO) << "revoked " << DescribeLease(lease);
+  RETURN_IF_ERROR(
+      lease.problem().empty()
+          ? FetchOrReset(lender, resets, *std::move(record), *caller.origin)
+          : Abandon(stores, *resets, *std::move(record)));
+  LOG(INFO) << "revoked " << DescribeLease(lease) << " for uid " << caller.uid;
   return FindLease(*stores.journal, keys[0]);
 }
 

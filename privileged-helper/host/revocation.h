@@ -5,18 +5,18 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "inventory/netlink/net_namespace.h"
 #include "privileged-helper/host/function_resets.h"
+#include "privileged-helper/lending/leases.h"
 #include "privileged-helper/lending/lender.h"
 #include "proto/host_helper.pb.h"
 namespace drawbridge {
 
-// Ends anyone's lease, for root. A lent link is fetched if its namespace is
-// held or is `source`, and otherwise reset, if it can be. Returns the lease of
-// a device that is not yet restored.
+// Ends one of the caller's leases; for root, anyone's. A lent link is fetched
+// if its namespace is held or is the caller's, and otherwise reset, if it can
+// be. Returns the lease of a device that is not yet restored.
 absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
     Lender* lender, FunctionResets* resets, const std::string& lease_id,
-    const NetNamespace& source);
+    const Caller& caller);
 
 }  // namespace drawbridge
 

@@ -10,6 +10,7 @@
 #include "base/change_signal.h"
 #include "base/rate_limit.h"
 #include "inventory/device_inventory.h"
+#include "privileged-helper/host/batch_jobs.h"
 #include "privileged-helper/host/borrowing_nodes.h"
 #include "privileged-helper/host/host_lender.h"
 #include "privileged-helper/host/seats.h"
@@ -26,6 +27,7 @@ struct HostState {
   // Notified of changes to devices, leases and the policy.
   ChangeSignal* changes;
   Seats* seats;
+  BatchJobs* jobs;
 };
 
 // What all of one user's connections share.

@@ -8,12 +8,15 @@
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "rules/children.h"
+#include "rules/device_parts.h"
 #include "rules/policy.h"
+#include "rules/terms.h"
 
 namespace drawbridge {
 
-v1::NetDeviceList VisibleDevices(const Lender& lender, const Policy& policy,
-                                 uid_t uid) {
+v1::NetDeviceList VisibleDevices(const Lender& lender, const Policy& in_a_job,
+                                 uid_t uid, bool has_job) {
+  const Policy policy = has_job ? in_a_job : in_a_job.WithoutJob();
   const std::vector<Lender::Entry> entries = lender.Devices();
   std::vector<v1::NetDevice> held;
   for (const Lender::Entry& entry : entries) {
@@ -28,6 +31,13 @@ v1::NetDeviceList VisibleDevices(const Lender& lender, const Policy& policy,
       continue;
     std::optional<v1::NetDevice> shown =
         holder ? device : policy.Offer(device, held);
+    if (!shown && in_a_job.Offer(device, held)) {
+      shown =
+          Terms{.why_link_cannot_move = device.has_link() ? kOnlyInAJob : "",
+                .why_rdma_cannot_move = CanMoveRdma(device) ? kOnlyInAJob : ""}
+              .Apply(device);
+      shown->add_policy_notes(kOnlyInAJob);
+    }
     if (!shown) continue;
     shown->set_holder_node(holder_node);
     policy.AddQuotas(device, &*shown);

@@ -7,9 +7,9 @@
 namespace drawbridge {
 
 // What a user is told of the host's devices: their own, and the free ones that
-// their rules match.
-v1::NetDeviceList VisibleDevices(const Lender& lender, const Policy& policy,
-                                 uid_t uid);
+// their rules match. `in_a_job` has all of those rules.
+v1::NetDeviceList VisibleDevices(const Lender& lender, const Policy& in_a_job,
+                                 uid_t uid, bool has_job);
 
 }  // namespace drawbridge
 

@@ -28,6 +28,7 @@
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
 #include "rules/children.h"
+#include "rules/terms.h"
 
 namespace drawbridge {
 namespace {
@@ -107,7 +108,8 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLeases::ReconcileAndGet(
                    FindChild(&socket, *record, anchor, &link));
   const ChildStep step = NextChildStep(lease->state(), seen, was_made);
   if (step == ChildStep::kMarkLent) {
-    if (lease->state() == v1::Lease::LENT && !record->child_address().empty())
+    if (!NoteMac(link.mac(), lease) && lease->state() == v1::Lease::LENT &&
+        !record->child_address().empty())
       return record;
     lease->set_lent_index(link.index());
     if (record->child_address().empty()) record->set_child_address(link.mac());
@@ -123,8 +125,8 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLeases::ReconcileAndGet(
   if (step == ChildStep::kEnd) {
     if (anchor)
       RETURN_IF_ERROR(socket.Change(LinkRequest(RTM_DELLINK, *anchor)));
-    LOG_IF(INFO, lease->state() != v1::Lease::LENDING)
-        << "returned " << DescribeLease(*lease);
+    if (lease->state() != v1::Lease::LENDING)
+      EndLoan("returned", *lease, parts_.safeguards);
     RETURN_IF_ERROR(journal_->Erase(key));
     return std::nullopt;
   }
@@ -138,7 +140,7 @@ absl::StatusOr<std::optional<v1::LeaseRecord>> ChildLeases::ReconcileAndGet(
 absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
                                             const v1::LendRequest& request,
                                             const v1::NetDevice& parent,
-                                            bool is_trusted) {
+                                            const Terms& terms) {
   const NetNamespace& target = *caller.origin;
   const std::string key = RecordKey(request.key(), target);
   auto lock = journal_->Lock(key);
@@ -158,7 +160,8 @@ absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
     return absl::AlreadyExistsError("there is already a link named " +
                                     request.link_name());
   v1::Lease* lease = record->mutable_lease();
-  *lease = NewLease(caller.uid, request.key(), parent);
+  *lease = NewLease(caller.uid, request.key(), parent, terms);
+  lease->mutable_loan()->set_start(lease->since());
   lease->set_state(v1::Lease::LENDING);
   lease->set_namespace_inode(target.inode());
   record->set_namespace_id(namespace_id);
@@ -172,7 +175,7 @@ absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
 
   absl::Status made = parts_.safeguards->HoldNamespace(*record, target);
   if (made.ok() && (IsTunnel(lease->child()) ||
-                    (!is_trusted && lease->child().type() == kVlan))) {
+                    (!terms.is_trusted && lease->child().type() == kVlan))) {
     made = parts_.safeguards->MakeAnchoredChild(&socket, *record, target);
   } else if (made.ok()) {
     made = socket.Change(NewChildRequest(parent.link().index(), lease->child(),
@@ -194,7 +197,7 @@ absl::StatusOr<v1::Lease> ChildLeases::Lend(const Caller& caller,
     return absl::FailedPreconditionError(
         absl::StrCat("the kernel refused the ", DescribeChild(lease->child()),
                      ": ", made.message()));
-  LOG(INFO) << "lent " << DescribeLease(*lease) << " to node " << lease->node();
+  LogLoan(lent->lease());
   return lent->lease();
 }
 

@@ -12,6 +12,7 @@
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "rules/terms.h"
 
 namespace drawbridge {
 
@@ -25,7 +26,8 @@ class ChildLeases {
   // Makes the child for the caller. The request must have been admitted.
   absl::StatusOr<v1::Lease> Lend(const Caller& caller,
                                  const v1::LendRequest& request,
-                                 const v1::NetDevice& parent, bool is_trusted);
+                                 const v1::NetDevice& parent,
+                                 const Terms& terms);
 
   // The record key of a child that is lent into `borrower`.
   static std::string RecordKey(const v1::LeaseKey& key,

@@ -10,8 +10,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "base/status.h"
-#include "glog/logging.h"
 #include "inventory/device_facts.h"
 #include "inventory/netlink/link_queries.h"
 #include "inventory/netlink/message.h"
@@ -101,6 +102,9 @@ absl::StatusOr<std::optional<v1::VfState>> DeviceLeases::Prepare(
   if (!with_link) record->set_reset_on_return(false);
   record->mutable_lease()->set_namespace_inode(target.inode());
   record->mutable_lease()->set_state(v1::Lease::LENDING);
+  record->mutable_lease()->mutable_loan()->set_start(
+      absl::ToUnixSeconds(absl::Now()));
+  if (with_link) NoteMac(device.link().mac(), record->mutable_lease());
   RETURN_IF_ERROR(journal_->Save(record, Spare::kOmit));
   restorer_.HoldProgramsOf(*record);
   return function;
@@ -163,8 +167,7 @@ absl::Status DeviceLeases::Send(v1::LeaseRecord record,
     moved = RemovePrograms(&socket, link.index());
   if (moved.ok()) moved = Move(&socket, record, target);
   if (moved.ok()) {
-    LOG(INFO) << "lent " << DescribeLease(record.lease()) << " to node "
-              << record.lease().node();
+    LogLoan(record.lease());
   } else {
     record.set_stays_reserved(true);
     // No borrower has touched a link that never left.
@@ -213,6 +216,8 @@ absl::Status DeviceLeases::Reconcile(v1::LeaseRecord record) {
     seen.has_link = link.has_value();
     if (link) {
       index = link->index();
+      if (NoteMac(link->mac(), record.mutable_lease()))
+        journal_->SaveBestEffort(&record);
     } else if (record.has_rdma_index()) {
       ASSIGN_OR_RETURN(const bool is_home, IsRdmaDeviceHome(record));
       seen.has_rdma_device = !is_home;

@@ -1,5 +1,6 @@
 #include "privileged-helper/lending/leases.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,16 +10,29 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/text.h"
+#include "glog/logging.h"
+#include "privileged-helper/lending/safeguards.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
 #include "rules/children.h"
 #include "rules/device_parts.h"
+#include "rules/terms.h"
 
 namespace drawbridge {
+namespace {
+
+std::string DescribeOnWire(const v1::Loan& loan) {
+  return absl::StrCat(
+      loan.macs().empty() ? "" : ", MAC ", absl::StrJoin(loan.macs(), " "),
+      loan.vlan_id() == 0 ? "" : absl::StrCat(", VLAN ", loan.vlan_id()));
+}
+
+}  // namespace
 
 std::vector<v1::Lease> LeasesOf(const LeaseJournal& journal) {
   std::vector<v1::Lease> leases;
@@ -75,13 +89,22 @@ absl::Status LostError(bool is_child) {
 }
 
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,
-                   const v1::NetDevice& device) {
+                   const v1::NetDevice& device, const Terms& terms,
+                   const v1::Lease* old) {
   v1::Lease lease;
-  lease.set_id(
-      absl::StrFormat("%08x", absl::Uniform<uint32_t>(absl::BitGen())));
+  lease.set_id(old != nullptr ? old->id()
+                              : absl::StrFormat("%08x", absl::Uniform<uint32_t>(
+                                                            absl::BitGen())));
   lease.set_uid(uid);
   lease.set_node(key.node());
   lease.set_since(absl::ToUnixSeconds(absl::Now()));
+  lease.set_started(old != nullptr && old->started() != 0 ? old->started()
+                                                          : lease.since());
+  // `started` is rounded down.
+  if (terms.max_lease_time != absl::InfiniteDuration())
+    lease.set_expires(lease.started() + 1 +
+                      absl::ToInt64Seconds(terms.max_lease_time));
+  lease.set_job(terms.job);
   *lease.mutable_device() = device;
   if (key.has_child()) *lease.mutable_child() = key.child();
   return lease;
@@ -92,7 +115,38 @@ std::string DescribeLease(const v1::Lease& lease) {
       lease.has_child() ? absl::StrCat(DescribeChild(lease.child()), " of ",
                                        Printable(lease.device().link().name()))
                         : KernelName(lease.device()),
-      " (uid ", lease.uid(), ", lease ", lease.id(), ")");
+      " (uid ", lease.uid(), ", lease ", lease.id(),
+      lease.job().empty() ? "" : ", job ", lease.job(), ")");
+}
+
+bool NoteMac(const std::string& mac, v1::Lease* lease) {
+  constexpr int kMaxMacs = 16;
+  const v1::Loan& loan = lease->loan();
+  if (mac.empty() || loan.macs_size() >= kMaxMacs ||
+      std::ranges::count(loan.macs(), mac) > 0)
+    return false;
+  LOG_IF(INFO, !loan.macs().empty())
+      << DescribeLease(*lease) << " now has the MAC " << mac;
+  lease->mutable_loan()->add_macs(mac);
+  return true;
+}
+
+void LogLoan(const v1::Lease& lease) {
+  LOG(INFO) << "lent " << DescribeLease(lease) << " to node " << lease.node()
+            << DescribeOnWire(lease.loan());
+}
+
+void EndLoan(const char* verb, v1::Lease lease, Safeguards* safeguards) {
+  if (lease.state() == v1::Lease::RESERVED) return;
+  // Version 0.1.0 kept no start.
+  if (lease.loan().start() == 0) lease.mutable_loan()->set_start(lease.since());
+  lease.mutable_loan()->set_end(absl::ToUnixSeconds(absl::Now()));
+  LOG(INFO) << verb << " " << DescribeLease(lease) << ", lent at "
+            << absl::FormatTime("%FT%TZ",
+                                absl::FromUnixSeconds(lease.loan().start()),
+                                absl::UTCTimeZone())
+            << DescribeOnWire(lease.loan());
+  safeguards->ArchiveLoan(lease);
 }
 
 }  // namespace drawbridge

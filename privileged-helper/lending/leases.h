@@ -15,6 +15,7 @@
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 #include "proto/journal.pb.h"
+#include "rules/terms.h"
 
 namespace drawbridge {
 
@@ -73,12 +74,22 @@ struct LendingParts {
 // has lost its id, or some seconds after its driver is bound.
 inline constexpr absl::Duration kArrivalTime = absl::Seconds(15);
 
-// A lease as it starts, with an id of its own.
+// A lease as it starts, with an id of its own; or the renewal of `old`.
 v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,
-                   const v1::NetDevice& device);
+                   const v1::NetDevice& device, const Terms& terms,
+                   const v1::Lease* old = nullptr);
 
-// "lab0 (uid 1000, lease 5f0c1a2b)", for the log.
+// "lab0 (uid 1000, lease 5f0c1a2b, job 42)", for the log.
 std::string DescribeLease(const v1::Lease& lease);
+
+// Adds a MAC that the lent link is seen with. False if that is nothing new.
+bool NoteMac(const std::string& mac, v1::Lease* lease);
+
+// Logs the start of the lease's loan.
+void LogLoan(const v1::Lease& lease);
+
+// Logs the end of the lease's loan, if it has one, and archives it.
+void EndLoan(const char* verb, v1::Lease lease, Safeguards* safeguards);
 
 }  // namespace drawbridge
 

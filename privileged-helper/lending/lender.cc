@@ -69,8 +69,12 @@ absl::Status Lender::Open(const std::string& folder) {
     return record.header().boot_id() != CurrentBootId();
   };
   for (LeaseJournal* journal : {&journal_, &child_journal_}) {
-    for (const std::string& key : journal->KeysWhere(is_void))
+    for (const std::string& key : journal->KeysWhere(is_void)) {
+      EndLoan("a reboot has returned",
+              FindLease(*journal, key).value_or(v1::Lease()),
+              parts_.safeguards);
       RETURN_IF_ERROR(journal->Erase(key));
+    }
   }
   return absl::OkStatus();
 }
@@ -234,8 +238,8 @@ absl::StatusOr<v1::LeaseRecord> Lender::AdmitAndReserve(const Caller& caller,
   v1::LeaseRecord record;
   record.mutable_header()->set_key(key.device_id());
   record.set_reset_on_return(!terms.is_trusted);
-  *record.mutable_lease() = NewLease(uid, key, terms.Apply(*device));
-  if (old) record.mutable_lease()->set_id(old->lease().id());
+  *record.mutable_lease() = NewLease(uid, key, terms.Apply(*device), terms,
+                                     old ? &old->lease() : nullptr);
   if (old && old->has_node()) *record.mutable_node() = old->node();
   if (caller.node && !record.has_node()) *record.mutable_node() = *caller.node;
   if (!old && parts_.stores_reservations)
@@ -279,8 +283,7 @@ absl::StatusOr<v1::Lease> Lender::Lend(const Caller& caller,
     absl::MutexLock admission(&admission_mutex_);
     ASSIGN_OR_RETURN(const Parent parent,
                      AdmitChild(caller.uid, key, caller.origin, admit));
-    return children_.Lend(caller, request, parent.device,
-                          parent.terms.is_trusted);
+    return children_.Lend(caller, request, parent.device, parent.terms);
   }
   // The first try uses a scan that can be stale. If so, it rescans and aborts.
   absl::StatusOr<v1::Lease> lease = LendWhole(caller, request, admit);

@@ -131,7 +131,7 @@ absl::Time Reclaimer::EndOfReservation(const v1::LeaseRecord& record) const {
 }
 
 void Reclaimer::WatchReservation(const v1::LeaseRecord& record) {
-  parts_.timer->ScheduleAt(parts_.safeguards->HasLostItsNode(record)
+  parts_.timer->ScheduleAt(parts_.safeguards->IsOrphan(record)
                                ? absl::InfinitePast()
                                : EndOfReservation(record));
 }
@@ -139,13 +139,13 @@ void Reclaimer::WatchReservation(const v1::LeaseRecord& record) {
 absl::Status Reclaimer::SweepDevice(v1::LeaseRecord record) {
   if (record.lease().state() != v1::Lease::RESERVED)
     return stores_.devices->Reconcile(std::move(record));
-  const bool is_orphan = parts_.safeguards->HasLostItsNode(record);
-  if (!is_orphan && absl::Now() < EndOfReservation(record)) {
+  const char* why_orphaned = parts_.safeguards->WhyOrphaned(record);
+  if (why_orphaned == nullptr && absl::Now() < EndOfReservation(record)) {
     WatchReservation(record);
     return absl::OkStatus();
   }
-  LOG(INFO) << "the reservation of " << DescribeLease(record.lease())
-            << (is_orphan ? " has ended with its node" : " has expired");
+  LOG(INFO) << "the reservation of " << DescribeLease(record.lease()) << " "
+            << (why_orphaned == nullptr ? "has expired" : why_orphaned);
   return stores_.journal->Erase(record.header().key());
 }
 
@@ -168,10 +168,10 @@ void Reclaimer::Sweep() {
     return record.lease().state() == v1::Lease::RESERVED;
   };
   auto is_out = [&](const v1::LeaseRecord& record) {
-    return !is_reserved(record) && !parts_.safeguards->HasLostItsNode(record);
+    return !is_reserved(record) && !parts_.safeguards->IsOrphan(record);
   };
   const auto sweep_device = std::bind_front(&Reclaimer::SweepDevice, this);
-  parts_.safeguards->ForgetDeadNodes();
+  parts_.safeguards->BeginSweep();
   // Reservations first, since they are the quickest.
   for (const std::string& key : stores_.journal->KeysWhere(is_reserved))
     SweepOne(stores_.journal, key, sweep_device);

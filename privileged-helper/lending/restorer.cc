@@ -280,12 +280,13 @@ absl::Status Restorer::Remake(v1::LeaseRecord record) {
 
 absl::Status Restorer::Finish(v1::LeaseRecord record) {
   RETURN_IF_ERROR(parts_.inventory->Refresh());
-  LOG(INFO) << "returned " << DescribeLease(record.lease());
+  EndLoan("returned", record.lease(), parts_.safeguards);
   Forget(record);
   if (!record.stays_reserved()) return journal_->Erase(record.header().key());
   record.clear_snapshot();
   record.clear_stays_reserved();
   record.mutable_lease()->clear_problem();
+  record.mutable_lease()->clear_loan();
   SetState(journal_, &record, v1::Lease::RESERVED);
   // The next sweep sets the timer for the reservation's end.
   parts_.timer->Schedule();
@@ -296,6 +297,11 @@ absl::Status Restorer::End(const v1::LeaseRecord& record,
                            const std::string& why) {
   LOG(WARNING) << DescribeLease(record.lease())
                << " no longer exists, and its lease has ended: " << why;
+  return Drop(record);
+}
+
+absl::Status Restorer::Drop(const v1::LeaseRecord& record) {
+  EndLoan("dropped", record.lease(), parts_.safeguards);
   Forget(record);
   return journal_->Erase(record.header().key());
 }

@@ -47,8 +47,8 @@ class Restorer {
     ProgressOf(record).retry_at = absl::InfinitePast();
   }
 
-  // Drops what is kept in memory for a lease that ends.
-  void Forget(const v1::LeaseRecord& record);
+  // Ends the lease of a device that is not restored.
+  absl::Status Drop(const v1::LeaseRecord& record);
 
   // The record's link, if the last scan has found it here.
   std::optional<v1::Link> FindAtHome(const v1::LeaseRecord& record) const;
@@ -68,6 +68,7 @@ class Restorer {
     bool lacks_its_name = false;
   };
 
+  void Forget(const v1::LeaseRecord& record);
   Progress& ProgressOf(const v1::LeaseRecord& record);
   bool IsDue(const v1::LeaseRecord& record);
   bool IsUdevBusy(const v1::LeaseRecord& record, int index);

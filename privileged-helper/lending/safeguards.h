@@ -34,14 +34,21 @@ class Safeguards {
     return nullptr;
   }
 
-  // A sweep begins with ForgetDeadNodes, and leaves each lease whose node has
-  // died, except reservations, to SweepOrphans. These three methods need no
-  // lock.
-  virtual void ForgetDeadNodes() {}
-  virtual bool HasLostItsNode(const v1::LeaseRecord& /*record*/) const {
-    return false;
+  // A sweep begins with BeginSweep, and leaves each orphan, except
+  // reservations, to SweepOrphans. An orphan is a lease that has outlived its
+  // node, its job or its time. These methods need no lock.
+  virtual void BeginSweep() {}
+  // Null for a lease that is no orphan.
+  virtual const char* WhyOrphaned(const v1::LeaseRecord& /*record*/) const {
+    return nullptr;
+  }
+  bool IsOrphan(const v1::LeaseRecord& record) const {
+    return WhyOrphaned(record) != nullptr;
   }
   virtual void SweepOrphans() {}
+
+  // Keeps a lease whose loan has ended. After a crash, it can come twice.
+  virtual void ArchiveLoan(const v1::Lease& /*lease*/) {}
 
   // Notes in the record what the device's PCI function is to be restored to.
   // Returns the settings that a virtual function is to have while it is lent.

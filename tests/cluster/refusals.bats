@@ -112,7 +112,7 @@ source "$BATS_TEST_DIRNAME/discovery.bash"
   pod p c | create
   is_running p
   id=$(lab user drawbridge leases -o json | jq -r '.leases[0].id')
-  prints 'only root may revoke' lab user drawbridge leases revoke "$id"
+  prints '^No leases' lab user drawbridge leases revoke --user 0
   reaches_peer p
   host drawbridge leases revoke "$id"
   refute in_pod p ip link show fast0

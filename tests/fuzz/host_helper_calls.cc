@@ -29,6 +29,7 @@
 #include "inventory/netlink/message.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
+#include "privileged-helper/host/batch_jobs.h"
 #include "privileged-helper/host/calls.h"
 #include "privileged-helper/host/host_lender.h"
 #include "privileged-helper/host/seats.h"
@@ -138,7 +139,6 @@ class FuzzedHost {
     CheckPolicyHolds();
     if (uid == 0) return;
     CHECK(LeasesOfOthers(uid) == before);
-    CHECK(!request.has_revoke_lease() || !StatusOf(reply).ok());
     CHECK(reply.lease().id().empty() || reply.lease().uid() == uid);
     for (const v1::Lease& told : reply.leases().leases())
       CHECK(told.uid() == uid);
@@ -149,7 +149,8 @@ class FuzzedHost {
   void EndAllLeases() {
     for (const v1::Lease& lease : lender_->Leases()) {
       const absl::Status status =
-          host_.Revoke(lease.id(), Place(lease.uid() - kCallers[0])).status();
+          host_.Revoke(lease.id(), {0, 0, Place(lease.uid() - kCallers[0])})
+              .status();
       CHECK(status.ok()) << status;
     }
     CHECK(lender_->Leases().empty());
@@ -202,15 +203,16 @@ class FuzzedHost {
       {.origin = v1::NetDevice::HOST},
       nullptr,
       {[this] { changes_.Notify(); }, [this] { timer_.Schedule(); }}};
+  BatchJobs jobs_{scratch_.Path("jobs"), [] {}};
   HostLender host_{
-      {&inventory_, &timer_, nullptr,
+      {&inventory_, &timer_, &jobs_, scratch_.Path("history"), nullptr,
        [](const v1::NetDevice&, bool) { return v1::VfSettings(); }},
       &changes_};
   Lender* const lender_ = host_.lender();
   Seats seats_;
-  const HostState state_{&host_, &inventory_,
-                         std::bind_front(&FuzzedHost::PolicyFor, this),
-                         &changes_, &seats_};
+  const HostState state_{
+      &host_,    &inventory_, std::bind_front(&FuzzedHost::PolicyFor, this),
+      &changes_, &seats_,     &jobs_};
   std::jthread watcher_;
 };
 

@@ -190,7 +190,7 @@ TEST_F(HostHelperTest, ASecondUserCanNeitherSeeNorTakeNorRelease) {
     EXPECT_EQ(In(bob_).GiveBack(link), In(bob_).GiveBack("lab2"));
   }
   EXPECT_THAT(In(bob_).Revoke(In(alice_).Leases()->leases(0).id()),
-              FailsWith(kDenied, "only root"));
+              FailsWith(absl::StatusCode::kNotFound, "there is no lease"));
   EXPECT_THAT(
       In(alice_).Reserve("lab0", "second-node"),
       FailsWith(absl::StatusCode::kResourceExhausted, "your node node"));

@@ -172,7 +172,7 @@ TEST_F(LyingFrontTest, NeitherSeesNorEndsAnothersLease) {
     seen.push_back(device.link().name());
   EXPECT_THAT(seen, ElementsAre("lab0", "lab2"));
   EXPECT_THAT(Outcome(channel, "revoke_lease {lease_id: '" + id + "'}"),
-              FailsWith(kDenied, "only root"));
+              FailsWith(absl::StatusCode::kNotFound, "there is no lease"));
   for (const std::string& more : {std::string(), "lease_id: '" + id + "'"}) {
     const v1::HostReply reply = Ask(channel,
                                     "give_back {key {node: 'node' device_id: "

@@ -24,6 +24,7 @@ constexpr char kBash[] = R"script(_drawbridge() {
       --cpu-group-by) choices='numanode socket machine' ;;
       completion) choices='bash zsh' ;;
       leases) choices=revoke ;;
+      job) choices='start end' ;;
       revoke) choices=$("$program" leases 2>/dev/null | sed -n 's/^\([0-9a-f]\{8\}\) .*/\1/p') ;;
       uninstall) choices='check cluster node' ;;
     esac

@@ -9,6 +9,7 @@
 #include "unprivileged-agent/cli/completion_command.h"
 #include "unprivileged-agent/cli/devices_command.h"
 #include "unprivileged-agent/cli/doctor_command.h"
+#include "unprivileged-agent/cli/job_command.h"
 #include "unprivileged-agent/cli/leases_command.h"
 #include "unprivileged-agent/cli/peers_command.h"
 #include "unprivileged-agent/cli/topology_command.h"
@@ -27,6 +28,7 @@ int main(int argc, char** argv) {
   if (name == "leases") return drawbridge::LeasesCommand(argc - 1, argv + 1);
   if (name == "peers") return drawbridge::PeersCommand(argc - 1, argv + 1);
   if (name == "doctor") return drawbridge::DoctorCommand(argc - 1, argv + 1);
+  if (name == "job") return drawbridge::JobCommand(argc - 1, argv + 1);
   if (name == "cdi") return drawbridge::CdiCommand(argc - 1, argv + 1);
   if (name == "uninstall")
     return drawbridge::UninstallCommand(argc - 1, argv + 1);
@@ -44,6 +46,7 @@ int main(int argc, char** argv) {
           "  doctor      Check a host or a node, and say how to fix it.\n"
           "  peers       Show which nodes are reached by the tunnel, and why.\n"
           "  leases      List or revoke what the host helper has lent.\n"
+          "  job         Start or end a batch job, in a prolog or an epilog.\n"
           "  cdi         Fit this host's CDI specs to a rootless node.\n"
           "  uninstall   Remove what an installation has left behind.\n"
           "  completion  Print the completion script for a shell.\n\n"

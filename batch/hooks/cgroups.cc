@@ -1,0 +1,109 @@
+#include "batch/hooks/cgroups.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "batch/hooks/account.h"
+
+namespace drawbridge {
+namespace {
+
+// The folders of the cgroup and those below, each before its children.
+std::vector<std::string> FoldersOf(const std::string& cgroup) {
+  std::vector<std::string> folders = {kCgroupRoot + cgroup};
+  for (size_t i = 0; i < folders.size(); ++i) {
+    for (const std::string& name : ListDirectory(folders[i])) {
+      const std::string path = absl::StrCat(folders[i], "/", name);
+      if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+        folders.push_back(path);
+    }
+  }
+  return folders;
+}
+
+absl::Status EnableControllers(const std::string& folder) {
+  const std::string available = ReadValue(folder + "/cgroup.controllers");
+  for (const absl::string_view name : absl::StrSplit(available, ' ')) {
+    if (name == "cpu" || name == "cpuset" || name == "io" || name == "memory" ||
+        name == "pids")
+      RETURN_IF_ERROR(WriteValue(folder + "/cgroup.subtree_control",
+                                 absl::StrCat("+", name)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status DelegateCgroup(const std::string& cgroup, const Account& user) {
+  std::string folder = kCgroupRoot;
+  for (const absl::string_view name :
+       absl::StrSplit(cgroup, '/', absl::SkipEmpty())) {
+    RETURN_IF_ERROR(EnableControllers(folder));
+    absl::StrAppend(&folder, "/", name);
+    RETURN_IF_ERROR(MakeDirectories(folder, 0755));
+  }
+  // RemoveCgroup goes by paths, which must stay within PATH_MAX.
+  RETURN_IF_ERROR(WriteValue(folder + "/cgroup.max.depth", "14"));
+  RETURN_IF_ERROR(WriteValue(folder + "/cgroup.max.descendants", "10000"));
+  for (const char* file :
+       {"", "/cgroup.procs", "/cgroup.subtree_control", "/cgroup.threads"}) {
+    if (chown((folder + file).c_str(), user.uid, user.gid) != 0)
+      return ErrnoStatus("delegate " + folder);
+  }
+  return absl::OkStatus();
+}
+
+std::vector<pid_t> ProcessesIn(const std::string& cgroup) {
+  std::vector<pid_t> pids;
+  for (const std::string& folder : FoldersOf(cgroup)) {
+    const std::string listed = ReadValue(folder + "/cgroup.procs");
+    for (const absl::string_view line : absl::StrSplit(listed, '\n')) {
+      if (pid_t pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0)
+        pids.push_back(pid);
+    }
+  }
+  return pids;
+}
+
+absl::Status RemoveCgroup(const std::string& cgroup, absl::Time limit) {
+  // Frozen processes cannot fork or exit, so no pid is used again before its
+  // signal. cgroup.kill would do all this, but RHEL 8 lacks it.
+  WriteValue(absl::StrCat(kCgroupRoot, cgroup, "/cgroup.freeze"), "1")
+      .IgnoreError();
+  while (true) {
+    const std::vector<pid_t> pids = ProcessesIn(cgroup);
+    for (const pid_t pid : pids) kill(pid, SIGKILL);
+    absl::Status status;
+    const std::vector<std::string> folders = FoldersOf(cgroup);
+    for (const std::string& folder : std::views::reverse(folders)) {
+      if (rmdir(folder.c_str()) != 0 && errno != ENOENT)
+        status.Update(ErrnoStatus("remove " + Printable(folder)));
+    }
+    if (status.ok()) return status;
+    if (absl::Now() >= limit)
+      return pids.empty() ? status
+                          : absl::DeadlineExceededError(
+                                "these processes of the job do not die: " +
+                                absl::StrJoin(pids, " "));
+    absl::SleepFor(absl::Milliseconds(20));
+  }
+}
+
+}  // namespace drawbridge
