@@ -1,5 +1,7 @@
 // Leases that belong to batch jobs, have a longest time, and leave a history.
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -48,8 +50,10 @@ class BatchJobsTest : public HostHelperTest {
     if (!made_.empty()) {
       EXPECT_OK(WriteValue(top_ + home_ + "/cgroup.procs", "0"));
     }
-    for (const std::string& folder : made_) std::filesystem::remove(folder);
     HostHelperTest::TearDown();
+    // A restarted helper is in one of them, and so are its children.
+    for (const std::string& folder : made_)
+      EXPECT_TRUE(Eventually([&] { return rmdir(folder.c_str()) == 0; }));
   }
 
   std::string CgroupOf(const std::string& job) const {

@@ -32,8 +32,6 @@ namespace {
 
 using HostStub = v1::HostHelper::Stub;
 
-constexpr absl::Duration kTimeout = absl::Seconds(30);
-
 // Calls `call` with a stub on the connection.
 template <typename Call>
 std::invoke_result_t<Call, HostStub*> CallHost(
@@ -67,14 +65,15 @@ std::optional<NetNamespace> FindNamespace(uint64_t inode) {
 absl::StatusOr<v1::NetDeviceList> ListHostDevices(
     const std::string& socket_path) {
   return CallHost(ConnectToUnixSocket(socket_path), [](HostStub* stub) {
-    return FirstOfStream(stub, &HostStub::WatchDevices, kTimeout);
+    return FirstOfStream(stub, &HostStub::WatchDevices, kHostTimeout);
   });
 }
 
-absl::StatusOr<v1::LeaseList> ListHostLeases(const std::string& socket_path) {
-  return CallHost(ConnectToUnixSocket(socket_path), [](HostStub* stub) {
+absl::StatusOr<v1::LeaseList> ListHostLeases(const std::string& socket_path,
+                                             absl::Duration timeout) {
+  return CallHost(ConnectToUnixSocket(socket_path), [&](HostStub* stub) {
     return CallUnary(stub, &HostStub::ListLeases, v1::ListLeasesRequest(),
-                     kTimeout);
+                     timeout);
   });
 }
 
@@ -93,7 +92,7 @@ absl::Status RevokeHostLease(const std::string& socket_path,
   return CallHost(borrower ? borrower->Inside(connect) : connect(),
                   [&](HostStub* stub) {
                     return CallUnary(stub, &HostStub::RevokeLease, request,
-                                     kTimeout);
+                                     kHostTimeout);
                   })
       .status();
 }

@@ -7,14 +7,18 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "proto/device.pb.h"
 #include "proto/host_helper.pb.h"
 
 namespace drawbridge {
 
+inline constexpr absl::Duration kHostTimeout = absl::Seconds(30);
+
 absl::StatusOr<v1::NetDeviceList> ListHostDevices(
     const std::string& socket_path);
-absl::StatusOr<v1::LeaseList> ListHostLeases(const std::string& socket_path);
+absl::StatusOr<v1::LeaseList> ListHostLeases(
+    const std::string& socket_path, absl::Duration timeout = kHostTimeout);
 
 // The host helper takes links only from where its caller is, so this calls from
 // the borrower's network namespace if a process can be found there.

@@ -66,7 +66,9 @@ absl::Status AwaitLeases(const Settings& settings) {
   const absl::Time started = absl::Now();
   std::map<std::string, absl::Status> revoked;
   for (;; absl::SleepFor(absl::Milliseconds(100))) {
-    const absl::StatusOr<v1::LeaseList> list = ListHostLeases(settings.socket);
+    // Every job's epilog would wait for a helper that cannot start.
+    const absl::StatusOr<v1::LeaseList> list =
+        ListHostLeases(settings.socket, absl::Seconds(3));
     if (!list.ok() && !HasStoredLease(settings)) return absl::OkStatus();
     std::vector<std::string> left;
     if (!list.ok()) left.push_back(Printable(list.status().message()));
