@@ -16,6 +16,8 @@ rules:
       - pciAddress: "0000:3b:02.*"
     maxDevices: 2
     virtualFunctions: {vlan: 42}
+    # With a scheduler's hooks, this lends them only to its jobs.
+    # requireJob: true
 
   # Any other link goes only to users whom you trust with it, and one that has an
   # address only if the host can go without it.

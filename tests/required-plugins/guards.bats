@@ -59,7 +59,7 @@ doctor_says() { prints "$1" diagnosis required-plugins node drawbridge doctor --
       systemctl() { echo "$*"; }; export -f systemctl; "$@"' bash "$@"
   }
   in_node tee /etc/containerd/config.toml <<<$'version = 2\n[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "mine"'
-  eval "$(sed -n '/^switch_validator_on/,/^}/p' usernetes/drawbridge-usernetes)"
+  eval "$(sed -n '/^switch_validator_on/,/^}/p' usernetes/add-on/node-contents.sh)"
   [[ $(switch_validator_on) == 'restart containerd' ]]
   prints "'mine'.*default_validator\]. *enable = true" in_node containerd config dump
   [[ $(switch_validator_on) == '' ]]

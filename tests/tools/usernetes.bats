@@ -21,6 +21,9 @@ on() {
 
 addon() { on "$1" "$ROOT/usernetes/drawbridge-usernetes" "${@:2}"; }
 
+# copy_add_on FOLDER: as one file, as a release has it.
+copy_add_on() { "$ROOT/usernetes/drawbridge-usernetes" print-self | install /dev/stdin "$1/drawbridge-usernetes"; }
+
 # with_no_node COMMAND...: as if the engine ran, and had no container.
 with_no_node() {
   # shellcheck disable=SC2016
@@ -60,6 +63,12 @@ with_no_node() {
   # shellcheck disable=SC2016
   printf '%s\n' 'COMPOSE_PATH_SEPARATOR=;' 'COMPOSE_FILE=a.yaml;${MINE}/b.yaml' >.env
   MINE=/mine prints '^a.yaml;/mine/b.yaml;.drawbridge/one.yaml$' addon one compose-files
+  # shellcheck disable=SC2016
+  printf '%s\n' 'BASE=docker-compose' 'export COMPOSE_FILE="${BASE}.yaml:${ABSENT:-süd}.yaml"' >.env
+  echo 'services: {node: {environment: {SOUTH: kept}}}' >süd.yaml
+  prints 'SOUTH: kept.*source: /dev/dri' on one make render
+  echo 'COMPOSE_FILE="open' >.env
+  prints 'compose cannot tell .* from .env' addon one compose-files
   rm .env
   echo 'services: {node: {environment: {MINE: kept}}}' >"it's.yaml"
   prints 'MINE: kept.*source: /dev/dri' on one make render "COMPOSE_FILE=docker-compose.yaml:it's.yaml"
@@ -74,7 +83,7 @@ with_no_node() {
 
 @test "Helm gets the checkout's cluster and the caller's paths, and a cluster that is down is not blamed on pods" {
   mkdir ../release
-  cp "$ROOT/usernetes/drawbridge-usernetes" ../release
+  copy_add_on ../release
   helm package "$ROOT/deploy/helm/drawbridge" --destination ../release
   echo '{current-context: c, contexts: [{name: c, context: {cluster: k}}], clusters: [{name: k, cluster: {server: "https://127.0.0.1:1"}}]}' >kubeconfig
   cd ..
@@ -87,7 +96,7 @@ with_no_node() {
 
 @test "nothing changes without the user's word, in another folder, or to a makefile of theirs" {
   mkdir ../release
-  cp "$ROOT/usernetes/drawbridge-usernetes" ../release
+  copy_add_on ../release
   prints "no drawbridge-image.*make dist" on one ../release/drawbridge-usernetes add
   touch ../release/drawbridge-{image-1-"$(dpkg --print-architecture)".tar,1-linux-"$(dpkg --print-architecture)".tar.gz}
   prints 'absent.*nothing was changed, since compose cannot list' on one ../release/drawbridge-usernetes add --yes
@@ -106,7 +115,7 @@ with_no_node() {
 @test "-C works with a relative path to the script, on bash 4.4" {
   prints 'version 4\.4' on one /bin/bash --version
   cd ..
-  cp "$ROOT/usernetes/drawbridge-usernetes" .
+  copy_add_on .
   on one ./drawbridge-usernetes -C 'my checkout' add --write-only
   cmp drawbridge-usernetes 'my checkout/.drawbridge/drawbridge-usernetes'
   [[ $(echo 'my checkout'/.drawbridge/*.yaml) == 'my checkout/.drawbridge/one.yaml' ]]
@@ -129,7 +138,7 @@ with_no_node() {
 
 @test "the files of the host's CDI specs are bound, and a spec whose file has gone is left out" {
   mkdir -p ../release/drawbridge/bin ../specs
-  cp "$ROOT/usernetes/drawbridge-usernetes" ../release
+  copy_add_on ../release
   cp "$ROOT/out/bin/drawbridge" ../release/drawbridge/bin
   tar -czf "../release/drawbridge-1-linux-$(dpkg --print-architecture).tar.gz" -C ../release drawbridge
   touch "$BATS_TEST_TMPDIR/lib one.so"

@@ -11,6 +11,7 @@
 #include "base/cpu_set.h"
 #include "base/files.h"
 #include "inventory/node_cpus.h"
+#include "rules/job_places.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 
 namespace drawbridge {
@@ -28,10 +29,14 @@ Diagnosis CheckDelegation() {
       absl::StrCat(kCgroupFolder, "/user.slice/user-", geteuid(), ".slice/",
                    service, "/cgroup.controllers");
   const absl::StatusOr<std::string> controllers = ReadFile(file);
+  if (!controllers.ok() && std::filesystem::exists(kJobRuntimeFolders))
+    return Diagnosis::Skipped(
+        "here, each batch job gets a cgroup from the scheduler's prolog");
   if (!controllers.ok())
     return Diagnosis::Failed(
         service + " is not running, so you have no cgroup of your own",
-        "run `loginctl enable-linger`, and log in again");
+        "run `loginctl enable-linger`, and log in again; for batch jobs, ask "
+        "the administrator for Drawbridge's prolog and epilog");
   if (absl::StrContains(*controllers, "cpuset"))
     return Diagnosis::Ok(service + " has the cpuset controller");
   return Diagnosis::Failed(service + " lacks the cpuset controller",

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@
 #include "proto/settings.pb.h"
 #include "rules/device_parts.h"
 #include "rules/grant_status.h"
+#include "rules/job_places.h"
 #include "rules/selectors.h"
 #include "unprivileged-agent/cli/doctor_report.h"
 #include "unprivileged-agent/cli/host_client.h"
@@ -169,6 +171,11 @@ Diagnosis CheckMemlock(const Patient& patient) {
   if (devices.empty() && !has_hidden_device)
     return Diagnosis::Skipped("there is no RDMA device");
   const rlim_t most = MemlockOfPods(patient);
+  if (most < kEnoughMemlock && !patient.is_in_user_namespace &&
+      std::filesystem::exists(kJobRuntimeFolders))
+    return Diagnosis::Skipped(
+        "here, the scheduler's prolog lifts the limit for each batch job's "
+        "node");
   const rlimit limit{.rlim_cur = most, .rlim_max = most};
   setrlimit(RLIMIT_MEMLOCK, &limit);
 

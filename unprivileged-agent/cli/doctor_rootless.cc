@@ -196,7 +196,8 @@ Diagnosis CheckStorage(const Patient& patient, const RootlessUser& user) {
   return Diagnosis::Failed(
       finding + ", which knows no subordinate ids and holds no overlay",
       absl::StrCat("set ", storage.setting,
-                   " to a folder on a local disk, and start the node again"));
+                   " to a folder on a local disk, and start the node again. "
+                   "`drawbridge-usernetes run` needs no such step"));
 }
 
 }  // namespace drawbridge

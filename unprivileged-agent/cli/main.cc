@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "unprivileged-agent/cli/cdi_command.h"
 #include "unprivileged-agent/cli/completion_command.h"
+#include "unprivileged-agent/cli/coordinate_command.h"
 #include "unprivileged-agent/cli/devices_command.h"
 #include "unprivileged-agent/cli/doctor_command.h"
 #include "unprivileged-agent/cli/job_command.h"
@@ -29,6 +30,8 @@ int main(int argc, char** argv) {
   if (name == "peers") return drawbridge::PeersCommand(argc - 1, argv + 1);
   if (name == "doctor") return drawbridge::DoctorCommand(argc - 1, argv + 1);
   if (name == "job") return drawbridge::JobCommand(argc - 1, argv + 1);
+  if (name == "coordinate")
+    return drawbridge::CoordinateCommand(argc - 1, argv + 1);
   if (name == "cdi") return drawbridge::CdiCommand(argc - 1, argv + 1);
   if (name == "uninstall")
     return drawbridge::UninstallCommand(argc - 1, argv + 1);

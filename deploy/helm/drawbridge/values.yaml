@@ -15,6 +15,9 @@ presets: []
 # With net.enabled off, pods with hostUsers: false need copyDeviceNodes.
 config: {}
 
+# Overrides that come after those of config. 'drawbridge-usernetes run' keeps nodes to a job's CPUs and GPUs with them.
+jobOverrides: []
+
 # The kubelet's --root-dir.
 kubeletRoot: /var/lib/kubelet
 

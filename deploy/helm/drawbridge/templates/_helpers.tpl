@@ -10,7 +10,13 @@
     {{- if dig $family "enabled" false $preset }}{{ $_ := set $wanted $family (dict "enabled" true) }}{{ end -}}
   {{- end -}}
 {{- end -}}
-{{- mergeOverwrite $config $wanted (deepCopy (.Values.config | default dict)) | toYaml -}}
+{{- $config = mergeOverwrite $config $wanted (deepCopy (.Values.config | default dict)) -}}
+{{- range deepCopy (.Values.jobOverrides | default list) -}}
+  {{- /* A list would replace that of all nodes. */ -}}
+  {{- if dig "gpu" "exclude" false . }}{{ $_ := set .gpu "exclude" (concat .gpu.exclude (dig "gpu" "exclude" list $config | default list)) }}{{ end -}}
+  {{- $_ := set $config "overrides" (append (get $config "overrides" | default list) .) -}}
+{{- end -}}
+{{- toYaml $config -}}
 {{- end -}}
 
 {{- /* For each family, the driver names that it has on any node; none if it is off everywhere. */ -}}

@@ -1,0 +1,7 @@
+#!/bin/bash
+# From the folder that has 'usernetes' and 'examples': sbatch examples/batch/job.sbatch
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --exclusive
+
+srun drawbridge-usernetes -C usernetes run --values examples/batch/values.yaml "$@" -- examples/batch/allreduce.sh
