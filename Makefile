@@ -25,18 +25,19 @@ test: build
 	@tools/test unit kernel cluster
 
 test-vm: build
-	@tools/setup lab test vm
-	@tools/test vm
+	@tools/setup lab test vm slurm
+	@tools/build //tests/slurm:borrower out/tests/slurm
+	@tools/test vm slurm
 
 # make test-hosts [HOSTS="network-manager linux-6.1"]
 test-hosts: build
 	@tools/setup lab test vm hosts
 	@DRAWBRIDGE_HOSTS="$(HOSTS)" tools/test hosts
 
-# make test-usernetes [USERNETES=FOLDER] [NERDCTL=FOLDER] [SUITES="usernetes engines"]
+# make test-usernetes [USERNETES=FOLDER] [NERDCTL=FOLDER] [SUITES="usernetes batch engines"]
 test-usernetes: dist
 	@tools/setup lab test vm usernetes
-	@DRAWBRIDGE_USERNETES=$(abspath $(USERNETES)) DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test $(or $(SUITES),usernetes engines)
+	@DRAWBRIDGE_USERNETES=$(abspath $(USERNETES)) DRAWBRIDGE_NERDCTL=$(abspath $(NERDCTL)) tools/test $(or $(SUITES),usernetes batch engines)
 
 test-upgrade: build
 	@tools/setup lab test release

@@ -9,7 +9,7 @@ source "$BATS_TEST_DIRNAME/hosts.bash"
 
 setup_file() {
   fill_shared_folder
-  for host in 1 2; do as_root_on "$host" /shared/prepare-host "$host"; done
+  for host in 1 2; do as_root_on "$host" sh -ec '/shared/prepare-host "$0"; /shared/prepare-user "$0"' "$host"; done
 }
 
 setup() { [[ ! -e $BATS_FILE_TMPDIR/failed ]] || skip "an earlier step has failed"; }

@@ -4,7 +4,7 @@
 # shellcheck source=tests/lib/kubernetes.bash
 source "$BATS_TEST_DIRNAME/../lib/kubernetes.bash"
 # shellcheck source=tests/usernetes/images.bash
-source "$BATS_TEST_DIRNAME/images.bash"
+source "$ROOT/tests/usernetes/images.bash"
 
 # Each of the user's commands, with its output.
 TRANSCRIPT=$ROOT/out/test-results/usernetes-transcript.txt
@@ -47,7 +47,7 @@ on_both() {
 # what fetches from the internet gives way to our base image, and all else stays as it is.
 copy_checkout() {
   if [[ -z ${DRAWBRIDGE_USERNETES:-} ]]; then
-    cp -r "$BATS_TEST_DIRNAME/checkout" "$1"
+    cp -r "$ROOT/tests/usernetes/checkout" "$1"
     return
   fi
   [[ -f $DRAWBRIDGE_USERNETES/kubeadm-config.yaml ]] || die "USERNETES: $DRAWBRIDGE_USERNETES is not a checkout of Usernetes"
@@ -56,13 +56,14 @@ copy_checkout() {
   sed -i -e :join -e '/\\$/ {N; b join}' -e '/^RUN /d; s|^FROM .*|FROM localhost/test-node-base:1|' "$1/Dockerfile"
 }
 
+# fill_shared_folder [FILE...]
 fill_shared_folder() {
   local shared=$BATS_FILE_TMPDIR/shared
   mkdir -p "$shared" "${TRANSCRIPT%/*}"
   : >"$TRANSCRIPT"
   copy_checkout "$shared/usernetes"
   echo 'services: {node: {environment: {SITE: ours}}}' >"$shared/usernetes/site.yaml"
-  cp -r out/dist "$BATS_TEST_DIRNAME/prepare-host" "$shared"
+  cp -r out/dist tests/usernetes/{configure-podman,prepare-host,prepare-user} "$@" "$shared"
   tar --create --owner 1000 --group 1000 -C "$shared" . | lab host tar --extract -C /run/lab/shared
   rm -r "$shared"
 }

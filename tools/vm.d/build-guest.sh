@@ -8,6 +8,10 @@ GUEST_PACKAGES=(busybox-static curl ethtool ibverbs-providers ibverbs-utils init
 USERNETES_PACKAGES=(aardvark-dns catatonit dbus-user-session docker-cli docker-compose docker.io iptables libpam-systemd make
   netavark nftables passt podman podman-compose rootlesskit slirp4netns systemd-sysv uidmap)
 
+# For a host of a Slurm cluster.
+SLURM_PACKAGES=(dbus-user-session initramfs-tools iproute2 jq kmod libibverbs1 libpam-systemd linux-image-amd64 munge openssh-server procps
+  slurm-client slurmctld slurmd systemd-sysv udev)
+
 # For Usernetes' node, which runs systemd too.
 NODE_PACKAGES=(busybox-static curl dbus ethtool gettext-base iproute2 iptables jq kmod moreutils procps runc socat systemd-sysv)
 
