@@ -1,9 +1,12 @@
 #include "unprivileged-agent/admission/waiting_pods.h"
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "base/status.h"
 #include "unprivileged-agent/admission/cluster_objects.h"
@@ -23,6 +26,15 @@ bool WaitsForDevices(const Json& pod) {
                     "message"),
              "cannot allocate all claims") &&
          !HasEndedOrIsEnding(pod);
+}
+
+bool SchedulerBlamesClaims(const Json& pod) {
+  const std::string message = absl::AsciiStrToLower(
+      TextAt(ConditionOf(JsonAt(pod, "status"), "PodScheduled"), "message"));
+  return std::ranges::any_of(
+      std::array{"cannot allocate all claims", "resourceclaim",
+                 "resource claim", "dynamicresources", "device class"},
+      [&](const char* part) { return absl::StrContains(message, part); });
 }
 
 absl::StatusOr<std::vector<Json>> OpenRequests(ApiClient* api, const Json& pod,

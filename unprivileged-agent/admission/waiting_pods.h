@@ -16,6 +16,10 @@ namespace drawbridge {
 // claims.
 bool WaitsForDevices(const Json& pod);
 
+// The same, or the scheduler has any other complaint about a claim or its
+// class.
+bool SchedulerBlamesClaims(const Json& pod);
+
 // The requests of the pod's claims that may get one of `driver`'s devices, and
 // are not allocated yet. None if the pod is for other nodes.
 absl::StatusOr<std::vector<Json>> OpenRequests(ApiClient* api, const Json& pod,

@@ -200,11 +200,16 @@ absl::StatusOr<std::string> Credential::Read() const {
 }
 
 absl::StatusOr<ApiConfig> ParseKubeconfig(
-    const std::vector<KubeconfigFile>& files) {
+    const std::vector<KubeconfigFile>& files, const std::string& context_name) {
   std::vector<NodeInFile> documents;
   for (const auto& [text, path] : files) {
     ASSIGN_OR_RETURN(const YAML::Node document, ParseSettingsFile(text, path));
     documents.push_back({path, document});
+  }
+  if (!context_name.empty()) {
+    YAML::Node choice;
+    choice["current-context"] = context_name;
+    documents.insert(documents.begin(), {documents.front().path, choice});
   }
   const auto current =
       std::ranges::find_if(documents, [](const NodeInFile& one) {
@@ -220,20 +225,20 @@ absl::StatusOr<ApiConfig> ParseKubeconfig(
                    FindNamed(documents, "cluster", context, "cluster"));
   ASSIGN_OR_RETURN(const NodeInFile user,
                    FindNamed(documents, "user", context, "user"));
-  ApiConfig config;
+  ApiConfig config{.name_space = ChildText(context.node, "namespace")};
   RETURN_IF_ERROR(ReadCluster(cluster.path, cluster.node, &config));
   RETURN_IF_ERROR(ReadUser(user.path, user.node, &config));
   return config;
 }
 
-absl::StatusOr<ApiConfig> LoadKubeconfig(
-    const std::vector<std::string>& paths) {
+absl::StatusOr<ApiConfig> LoadKubeconfig(const std::vector<std::string>& paths,
+                                         const std::string& context_name) {
   std::vector<KubeconfigFile> files;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(std::string text, ReadFile(path));
     files.push_back({std::move(text), path});
   }
-  return ParseKubeconfig(files);
+  return ParseKubeconfig(files, context_name);
 }
 
 absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path) {
@@ -253,7 +258,9 @@ absl::StatusOr<ApiConfig> LoadApiConfig(const std::string& kubeconfig_path) {
   return ApiConfig{
       .server = absl::StrCat("https://", host, ":", port),
       .authority = {.file = absl::StrCat(kServiceAccount, "ca.crt")},
-      .token = {.file = absl::StrCat(kServiceAccount, "token")}};
+      .token = {.file = absl::StrCat(kServiceAccount, "token")},
+      .name_space =
+          ReadFile(absl::StrCat(kServiceAccount, "namespace")).value_or("")};
 }
 
 }  // namespace drawbridge

@@ -47,6 +47,8 @@ struct ApiConfig {
   Credential client_key;
   // Set only if there is no other credential. Nothing here runs it.
   std::optional<CredentialPlugin> plugin;
+  // The context's, or the service account's; empty if it names none.
+  std::string name_space;
 };
 
 struct KubeconfigFile {
@@ -56,11 +58,14 @@ struct KubeconfigFile {
 };
 
 // The current context of one file or more. As in kubectl, the first file to set
-// current-context, or to have an item of some name, decides.
+// current-context, or to have an item of some name, decides. A `context_name`
+// takes the place of current-context.
 absl::StatusOr<ApiConfig> ParseKubeconfig(
-    const std::vector<KubeconfigFile>& files);
+    const std::vector<KubeconfigFile>& files,
+    const std::string& context_name = "");
 
-absl::StatusOr<ApiConfig> LoadKubeconfig(const std::vector<std::string>& paths);
+absl::StatusOr<ApiConfig> LoadKubeconfig(const std::vector<std::string>& paths,
+                                         const std::string& context_name = "");
 
 // From that kubeconfig, or with an empty path from the pod's service account.
 // For the daemons, which run no credential plugin.

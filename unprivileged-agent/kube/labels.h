@@ -23,6 +23,13 @@ inline constexpr char kSliceManager[] = "drawbridge.dra";
 // "never".
 inline constexpr char kReplaceAnnotation[] = "drawbridge.dra/replace";
 
+// On the first slice of a node's pool, while they apply: why the pool lacks
+// devices. The first is "down". The second is a JSON list of {limit, reached,
+// links}, where an empty name stands for any link. The third is a sentence.
+inline constexpr char kHostHelperAnnotation[] = "drawbridge.dra/host-helper";
+inline constexpr char kQuotaAnnotation[] = "drawbridge.dra/quota";
+inline constexpr char kNoDevicesAnnotation[] = "drawbridge.dra/no-devices";
+
 // Conditions of a claim's devices. The first says that the node cannot give the
 // device, and the second that the scheduler may bind the pod.
 inline constexpr char kUnavailableCondition[] = "DeviceUnavailable";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -52,9 +53,13 @@ std::string WithLargestSuffix(int64_t value, int64_t step,
                     : absl::StrCat(value, letters.substr(steps - 1, 1), ending);
 }
 
-}  // namespace
+struct WideQuantity {
+  absl::int128 millis = 0;
+  bool is_exact = true;
+};
 
-std::optional<Quantity> ParseQuantity(const Json& value) {
+// As Quantity, but cut at `most`.
+std::optional<WideQuantity> ParseUpTo(const Json& value, absl::uint128 most) {
   if (!value.is_string() && !value.is_number()) return std::nullopt;
   const std::string whole_text =
       value.is_string() ? value.get<std::string>() : DumpJson(value);
@@ -69,7 +74,7 @@ std::optional<Quantity> ParseQuantity(const Json& value) {
       std::ranges::count(number, '.') > 1)
     return std::nullopt;
 
-  Quantity quantity;
+  WideQuantity quantity;
   absl::uint128 millis = 0;
   int64_t exponent = scale->decimal + 3;
   bool is_fraction = false;
@@ -87,15 +92,30 @@ std::optional<Quantity> ParseQuantity(const Json& value) {
   millis <<= scale->binary;
   for (; exponent < 0 && millis != 0; ++exponent, millis /= 10)
     quantity.is_exact &= millis % 10 == 0;
-  for (; exponent > 0 && millis != 0 && millis <= Quantity::kMaxMillis;
-       --exponent)
+  for (; exponent > 0 && millis != 0 && millis <= most; --exponent)
     millis *= 10;
   millis += !quantity.is_exact;
-  quantity.is_exact &= millis <= Quantity::kMaxMillis;
-  quantity.millis = static_cast<int64_t>(
-                        std::min<absl::uint128>(millis, Quantity::kMaxMillis)) *
-                    (is_negative ? -1 : 1);
+  quantity.is_exact &= millis <= most;
+  quantity.millis =
+      absl::int128(std::min(millis, most)) * (is_negative ? -1 : 1);
   return quantity;
+}
+
+}  // namespace
+
+std::optional<Quantity> ParseQuantity(const Json& value) {
+  const std::optional<WideQuantity> wide =
+      ParseUpTo(value, Quantity::kMaxMillis);
+  if (!wide) return std::nullopt;
+  return Quantity{static_cast<int64_t>(wide->millis), wide->is_exact};
+}
+
+std::optional<absl::int128> ParseExactMillis(const Json& value) {
+  // Kubernetes cuts some quantities at the largest int64.
+  const std::optional<WideQuantity> wide = ParseUpTo(
+      value, absl::uint128(std::numeric_limits<int64_t>::max()) * 1000);
+  if (!wide || !wide->is_exact) return std::nullopt;
+  return wide->millis;
 }
 
 std::string FormatMillis(int64_t millis) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/numeric/int128.h"
 #include "unprivileged-agent/kube/json.h"
 
 namespace drawbridge {
@@ -25,6 +26,10 @@ struct Quantity {
 
 // From a JSON string or number.
 std::optional<Quantity> ParseQuantity(const Json& value);
+
+// Thousandths, for quantities as large as a GPU's memory. Nothing for one that
+// would have to be rounded or cut.
+std::optional<absl::int128> ParseExactMillis(const Json& value);
 
 // "2" or "1500m".
 std::string FormatMillis(int64_t millis);

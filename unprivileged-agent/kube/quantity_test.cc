@@ -46,6 +46,13 @@ TEST(Quantity, SaysWhenItWasRoundedOrCut) {
   }
 }
 
+TEST(Quantity, IsExactAtAnySizeOrNothing) {
+  EXPECT_EQ(ParseExactMillis("1Ei"), (absl::int128(1) << 60) * 1000);
+  EXPECT_EQ(ParseExactMillis("-1.5"), absl::int128(-1500));
+  for (const char* text : {"1u", "8Ei", "1e99"})
+    EXPECT_FALSE(ParseExactMillis(text)) << text;
+}
+
 TEST(Quantity, RefusesWhatIsNone) {
   for (const char* text :
        {"", ".", "m", "1.2.3", "1K", "1 m", "two", "1e", "--1"})
