@@ -37,6 +37,7 @@ _LIBRARIES = {
     "openssl": _library(_UNPRIVILEGED, "libssl-dev", ["openssl"]),
     "prometheus": _library(_UNPRIVILEGED, "prometheus-cpp-dev", [], "prometheus/registry.h", ["-lprometheus-cpp-core"]),
     "protobuf": _library(_EVERYONE, "libprotobuf-dev", ["protobuf"]),
+    "re2": _library(_UNPRIVILEGED, "libre2-dev", [], "re2/re2.h", ["-lre2"]),
     "seccomp": _library(_CONFINED, "libseccomp-dev", ["libseccomp"]),
     "sodium": _library(_UNPRIVILEGED, "libsodium-dev", ["libsodium"]),
     "verbs": _library(_INVENTORY, "libibverbs-dev", ["libibverbs"]),
