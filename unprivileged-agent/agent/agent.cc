@@ -1,6 +1,8 @@
 #include "unprivileged-agent/agent/agent.h"
 
+#include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -72,19 +74,30 @@ class Drivers {
   std::atomic<bool> is_set_ = false;
 };
 
-std::string MetricsText(const Drivers& drivers, const Metrics& metrics,
-                        const TunnelKeeper& tunnel) {
+std::string MetricsText(const Drivers& drivers, const HelperClient& helper,
+                        Metrics* metrics, const TunnelKeeper& tunnel) {
+  metrics->SetHelperConnected(helper.is_connected());
   drivers.ForEach([](const Driver& driver) { driver.UpdateMetrics(); });
-  return metrics.Text() + ReportAsMetrics(tunnel.Report());
+  return metrics->Text() + ReportAsMetrics(tunnel.Report());
+}
+
+void NoteHostHelper(const v1::NetDeviceList& list, Metrics* metrics) {
+  // The helper goes on listing granted devices while the host helper is away.
+  const size_t lent =
+      std::ranges::count_if(list.devices(), [](const v1::NetDevice& device) {
+        return device.origin() == v1::NetDevice::HOST && !device.missing();
+      });
+  metrics->SetHostHelper(list.host_is_away(), list.host_is_away() ? 0 : lent);
 }
 
 HttpResponse Answer(const HttpRequest& request, const Drivers& drivers,
-                    const HelperClient& helper, const Metrics& metrics,
+                    const HelperClient& helper, Metrics* metrics,
                     const TunnelKeeper& tunnel) {
   if (request.method != "GET") return {405, "only GET\n"};
   if (request.path == "/healthz") return {200, "ok\n"};
   if (request.path == "/metrics")
-    return {200, MetricsText(drivers, metrics, tunnel), kMetricsContentType};
+    return {200, MetricsText(drivers, helper, metrics, tunnel),
+            kMetricsContentType};
   if (request.path == "/peers")
     return {200, DumpJson(ReportAsJson(tunnel.Report())), "application/json"};
   if (request.path != "/readyz")
@@ -152,7 +165,7 @@ absl::Status RunAgent(const AgentSettings& settings,
     ASSIGN_OR_RETURN(http, HttpServer::Start({.address = settings.http_address},
                                              [&](const HttpRequest& request) {
                                                return Answer(request, drivers,
-                                                             helper, metrics,
+                                                             helper, &metrics,
                                                              tunnel);
                                              }));
   }
@@ -167,7 +180,7 @@ absl::Status RunAgent(const AgentSettings& settings,
     metrics_server = std::jthread([&](const std::stop_token& done) {
       ServeMetricsSocket(
           metrics_listener,
-          [&] { return MetricsText(drivers, metrics, tunnel); }, done);
+          [&] { return MetricsText(drivers, helper, &metrics, tunnel); }, done);
     });
   }
   if (absl::Status status = WaitForApiServer(&api, stop); !status.ok())
@@ -232,6 +245,7 @@ absl::Status RunAgent(const AgentSettings& settings,
       [&](const v1::Inventory& list) {
         discovery.OnDevices(list);
         tunnel.OnDevices(list.net());
+        if (config.net().enabled()) NoteHostHelper(list.net(), &metrics);
         drivers.ForEach([&](Driver& driver) {
           if (driver.family().is_in_inventory()) driver.OnDevices(list);
         });

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +16,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "base/sysfs.h"
+#include "base/text.h"
 #include "glog/logging.h"
 #include "grpcpp/grpcpp.h"
 #include "proto/device.pb.h"
@@ -24,9 +27,12 @@
 #include "unprivileged-agent/claims/device_metadata.h"
 #include "unprivileged-agent/devices/offer.h"
 #include "unprivileged-agent/devices/publishing.h"
+#include "unprivileged-agent/kube/labels.h"
 #include "unprivileged-agent/kubelet/dra_service.h"
 #include "unprivileged-agent/kubelet/health_board.h"
 #include "unprivileged-agent/kubelet/kubelet_plugin.h"
+#include "unprivileged-agent/net/host_annotations.h"
+#include "unprivileged-agent/net/quota_choice.h"
 #include "unprivileged-agent/net/quota_keeper.h"
 #include "unprivileged-agent/net/unnamed_children.h"
 #include "unprivileged-agent/slices/gate_probe.h"
@@ -62,13 +68,16 @@ Driver::Driver(ServedFamily served, const AgentContext& context)
       health_(context.node_name) {
   family_->UseFieldsIf(std::bind_front(&GateProbe::Keeps, &probe_));
   if (served.has_quotas)
-    quota_.emplace(QuotaKeeper::Parts{context.api, context.pods, &names_,
-                                      [this](const v1::NetDeviceList& offered) {
-                                        v1::Inventory inventory;
-                                        *inventory.mutable_net() = offered;
-                                        Publish(inventory);
-                                      }},
-                   family_->driver_name(), context.node_name);
+    quota_.emplace(
+        QuotaKeeper::Parts{context.api, context.pods, &names_,
+                           [this](const v1::NetDeviceList& offered,
+                                  const QuotaChoice::Outcome& outcome) {
+                             v1::Inventory inventory;
+                             *inventory.mutable_net() = offered;
+                             Publish(inventory,
+                                     HostAnnotations(offered, outcome));
+                           }},
+        family_->driver_name(), context.node_name);
 }
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(
@@ -105,7 +114,7 @@ void Driver::Take(const v1::Inventory& list) {
   if (quota_) {
     quota_->OnDevices(list.net());
   } else {
-    Publish(list);
+    Publish(list, {});
   }
 }
 
@@ -114,7 +123,8 @@ void Driver::Prepare(const ObjectRef& claim) {
              "prepare the claim " + claim.name + " again");
 }
 
-void Driver::Publish(const v1::Inventory& list) {
+void Driver::Publish(const v1::Inventory& list,
+                     std::map<std::string, std::string> annotations) {
   if (!family_->is_ready()) return;
   std::vector<Offer> offers = NamedOffers(*family_, list, &names_, numa_);
   // It fails if the helper has gone, which will then send another list.
@@ -125,7 +135,9 @@ void Driver::Publish(const v1::Inventory& list) {
   LOG_IF(WARNING, std::exchange(why_no_offers_, why) != why && !why.empty())
       << family_->driver_name() << " offers nothing: " << why;
   context_.metrics->SetDeviceCount(family_->driver_name(), offers.size());
-  publisher_.SetDevices(SliceDevices(offers, family_->driver_name()));
+  if (!why.empty()) annotations[kNoDevicesAnnotation] = Printable(why);
+  publisher_.SetDevices(SliceDevices(offers, family_->driver_name()),
+                        std::move(annotations));
   health_.Set(offers);
   if (!binder_ && std::ranges::any_of(offers, [](const Offer& offer) {
         return offer.fields.contains("bindingConditions");
@@ -139,12 +151,16 @@ void Driver::OnGrants(const v1::GrantList& list) {
   updater_.OnGrants(list);
   if (refiner_ != nullptr) refiner_->OnGrants();
   HealthBoard::Troubles troubles;
+  std::set<std::string> in_use;
   for (const v1::GrantStatus& grant : list.grants()) {
-    if (grant.key().family() != family_->id() ||
-        grant.state() != v1::GrantStatus::ATTACHED)
-      continue;
+    if (grant.key().family() != family_->id()) continue;
     const Allocation allocation =
         FromGrantNote(grant.note()).value_or(Allocation());
+    for (const AllocatedDevice& device : allocation.devices) {
+      if (device.pool == context_.node_name && !device.admin_access)
+        in_use.insert(device.name);
+    }
+    if (grant.state() != v1::GrantStatus::ATTACHED) continue;
     for (int i = 0; i < grant.attachments_size() &&
                     std::cmp_less(i, allocation.devices.size());
          ++i) {
@@ -156,6 +172,7 @@ void Driver::OnGrants(const v1::GrantList& list) {
     }
   }
   health_.SetInUse(std::move(troubles));
+  context_.metrics->SetDevicesInUse(family_->driver_name(), in_use.size());
 }
 
 absl::Status Driver::Readiness() const {
@@ -169,6 +186,7 @@ void Driver::UpdateMetrics() const {
   for (const auto& [field, is_dropped] : publisher_.dropped_fields())
     context_.metrics->SetDroppedField(family_->driver_name(), field,
                                       is_dropped);
+  if (refiner_ != nullptr) refiner_->UpdateMetrics(context_.metrics);
 }
 
 }  // namespace drawbridge

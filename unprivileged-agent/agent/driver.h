@@ -1,6 +1,7 @@
 #ifndef DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_DRIVER_H_
 #define DRAWBRIDGE_UNPRIVILEGED_AGENT_AGENT_DRIVER_H_
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -60,7 +61,8 @@ class Driver {
 
   void AskForGatesAgain();
   void Take(const v1::Inventory& list) ABSL_EXCLUSIVE_LOCKS_REQUIRED(offering_);
-  void Publish(const v1::Inventory& list);
+  void Publish(const v1::Inventory& list,
+               std::map<std::string, std::string> annotations);
 
   const AgentContext context_;
   std::unique_ptr<DeviceFamily> family_;

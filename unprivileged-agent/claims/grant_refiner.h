@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "proto/helper.pb.h"
 #include "unprivileged-agent/claims/allocation.h"
+#include "unprivileged-agent/metrics/metrics.h"
 
 namespace drawbridge {
 
@@ -35,6 +36,9 @@ class GrantRefiner {
 
   // Told whenever the helper's grants have changed.
   virtual void OnGrants() {}
+
+  // Called before each scrape. It must not wait.
+  virtual void UpdateMetrics(Metrics* /*metrics*/) const {}
 
   // Whether Refine has taken something for the claim that others may be waiting
   // for.

@@ -16,6 +16,12 @@
 namespace drawbridge {
 
 struct Metrics::Families {
+  using Gauges = prometheus::Family<prometheus::Gauge>;
+
+  Gauges& MakeGauges(const std::string& name, const std::string& help) {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+  }
+
   prometheus::Registry registry;
   prometheus::Family<prometheus::Counter>& claims =
       prometheus::BuildCounter()
@@ -32,18 +38,29 @@ struct Metrics::Families {
           .Name("drawbridge_api_requests_total")
           .Help("Requests to the API server; code 0 means no response.")
           .Register(registry);
-  prometheus::Family<prometheus::Gauge>& devices =
-      prometheus::BuildGauge()
-          .Name("drawbridge_devices")
-          .Help("Devices on offer or in use.")
-          .Register(registry);
-  prometheus::Family<prometheus::Gauge>& dropped_fields =
-      prometheus::BuildGauge()
-          .Name("drawbridge_dropped_device_field")
-          .Help(
-              "1 for each device field that the cluster drops because its "
-              "feature gate is off.")
-          .Register(registry);
+  Gauges& devices =
+      MakeGauges("drawbridge_devices", "Devices on offer or in use.");
+  Gauges& devices_in_use =
+      MakeGauges("drawbridge_devices_in_use",
+                 "Devices that a prepared claim has, whole or in part.");
+  Gauges& pool_sizes =
+      MakeGauges("drawbridge_address_pool_size", "Addresses in the pool.");
+  Gauges& pool_use = MakeGauges(
+      "drawbridge_address_pool_used",
+      "Addresses of the pool that are given out or kept, on any node.");
+  Gauges& helper_connected =
+      MakeGauges("drawbridge_helper_connected",
+                 "1 while the agent hears the node's helper.");
+  Gauges& host_helper_down =
+      MakeGauges("drawbridge_host_helper_down",
+                 "1 while the node has a host helper, and cannot reach it.");
+  Gauges& host_devices =
+      MakeGauges("drawbridge_host_devices",
+                 "Devices that the host helper lends this node, or would.");
+  Gauges& dropped_fields =
+      MakeGauges("drawbridge_dropped_device_field",
+                 "1 for each device field that the cluster drops because its "
+                 "feature gate is off.");
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
@@ -73,6 +90,26 @@ void Metrics::CountApiRequest(const std::string& method, int code) {
 
 void Metrics::SetDeviceCount(const std::string& driver, size_t count) {
   families_->devices.Add({{"driver", driver}}).Set(static_cast<double>(count));
+}
+
+void Metrics::SetDevicesInUse(const std::string& driver, size_t count) {
+  families_->devices_in_use.Add({{"driver", driver}})
+      .Set(static_cast<double>(count));
+}
+
+void Metrics::SetAddressPool(const std::string& pool, double size,
+                             size_t used) {
+  families_->pool_sizes.Add({{"pool", pool}}).Set(size);
+  families_->pool_use.Add({{"pool", pool}}).Set(static_cast<double>(used));
+}
+
+void Metrics::SetHelperConnected(bool is_connected) {
+  families_->helper_connected.Add({}).Set(is_connected ? 1 : 0);
+}
+
+void Metrics::SetHostHelper(bool is_down, size_t devices) {
+  families_->host_helper_down.Add({}).Set(is_down ? 1 : 0);
+  families_->host_devices.Add({}).Set(static_cast<double>(devices));
 }
 
 void Metrics::SetDroppedField(const std::string& driver,

@@ -20,6 +20,11 @@ class Metrics {
                   bool succeeded, absl::Duration time);
   void CountApiRequest(const std::string& method, int code);
   void SetDeviceCount(const std::string& driver, size_t count);
+  void SetDevicesInUse(const std::string& driver, size_t count);
+  void SetAddressPool(const std::string& pool, double size, size_t used);
+  void SetHelperConnected(bool is_connected);
+  // `devices` are those that the host helper has listed for this node.
+  void SetHostHelper(bool is_down, size_t devices);
   void SetDroppedField(const std::string& driver, const std::string& field,
                        bool is_dropped);
 

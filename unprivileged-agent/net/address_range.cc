@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -35,6 +36,14 @@ AddressRange::AddressRange(const v1::NetConfig::AddressPool& pool)
   }
   if (!pool.first().empty()) first_.bytes = ParseIpAddress(pool.first())->bytes;
   if (!pool.last().empty()) last_.bytes = ParseIpAddress(pool.last())->bytes;
+}
+
+double AddressRange::Size() const {
+  double distance = 0;
+  for (size_t i = 0; i < first_.bytes.size(); ++i)
+    distance = distance * 256 + static_cast<uint8_t>(last_.bytes[i]) -
+               static_cast<uint8_t>(first_.bytes[i]);
+  return distance + 1;
 }
 
 std::optional<IpPrefix> AddressRange::Find(

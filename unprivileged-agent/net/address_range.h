@@ -21,6 +21,9 @@ class AddressRange {
   std::optional<IpPrefix> Find(
       absl::FunctionRef<bool(const IpPrefix&)> is_free) const;
 
+  // How many addresses it has. No integer holds that of every IPv6 range.
+  double Size() const;
+
   const IpPrefix& first() const { return first_; }
   bool is_sticky() const { return is_sticky_; }
 

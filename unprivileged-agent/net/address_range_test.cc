@@ -19,11 +19,12 @@ std::string AddressesOf(const std::string& fields) {
           "net: {addressPools: [{devices: [{name: a}], " + fields + "}]}", "",
           "")
           .value();
-  EXPECT_FALSE(AddressRange(config.net().address_pools(0))
-                   .Find([&](const IpPrefix& address) {
-                     all.push_back(address.ToString());
-                     return false;
-                   }));
+  const AddressRange range(config.net().address_pools(0));
+  EXPECT_FALSE(range.Find([&](const IpPrefix& address) {
+    all.push_back(address.ToString());
+    return false;
+  }));
+  EXPECT_EQ(range.Size(), static_cast<double>(all.size()));
   return absl::StrJoin(all, " ");
 }
 

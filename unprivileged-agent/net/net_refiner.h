@@ -15,6 +15,7 @@
 #include "unprivileged-agent/claims/grant_refiner.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/net/cluster_ranges.h"
 #include "unprivileged-agent/net/pool_addresses.h"
 
@@ -35,6 +36,9 @@ class NetRefiner final : public GrantRefiner {
                       std::string* warning) override;
   absl::Status Release(const std::string& claim_uid) override;
   void OnGrants() override { addresses_.OnGrants(); }
+  void UpdateMetrics(Metrics* metrics) const override {
+    addresses_.UpdateMetrics(metrics);
+  }
   bool HoldsAnything(const std::string& claim_uid) const override {
     return addresses_.Holds(claim_uid);
   }

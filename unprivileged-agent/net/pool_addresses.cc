@@ -32,6 +32,7 @@
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/kube/api_client.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/net/address_book.h"
 #include "unprivileged-agent/net/address_leases.h"
 #include "unprivileged-agent/net/address_range.h"
@@ -217,6 +218,18 @@ void PoolAddresses::Free(const std::string& claim_uid) {
   // server fails to answer, since what is left is found later.
   LogIfError(book_.Free(claim_uid), "free the claim's addresses");
   changes_.Notify();
+}
+
+void PoolAddresses::UpdateMetrics(Metrics* metrics) const {
+  if (!leases_.AwaitList(absl::ZeroDuration())) return;
+  for (const v1::NetConfig::AddressPool& pool : config_.address_pools()) {
+    const AddressRange range(pool);
+    const std::vector<AddressLease> used =
+        leases_.Where([&](const AddressLease& lease) {
+          return range.Contains(lease.address);
+        });
+    metrics->SetAddressPool(range.ToString(), range.Size(), used.size());
+  }
 }
 
 absl::StatusOr<std::vector<AddressBook::Holding>> PoolAddresses::Holdings()

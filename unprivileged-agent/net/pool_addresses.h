@@ -15,6 +15,7 @@
 #include "unprivileged-agent/claims/allocation.h"
 #include "unprivileged-agent/claims/helper_client.h"
 #include "unprivileged-agent/kube/api_client.h"
+#include "unprivileged-agent/metrics/metrics.h"
 #include "unprivileged-agent/net/address_book.h"
 #include "unprivileged-agent/net/address_leases.h"
 #include "unprivileged-agent/net/address_range.h"
@@ -45,6 +46,9 @@ class PoolAddresses {
     return !book_.OfClaim(claim_uid).empty();
   }
   void Free(const std::string& claim_uid);
+
+  // Sets nothing until the records have been read.
+  void UpdateMetrics(Metrics* metrics) const;
 
  private:
   std::vector<AddressRange> RangesOf(const v1::NetDevice& device,

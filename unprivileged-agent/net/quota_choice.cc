@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "proto/device.pb.h"
 #include "rules/children.h"
 #include "rules/device_parts.h"
@@ -110,8 +111,11 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::NetDeviceList* list) {
   Outcome outcome;
   std::vector<Unit> units;
   for (v1::NetDevice& device : *list->mutable_devices()) {
-    if (device.over_quota() && !device.has_children())
+    if (device.over_quota() && !device.has_children()) {
       outcome.reached_limits.insert(device.why_link_cannot_move());
+      outcome.withheld_links[{device.why_link_cannot_move(), true}].insert(
+          Printable(device.link().name()));
+    }
     AddUnits(&device, &units);
   }
   outcome.limits = outcome.reached_limits;
@@ -157,7 +161,10 @@ QuotaChoice::Outcome QuotaChoice::Apply(v1::NetDeviceList* list) {
     outcome.limits.insert(limit);
     more = of_held;
     Count(unit, &more);
-    if (Fits(unit, more)) {
+    const bool has_room = Fits(unit, more);
+    outcome.withheld_links[{limit, !has_room}].insert(
+        Printable(unit.device->link().name()));
+    if (has_room) {
       outcome.awaiting_turn.insert(unit.kind());
     } else {
       outcome.reached_limits.insert(limit);

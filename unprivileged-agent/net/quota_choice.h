@@ -24,6 +24,10 @@ class QuotaChoice {
     // are used up.
     std::set<std::string> limits;
     std::set<std::string> reached_limits;
+    // By a limit and whether it is used up: the names of the links that it
+    // withholds, or whose children. An RDMA device with no link has "".
+    std::map<std::pair<std::string, bool>, std::set<std::string>>
+        withheld_links;
     // What could be offered in place of something else. Children that are alike
     // stand here once.
     std::set<Key> awaiting_turn;

@@ -62,7 +62,7 @@ void QuotaKeeper::OnDevices(const v1::NetDeviceList& list) {
       std::ranges::none_of(list.devices(), [](const v1::NetDevice& device) {
         return device.origin() == v1::NetDevice::HOST;
       })) {
-    parts_.publish(list);
+    parts_.publish(list, {});
     return;
   }
   list_ = list;
@@ -78,7 +78,7 @@ void QuotaKeeper::OnDevices(const v1::NetDeviceList& list) {
 void QuotaKeeper::Publish() {
   v1::NetDeviceList offered = list_;
   outcome_ = choice_.Apply(&offered);
-  parts_.publish(offered);
+  parts_.publish(offered, outcome_);
 }
 
 absl::StatusOr<int64_t> QuotaKeeper::DevicesWanted(const Json& pod) const {

@@ -35,7 +35,8 @@ class QuotaKeeper {
     const NodePods* pods;
     const DeviceNames* names;
     // Gets each list with the choice applied, one at a time.
-    std::function<void(const v1::NetDeviceList&)> publish;
+    std::function<void(const v1::NetDeviceList&, const QuotaChoice::Outcome&)>
+        publish;
   };
 
   QuotaKeeper(Parts parts, std::string driver, std::string node_name)

@@ -106,6 +106,12 @@ Json MakeSlice(const Pool& pool, int number,
 }
 
 bool HaveSameContents(const Json& a, const Json& b) {
+  for (const char* key :
+       {kHostHelperAnnotation, kQuotaAnnotation, kNoDevicesAnnotation}) {
+    if (TextOfKey(a, "metadata.annotations", key) !=
+        TextOfKey(b, "metadata.annotations", key))
+      return false;
+  }
   return ListAt(a, "spec.devices") == ListAt(b, "spec.devices") &&
          ListAt(a, "metadata.ownerReferences") ==
              ListAt(b, "metadata.ownerReferences");
@@ -118,6 +124,8 @@ SlicePlan PlanSlices(const Pool& pool, const std::vector<Json>& devices,
   SlicesByName wanted;
   for (const auto& [number, members] : LayOut(pool, devices, existing))
     wanted[SliceName(pool, number)] = MakeSlice(pool, number, members);
+  if (!pool.annotations.empty())
+    wanted.begin()->second["metadata"]["annotations"] = pool.annotations;
 
   SlicePlan plan{.generation = last_generation};
   std::set<std::string> unchanged;

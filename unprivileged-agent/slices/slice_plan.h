@@ -23,6 +23,8 @@ struct Pool {
   std::string node_name;
   // Of the Node, which owns the slices; empty for no owner.
   std::string node_uid;
+  // For the first slice. Their keys are those that kube/labels.h has for it.
+  std::map<std::string, std::string> annotations;
 };
 
 using SlicesByName = std::map<std::string, Json>;

@@ -14,6 +14,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "unprivileged-agent/kube/json.h"
+#include "unprivileged-agent/kube/labels.h"
 
 namespace drawbridge {
 namespace {
@@ -59,6 +60,18 @@ class SlicePlanTest : public ::testing::Test {
   SlicesByName slices_;
   int64_t generation_ = 0;
 };
+
+TEST_F(SlicePlanTest, WritesOneSliceForItsOwnAnnotationsAndNoneForOthers) {
+  Publish(Devices(1, 200));
+  pool_.annotations[kHostHelperAnnotation] = "down";
+  EXPECT_EQ(Publish(Devices(1, 200)), 1);
+  Json& annotations = slices_.begin()->second["metadata"]["annotations"];
+  EXPECT_EQ(annotations, Json(pool_.annotations));
+  annotations["example.com/other"] = "kept";
+  EXPECT_EQ(Publish(Devices(1, 200)), 0);
+  pool_.annotations.clear();
+  EXPECT_EQ(Publish(Devices(1, 200)), 1);
+}
 
 TEST_F(SlicePlanTest, NoDevicesAreOneEmptySlice) {
   EXPECT_EQ(Publish({}), 1U);

@@ -41,13 +41,16 @@ SlicePublisher::SlicePublisher(ApiClient* client, std::string driver,
       pool_{.driver = std::move(driver), .node_name = std::move(node_name)},
       writer_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-void SlicePublisher::SetDevices(const std::vector<Json>& devices) {
+void SlicePublisher::SetDevices(
+    const std::vector<Json>& devices,
+    std::map<std::string, std::string> annotations) {
   std::vector<DeviceText> texts;
   texts.reserve(devices.size());
   for (const Json& device : devices)
     texts.push_back({TextAt(device, "name"), DumpJson(device)});
   absl::MutexLock lock(&mutex_);
-  if (devices_ == texts) return;
+  if (devices_ == texts && annotations_ == annotations) return;
+  annotations_ = std::move(annotations);
   devices_ = std::move(texts);
   changes_.Notify();
 }
@@ -160,6 +163,7 @@ absl::Status SlicePublisher::Sync() {
       known_.reset();
     sightings_.clear();
     if (!devices_) return absl::OkStatus();
+    pool_.annotations = annotations_;
     for (const DeviceText& text : *devices_) {
       Json& device = devices.emplace_back(ParseJson(text.json).value());
       for (const auto& [field, is_dropped] : dropped_fields_) {

@@ -33,8 +33,10 @@ class SlicePublisher {
       ApiClient* client, std::string driver, std::string node_name,
       std::function<void()> on_new_server = [] {});
 
-  // Entries of spec.devices. Nothing is written before the first call.
-  void SetDevices(const std::vector<Json>& devices);
+  // Entries of spec.devices, and the pool's annotations. Nothing is written
+  // before the first call.
+  void SetDevices(const std::vector<Json>& devices,
+                  std::map<std::string, std::string> annotations = {});
 
   // The entry of one of the driver's devices; null if there is none. The API
   // server is asked about another pool, and about what SetDevices has not had.
@@ -97,6 +99,7 @@ class SlicePublisher {
 
   mutable absl::Mutex mutex_;
   std::optional<std::vector<DeviceText>> devices_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::string> annotations_ ABSL_GUARDED_BY(mutex_);
   std::vector<Sighting> sightings_ ABSL_GUARDED_BY(mutex_);
   bool watch_restarted_ ABSL_GUARDED_BY(mutex_) = false;
   std::map<std::string, bool> dropped_fields_ ABSL_GUARDED_BY(mutex_);
