@@ -18,6 +18,27 @@ classes() { render -s templates/device-classes.yaml "$@" | sed -n 's/^  name: "\
   prints 'requires kubeVersion' render --kube-version 1.33.5
 }
 
+@test "each alert of the PrometheusRule fires and stays silent as promtool expects" {
+  promtool=$DRAWBRIDGE_CACHE/debian/promtool/usr/bin/promtool
+  rules=$BATS_TEST_TMPDIR/rules.yaml
+  refute prints PrometheusRule render
+  prints 'kind: PrometheusRule.*"release":"mine"' render --set prometheusRule.enabled=true,prometheusRule.labels.release=mine
+  render --set prometheusRule.enabled=true -s templates/prometheus-rule.yaml | sed '1,/^spec:/d' >"$rules"
+  "$promtool" check rules "$rules"
+  diff <(grep -oP ' alert: \K\w+' "$rules" | sort) <(grep -oP 'alertname: \K\w+' tests/tools/alerts.yaml | sort -u)
+  cp tests/tools/alerts.yaml "$BATS_TEST_TMPDIR"
+  "$promtool" test rules "$BATS_TEST_TMPDIR/alerts.yaml"
+  sed -i 's/for: 5m/for: 1m/' "$rules"
+  prints 'FAILED.*restarted' "$promtool" test rules "$BATS_TEST_TMPDIR/alerts.yaml"
+}
+
+@test "the controller serves its metric, and may list pods for it, only where metrics are asked for" {
+  metric='metrics-address|controller-metrics|claims that pods wait for'
+  refute prints "$metric" render
+  refute prints "$metric" render --set metrics.service=true,controller.enabled=false
+  [[ $(render --set serviceMonitor.enabled=true | grep -cE "$metric") == 3 ]]
+}
+
 @test "under SELinux, the pods with the node's folders may use them, and no others" {
   for template in node metrics uninstall; do
     [[ $(render --set serviceMonitor.enabled=true,metrics.relay=true -s "templates/$template.yaml" | grep -c '"type":"spc_t"') == 1 ]]

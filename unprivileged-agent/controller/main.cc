@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -31,6 +32,7 @@
 #include "unprivileged-agent/controller/leadership.h"
 #include "unprivileged-agent/controller/link_endpoints.h"
 #include "unprivileged-agent/controller/reconciler.h"
+#include "unprivileged-agent/controller/waiting_claims.h"
 #include "unprivileged-agent/controller/webhook.h"
 #include "unprivileged-agent/families/families.h"
 #include "unprivileged-agent/http/http_server.h"
@@ -47,6 +49,7 @@ struct Settings {
   std::string name_space = "drawbridge";
   std::string webhook_name = "drawbridge-webhook";
   std::string https_address = ":9443";
+  std::string metrics_address;
   std::string certificate_file;
   std::string key_file;
   std::vector<std::string> drivers;
@@ -99,6 +102,15 @@ absl::Status Run(const Settings& settings, const std::stop_token& stop) {
       const std::unique_ptr<HttpServer> server,
       HttpServer::Start(options, std::bind_front(&Webhook::Answer, &webhook)));
   LOG(INFO) << "serving the admission webhook on port " << server->port();
+  std::optional<WaitingClaims> waiting;
+  std::unique_ptr<HttpServer> metrics_server;
+  if (!settings.metrics_address.empty()) {
+    waiting.emplace(&api, drivers);
+    ASSIGN_OR_RETURN(
+        metrics_server,
+        HttpServer::Start({.address = settings.metrics_address},
+                          std::bind_front(&WaitingClaims::Answer, &*waiting)));
+  }
   const std::jthread upkeep([&] {
     RunClaimUpkeep(&api, {settings.name_space, drivers, !settings.keeps_pods},
                    stop);
@@ -146,6 +158,9 @@ int main(int argc, char** argv) {
           {"https-address", "IP:PORT",
            "Where to serve the webhooks, /healthz and /readyz.",
            &settings.https_address},
+          {"metrics-address", "IP:PORT",
+           "Where to serve /metrics, in plain HTTP.",
+           &settings.metrics_address},
           {"tls-cert", "FILE",
            "A certificate chain, as PEM. Without it, one is made and kept in "
            "the Secret.",

@@ -101,12 +101,17 @@ webhook:
   certManager: false
 
 metrics:
-  # Make the Service drawbridge-metrics, as serviceMonitor.enabled also does.
+  # Make the Services drawbridge-metrics and drawbridge-controller-metrics, as serviceMonitor.enabled also does.
   service: false
-  # Whether it leads to a relay on each node: true, false, or auto for Usernetes.
+  # Whether the first leads to a relay on each node: true, false, or auto for Usernetes.
   relay: auto
 
 serviceMonitor:
   enabled: false
   interval: 30s
+  labels: {}
+
+# Make a PrometheusRule of the chart's alerts.yaml.
+prometheusRule:
+  enabled: false
   labels: {}

@@ -168,6 +168,11 @@ subjects:
 {{- if and .Values.controller.enabled (dig "linkEndpoints" true .Values.controller) (include "drawbridge.drivers" . | fromYaml).net }}yes{{ end -}}
 {{- end -}}
 
+{{/* Whether the controller serves its metric. */}}
+{{- define "drawbridge.countsWaitingClaims" -}}
+{{- if and .Values.controller.enabled (or .Values.serviceMonitor.enabled (.Values.metrics | default dict).service) }}yes{{ end -}}
+{{- end -}}
+
 {{/* Whether a text is ADDRESS/PREFIX. Helm has no parser of addresses. */}}
 {{- define "drawbridge.isIpPrefix" -}}
 {{- $byte := "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])" }}

@@ -28,6 +28,11 @@ rules:
   {{- if or (include "drawbridge.replacesPods" .) (include "drawbridge.keepsLinkEndpoints" .) }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
+  {{- if include "drawbridge.countsWaitingClaims" . }}
+  # To count the claims that pods wait for.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [watch]}
+  {{- end }}
   # To see whether a pod may come back for its address from a sticky pool.
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}

@@ -33,6 +33,9 @@ spec:
             {{- if not (include "drawbridge.keepsLinkEndpoints" .) }}
             - --ignore-services
             {{- end }}
+            {{- if include "drawbridge.countsWaitingClaims" . }}
+            - --metrics-address=:9478
+            {{- end }}
             {{- range .Values.controller.endpointRanges }}
             {{- if not (include "drawbridge.isIpPrefix" .) }}
             {{- fail (printf "controller.endpointRanges: %q is not ADDRESS/PREFIX" .) }}
@@ -45,6 +48,9 @@ spec:
             {{- end }}
           ports:
             - {name: https, containerPort: 9443}
+            {{- if include "drawbridge.countsWaitingClaims" . }}
+            - {name: http, containerPort: 9478}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: https, scheme: HTTPS}
             periodSeconds: 1

@@ -55,3 +55,19 @@ spec:
         - name: agent
           hostPath: {path: {{ clean .Values.kubeletRoot }}/plugins/drawbridge/metrics, type: Directory}
 {{- end }}
+{{- if include "drawbridge.countsWaitingClaims" . }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: drawbridge-controller-metrics
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/name: drawbridge
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: drawbridge-controller
+  ports:
+    - {name: http, port: 9478, targetPort: http}
+{{- end }}
