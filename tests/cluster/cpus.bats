@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
+# shellcheck source=tests/cluster/explain.bash
+source "$BATS_TEST_DIRNAME/explain.bash"
 
 undo() { if [[ -n ${restart:-} ]]; then "$restart"; fi; }
 
@@ -182,7 +184,10 @@ admission: {webhook: warn, prepare: warn}"
   cpu_pod holder whole | create
   is_running holder
   runs_on holder "$last"
-  kubectl delete pod holder
+  cpu_claim more '{"deviceClassName": "dra.cpu", "capacity": {"requests": {"dra.cpu/cpu": "1"}}}' | create
+  cpu_pod more more | create
+  is_explained more '(other )?held' '1 cpu of cpudev[a-z0-9]+ on node1: pod default/holder'
+  kubectl delete pod more holder
   eventually nothing_is_left
   restore_chart
   kubectl delete resourceslices --field-selector spec.driver=dra.cpu

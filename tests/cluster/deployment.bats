@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
+# shellcheck source=tests/cluster/explain.bash
+source "$BATS_TEST_DIRNAME/explain.bash"
 
 undo() {
   if [[ -n ${background:-} ]]; then host kill -KILL "$background"; fi
@@ -80,7 +82,9 @@ in_background() {
   is_running p
   prints 'lab[01]' in_pod p ip link
   prints required-plugins kubectl get pod p -o yaml
-  kubectl delete pod p
+  wants example.com/link | create '.metadata.name = "two" | .spec.containers[0].resources.limits[] = 2'
+  is_explained two held "the pod's extended resource.*pod default/p "
+  kubectl delete pod two p
   kubectl delete mutatingwebhookconfiguration drawbridge-webhook
   says() { wants "$1" | prints "$2" try; }
   eventually says example.com/link 'the pod lacks the annotations'

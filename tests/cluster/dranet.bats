@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/cluster/lab.bash
 source "$BATS_TEST_DIRNAME/lab.bash"
+# shellcheck source=tests/cluster/explain.bash
+source "$BATS_TEST_DIRNAME/explain.bash"
 
 RIVAL=/var/lib/kubelet/plugins_registry/rival
 
@@ -48,6 +50,9 @@ END
   prints '198.19.5.0/24 via 198.18.5.2 dev dranet0' in_pod switched ip route
   prints 'from 198.18.5.10 lookup 100' in_pod switched ip rule
   eventually prints '"interfaceName":"dranet0"' claim_status tuned .networkData
+  DRIVER=dra.net link_pod second ifName=labm
+  is_explained second held 'labm on node1: pod default/switched'
+  remove_link_pod second
   kubectl delete pod switched
   eventually prints 'No leases' host drawbridge leases
   restore_chart

@@ -126,6 +126,20 @@ unseen_messages() {
   [[ $output == *':9: spec.discoveryDetails.udevRules[0]: column 19: "RUN" cannot be evaluated'* ]]
 }
 
+@test "why and claims refuse what is no name, before they ask any server" {
+  run -2 out/bin/drawbridge why
+  [[ $output == *'name a pod'* ]]
+  for name in deployment/web ../nodes 'a?watch=1' $'a\e[2J'; do
+    run -2 out/bin/drawbridge why "$name"
+    [[ $output == *"is not a pod's name"* && $output != *$'\e'* ]]
+  done
+  config=$BATS_TEST_TMPDIR/config
+  echo '{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], users: [{name: a, user: {}}],
+    clusters: [{name: a, cluster: {server: "https://127.0.0.1:1"}}]}' >"$config"
+  prints '"a/b" is not a namespace' out/bin/drawbridge claims --kubeconfig "$config" -n a/b
+  prints 'there is no context named "b"' out/bin/drawbridge why p --kubeconfig "$config" --context b
+}
+
 @test "the shell completes commands, flags and their values" {
   completes() {
     # shellcheck disable=SC2016

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
 #include "base/command_line.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "unprivileged-agent/cli/credential_plugin.h"
 #include "unprivileged-agent/kube/api_config.h"
@@ -37,10 +38,29 @@ absl::StatusOr<ApiConfig> ClusterFlags::Server() const {
     return absl::NotFoundError("there is no kubeconfig at " + Quoted(first) +
                                "; name one with --kubeconfig");
   absl::StatusOr<ApiConfig> server =
-      files.empty() ? LoadApiConfig("") : LoadKubeconfig(files);
+      files.empty() ? LoadApiConfig("") : LoadKubeconfig(files, context);
   if (server.ok()) server = RunCredentialPlugin(*std::move(server));
   if (!server.ok())
     return absl::FailedPreconditionError(server.status().message());
+  return server;
+}
+
+std::vector<Flag> WorkloadFlags::Flags() {
+  return {
+      cluster.Flags().front(),
+      {"context", "NAME", "The kubeconfig's context, if not its current one.",
+       &cluster.context},
+      {"namespace", "NAME", "Without it: the context's, or default.",
+       &cluster.name_space, 'n'}};
+}
+
+absl::StatusOr<ApiConfig> WorkloadFlags::Server() const {
+  ASSIGN_OR_RETURN(ApiConfig server, cluster.Server());
+  if (!cluster.name_space.empty()) server.name_space = cluster.name_space;
+  if (server.name_space.empty()) server.name_space = "default";
+  if (!IsDnsLabel(server.name_space))
+    return absl::InvalidArgumentError(Quoted(server.name_space) +
+                                      " is not a namespace's name");
   return server;
 }
 

@@ -14,11 +14,22 @@ namespace drawbridge {
 struct ClusterFlags {
   std::string kubeconfig;
   std::string name_space = "drawbridge";
+  std::string context;
 
   std::vector<Flag> Flags();
 
   // From the flag, the files of $KUBECONFIG that exist, ~/.kube/config,
   // or the pod's service account. NotFound only if there is none of these.
+  absl::StatusOr<ApiConfig> Server() const;
+};
+
+// The same for a command about the user's own pods, with kubectl's flags.
+struct WorkloadFlags {
+  ClusterFlags cluster{.name_space = ""};
+
+  std::vector<Flag> Flags();
+
+  // As ClusterFlags::Server, with the namespace that kubectl would use.
   absl::StatusOr<ApiConfig> Server() const;
 };
 

@@ -10,7 +10,18 @@ namespace drawbridge {
 namespace {
 
 // Commands and flags come from --help, so the script never falls behind.
-constexpr char kBash[] = R"script(_drawbridge() {
+constexpr char kBash[] = R"script(_drawbridge_pods() {
+  local i flags=()
+  for ((i = 2; i < COMP_CWORD - 1; i++)); do
+    case ${COMP_WORDS[i]} in -n | --namespace | --context | --kubeconfig)
+      flags+=("${COMP_WORDS[i]}")
+      [[ ${COMP_WORDS[++i]} != = ]] || ((++i))
+      flags+=("${COMP_WORDS[i]}") ;;
+    esac
+  done
+  "${COMP_WORDS[0]}" claims "${flags[@]}" -o json 2>/dev/null | sed -n 's/^ *"pod": "\([a-z0-9.-]*\)".*/\1/p' | sort -u
+}
+_drawbridge() {
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} program=${COMP_WORDS[0]} choices=
   if [[ $word == = ]]; then word=; elif [[ $before == = ]]; then before=${COMP_WORDS[COMP_CWORD - 2]}; fi
   if ((COMP_CWORD == 1)); then
@@ -27,6 +38,8 @@ constexpr char kBash[] = R"script(_drawbridge() {
       job) choices='start end' ;;
       revoke) choices=$("$program" leases 2>/dev/null | sed -n 's/^\([0-9a-f]\{8\}\) .*/\1/p') ;;
       uninstall) choices='check cluster node' ;;
+      -n | --namespace | --context | --kubeconfig) ;;
+      *) [[ ${COMP_WORDS[1]} != why ]] || choices=$(_drawbridge_pods) ;;
     esac
   fi
   COMPREPLY=($(compgen -W "$choices" -- "$word"))

@@ -6,6 +6,7 @@
 #include "base/command_line.h"
 #include "base/text.h"
 #include "unprivileged-agent/cli/cdi_command.h"
+#include "unprivileged-agent/cli/claims_command.h"
 #include "unprivileged-agent/cli/completion_command.h"
 #include "unprivileged-agent/cli/coordinate_command.h"
 #include "unprivileged-agent/cli/devices_command.h"
@@ -16,11 +17,14 @@
 #include "unprivileged-agent/cli/topology_command.h"
 #include "unprivileged-agent/cli/uninstall_command.h"
 #include "unprivileged-agent/cli/validate_command.h"
+#include "unprivileged-agent/cli/why_command.h"
 
 int main(int argc, char** argv) {
   // A host helper that hangs up is reported, and does not end the program.
   if (std::signal(SIGPIPE, SIG_IGN) == SIG_ERR) return 1;
   const std::string name = argc > 1 ? argv[1] : "";
+  if (name == "why") return drawbridge::WhyCommand(argc - 1, argv + 1);
+  if (name == "claims") return drawbridge::ClaimsCommand(argc - 1, argv + 1);
   if (name == "devices") return drawbridge::DevicesCommand(argc - 1, argv + 1);
   if (name == "topology")
     return drawbridge::TopologyCommand(argc - 1, argv + 1);
@@ -43,6 +47,8 @@ int main(int argc, char** argv) {
       .usage = "COMMAND [FLAG...]",
       .summary =
           "Commands:\n"
+          "  why         Say why a pod waits, and how to fix it.\n"
+          "  claims      List which pod holds which device.\n"
           "  devices     Show what this machine would publish.\n"
           "  topology    Draw the NUMA nodes, CPUs, NICs and GPUs.\n"
           "  validate    Check manifests against the admission rules.\n"
