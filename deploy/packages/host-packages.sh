@@ -7,7 +7,7 @@ HOST_CHILDREN=(drawbridge-front drawbridge-inventory drawbridge-settings)
 # The host's own are better: these load its modules for accounts and for cards.
 HOSTS_OWN='/(ld[-6][^/]*|lib(c|m|resolv|ibverbs))\.so[^/]*$'
 
-SEE_ALSO='drawbridge(1), drawbridge-doctor(1), drawbridge-leases(1), drawbridge-policy(5), drawbridge-host-helper(8), and the
+SEE_ALSO='drawbridge(1), drawbridge-why(1), drawbridge-doctor(1), drawbridge-leases(1), drawbridge-policy(5), drawbridge-host-helper(8), and the
 pages in share/doc/drawbridge.'
 
 # write_manual FOLDER SECTION TITLE COMMAND...: a page made from its --help.
@@ -28,6 +28,7 @@ write_manuals() {
   "$ROOT/out/bin/drawbridge" --help | grep -E '^  [a-z]+  ' | while read -r command title; do
     write_manual "$1" 1 "$title" drawbridge "$command"
   done
+  ln -s drawbridge.1.gz "$1/man1/kubectl-drawbridge.1.gz"
   mkdir -p "$1/man5"
   sed '1s/.*/# NAME\n\ndrawbridge-policy - who may borrow what from this host\n\n# DESCRIPTION/; s/\[\([^]]*\)\](#[^)]*)/\1/g
     s/\[\([^]]*\)\](\([^)#]*\)[^)]*)/\1 (\2)/g; /^|[-|]*$/d; /^| [A-Z][a-z]* | [A-Z][a-z]* |$/d; s/^| \([^|]*\) | \(.*\) |$/\1\n: \2\n/' "$ROOT/docs/host-policy.md" |
@@ -35,7 +36,7 @@ write_manuals() {
     gzip --no-name >"$1/man5/drawbridge-policy.5.gz"
 }
 
-# fill_host_prefix FOLDER LICENCES_FOLDER: all but bin/.
+# fill_host_prefix FOLDER LICENCES_FOLDER: all but the programs in bin/.
 fill_host_prefix() {
   local own=$1/lib/drawbridge program scheduler
   mkdir -p "$own" "$1"/{bin,share/{bash-completion/completions,licenses}}
@@ -54,6 +55,9 @@ fill_host_prefix() {
   sed -Ei 's/\[([^]]*)\]\(\.\.\/[^)]*\)/\1/g' "$1"/share/doc/drawbridge/*.md
   cp -a "$2" "$1/share/licenses/drawbridge"
   "$ROOT/out/bin/drawbridge" completion bash >"$1/share/bash-completion/completions/drawbridge"
+  # kubectl finds a plugin, and what completes its words, by these names.
+  ln -s drawbridge "$1/bin/kubectl-drawbridge"
+  install "$ROOT/deploy/packages/kubectl-completion" "$1/bin/kubectl_complete-drawbridge"
   write_manuals "$1/share/man"
 }
 

@@ -92,6 +92,26 @@ in_root() {
   refute systemd-analyze security --offline=true --threshold=30 "$unit"
 }
 
+@test "kubectl runs and completes the plugin of the .deb and of the tarball" {
+  kubectl=$DRAWBRIDGE_CACHE/conda/lab/bin/kubectl
+  dpkg-deb --extract "$DIST"/*.deb "$BATS_TEST_TMPDIR"
+  mkdir "$BATS_TEST_TMPDIR/any where"
+  tar -xf "$DIST"/drawbridge-*-linux-*.tar.gz --strip-components=1 -C "$BATS_TEST_TMPDIR/any where"
+  prints 'unknown command "drawbridge"' env PATH=/nonexistent "$kubectl" drawbridge why p
+  for prefix in "$BATS_TEST_TMPDIR"/{usr,'any where'}; do
+    plugin=(env "PATH=$prefix/bin:/usr/bin:/bin" KUBECONFIG=/absent "$kubectl")
+    for command in 'why p' claims; do
+      # shellcheck disable=SC2086  # It is two words.
+      prints "^drawbridge ${command% *}: there is no kubeconfig at \"/absent\"" "${plugin[@]}" drawbridge $command
+    done
+    prints $'\nwhy\n:4\n' "${plugin[@]}" __complete drawbridge wh
+    prints $'\n--all-namespaces\n:4\n' "${plugin[@]}" __complete drawbridge claims --a
+    for page in kubectl-drawbridge:why drawbridge-why:context drawbridge-claims:namespaces; do
+      prints "${page#*:}" zcat "$prefix/share/man/man1/${page%:*}.1.gz"
+    done
+  done
+}
+
 @test "the plain manifests are the packed chart's, without its hooks" {
   diff <(helm template drawbridge "$DIST"/drawbridge-*.tgz --namespace drawbridge --kube-version 1.34.0 --no-hooks) <(sed -n '/^---/,$p' "$DIST/drawbridge.yaml")
   prints 'all valid' out/bin/drawbridge validate -f "$DIST/drawbridge.yaml"
