@@ -59,6 +59,10 @@ step_images() {
 step_init() {
   local cni=install-flannel
   if grep -q '^install-cni:\|^[^#].* install-cni[ :]' Makefile; then cni=install-cni; fi
+  # kubeadm refuses a single CPU, which is what srun gives unless asked for more. It only makes the cluster slow.
+  # shellcheck disable=SC2016
+  in_node sh -ec '[ "$(nproc)" = 1 ] || exit 0; real=$(command -v kubeadm); mv "$real" "$real.real"
+    printf "#!/bin/sh\n[ \$1 != init ] || set -- \"\$@\" --ignore-preflight-errors=NumCPU\nexec $real.real \"\$@\"\n" | install /dev/stdin "$real"'
   make_with_override kubeadm-init
   make_with_override "$cni" kubeconfig join-command
   install -m 600 kubeconfig "$DRAWBRIDGE_RUN_FOLDER"
