@@ -20,6 +20,7 @@ struct Terms {
   bool requires_job = false;
   // The batch job that the lease is to end with, if any.
   std::string job;
+  bool job_is_assumed = false;
 
   // The device as that borrower sees it.
   v1::NetDevice Apply(v1::NetDevice device) const {

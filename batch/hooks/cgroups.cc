@@ -1,14 +1,14 @@
 #include "batch/hooks/cgroups.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
-#include <filesystem>
-#include <ranges>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -20,22 +20,24 @@
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/unique_fd.h"
 #include "batch/hooks/account.h"
 
 namespace drawbridge {
 namespace {
 
-// The folders of the cgroup and those below, each before its children.
-std::vector<std::string> FoldersOf(const std::string& cgroup) {
-  std::vector<std::string> folders = {kCgroupRoot + cgroup};
-  for (size_t i = 0; i < folders.size(); ++i) {
-    for (const std::string& name : ListDirectory(folders[i])) {
-      const std::string path = absl::StrCat(folders[i], "/", name);
-      if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
-        folders.push_back(path);
-    }
-  }
-  return folders;
+// Calls `visit` for each cgroup below `parent`/`name`, and then for that. It
+// goes by descriptors, since the user's names can make a path too long.
+void Walk(int parent, const std::string& name,
+          absl::FunctionRef<void(int parent, const std::string& name, int own)>
+              visit) {
+  const UniqueFd own(
+      openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!own.valid()) return;
+  for (const std::string& child :
+       ListDirectory(absl::StrCat("/proc/self/fd/", own.get())))
+    Walk(own.get(), child, visit);
+  visit(parent, name, own.get());
 }
 
 absl::Status EnableControllers(const std::string& folder) {
@@ -59,8 +61,8 @@ absl::Status DelegateCgroup(const std::string& cgroup, const Account& user) {
     absl::StrAppend(&folder, "/", name);
     RETURN_IF_ERROR(MakeDirectories(folder, 0755));
   }
-  // RemoveCgroup goes by paths, which must stay within PATH_MAX.
-  RETURN_IF_ERROR(WriteValue(folder + "/cgroup.max.depth", "14"));
+  // These bound the work of RemoveCgroup.
+  RETURN_IF_ERROR(WriteValue(folder + "/cgroup.max.depth", "32"));
   RETURN_IF_ERROR(WriteValue(folder + "/cgroup.max.descendants", "10000"));
   for (const char* file :
        {"", "/cgroup.procs", "/cgroup.subtree_control", "/cgroup.threads"}) {
@@ -72,13 +74,14 @@ absl::Status DelegateCgroup(const std::string& cgroup, const Account& user) {
 
 std::vector<pid_t> ProcessesIn(const std::string& cgroup) {
   std::vector<pid_t> pids;
-  for (const std::string& folder : FoldersOf(cgroup)) {
-    const std::string listed = ReadValue(folder + "/cgroup.procs");
+  Walk(AT_FDCWD, kCgroupRoot + cgroup, [&](int, const std::string&, int own) {
+    const std::string listed =
+        ReadValue(absl::StrCat("/proc/self/fd/", own, "/cgroup.procs"));
     for (const absl::string_view line : absl::StrSplit(listed, '\n')) {
       if (pid_t pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0)
         pids.push_back(pid);
     }
-  }
+  });
   return pids;
 }
 
@@ -91,11 +94,12 @@ absl::Status RemoveCgroup(const std::string& cgroup, absl::Time limit) {
     const std::vector<pid_t> pids = ProcessesIn(cgroup);
     for (const pid_t pid : pids) kill(pid, SIGKILL);
     absl::Status status;
-    const std::vector<std::string> folders = FoldersOf(cgroup);
-    for (const std::string& folder : std::views::reverse(folders)) {
-      if (rmdir(folder.c_str()) != 0 && errno != ENOENT)
-        status.Update(ErrnoStatus("remove " + Printable(folder)));
-    }
+    Walk(AT_FDCWD, kCgroupRoot + cgroup,
+         [&](int parent, const std::string& name, int) {
+           if (unlinkat(parent, name.c_str(), AT_REMOVEDIR) != 0 &&
+               errno != ENOENT)
+             status.Update(ErrnoStatus("remove the cgroup " + Quoted(name)));
+         });
     if (status.ok()) return status;
     if (absl::Now() >= limit)
       return pids.empty() ? status

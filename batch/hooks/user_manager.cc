@@ -1,6 +1,5 @@
 #include "batch/hooks/user_manager.h"
 
-#include <fcntl.h>
 #include <grp.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -25,6 +24,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -64,15 +64,23 @@ absl::Status MountRuntimeFolder(const std::string& folder, const Account& user,
   return absl::OkStatus();
 }
 
+// Slurm sets a job's limits only after the prolog. The manager runs the user's
+// units, so it waits until the scheduler runs something of the user's.
+void AwaitFirstTask(const std::string& cgroup, uid_t uid) {
+  auto is_users = [&](pid_t pid) {
+    return absl::StrContains(ReadValue(absl::StrCat("/proc/", pid, "/status")),
+                             absl::StrCat("\nUid:\t", uid, "\t"));
+  };
+  for (absl::Duration pause = absl::Milliseconds(50);
+       std::ranges::none_of(ProcessesIn(cgroup), is_users);
+       pause = std::min(2 * pause, absl::Seconds(1)))
+    absl::SleepFor(pause);
+}
+
 // In the child. It sheds what the prolog has from the scheduler's daemon: its
-// session, which is killed after the prolog, its descriptors, its CPUs, and its
-// shelter from the OOM killer.
-bool BecomeUser(const Account& user, const std::vector<gid_t>& groups,
-                const std::string& cgroup) {
-  for (const std::string& name : ListDirectory("/proc/self/fd")) {
-    if (int fd = 0; absl::SimpleAtoi(name, &fd) && fd > STDERR_FILENO)
-      fcntl(fd, F_SETFD, FD_CLOEXEC);
-  }
+// session, which is killed after the prolog, its CPUs, and its shelter from the
+// OOM killer.
+bool LeaveProlog(const std::string& cgroup) {
   cpu_set_t all_cpus;
   std::memset(&all_cpus, 0xff, sizeof(all_cpus));
   const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
@@ -81,8 +89,20 @@ bool BecomeUser(const Account& user, const std::vector<gid_t>& groups,
              .ok() &&
          WriteValue("/proc/self/oom_score_adj", "0").ok() &&
          sched_setaffinity(0, sizeof(all_cpus), &all_cpus) == 0 &&
-         setrlimit(RLIMIT_MEMLOCK, &unlimited) == 0 &&
-         setgroups(groups.size(), groups.data()) == 0 &&
+         setrlimit(RLIMIT_MEMLOCK, &unlimited) == 0;
+}
+
+// In the child. With Boost.Process's own pipe closed, the parent takes the
+// start for a success, and goes on.
+void CloseDescriptors() {
+  for (const std::string& name : ListDirectory("/proc/self/fd")) {
+    if (int fd = 0; absl::SimpleAtoi(name, &fd) && fd > STDERR_FILENO)
+      close(fd);
+  }
+}
+
+bool BecomeUser(const Account& user, const std::vector<gid_t>& groups) {
+  return setgroups(groups.size(), groups.data()) == 0 &&
          setresgid(user.gid, user.gid, user.gid) == 0 &&
          setresuid(user.uid, user.uid, user.uid) == 0;
 }
@@ -116,9 +136,16 @@ absl::StatusOr<pid_t> StartUserManager(const v1::Job& job, const Account& user,
       environment, (bp::std_in < bp::null),
       (bp::std_out & bp::std_err) > bp::null, error,
       bp::extend::on_exec_setup = [&](auto& executor) {
-        if (BecomeUser(user, groups, job.delegated_cgroup())) return;
-        executor.set_error(std::error_code(errno, std::system_category()), "");
-        _exit(1);
+        if (!LeaveProlog(job.delegated_cgroup()) ||
+            access(kSystemdProgram, X_OK) != 0) {
+          executor.set_error(std::error_code(errno, std::system_category()),
+                             "");
+          _exit(1);
+        }
+        CloseDescriptors();
+        if (!schedulers_cgroup.empty())
+          AwaitFirstTask(schedulers_cgroup, user.uid);
+        if (!BecomeUser(user, groups)) _exit(1);
       });
   if (error)
     return absl::FailedPreconditionError(
@@ -143,7 +170,8 @@ absl::Status StopUserManager(const v1::Job& job, absl::Duration grace) {
   // refuses this if anything else still is.
   rmdir(absl::StrCat(kCgroupRoot, job.cgroup()).c_str());
   const std::string folder = RuntimeFolderOf(job);
-  umount2(folder.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+  // The user can have mounted FUSE file systems over ours.
+  while (umount2(folder.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) continue;
   return rmdir(folder.c_str()) == 0 || errno == ENOENT
              ? absl::OkStatus()
              : ErrnoStatus("remove " + folder);

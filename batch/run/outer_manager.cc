@@ -43,9 +43,8 @@ absl::StatusOr<OuterManager> FindOuterManager(const Task& task) {
     if (cgroup.ok() && IsWithinCgroup(own, *cgroup)) {
       const std::string file =
           absl::StrCat("/sys/fs/cgroup", *cgroup, "/cpuset.cpus");
-      return OuterManager{folder, ReadValue(file).empty()
-                                      ? OwnCpus()
-                                      : CpusIn(ReadValue(file + ".effective"))};
+      if (ReadValue(file).empty()) return OuterManager{folder, OwnCpus()};
+      return OuterManager{folder, CpusIn(ReadValue(file + ".effective")), true};
     }
     if (cgroup.ok() && job == task.job) named = folder;
   }

@@ -15,6 +15,7 @@ struct OuterManager {
   // The job's CPUs on this host: those of the scheduler's cgroup if that names
   // any, and otherwise those that this task may run on.
   CpuSet cpus;
+  bool has_cpuset = false;
 };
 
 // The manager that `drawbridge job start` has made for this job, or else the

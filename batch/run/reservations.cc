@@ -98,10 +98,13 @@ void Reservations::KeepOnlyBlock(int block) {
                 [&](const auto& entry) { return entry.first != block; });
 }
 
-CpuSet Reservations::ReserveCpus(const CpuSet& cpus) {
+CpuSet Reservations::ReserveCpus(const CpuSet& cpus, bool are_scheduled) {
   CpuSet reserved;
   for (const int cpu : cpus) {
-    if (cpus_.emplace_back(Reserve("cpu", cpu)).valid()) reserved.insert(cpu);
+    if (cpus_
+            .emplace_back(Reserve(are_scheduled ? "scheduled-cpu" : "cpu", cpu))
+            .valid())
+      reserved.insert(cpu);
   }
   return reserved;
 }

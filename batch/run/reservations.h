@@ -37,8 +37,9 @@ class Reservations {
   std::vector<int> ReserveBlocks(const std::vector<int>& blocks);
   void KeepOnlyBlock(int block);
 
-  // Returns those of the CPUs that no other run has.
-  CpuSet ReserveCpus(const CpuSet& cpus);
+  // Returns those of the CPUs that no other run has. A run that the scheduler
+  // has given its CPUs yields only to another such run.
+  CpuSet ReserveCpus(const CpuSet& cpus, bool are_scheduled);
 
  private:
   std::map<int, std::vector<UniqueFd>> blocks_;

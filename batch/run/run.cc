@@ -258,6 +258,8 @@ class TaskRunner {
     ASSIGN_OR_RETURN(const HostFacts facts,
                      host_.Claim(task_, options_.ports, &steps_));
     state_["facts"] = facts.ToJson();
+    // A glob, which matches every GPU.
+    if (options_.has_no_gpus) state_["facts"]["gpusOfOthers"] = {"*"};
     return DoStepAlone("begin");
   }
 

@@ -22,6 +22,8 @@ struct RunOptions {
   // For each phase, but not for the script.
   absl::Duration timeout;
   bool is_verbose = false;
+  // The scheduler manages the GPUs, and has given this job none.
+  bool has_no_gpus = false;
   // Whether the end of standard input stops the run, as under ssh, which sends
   // no signal.
   bool stops_with_input = false;

@@ -82,7 +82,8 @@ absl::StatusOr<HostFacts> ThisHost::Claim(const Task& task, PortRange ports,
           reservations_.ReserveBlocks(CandidateBlocks(task.run_id, ports)),
       .networks = NetworksInUse(),
       .cpus = FormatCpuList(manager.cpus),
-      .free_cpus = FormatCpuList(reservations_.ReserveCpus(manager.cpus)),
+      .free_cpus = FormatCpuList(
+          reservations_.ReserveCpus(manager.cpus, manager.has_cpuset)),
       .gpus_of_others = GpusOfOtherJobs(GpusAsThisTaskSeesThem(), Environment)};
   steps->Set("MANAGER", manager.runtime_folder);
   steps->Set("FOLDER", folder_);

@@ -31,9 +31,10 @@ void BatchJobs::Reload() {
   absl::StatusOr<std::vector<v1::Job>> jobs = ReadJobs(folder_);
   // A failure to read must not end anyone's leases.
   if (!jobs.ok()) return LogIfError(jobs.status(), "keeping the known jobs");
-  std::erase_if(*jobs, std::mem_fn(&v1::Job::is_ending));
-  const bool has_changed = !std::ranges::equal(
-      *jobs, jobs_, {}, &v1::Job::started, &v1::Job::started);
+  auto stage = [](const v1::Job& job) {
+    return std::pair(job.started(), job.is_ending());
+  };
+  const bool has_changed = !std::ranges::equal(*jobs, jobs_, {}, stage, stage);
   jobs_ = *std::move(jobs);
   is_known_ = true;
   if (has_changed) on_change_();
@@ -52,27 +53,28 @@ void BatchJobs::Watch(const std::stop_token& stop) {
 
 std::optional<BatchJobs::Match> BatchJobs::Find(uid_t uid, pid_t pid) {
   Reload();
-  if (!HasAny(uid)) return std::nullopt;
-  const std::string cgroup = CgroupOfProcess(absl::StrCat(pid));
+  const std::string oldest = OldestOf(uid);
   absl::MutexLock lock(&mutex_);
-  std::optional<Match> oldest;
   for (const v1::Job& job : jobs_) {
-    if (job.uid() != uid) continue;
-    if (IsWithinCgroup(cgroup, job.cgroup())) return Match{job.id(), true};
-    if (!oldest) oldest = Match{job.id()};
+    if (job.uid() == uid &&
+        IsWithinCgroup(CgroupOfProcess(absl::StrCat(pid)), job.cgroup()))
+      return Match{job.id(), true, job.is_ending()};
   }
-  return oldest;
+  return oldest.empty() ? std::nullopt : std::optional(Match{oldest});
 }
 
-bool BatchJobs::HasAny(uid_t uid) const {
+std::string BatchJobs::OldestOf(uid_t uid) const {
   absl::MutexLock lock(&mutex_);
-  return std::ranges::count(jobs_, uid, &v1::Job::uid) > 0;
+  for (const v1::Job& job : jobs_) {
+    if (job.uid() == uid && !job.is_ending()) return job.id();
+  }
+  return "";
 }
 
 bool BatchJobs::IsRunning(uid_t uid, const std::string& id) const {
   absl::MutexLock lock(&mutex_);
   return !is_known_ || std::ranges::any_of(jobs_, [&](const v1::Job& job) {
-    return job.uid() == uid && job.id() == id;
+    return job.uid() == uid && job.id() == id && !job.is_ending();
   });
 }
 

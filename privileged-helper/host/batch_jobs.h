@@ -25,6 +25,7 @@ class BatchJobs {
     std::string id;
     // False for a process outside all of its user's jobs.
     bool has_process = false;
+    bool is_ending = false;
   };
 
   // `folder` need not exist yet, but its parent must. Calls `on_change` when a
@@ -35,7 +36,8 @@ class BatchJobs {
   // prolog that has just returned counts.
   std::optional<Match> Find(uid_t uid, pid_t pid);
 
-  bool HasAny(uid_t uid) const;
+  // The id of the user's oldest job that is not ending, or "".
+  std::string OldestOf(uid_t uid) const;
   bool IsRunning(uid_t uid, const std::string& id) const;
 
  private:

@@ -90,6 +90,8 @@ absl::StatusOr<Terms> Admit(const Rights& rights, const v1::LeaseKey& key,
     return absl::PermissionDeniedError(
         absl::StrCat("nobody may hold more than ", kMaxLeasesOfAKind,
                      " devices, or as many children"));
+  if (rights.job && rights.job->is_ending)
+    return absl::PermissionDeniedError("your batch job has ended");
   auto admit_by = [&](const Policy& policy) {
     return key.has_child() ? policy.AdmitChild(key.child(), device, held)
                            : policy.Admit(device, held);
@@ -100,8 +102,10 @@ absl::StatusOr<Terms> Admit(const Rights& rights, const v1::LeaseKey& key,
     return absl::PermissionDeniedError(kOnlyInAJob);
   // A node outside the job keeps what it could have had without one.
   if (terms.ok() && rights.job &&
-      (rights.job->has_process || terms->requires_job))
+      (rights.job->has_process || terms->requires_job)) {
     terms->job = rights.job->id;
+    terms->job_is_assumed = !rights.job->has_process;
+  }
   return terms;
 }
 
@@ -128,7 +132,7 @@ absl::Status AnswerListDevices(Session* session, const Request& /*request*/,
   if (host.changes->Wait(&own.view_changes, absl::ZeroDuration()))
     own.view = VisibleDevices(*host.lender->lender(),
                               host.policy_for(uid, /*is_fresh=*/false), uid,
-                              host.jobs->HasAny(uid));
+                              !host.jobs->OldestOf(uid).empty());
   *reply->mutable_devices() = own.view;
   return absl::OkStatus();
 }
@@ -231,9 +235,9 @@ absl::Status AnswerFindLease(Session* session, const Request& request,
 
 absl::Status AnswerRevokeLease(Session* session, const Request& request,
                                Reply* reply) {
-  ASSIGN_OR_RETURN(const std::optional<v1::Lease> left,
-                   session->host->lender->Revoke(
-                       request.revoke_lease().lease_id(), session->peer));
+  ASSIGN_OR_RETURN(
+      const std::optional<v1::Lease> left,
+      session->host->lender->Revoke(request.revoke_lease(), session->peer));
   if (left) *reply->mutable_lease() = *left;
   return absl::OkStatus();
 }

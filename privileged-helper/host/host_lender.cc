@@ -14,6 +14,7 @@
 #include "base/status.h"
 #include "base/sysfs.h"
 #include "base/unique_fd.h"
+#include "glog/logging.h"
 #include "inventory/netlink/net_namespace.h"
 #include "inventory/netlink/socket.h"
 #include "privileged-helper/host/borrowing_nodes.h"
@@ -96,7 +97,8 @@ absl::Status HostLender::HoldNamespace(const v1::LeaseRecord& record,
 const char* HostLender::WhyOrphaned(const v1::LeaseRecord& record) const {
   const v1::Lease& lease = record.lease();
   if (!lease.job().empty() &&
-      !options_.jobs->IsRunning(lease.uid(), lease.job()))
+      !options_.jobs->IsRunning(lease.uid(), lease.job()) &&
+      (!lease.job_is_assumed() || options_.jobs->OldestOf(lease.uid()).empty()))
     return "has ended with its job";
   if (lease.expires() != 0 &&
       absl::Now() >= absl::FromUnixSeconds(lease.expires()))
@@ -115,7 +117,29 @@ void HostLender::WatchEnd(const v1::Lease& lease) const {
     options_.timer->Schedule();
 }
 
+void HostLender::PassOnLeases() {
+  auto is_stale = [&](const v1::LeaseRecord& record) {
+    const v1::Lease& lease = record.lease();
+    return lease.job_is_assumed() &&
+           !options_.jobs->IsRunning(lease.uid(), lease.job()) &&
+           !IsOrphan(record);
+  };
+  for (LeaseJournal* journal :
+       {lender_.stores().journal, lender_.stores().child_journal}) {
+    for (const std::string& key : journal->KeysWhere(is_stale))
+      lender_.reclaimer()->SweepOne(journal, key, [&](v1::LeaseRecord record) {
+        const std::string next = options_.jobs->OldestOf(record.lease().uid());
+        if (next.empty() || !is_stale(record)) return absl::OkStatus();
+        LOG(INFO) << DescribeLease(record.lease()) << " passes to job " << next;
+        record.mutable_lease()->set_job(next);
+        journal->SaveBestEffort(&record);
+        return absl::OkStatus();
+      });
+  }
+}
+
 void HostLender::BeginSweep() {
+  PassOnLeases();
   for (const v1::Lease& lease : lender_.Leases()) {
     if (const absl::Time end = absl::FromUnixSeconds(lease.expires());
         end > absl::Now())

@@ -81,14 +81,16 @@ class HostLender final : private Safeguards {
   void WatchEnd(const v1::Lease& lease) const;
 
   // See RevokeLease.
-  absl::StatusOr<std::optional<v1::Lease>> Revoke(const std::string& lease_id,
-                                                  const Peer& peer) {
-    return RevokeLease(&lender_, &resets_, lease_id, {peer.uid, &peer.origin});
+  absl::StatusOr<std::optional<v1::Lease>> Revoke(
+      const v1::RevokeLeaseRequest& request, const Peer& peer) {
+    return RevokeLease(&lender_, &resets_, request, {peer.uid, &peer.origin});
   }
 
   const std::string& history_folder() const { return options_.history_folder; }
 
  private:
+  // Passes a lease whose assumed job has ended to the user's next.
+  void PassOnLeases();
   absl::Status HoldNamespace(const v1::LeaseRecord& record,
                              const NetNamespace& borrower) override;
   void ReleaseNamespace(const v1::Lease& lease) override {

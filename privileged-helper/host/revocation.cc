@@ -85,8 +85,9 @@ absl::Status FetchOrReset(Lender* lender, FunctionResets* resets,
 }  // namespace
 
 absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
-    Lender* lender, FunctionResets* resets, const std::string& lease_id,
-    const Caller& caller) {
+    Lender* lender, FunctionResets* resets,
+    const v1::RevokeLeaseRequest& request, const Caller& caller) {
+  const std::string& lease_id = request.lease_id();
   const LeaseStores stores = lender->stores();
   if (const std::vector<std::string> keys =
           KeysOfLease(*stores.child_journal, lease_id, caller.uid);
@@ -104,7 +105,8 @@ absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
   if (!record || record->lease().id() != lease_id) return std::nullopt;
   const v1::Lease lease = record->lease();
   // The next borrower would get a device that has not been reset or restored.
-  if (!lease.problem().empty() && caller.uid != 0)
+  if (!lease.problem().empty() &&
+      (caller.uid != 0 || request.keep_unrestored()))
     return absl::PermissionDeniedError(
         "only root may end the lease of a device that is not restored: " +
         lease.problem());

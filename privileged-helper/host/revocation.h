@@ -2,7 +2,6 @@
 #define DRAWBRIDGE_PRIVILEGED_HELPER_HOST_REVOCATION_H_
 
 #include <optional>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "privileged-helper/host/function_resets.h"
@@ -15,8 +14,8 @@ namespace drawbridge {
 // if its namespace is held or is the caller's, and otherwise reset, if it can
 // be. Returns the lease of a device that is not yet restored.
 absl::StatusOr<std::optional<v1::Lease>> RevokeLease(
-    Lender* lender, FunctionResets* resets, const std::string& lease_id,
-    const Caller& caller);
+    Lender* lender, FunctionResets* resets,
+    const v1::RevokeLeaseRequest& request, const Caller& caller);
 
 }  // namespace drawbridge
 

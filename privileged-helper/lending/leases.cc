@@ -105,6 +105,7 @@ v1::Lease NewLease(uid_t uid, const v1::LeaseKey& key,
     lease.set_expires(lease.started() + 1 +
                       absl::ToInt64Seconds(terms.max_lease_time));
   lease.set_job(terms.job);
+  lease.set_job_is_assumed(terms.job_is_assumed);
   *lease.mutable_device() = device;
   if (key.has_child()) *lease.mutable_child() = key.child();
   return lease;

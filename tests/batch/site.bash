@@ -50,7 +50,7 @@ leftovers() {
     as_root_on "$host" bash -c 'shopt -s nullglob
       ps -o uid=,args= -U alice,bob; ps -eo uid=,args= | awk "\$1 >= 100000"
       printf "%s\n" /var/tmp/drawbridge* /run/drawbridge{-jobs,/jobs}/* /sys/fs/cgroup/{drawbridge*,system.slice/slurmstepd.scope/job_*} \
-        /dev/shm/libpod* /home/*/usernetes/.drawbridge-cache/{run-*,*.partial} /home/*/.local/share/{containers,docker}* | grep .
+        /dev/shm/libpod* /home/*/usernetes/.drawbridge-cache-*/{run-*,*.partial} /home/*/.local/share/{containers,docker}* | grep .
       for file in /home/*/usernetes/{kubeconfig,join-command,GNUmakefile,.drawbridge}; do echo "$file"; done
       find /tmp -mindepth 1 -maxdepth 1 -uid +999
       grep drawbridge-jobs /proc/mounts

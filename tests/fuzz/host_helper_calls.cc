@@ -148,8 +148,10 @@ class FuzzedHost {
 
   void EndAllLeases() {
     for (const v1::Lease& lease : lender_->Leases()) {
+      v1::RevokeLeaseRequest request;
+      request.set_lease_id(lease.id());
       const absl::Status status =
-          host_.Revoke(lease.id(), {0, 0, Place(lease.uid() - kCallers[0])})
+          host_.Revoke(request, {0, 0, Place(lease.uid() - kCallers[0])})
               .status();
       CHECK(status.ok()) << status;
     }

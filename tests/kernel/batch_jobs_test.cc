@@ -160,6 +160,32 @@ TEST_F(BatchJobsTest,
   ExpectHostState(before);
 }
 
+TEST_F(BatchJobsTest, ANodeOutsideItsUsersJobsKeepsItsLeasesUntilTheLastEnds) {
+  StartJob("1");
+  StartJob("2");
+  ASSERT_OK(In(alice_).Reserve("lab0"));
+  ASSERT_OK(In(pod_).Lend("lab0"));
+  ASSERT_OK(In(pod_).Lend(Request("node", "other0")));
+  EXPECT_EQ(Query("", ".leases[].job"), "11");
+  EXPECT_EQ(Job("end --job 1"), "ok\n");
+  EXPECT_EQ(Query("", ".leases[] | .job, .state"), "2lent2lent");
+  EXPECT_EQ(Job("end --job 2"), "ok\n");
+  EXPECT_THAT(Root().Leases()->leases(), IsEmpty());
+}
+
+TEST_F(BatchJobsTest, AJobThatIsEndingBorrowsNothingByAnyRuleOrOtherJob) {
+  StartJob("1");
+  StartJob("2");
+  Enter("1");
+  Shell(absl::StrCat("cd ", scratch_.Path("run/jobs"),
+                     "; jq .isEnding=true 1.json >new; mv new 1.json"));
+  for (const char* link : {"lab0", "lab2"})
+    EXPECT_THAT(In(alice_).Lend(link),
+                FailsWith(kDenied, "your batch job has ended"));
+  Enter("2");
+  EXPECT_OK(In(alice_).Reserve("lab0"));
+}
+
 TEST_F(BatchJobsTest, TheEndFailsUntilTheLinkIsHomeAndRestored) {
   const std::string before = HostState();
   StartJob("1");

@@ -101,6 +101,19 @@ END
   eventually nothing_is_left
 }
 
+@test "a user's units do not run before the job has its limits, and what they leave drains no host" {
+  host sh -ec 'cd /usr/share/drawbridge/slurm; cp prolog /srv/prolog; echo "sleep 8" >>prolog'
+  as alice 'mkdir -p .config/systemd/user/basic.target.wants; cd .config/systemd/user; ln -s ../early.service basic.target.wants
+    printf "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=sh -c \"nproc >%%h/early\"\n" >early.service'
+  job=$(submit alice 'cd /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_$SLURM_JOB_ID/drawbridge; until test -d init.scope; do sleep 1; done; mkdir $(printf %04090d 0) && touch ~/made; sleep inf')
+  eventually prints '^1$' as alice 'test -e made; cat early'
+  host sh -ec "mv /srv/prolog /usr/share/drawbridge/slurm; mount -t tmpfs over /run/drawbridge-jobs/$job"
+  as alice "rm -r .config/systemd; scancel $job"
+  eventually has_ended "$job"
+  prints '^idle$' host sinfo --noheader --format %T
+  nothing_is_left
+}
+
 @test "with RunInJob too, the manager is in the job's cgroup" {
   host sh -ec 'sed -i s/=Contain/=RunInJob/ /etc/slurm/slurm.conf; systemctl restart slurmctld slurmd'
   eventually prints '^idle$' host sinfo --noheader --format %T

@@ -144,14 +144,23 @@ all_have_cleaned_up() { [[ $(hosts_of end) == "${1:-host0 host1 host2}" ]] && is
   prints "there is no program './absent.sh' that you may run" addon -- ./absent.sh
   prints "unknown option '--host'" addon --host a -- true
   prints '--storage needs a value' addon --storage
-  prints "--image: cannot read the file 'absent.tar'" addon --image=absent.tar -- true
+  prints "cannot read the file $WORK/absent.tar" addon --image=absent.tar -- true
+  SLURM_PROCID=1 prints "^error: $(uname -n): there is no drawbridge-image" addon --values first-hosts-own.yaml -- ./absent.sh
   prints 'there is no drawbridge-image' addon -- true
-  [[ ! -e checkout/.drawbridge-cache ]]
+  [[ ! -e checkout/.drawbridge-cache-0 ]]
   tar -czf "release/drawbridge-1-linux-$(dpkg --print-architecture).tar.gz" -C release drawbridge
   touch release/drawbridge-{1.tgz,image-1-"$(dpkg --print-architecture)".tar}
   prints 'cannot write in /proc/absent; name a folder that all hosts share with --cache' addon --cache /proc/absent -- true
+  install -d -o 61000 theirs/.drawbridge-cache-0
+  prints 'is not a folder of your own' addon --cache theirs -- true
   prints '--hosts takes host names' addon --hosts a,-oProxyCommand=x -- true
   prints '--hosts names a twice' addon --hosts a,b,a -- true
   prints '--ports takes at least 8 ports' addon --ports 80-90 -- true
   SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=6 prints 'there are 6 tasks on 3 hosts' addon -- true
+
+  # Old meetings go, and the user's own files of such names stay.
+  mkdir -p mine/{run-results,.drawbridge-cache-0/run-old}
+  touch -d '2 days ago' mine/{run-results,.drawbridge-cache-0/run-old}
+  SLURM_JOB_ID='' prints 'you have no systemd --user' on host0 sh -c 'rm -r /run/user; exec "$@"' sh release/drawbridge-usernetes -C checkout run --cache mine -- true
+  prints '^mine/run-results$' find mine -name 'run-*'
 }

@@ -38,6 +38,8 @@ int CoordinateCommand(int argc, char** argv) {
                 {"ports", "FIRST-LAST", "The ports to choose from.", &ports},
                 {"timeout", "SECONDS", "How long each phase may take.",
                  &timeout_seconds},
+                {"no-gpus", nullptr, "The job has none of this host's GPUs.",
+                 &options.has_no_gpus},
                 {"verbose", nullptr, "Show what each step prints.",
                  &options.is_verbose}},
       .max_operands = std::numeric_limits<size_t>::max()};

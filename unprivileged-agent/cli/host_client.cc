@@ -78,7 +78,8 @@ absl::StatusOr<v1::LeaseList> ListHostLeases(const std::string& socket_path,
 }
 
 absl::Status RevokeHostLease(const std::string& socket_path,
-                             const std::string& lease_id) {
+                             const std::string& lease_id,
+                             bool keep_unrestored) {
   ASSIGN_OR_RETURN(const v1::LeaseList list, ListHostLeases(socket_path));
   std::optional<NetNamespace> borrower;
   for (const v1::Lease& lease : list.leases()) {
@@ -89,6 +90,7 @@ absl::Status RevokeHostLease(const std::string& socket_path,
   auto connect = [&] { return ConnectToUnixSocket(socket_path); };
   v1::RevokeLeaseRequest request;
   request.set_lease_id(Printable(lease_id));
+  request.set_keep_unrestored(keep_unrestored);
   return CallHost(borrower ? borrower->Inside(connect) : connect(),
                   [&](HostStub* stub) {
                     return CallUnary(stub, &HostStub::RevokeLease, request,

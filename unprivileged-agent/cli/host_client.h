@@ -23,7 +23,8 @@ absl::StatusOr<v1::LeaseList> ListHostLeases(
 // The host helper takes links only from where its caller is, so this calls from
 // the borrower's network namespace if a process can be found there.
 absl::Status RevokeHostLease(const std::string& socket_path,
-                             const std::string& lease_id);
+                             const std::string& lease_id,
+                             bool keep_unrestored = false);
 
 }  // namespace drawbridge
 

@@ -75,13 +75,13 @@ absl::Status AwaitLeases(const Settings& settings) {
     const v1::LeaseList leases = list.value_or(v1::LeaseList());
     for (const v1::Lease& lease : leases.leases()) {
       if (lease.job() != settings.job) continue;
-      // Revoking a lease that has a problem would drop it, with its link not
-      // restored.
       const bool is_away =
           lease.state() == v1::Lease::LENT || lease.state() == v1::Lease::LOST;
       if (is_away && lease.problem().empty() && !revoked.contains(lease.id()) &&
-          absl::Now() - started > absl::Milliseconds(500))
-        revoked[lease.id()] = RevokeHostLease(settings.socket, lease.id());
+          absl::Now() - started >
+              absl::Seconds(lease.job_is_assumed() ? 2 : 0.5))
+        revoked[lease.id()] = RevokeHostLease(settings.socket, lease.id(),
+                                              /*keep_unrestored=*/true);
       const std::string why =
           lease.problem().empty() && revoked.contains(lease.id())
               ? std::string(revoked[lease.id()].message())

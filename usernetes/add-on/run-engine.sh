@@ -46,15 +46,13 @@ link_checkout() {
 # The user's own settings stay, but for every place where Podman keeps something.
 configure_podman() {
   local theirs=${CONTAINERS_STORAGE_CONF:-${XDG_CONFIG_HOME:-$HOME/.config}/containers/storage.conf}
-  {
-    printf '[storage]\ngraphroot = "%s"\nrunroot = "%s"\n' "$own/data/containers" "$XDG_RUNTIME_DIR/containers"
-    if [[ -f $theirs ]]; then
-      sed -E 's/^\xef\xbb\xbf//; /^\s*(\[storage\]|(graphroot|runroot|rootless_storage_path)\s*=)/d' "$theirs"
-    else
-      printf 'driver = "overlay"\n[storage.options.overlay]\n'
-      grep -sm1 '^ *ignore_chown_errors' /etc/containers/storage.conf || true
-    fi
-  } >"$own/storage.conf"
+  if [[ -f $theirs ]]; then
+    sed -E 's/^\xef\xbb\xbf//; /^\s*(graphroot|imagestore|runroot|rootless_storage_path)\s*=/d' "$theirs"
+  else
+    printf '[storage]\ndriver = "overlay"\n[storage.options.overlay]\n'
+    grep -sm1 '^ *ignore_chown_errors' /etc/containers/storage.conf || true
+  fi | PLACES="graphroot = \"$own/data/containers\""$'\n'"runroot = \"$XDG_RUNTIME_DIR/containers\"" awk '
+    {print} /^[ \t]*\[storage\]/ {print ENVIRON["PLACES"]; found = 1} END {if (!found) print "[storage]\n" ENVIRON["PLACES"]}' >"$own/storage.conf"
   cat >"$own/containers.conf" <<END
 [engine]
 cgroup_manager = "systemd"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2153,SC2154  # The parts share their variables.
-# The steps of a run that start the cluster. batch/run/phases.cc says which host takes each.
+# The steps of a run that start the cluster. batch/run/phases.h says which host takes each.
 
 # With this host's override. Usernetes' own check insists on user@.service, and fetches an image.
 make_with_override() { usernetes_make -f "$HOOK" --assume-old check-preflight "$@"; }

@@ -7,8 +7,8 @@ absolute() { (cd "$CALLED_IN" && realpath --no-symlinks --canonicalize-missing -
 # Sets `step_options` to those of the options that the steps need, with absolute paths.
 read_run_options() {
   local value
-  cache=$PWD/.drawbridge-cache storage=/var/tmp interface='' node_image='' hosts=''
-  images=() helm_options=() step_options=() leader_options=() script=()
+  shared=$PWD cache=$PWD/.drawbridge-cache-$UID storage=/var/tmp interface='' node_image='' hosts=''
+  given_files=() images=() helm_options=() step_options=() leader_options=() script=()
   while (($#)); do
     case $1 in
       --) script=("${@:2}") && return ;;
@@ -22,13 +22,13 @@ read_run_options() {
     value=$2
     case $1 in
       --cache | --storage | --bind | --cdi-dir) value=$(absolute "$2") ;;
-      --node-image | --image | -f | --values) value=$(absolute "$2") && [[ -f $value && -r $value ]] || die "$1: cannot read the file '$2'" ;;
+      --node-image | --image | -f | --values) value=$(absolute "$2") && given_files+=("$value") ;;
     esac
     case $1 in
       --hosts) hosts=$value ;;
       --ports | --timeout | --task) leader_options+=("$1=$value") ;;
       --interface) interface=$value ;;
-      --cache) cache=$value ;;
+      --cache) shared=$value cache=$value/.drawbridge-cache-$UID ;;
       --storage) storage=$value ;;
       --node-image) node_image=$value ;;
       --image) images+=("$value") ;;
@@ -40,14 +40,20 @@ read_run_options() {
   done
 }
 
+# A run deletes old files there, and runs programs from there. So the folder is ours and this user's alone.
+make_cache() {
+  [[ -d $cache ]] || mkdir --mode 700 "$cache" 2>/dev/null || [[ -d $cache ]] || die "cannot write in $shared; name a folder that all hosts share with --cache"
+  [[ -O $cache && ! -L $cache ]] || die "$cache is not a folder of your own; name another with --cache"
+  [[ -e $cache/.gitignore ]] || echo '*' >"$cache/.gitignore"
+}
+
 # Sets `tools` to the release's tarball, unpacked once for all hosts and jobs.
 unpack_tools() {
   local tarball scratch
   tarball=$(release_file "drawbridge-*-linux-$(architecture).tar.gz")
   tools=$cache/tools-$(architecture)-$(stat --dereference --format %s-%Y "$tarball")
   [[ ! -d $tools ]] || return 0
-  scratch=$(mkdir -p "$cache" && mktemp -d "$tools.XXXXXX.partial") || die "cannot write in $cache; name a folder that all hosts share with --cache"
-  echo '*' >"$cache/.gitignore"
+  scratch=$(mktemp -d "$tools.XXXXXX.partial")
   tar -xzf "$tarball" --strip-components=1 -C "$scratch" || { rm -rf "$scratch" && die "cannot unpack $tarball"; }
   mv --no-target-directory "$scratch" "$tools" 2>/dev/null || rm -rf "$scratch"
 }
@@ -76,7 +82,7 @@ image() {
   ((${#script[@]} == 0)) || die "unexpected argument '${script[0]}'"
   read_make_variables
   file=$(node_image_file)
-  mkdir -p "${file%/*}"
+  make_cache
   save_node_image "$file"
   say "wrote $file, which 'run' will load"
 }
@@ -90,6 +96,13 @@ scheduled_hosts() {
   elif [[ -z ${FLUX_TASK_RANK:-} && ${SLURM_PROCID:-} == 0 ]]; then
     scontrol show hostnames "${SLURM_STEP_NODELIST:-}"
   fi 2>/dev/null || true
+}
+
+# Slurm names no GPU to a job that has none, and none either where it does not manage them.
+has_no_gpu() {
+  if [[ -v CUDA_VISIBLE_DEVICES ]]; then [[ -z $CUDA_VISIBLE_DEVICES ]]; return; fi
+  [[ -n ${SLURMD_NODENAME:-} && -z ${SLURM_GPUS_ON_NODE:-}${SLURM_JOB_GPUS:-}${SLURM_STEP_GPUS:-} &&
+    $(sinfo --noheader --nodes "$SLURMD_NODENAME" --format %G 2>/dev/null) == *gpu* ]]
 }
 
 # This script's own variables can have the names of the user's, which their script must get as they were.
@@ -148,15 +161,22 @@ run_on_hosts() {
 
 run() {
   local name names word steps=()
+  if [[ -n ${FLUX_TASK_RANK:-}${SLURM_PROCID:-}${DRAWBRIDGE_RUN_HOSTS:-} ]]; then blamed="$HOST: "; fi
   read_run_options "$@"
   ((${#script[@]})) || die "name a script: drawbridge-usernetes run -- ./my-script.sh"
-  (cd "$CALLED_IN" && name=$(type -P -- "${script[0]}") && [[ -x $name ]]) || die "there is no program '${script[0]}' that you may run"
+  # The script and the values can be in the first host's own /tmp.
+  if [[ ${leader_options[*]} != *--task=*:[1-9]*:* && ${FLUX_TASK_RANK:-${SLURM_PROCID:-0}} == 0 ]]; then
+    (cd "$CALLED_IN" && name=$(type -P -- "${script[0]}") && [[ -x $name ]]) || die "there is no program '${script[0]}' that you may run"
+    for name in "${given_files[@]}"; do [[ -f $name && -r $name ]] || die "cannot read the file $name"; done
+  fi
   release_file "drawbridge-image-*-$(architecture).tar" >/dev/null
   release_file 'drawbridge-*.tgz' >/dev/null
+  make_cache
   unpack_tools
   if [[ -n $hosts ]]; then run_on_hosts; fi
+  if has_no_gpu; then leader_options+=(--no-gpus); fi
   read -r -d '' -a names < <(scheduled_hosts) || true
-  for word in "$SELF" -C "$PWD" run-step --cache "$cache" "${step_options[@]}" --; do steps+=("--step-command=$word"); done
+  for word in "$SELF" -C "$PWD" run-step --cache "$shared" "${step_options[@]}" --; do steps+=("--step-command=$word"); done
   cd "$CALLED_IN" || exit
   set -- "$tools/bin/drawbridge" coordinate "--shared=$cache" "${steps[@]}" "${names[@]/#/--host=}" "${leader_options[@]}" -- "${script[@]}"
   restore_variables
