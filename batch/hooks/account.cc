@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include <climits>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,7 +40,7 @@ std::optional<Account> FindAccount(uid_t uid) {
 absl::StatusOr<uid_t> ParseUser(const std::string& user) {
   // To the kernel, the highest number means "leave it unchanged".
   if (uid_t uid = 0;
-      absl::SimpleAtoi(user, &uid) && uid != static_cast<uid_t>(-1))
+      absl::SimpleAtoi(user, &uid) && uid != std::numeric_limits<uid_t>::max())
     return uid;
   if (const std::optional<Account> account = LookUp(getpwnam_r, user.c_str()))
     return account->uid;

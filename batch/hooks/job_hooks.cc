@@ -109,7 +109,7 @@ absl::StatusOr<std::string> StartJob(const std::string& jobs_folder,
   // umask.
   umask(022);
   const std::optional<Account> user = FindAccount(start.uid);
-  const std::string why_no_manager =
+  std::string why_no_manager =
       start.with_manager ? WhyNoManager(user, start.uid) : "";
   v1::Job job;
   job.set_id(start.id);

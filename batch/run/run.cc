@@ -69,6 +69,11 @@ sigset_t AwaitedSignals() {
   return signals;
 }
 
+std::string SignalName(int signal) {
+  if (signal == SIGINT) return "SIGINT";
+  return signal == SIGHUP ? "SIGHUP" : "SIGTERM";
+}
+
 // A task's state in the meeting:
 //   facts    see HostFacts
 //   done     how many phases it has ended; the hosts' meeting is the first
@@ -173,12 +178,9 @@ class TaskRunner {
                      absl::Duration pause = kPoll) {
     for (const Stopwatch watch;; Pause(pause)) {
       if (signal_ != 0)
-        return absl::UnknownError(
-            absl::StrCat("stopped by SIG", signal_ == SIGINT   ? "INT"
-                                           : signal_ == SIGHUP ? "HUP"
-                                                               : "TERM"));
+        return absl::UnknownError("stopped by " + SignalName(signal_));
       // If this fails for long, the others take it for silence.
-      const absl::Status published = meeting_.Publish(state_);
+      absl::Status published = meeting_.Publish(state_);
       RETURN_IF_ERROR(CheckOthers());
       if (is_done()) return absl::OkStatus();
       if (!published.ok() && !has_published_) return published;
@@ -193,7 +195,7 @@ class TaskRunner {
   absl::Status DoStep(const std::string& step) {
     const std::string prefix = host_.name() + "| ";
     ASSIGN_OR_RETURN(Child child, steps_.Start(step));
-    const absl::Status status = Await(
+    absl::Status status = Await(
         [&] {
           const bool has_ended = child.Poll().has_value();
           steps_.Relay(prefix);
@@ -239,6 +241,7 @@ class TaskRunner {
 
   absl::Status LeadPlanning() {
     std::vector<HostFacts> hosts;
+    hosts.reserve(task_.size);
     for (int rank = 0; rank < task_.size; ++rank)
       hosts.push_back(HostFacts::FromJson(
           JsonAt(rank == 0 ? state_ : meeting_.StateOf(rank), "facts")));
@@ -278,7 +281,7 @@ class TaskRunner {
                      absl::FunctionRef<absl::Status()> work) {
     const Stopwatch watch;
     Say(absl::StrFormat("==> %d/%d %s", done_ + 1, kPhases.size() + 1, title));
-    const absl::Status status = work();
+    absl::Status status = work();
     if (!status.ok())
       return absl::IsAborted(status) ? status : WithContext(status, title);
     Say("    " + InSeconds(watch.elapsed()));
@@ -320,8 +323,8 @@ class TaskRunner {
                      {{"KUBECONFIG", host_.folder() + "/kubeconfig"},
                       {"PATH", absl::StrCat(Environment("PATH"), ":",
                                             host_.folder(), "/bin")}}));
-    const absl::Status status = Await([&] { return script.Poll().has_value(); },
-                                      absl::InfiniteDuration(), kSlowPoll);
+    absl::Status status = Await([&] { return script.Poll().has_value(); },
+                                absl::InfiniteDuration(), kSlowPoll);
     // The cluster stays while the script handles its signal. The terminal has
     // sent it SIGINT too.
     if (signal_ != SIGINT) script.Signal(SIGTERM);

@@ -30,7 +30,8 @@ void BatchJobs::Reload() {
   absl::MutexLock lock(&mutex_);
   absl::StatusOr<std::vector<v1::Job>> jobs = ReadJobs(folder_);
   // A failure to read must not end anyone's leases.
-  if (!jobs.ok()) return LogIfError(jobs.status(), "keeping the known jobs");
+  LogIfError(jobs.status(), "keeping the known jobs");
+  if (!jobs.ok()) return;
   auto stage = [](const v1::Job& job) {
     return std::pair(job.started(), job.is_ending());
   };

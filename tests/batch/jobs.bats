@@ -39,7 +39,7 @@ nothing_is_left() { wait_until 30 "an idle site" is_silent leftovers; }
 @test "a second user's job gets the same devices, and only its own CPU and GPU; its status is the script's" {
   job=$(submit bob '--nodes 2 --cpus-per-task 1 --gres gpu:1' '--set config.gpu.shares=1 -- ./hold.sh b 3')
   await bob "$job" b.slices
-  [[ $(offers bob b cpu) == 'cpu-0 cpu-0' && $(offers bob b gpu) =~ ^pci[^+]*\ pci[^+]*$ && $(offers bob b net) == *rxe0*\ *rxe0* ]]
+  [[ $(offers bob b cpu) == '0 0' && $(offers bob b gpu) =~ ^pci[^+]*\ pci[^+]*$ && $(offers bob b net) == 'pci-0000-81-10-0+rxe0 pci-0000-81-10-0+rxe0' ]]
   for host in 1 2; do
     prints "bob .* vf0 +lent .* $job " as_root_on "$host" drawbridge leases --job "$job"
     prints "^0::/system.slice/[^/]*slurmstepd.scope/job_$job/" as_root_on "$host" sh -c 'cat /proc/$(pgrep -x kubelet)/cgroup'
@@ -56,7 +56,7 @@ nothing_is_left() { wait_until 30 "an idle site" is_silent leftovers; }
   second=$(submit alice '--nodelist host2 --gres gpu:1' '-- env WITHOUT_NIC=1 ./hold.sh d 0')
   await alice "$first" c.slices
   await alice "$second" d.slices
-  [[ "$(offers alice c cpu) $(offers alice d cpu)" =~ ^cpu-(0\ cpu-1|1\ cpu-0)$ && $(offers alice c gpu) != "$(offers alice d gpu)" ]]
+  [[ "$(offers alice c cpu) $(offers alice d cpu)" =~ ^(0\ 1|1\ 0)$ && $(offers alice c gpu) != "$(offers alice d gpu)" ]]
   prints "vf0 +lent .* $first " as_root_on 2 drawbridge leases
   as alice "scancel $first"
   output_of alice "$first"
@@ -111,7 +111,7 @@ nothing_is_left() { wait_until 30 "an idle site" is_silent leftovers; }
   on_both flux_hook prolog
   on_both flux_task
   on_both flux_hook epilog
-  [[ $(offers bob f cpu) == 'cpu-1 cpu-1' ]]
+  [[ $(offers bob f cpu) == '1 1' ]]
   prints vf0 as_root_on 2 drawbridge leases --job fTop --since 2000-01-01
   nothing_is_left
 }

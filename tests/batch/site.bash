@@ -37,10 +37,10 @@ output_of() {
   as "$1" "cat slurm-$2.out"
 }
 
-# offers USER NAME FAMILY: each node's devices, as hold.sh has found them.
+# offers USER NAME FAMILY: each node's devices, as hold.sh has found them; a CPU by its number.
 offers() {
   as_root_on 1 cat "/home/$1/$2.slices" |
-    jq -r --arg driver "$3.drawbridge.dra" '[.items[].spec | select(.driver == $driver) | [.devices[]?.name] | join("+")] | join(" ")'
+    jq -r --arg driver "$3.drawbridge.dra" '[.items[].spec | select(.driver == $driver) | [.devices[]? | .attributes["\($driver)/cpuID"].int // .name] | join("+")] | join(" ")'
 }
 
 # All that a job could leave on a host or in a home.

@@ -82,9 +82,8 @@ FuzzTarget ValuesTarget() {
       {"192.0.2.1/24", "2001:db8::1", "02:00:5E:00:00:01", "0200.5e00.0001",
        "0-3, 8", "1500m", "1.5e3", "2Gi", "550.54.015",
        "device.driver == 'cpu.drawbridge.dra' && (a || \"b\" == c)",
-       "cel.bind(x, device.attributes['d'], x.?a.orValue('').matches('^c') || "
-       "1 in [2])",
-       R"(SUBSYSTEM=="tty|usb", ATTRS{idVendor}!="04[0-9]*")",
+       "cel.bind(x, device.attributes['d'], x.?a.orValue('').matches('^c'))",
+       "1 in [2]", R"(SUBSYSTEM=="tty|usb", ATTRS{idVendor}!="04[0-9]*")",
        "bound 192.0.2.5/24 60 198.51.100.0/24 192.0.2.1 203.0.113.0/24 0.0.0.0",
        "http://[2001:db8::1]:80", "/any/handler.sock",
        BytesFromHex(

@@ -8,7 +8,7 @@
 source "$BATS_TEST_DIRNAME/hosts.bash"
 
 setup_file() {
-  fill_shared_folder
+  fill_shared_folder tests/usernetes/prepare-user
   for host in 1 2; do as_root_on "$host" sh -ec '/shared/prepare-host "$0"; /shared/prepare-user "$0"' "$host"; done
 }
 

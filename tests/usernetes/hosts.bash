@@ -56,14 +56,14 @@ copy_checkout() {
   sed -i -e :join -e '/\\$/ {N; b join}' -e '/^RUN /d; s|^FROM .*|FROM localhost/test-node-base:1|' "$1/Dockerfile"
 }
 
-# fill_shared_folder [FILE...]
+# fill_shared_folder FILE...: with these, the checkout and the release.
 fill_shared_folder() {
   local shared=$BATS_FILE_TMPDIR/shared
   mkdir -p "$shared" "${TRANSCRIPT%/*}"
   : >"$TRANSCRIPT"
   copy_checkout "$shared/usernetes"
   echo 'services: {node: {environment: {SITE: ours}}}' >"$shared/usernetes/site.yaml"
-  cp -r out/dist tests/usernetes/{configure-podman,prepare-host,prepare-user} "$@" "$shared"
+  cp -r out/dist tests/usernetes/{configure-podman,prepare-host} "$@" "$shared"
   tar --create --owner 1000 --group 1000 -C "$shared" . | lab host tar --extract -C /run/lab/shared
   rm -r "$shared"
 }

@@ -195,9 +195,10 @@ class Parser {
         Advance(i + 1);
         return Literal(CelValue::String(std::move(value)));
       }
-      if (rest_[i] == '\\' && !is_raw &&
-          (++i == rest_.size() || !absl::StrContains("\\'\"", rest_[i])))
-        break;
+      if (rest_[i] == '\\' && !is_raw) {
+        ++i;
+        if (i == rest_.size() || !absl::StrContains("\\'\"", rest_[i])) break;
+      }
       value += rest_[i];
     }
     return Unexpected();
