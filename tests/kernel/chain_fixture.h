@@ -143,9 +143,10 @@ class ChainFixture : public HostHelperTest {
                              "fast0    inet 198.18.9.5/24");
   }
   std::string FilesLeft() const {
-    return Shell(absl::StrCat(
-        "cd ", scratch_.path(),
-        "; find cdi state node-state -type f ! -name '*.damaged'"));
+    return Shell(
+        absl::StrCat("cd ", scratch_.path(),
+                     "; find cdi state node-state -type f ! -name '*.damaged' "
+                     "! -path 'state/history/*'"));
   }
 
   void ExpectAllAsItWas() const {

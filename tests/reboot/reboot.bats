@@ -46,6 +46,6 @@ has_its_devices() {
 
   kubectl delete pod p
   eventually prints 'mtu 1400 .*inet 198.18.51.1/24' guest ip address show labvf up
-  eventually is_silent guest find /srv/node/drawbridge /srv/host-helper -type f ! -name cpus-pinned.json
+  eventually is_silent guest find /srv/node/drawbridge /srv/host-helper -type f ! -name cpus-pinned.json ! -path "*/history/*"
   is_silent guest_lab node find /run/cdi -type f
 }
