@@ -4,4 +4,4 @@
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
 
-srun drawbridge-usernetes -C usernetes run --values examples/batch/values.yaml "$@" -- examples/batch/allreduce.sh
+srun drawbridge-usernetes -C usernetes run --values examples/batch/chart-values "$@" -- examples/batch/allreduce.sh
